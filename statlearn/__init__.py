@@ -1,0 +1,20 @@
+"""R's formulas, numbers and names for regression and model selection."""
+
+from statlearn.bundled import dataset, datasets
+from statlearn.errors import DataError, FormulaError, StatlearnWarning
+from statlearn.formula.frame import model_matrix
+from statlearn.losses import cost
+from statlearn.models.glm import glm
+from statlearn.models.lm import lm
+
+__all__ = [
+    "DataError",
+    "FormulaError",
+    "StatlearnWarning",
+    "cost",
+    "dataset",
+    "datasets",
+    "glm",
+    "lm",
+    "model_matrix",
+]

@@ -1,0 +1,115 @@
+"""A design matrix that is not multiplied out until someone asks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
+from statlearn.design.packed import Packed, Respond, Sums, Working
+from statlearn.design.parts import Numeric, Term, is_plain, width
+from statlearn.threads import spans
+
+# Up to this many entries, holding the whole matrix is quicker than working from factor codes.
+SMALL_CELLS = 500_000
+_DENSE_BLOCK_CELLS = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`n` rows of the terms' columns, or of the `chosen` ones among them (in increasing order)."""
+
+    n: int
+    terms: tuple[Term, ...]
+    chosen: Index | None = None
+
+    @staticmethod
+    def of(matrix: Matrix, intercept: bool = False) -> "Design":
+        """A matrix as a design. With `intercept`, its first column is taken to be ones."""
+        rest = (Numeric(matrix.T[int(intercept) :]),)
+        return Design(len(matrix), ((), rest) if intercept else (rest,))
+
+    @cached_property
+    def p(self) -> int:
+        return sum(map(width, self.terms)) if self.chosen is None else len(self.chosen)
+
+    @property
+    def intercept(self) -> bool:
+        return self.p > 0 and not self.terms[0] and (self.chosen is None or self.chosen[0] == 0)
+
+    @property
+    def is_small(self) -> bool:
+        return self.n * self.p <= SMALL_CELLS
+
+    def take(self, rows: Rows) -> "Design":
+        taken = {part: part.take(rows) for part in dict.fromkeys(part for term in self.terms for part in term)}
+        n = len(range(self.n)[rows]) if isinstance(rows, slice) else len(rows)
+        return Design(n, tuple(tuple(taken[part] for part in term) for term in self.terms), self.chosen)
+
+    def select(self, columns: Index) -> "Design":
+        if self.is_small:
+            return Design.of(self.dense()[:, columns], self.intercept and len(columns) > 0 and columns[0] == 0)
+        return replace(self, chosen=columns if self.chosen is None else self.chosen[columns])
+
+    def dense(self, rows: Rows = ALL) -> Matrix:
+        """The matrix itself, column-major. A small design's is shared, and so read-only."""
+        if self.is_small:
+            return self._matrix[rows]
+        return (self if rows is ALL else self.take(rows))._build()
+
+    def dense_spans(self, at_least: int = 1) -> list[slice]:
+        """Row ranges whose dense blocks fit in a core's cache."""
+        return spans(self.n, max(at_least, _DENSE_BLOCK_CELLS // max(self.p, 1), 256))
+
+    def scan(self, beta: Vector | None, respond: Respond, gram: bool = True) -> Sums:
+        """One pass over the rows: `respond` turns each block's predictor into what is to be summed."""
+        return self._packed.scan(beta, respond, gram)
+
+    def dot(self, beta: Matrix) -> Matrix:
+        """X times a vector or a matrix."""
+        return self._matrix @ beta if self.is_small else self._packed.dot(beta)
+
+    def tdot(self, values: Vector) -> Vector:
+        """X' times a vector."""
+        return self.scan(None, lambda rows, _: Working(None, values[rows]), gram=False).uncentred_score()
+
+    def gram(self, weights: Vector | None = None) -> Matrix:
+        """X' W X."""
+        sums = self.scan(None, lambda rows, _: Working(None if weights is None else weights[rows], None))
+        return sums.uncentred_gram()
+
+    @cached_property
+    def _matrix(self) -> Matrix:
+        matrix = self._build()
+        matrix.flags.writeable = False
+        return matrix
+
+    @cached_property
+    def _packed(self) -> Packed:
+        held = Design.of(self._matrix, self.intercept) if self.is_small else self
+        return Packed(held.n, held.terms, held.chosen, held.intercept)
+
+    def _build(self) -> Matrix:
+        widths = [width(term) for term in self.terms]
+        out = np.empty((sum(widths), self.n))
+        products, places, start = [], [], 0
+        for term, size in zip(self.terms, widths, strict=True):
+            if not term:
+                out[start] = 1
+            elif is_plain(term) and isinstance(term[0], Numeric):
+                term[0].write(ALL, out[start : start + size], np.zeros(size))
+            elif size:
+                products.append(term)
+                places += range(start, start + size)
+            start += size
+        if products and self.n:
+            from statlearn.design.multiply_out import multiply_out
+
+            rest = Design(self.n, tuple(products))
+            for rows in rest.dense_spans(at_least=8192):
+                out[places, rows] = multiply_out(rest.take(rows).terms).T
+        return (out if self.chosen is None else out[self.chosen]).T
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"n": self.n, "terms": self.terms, "chosen": self.chosen}

@@ -1,0 +1,224 @@
+"""Products with a design, computed block by block without its dummies.
+
+The design is X = Z T. Z holds the numeric terms' columns and then, for each term with factors, one indicator per
+cell (times the term's numeric columns, if any). A row has few non-zero indicators, called its slots. T is the
+sparse table of contrasts. Sums are taken over Z and brought to X at the end.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statlearn.arrays import Index, Matrix, Vector
+from statlearn.design.parts import Coded, Numeric, Term, width
+from statlearn.threads import spans, thread_map
+
+_BLOCK_CELLS = 400_000
+_BLOCK_ROWS = 32_768
+_MOST_CHUNKS = 16
+_CHUNK_SUM_CELLS = 20_000_000  # all chunks' Gram matrices together
+
+
+class Working(NamedTuple):
+    """One block's share of X' diag(weights) X, of X' values, and of any further sums."""
+
+    weights: Vector | None
+    values: Vector | None
+    total: Any = 0.0
+
+
+Respond = Callable[[slice, Vector], Working]
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """The sums for the columns less `centre`, which is zero without an intercept. Centring keeps digits."""
+
+    gram: Matrix
+    score: Vector
+    total: Any
+    centre: Vector
+
+    def uncentred_score(self) -> Vector:
+        return self.score + self.centre * self.score[:1]
+
+    def uncentred_gram(self) -> Matrix:
+        half = self.gram + self.centre[:, None] * self.gram[:1]
+        return half + half[:, :1] * self.centre
+
+
+def _numeric_parts(term: Term) -> list[Numeric]:
+    return [part for part in term if isinstance(part, Numeric)]
+
+
+def _write(parts: Sequence[Numeric], rows: slice, out: Matrix, centre: Vector) -> None:
+    if len(parts) == 1:
+        parts[0].write(rows, out, centre)
+    elif parts:
+        blocks = [np.asarray(part.take(rows).columns) for part in parts]
+        products = reduce(lambda fast, slow: (slow[:, None] * fast).reshape(-1, fast.shape[1]), blocks)
+        np.subtract(products, centre[:, None], out=out)
+    else:
+        out[:] = 1
+
+
+def _extent(part: Numeric | Coded) -> int:
+    return part.coding.levels if isinstance(part, Coded) else part.width
+
+
+def _contrasts(term: Term) -> Any:
+    from scipy import sparse
+
+    def table(part: Numeric | Coded) -> Any:
+        if isinstance(part, Coded) and part.coding.table is not None:
+            return sparse.csc_array(part.coding.table)
+        identity = sparse.eye_array(_extent(part), format="csc")
+        return identity[:, part.coding.dummies()] if isinstance(part, Coded) else identity
+
+    return reduce(lambda fast, slow: sparse.kron(slow, fast, "csc"), map(table, term), sparse.eye_array(1))
+
+
+class Packed:
+    def __init__(self, n: int, terms: Sequence[Term], chosen: Index | None, intercept: bool) -> None:
+        self.n, self.intercept = n, intercept
+        has_factor = [any(isinstance(part, Coded) for part in term) for term in terms]
+        numeric = [term for term, flag in zip(terms, has_factor, strict=True) if not flag]
+        factored = [term for term, flag in zip(terms, has_factor, strict=True) if flag]
+
+        # A block holds the numeric terms' columns, then the numeric columns that multiply indicators.
+        self.fills: list[tuple[list[Numeric], slice]] = []
+        self.height = 0
+        for term in numeric:
+            self._reserve(_numeric_parts(term))
+        self.dense = self.size = self.height
+        self.cells = np.zeros((len(factored), n), np.int32)
+        slots = [slot for number, term in enumerate(factored) for slot in self._add_indicators(number, term)]
+        self.slots = np.array(slots, np.int64).reshape(-1, 3)
+
+        self.table: Any = None
+        if factored or chosen is not None:
+            from scipy import sparse
+
+            table = sparse.block_diag([_contrasts(term) for term in numeric + factored], "csc")
+            order = np.argsort(np.argsort(np.repeat(has_factor, [width(term) for term in terms]), kind="stable"))
+            self.table = table[:, order if chosen is None else order[chosen]]
+        self.block_rows = min(max(_BLOCK_CELLS // max(self.height, 1), 512), _BLOCK_ROWS)
+
+    def _reserve(self, parts: list[Numeric]) -> range:
+        place = slice(self.height, self.height + width(tuple(parts)))
+        self.fills.append((parts, place))
+        self.height = place.stop
+        return range(place.start, place.stop)
+
+    def _add_indicators(self, number: int, term: Term) -> list[tuple[int, int, int]]:
+        """The term's slots: its number, the column of Z for its first cell, and the block row it carries (or -1)."""
+        stride, starts = 1, [self.size]
+        for part in term:
+            if isinstance(part, Coded):
+                self.cells[number] += part.codes.astype(np.int32, copy=False) * stride
+            else:
+                starts = [start + stride * j for j in range(part.width) for start in starts]
+            stride *= _extent(part)
+        self.size += stride
+        carried = self._reserve(parts) if (parts := _numeric_parts(term)) else [-1]
+        return [(number, start, row) for start, row in zip(starts, carried, strict=True)]
+
+    @cached_property
+    def centre(self) -> Vector:
+        """Rough means of the numeric terms' columns. Any centre is valid; a near one is accurate."""
+        centre = np.zeros(self.height)
+        if self.intercept and self.n:
+            sample = slice(0, self.n, max(self.n // 500, 1))
+            block = self._fill(sample, np.empty((self.height, len(range(self.n)[sample]))), centre)
+            centre[1 : self.dense] = block[1 : self.dense].mean(axis=1)
+        return centre
+
+    def _fill(self, rows: slice, block: Matrix, centre: Vector) -> Matrix:
+        for parts, place in self.fills:
+            _write(parts, rows, block[place], centre[place])
+        return block
+
+    def _blocks(self, chunk: slice, centre: Vector) -> Any:
+        space = np.empty(self.height * min(self.block_rows, chunk.stop - chunk.start))
+        for start in range(chunk.start, chunk.stop, self.block_rows):
+            size = min(self.block_rows, chunk.stop - start)
+            rows = slice(start, start + size)
+            yield rows, self._fill(rows, space[: self.height * size].reshape(self.height, size), centre)
+
+    def _chunks(self, most: int = _MOST_CHUNKS) -> list[slice]:
+        # The split ignores the number of threads, so the sums come out the same on any machine.
+        blocks = max(math.ceil(self.n / self.block_rows), 1)
+        return spans(self.n, math.ceil(blocks / most) * self.block_rows)
+
+    def _predictor(self, rows: slice, block: Matrix, gamma: Matrix) -> Matrix:
+        eta = block[: self.dense].T @ gamma[: self.dense]
+        for term, start, carried in self.slots:
+            effect = gamma[start:].take(self.cells[term, rows], axis=0)
+            eta += effect if carried < 0 else (effect.T * block[carried]).T
+        return eta
+
+    def dot(self, beta: Matrix) -> Matrix:
+        gamma = beta if self.table is None else self.table @ beta
+        out = np.empty((self.n, *beta.shape[1:]))
+
+        def run(chunk: slice) -> None:
+            for rows, block in self._blocks(chunk, np.zeros(self.height)):
+                out[rows] = self._predictor(rows, block, gamma)
+
+        thread_map(run, self._chunks())
+        return out
+
+    def scan(self, beta: Vector | None, respond: Respond, with_gram: bool) -> Sums:
+        centre, dense, gamma = self.centre, self.dense, None
+        if beta is not None:
+            gamma = beta.copy() if self.table is None else self.table @ beta
+            gamma[:1] += centre[:dense] @ gamma[:dense]
+
+        def run(chunk: slice) -> tuple[Matrix, Vector, Any]:
+            gram, score, total = np.zeros((self.size * with_gram,) * 2), np.zeros(self.size), 0.0
+            for rows, block in self._blocks(chunk, centre):
+                eta = np.zeros(block.shape[1]) if gamma is None else self._predictor(rows, block, gamma)
+                working = respond(rows, eta)
+                total = total + working.total
+                self._add_block(rows, block, working, gram, score)
+            return gram, score, total
+
+        most = min(max(_CHUNK_SUM_CELLS // max(self.size**2 * with_gram, 1), 2), _MOST_CHUNKS)
+        (gram, score, total), *others = thread_map(run, self._chunks(most) or [slice(0, 0)])
+        for other in others:
+            gram += other[0]
+            score += other[1]
+            total = total + other[2]
+        centre = np.concatenate([centre[:dense], np.zeros(self.size - dense)])
+        if self.table is not None:
+            if with_gram:
+                gram = self.table.T @ (self.table.T @ _mirrored(gram, dense)).T
+            score, centre = self.table.T @ score, self.table.T @ centre
+        return Sums(gram, score, total, centre)
+
+    def _add_block(self, rows: slice, block: Matrix, working: Working, gram: Matrix, score: Vector) -> None:
+        weights, values, _ = working
+        if len(self.slots):
+            from statlearn.design.kernels import add_indicator_sums
+
+            weights_, values_ = (np.empty(0) if v is None else np.array(v) for v in (weights, values))
+            add_indicator_sums(block, self.dense, self.cells, rows.start, self.slots, weights_, values_, gram, score)
+        numeric = block[: self.dense]
+        if values is not None:
+            score[: self.dense] += numeric @ values
+        if gram.size:
+            if weights is not None:
+                numeric *= np.sqrt(weights)
+            gram[: self.dense, : self.dense] += numeric @ numeric.T
+
+
+def _mirrored(gram: Matrix, dense: int) -> Matrix:
+    """Complete a matrix in which each pair with an indicator was summed on one side of the diagonal only."""
+    full = gram + gram.T
+    np.fill_diagonal(full, gram.diagonal())
+    full[:dense, :dense] = gram[:dense, :dense]
+    return full

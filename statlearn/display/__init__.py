@@ -1,0 +1,1 @@
+"""Plain tables and arrays in; text, HTML and plots out."""

@@ -1,0 +1,1 @@
+"""Formula text and data in; a Blueprint and a Design out."""

@@ -1,0 +1,205 @@
+"""All that is needed to turn any data into a model's design: terms, levels, contrasts and learned state."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Index, Vector
+from statlearn.design import Coded, Coding, Design, Numeric, Term
+from statlearn.errors import DataError, count, listing, suggestion, warn
+from statlearn.formula.evaluate import Evaluator, Memory
+from statlearn.formula.functions import find_function
+from statlearn.formula.levels import as_factor, spelled_like
+from statlearn.formula.screening import Screen
+from statlearn.formula.syntax import Call, Name, Node, deparse, walk
+from statlearn.formula.table import Table
+from statlearn.formula.terms import Terms
+from statlearn.formula.values import Factor, Unusable, Value, numbers, take, vector
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A factor variable's training levels, and its contrasts with their column suffixes."""
+
+    levels: list[str]
+    coding: Coding
+    suffixes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """New data as a design. `rows` are the table's rows that have one, or none for all."""
+
+    design: Design
+    offset: Vector | None
+    rows: Index | None
+    size: int
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """One result per input row, NaN where a row has no design."""
+        if self.rows is None:
+            return values
+        full = np.full((self.size, *values.shape[1:]), np.nan)
+        full[self.rows] = values
+        return full
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    terms: Terms
+    memory: Memory
+    factors: dict[str, Levels]
+    suffixes: dict[str, list[str]]  # of the numeric variables that have several columns
+    runs: dict[int, int]  # first and past-the-last term of each long run of plain numeric columns
+    offsets: tuple[Node, ...]  # the formula's, and the offset argument
+
+    @cached_property
+    def dummies(self) -> set[tuple[int, str]]:
+        return self.terms.dummy_coded(self.factors)
+
+    def _suffixes(self, number: int, label: str) -> Sequence[str]:
+        if label in self.factors:
+            factor = self.factors[label]
+            return factor.levels if (number, label) in self.dummies else factor.suffixes
+        return self.suffixes.get(label, ("",))
+
+    @cached_property
+    def widths(self) -> list[int]:
+        """The number of columns of each term."""
+        widths = [1] * len(self.terms.terms)
+        for number, term in loose_terms(self.terms, self.runs):
+            for label in term:
+                widths[number] *= len(self._suffixes(number, label))
+        return widths
+
+    @cached_property
+    def names(self) -> list[str]:
+        """R's names for the columns."""
+        names = ["(Intercept)"] if self.terms.intercept else []
+        for number, term in enumerate(self.terms.terms):
+            if len(term) == 1 and term[0] not in self.factors and term[0] not in self.suffixes:
+                names.append(term[0])
+                continue
+            parts = [[label + suffix for suffix in self._suffixes(number, label)] for label in reversed(term)]
+            names += [":".join(reversed(mix)) for mix in itertools.product(*parts)]
+        return names
+
+    @cached_property
+    def assign(self) -> Index:
+        """Each column's term, counted from 1; the intercept's is 0."""
+        return np.repeat(np.arange(len(self.widths) + 1), [int(self.terms.intercept), *self.widths])
+
+    def terms_of(self, columns: Iterable[int]) -> list[str]:
+        labels = ["(Intercept)", *self.terms.labels]
+        return list(dict.fromkeys(labels[self.assign[j]] for j in columns))
+
+    def references(self) -> dict[str, str]:
+        """The level that each treatment-coded factor is compared with."""
+        contrasted = {label for number, term in loose_terms(self.terms, self.runs) for label in term if (number, label) not in self.dummies}
+        return {
+            label: factor.levels[factor.coding.baseline]
+            for label, factor in self.factors.items()
+            if factor.coding.baseline is not None and label in contrasted
+        }
+
+    def inputs(self, node: Node) -> list[str]:
+        """The columns that new data must have for an expression."""
+        return Evaluator(Table.empty(), self.memory).inputs(node)
+
+    def learned_calls(self, node: Node) -> list[tuple[Call, str]]:
+        """The calls in an expression that learn from the rows, each with what relearning would change."""
+        found = []
+        for call in walk(node):
+            if isinstance(call, Call):
+                function = find_function(call.function)
+                if function is None and not self.memory.states[deparse(call)]:
+                    found.append((call, "more"))
+                elif function is not None and function.learn is not None:
+                    state = self.memory.states[deparse(call)]
+                    is_raw = isinstance(state, dict) and state.get("bases", ()) is None
+                    found += [] if is_raw else [(call, function.relearning)]
+        return found
+
+    def design(self, values: Mapping[Any, Value], n: int) -> Design:
+        """From each variable's complete values; a run's matrix goes under its first term's number."""
+        parts: dict[tuple[str, bool], Numeric | Coded] = {}
+
+        def part(number: int, label: str) -> Numeric | Coded:
+            key, value = (label, (number, label) in self.dummies), values[label]
+            if key not in parts and isinstance(value, Factor):
+                parts[key] = Coded(value.codes, Coding(len(value.levels)) if key[1] else self.factors[label].coding)
+            elif key not in parts:
+                parts[key] = Numeric(np.atleast_2d(numbers(value)))
+            return parts[key]
+
+        terms: dict[int, Term] = {start: (Numeric(numbers(values[start])),) for start in self.runs}
+        terms |= {number: tuple(part(number, label) for label in term) for number, term in loose_terms(self.terms, self.runs)}
+        return Design(n, ((),) * self.terms.intercept + tuple(terms[number] for number in sorted(terms)))
+
+    def read(self, table: Table, unseen: str = "error", offsets: Sequence[Node] | None = None) -> NewRows:
+        """New data's design. With `unseen="missing"`, a row with an unseen level has none."""
+        screen = Screen(Evaluator(table, self.memory))
+        values = read_variables(screen, self.terms, self.runs)
+        offset = read_offsets(screen, self.offsets if offsets is None else offsets)
+        for reason, rows in screen.gaps.items():
+            if reason not in table and unseen == "error":
+                warn(f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. The prediction there is NaN.")
+        for label, value in values.items():
+            if label in self.factors:
+                values[label] = self._known_levels(label, value, screen, unseen)
+            elif isinstance(label, str) and (isinstance(value, Factor) or len(np.atleast_2d(numbers(value))) != len(self._suffixes(0, label))):
+                raise DataError(f"{label} has another type or number of columns than it had in training.")
+        incomplete = screen.incomplete()
+        screen.refuse_faults(None if incomplete is None else ~incomplete)
+        if incomplete is None:
+            return NewRows(self.design(values, len(table)), offset, None, len(table))
+        rows = np.flatnonzero(~incomplete)
+        design = self.design({label: take(value, rows) for label, value in values.items()}, len(rows))
+        return NewRows(design, None if offset is None else offset[rows], rows, len(table))
+
+    def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
+        levels = self.factors[label].levels
+        factor = spelled_like(as_factor(value), levels)
+        known = factor.recoded(levels)
+        strange = (known.codes < 0) & (factor.codes >= 0)
+        if unseen == "error" and strange.any():
+            found = take(factor, np.flatnonzero(strange)).used_levels()
+            raise DataError(
+                f"{label} has {'a level' if len(found) == 1 else 'levels'} not seen in training: {listing(found, 5)} "
+                f"({count(int(strange.sum()), 'row')}).\nKnown levels: {listing(levels, 12)}.{suggestion(found[0], levels)}\n"
+                'To get NaN for such rows, pass unseen="missing".'
+            )
+        screen.drop(label, strange)
+        return known
+
+
+def loose_terms(terms: Terms, runs: Mapping[int, int]) -> list[tuple[int, tuple[str, ...]]]:
+    """The numbered terms outside the runs."""
+    edges = [0, *(edge for run in runs.items() for edge in run), len(terms.terms)]
+    return [(number, terms.terms[number]) for start, stop in zip(edges[::2], edges[1::2], strict=True) for number in range(start, stop)]
+
+
+def read_variables(screen: Screen, terms: Terms, runs: Mapping[int, int]) -> dict[Any, Value]:
+    labels = dict.fromkeys(label for _, term in loose_terms(terms, runs) for label in term)
+    values: dict[Any, Value] = {label: screen.read(label, terms.variables[label]) for label in labels}
+    for start, stop in runs.items():
+        nodes = [terms.variables[term[0]] for term in terms.terms[start:stop]]
+        values[start] = screen.read_run([node.id for node in nodes if isinstance(node, Name)])
+    return values
+
+
+def read_numbers(screen: Screen, label: str, node: Node) -> Vector:
+    try:
+        return vector(screen.read(label, node))
+    except Unusable as problem:
+        raise DataError(f"{label} cannot be used: {problem}") from None
+
+
+def read_offsets(screen: Screen, offsets: Sequence[Node]) -> Vector | None:
+    columns = [read_numbers(screen, deparse(node), node) for node in offsets]
+    with np.errstate(invalid="ignore"):
+        return sum(columns[1:], columns[0]) if columns else None

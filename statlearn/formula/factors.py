@@ -1,0 +1,193 @@
+"""The formula functions that make factors."""
+
+import itertools
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statlearn import limits
+from statlearn.display.numbers import format_general
+from statlearn.errors import listing, suggestion
+from statlearn.formula.contrasts import Contrast, contrast_matrix
+from statlearn.formula.levels import as_factor, labelled, spelled_like
+from statlearn.formula.operators import check_lengths
+from statlearn.formula.values import (
+    Columns,
+    Factor,
+    Unusable,
+    Value,
+    flag,
+    length,
+    one_string,
+    vector,
+    whole_number,
+)
+
+
+def _labels(value: Any) -> list[str]:
+    return [label for label in as_factor(value).labels() if label is not None]
+
+
+def learn_factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = "NA", ordered: Any = None) -> dict[str, Any]:
+    factor = as_factor(x)
+    chosen = factor.used_levels() if levels is None else _labels(spelled_like(as_factor(levels), factor.levels))
+    if len(set(chosen)) < len(chosen):
+        raise Unusable("a level is listed twice.")
+    excluded = [] if exclude is None or isinstance(exclude, str) else _labels(exclude)
+    chosen = [level for level in chosen if level not in excluded]
+    names = chosen if labels is None else _labels(labels)
+    if len(names) == 1 and len(chosen) > 1:
+        names = [f"{names[0]}{j + 1}" for j in range(len(chosen))]
+    if len(names) != len(chosen):
+        raise Unusable(f"there are {len(names)} labels for the {len(chosen)} levels {listing(chosen)}.")
+    return {
+        "levels": chosen,
+        "labels": names,
+        "ordered": factor.ordered if ordered is None else flag(ordered, "ordered"),
+        # Values that training left out stay missing. Any other strange value is an unseen level.
+        "left_out": sorted({*factor.levels, *excluded} - set(chosen)) if levels is not None or excluded else [],
+        "missing_is_level": exclude is None and bool((factor.codes < 0).any()),
+    }
+
+
+def learn_ordered(x: Any, levels: Any = None, labels: Any = None) -> dict[str, Any]:
+    return learn_factor(x, levels, labels, ordered=True)
+
+
+def apply_factor(state: dict[str, Any], x: Any) -> Factor:
+    factor = spelled_like(as_factor(x), [*state["levels"], *state["left_out"]])
+    met = {*state["levels"], *state["left_out"]}
+    unseen = [level for level in factor.levels if level not in met]
+    codes, labels = factor.recoded(state["levels"] + unseen).codes, list(state["labels"])
+    if state["missing_is_level"]:
+        codes = np.where(factor.codes < 0, len(labels), codes + (codes >= len(labels)))
+        labels.append("NA")
+    known = set(labels)
+    # An unseen value must not pass for a level whose label it happens to equal.
+    labels += [f"{level} (unlabelled)" if level in known else level for level in unseen]
+    return replace(labelled(codes, labels, ordered=state["ordered"]), known=len(known))
+
+
+def learn_as_factor(x: Any) -> dict[str, Any]:
+    keeps_levels = isinstance(x, Factor) and not x.text
+    return {**learn_factor(x), **({"levels": list(x.levels), "labels": list(x.levels)} if keeps_levels else {})}
+
+
+def learn_relevel(x: Any, ref: Any) -> dict[str, Any]:
+    state = learn_as_factor(x)
+    levels = state["levels"]
+    if isinstance(ref, Factor) or not isinstance(x, Factor):
+        first = one_string(spelled_like(as_factor(ref), levels), "ref")
+    else:
+        first = levels[whole_number(ref, "ref, which counts the levels unless it is in quotes,", 1, len(levels)) - 1]
+    if state["ordered"]:
+        raise Unusable("an ordered factor has no reference level. Use factor(..., ordered = FALSE) first.")
+    if first not in levels:
+        raise Unusable(f"{first!r} is not among the levels {listing(levels)}.{suggestion(first, levels)}")
+    levels = [first, *(level for level in levels if level != first)]
+    return {**state, "levels": levels, "labels": levels}
+
+
+def learn_interaction(*factors: Any, drop: Any = False, sep: Any = ".", lex_order: Any = False) -> dict[str, Any]:
+    if not factors:
+        raise Unusable("it needs the factors to combine.")
+    state = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
+    state["lexical"] = flag(lex_order, "lex.order")
+    if math.prod(len(part["levels"]) for part in state["parts"]) > limits.DESIGN_COLUMNS:
+        raise Unusable(f"it would have more than {limits.DESIGN_COLUMNS:,} levels.")
+    crossed = _crossed(state, factors)
+    if len(set(crossed.levels)) < len(crossed.levels):
+        raise Unusable(f"different combinations get the same label with sep = {state['sep']!r}. Choose another sep.")
+    return {**state, "levels": crossed.used_levels() if flag(drop, "drop") else crossed.levels}
+
+
+def _crossed(state: dict[str, Any], values: Any) -> Factor:
+    check_lengths(*values)
+    if len(values) != len(state["parts"]):
+        raise Unusable("each of its factors needs a value in every row.")
+    factors = [apply_factor(part, value) for part, value in zip(state["parts"], values, strict=True)]
+    order = 1 if state["lexical"] else -1
+    codes: Any = 0
+    for factor in factors[::order]:
+        codes = np.where((codes < 0) | (factor.codes < 0), -1, np.multiply(codes, len(factor.levels), dtype=int) + factor.codes)
+    combinations = itertools.product(*(factor.levels for factor in factors[::order]))
+    return Factor(codes, [state["sep"].join(combination[::order]) for combination in combinations])
+
+
+def apply_interaction(state: dict[str, Any], *values: Any) -> Factor:
+    return _crossed(state, values).conformed(state["levels"], ordered=False)
+
+
+def _interval_labels(breaks: Any, right: bool, closed: bool, digits: int) -> list[str]:
+    for places in range(digits, 18):
+        ends = [format_general(end, places) for end in breaks]
+        if len(set(ends)) == len(ends):
+            break
+    if ends[0] == "-Inf" and ends[-1] == "Inf":  # R pads the two to one width
+        ends[-1] = " Inf"
+    labels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in itertools.pairwise(ends)]
+    if closed and right:
+        labels[0] = "[" + labels[0][1:]
+    elif closed:
+        labels[-1] = labels[-1][:-1] + "]"
+    return labels
+
+
+def learn_cut(
+    x: Any,
+    breaks: Any,
+    labels: Any = None,
+    include_lowest: Any = False,
+    right: Any = True,
+    dig_lab: Any = 3,
+    ordered_result: Any = False,
+) -> dict[str, Any]:
+    values, ends = vector(x), np.sort(vector(breaks))
+    if len(ends) == 1:
+        present = values[np.isfinite(values)]
+        if not len(present) or present.min() == present.max():
+            raise Unusable("it needs at least two distinct values.")
+        ends = np.linspace(present.min(), present.max(), whole_number(breaks, "the number of intervals", 2, 10_000) + 1)
+        ends[[0, -1]] += np.array([-1, 1]) * (ends[-1] - ends[0]) / 1000
+    if len(ends) < 2 or not (ends[1:] > ends[:-1]).all():
+        raise Unusable(f"the breaks must all differ, and are {listing(map(format_general, ends), quote=False)}.")
+    is_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    if labels is None:
+        names = _interval_labels(ends, is_right, closed, whole_number(dig_lab, "dig.lab", 1, 17))
+    else:
+        names = None if (given := _labels(labels)) == ["FALSE"] else given
+    if names is not None and len(names) != len(ends) - 1:
+        raise Unusable(f"there are {len(names)} labels for {len(ends) - 1} intervals.")
+    return {"breaks": ends, "labels": names, "right": is_right, "closed": closed, "ordered": flag(ordered_result, "ordered_result")}
+
+
+def apply_cut(state: dict[str, Any], x: Any) -> Value:
+    values, ends = vector(x), state["breaks"]
+    codes = np.searchsorted(ends, values, "left" if state["right"] else "right") - 1
+    if state["closed"]:
+        codes[values == ends[0]], codes[values == ends[-1]] = 0, len(ends) - 2
+    codes[codes >= len(ends) - 1] = -1
+    if state["labels"] is None:
+        return np.where(codes < 0, np.nan, codes + 1)
+    return labelled(codes, state["labels"], ordered=state["ordered"])
+
+
+def learn_contrast(object: Any, contr: Any = None, how_many: Any = None, *, base: Any = 1) -> dict[str, Any]:
+    kind = one_string(contr, "the contrast") if isinstance(contr, Factor) else contr
+    number = None if how_many is None else whole_number(how_many, "how.many", 1, limits.DESIGN_COLUMNS)
+    return {**learn_as_factor(object), "contrast": Contrast(kind, whole_number(base, "base", 1, limits.DESIGN_COLUMNS), number, True)}
+
+
+def apply_contrast(state: dict[str, Any], x: Any) -> Factor:
+    return replace(apply_factor(state, x), contrast=state["contrast"])
+
+
+def contrast_function(name: str) -> Any:
+    def make(n: Any, base: Any = 1) -> Columns:
+        size = length(n)
+        levels = _labels(n) if size and size > 1 else [str(j + 1) for j in range(whole_number(n, "n", 2, 5000))]
+        return contrast_matrix(name, levels, whole_number(base, "base", 1, len(levels)))
+
+    return make

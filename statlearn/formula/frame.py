@@ -1,0 +1,219 @@
+"""Learning a Blueprint from training data, and the rows and columns that a model is then fitted to."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn import limits
+from statlearn.arrays import Index, Vector
+from statlearn.design import Design
+from statlearn.errors import DataError, FormulaError, count, listing, suggestion
+from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_offsets, read_variables
+from statlearn.formula.contrasts import coding_for
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.levels import as_factor
+from statlearn.formula.parser import parse_expression
+from statlearn.formula.request import Request, bind
+from statlearn.formula.screening import Screen
+from statlearn.formula.syntax import Name, deparse
+from statlearn.formula.table import FEW_COLUMNS, Table
+from statlearn.formula.terms import Terms, expand
+from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, raw, take
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """How many rows were incomplete, and in how many of them each column was missing."""
+
+    rows: int
+    of: int
+    by_column: dict[str, int]
+
+    def reasons(self) -> str:
+        worst_first = sorted(self.by_column.items(), key=lambda item: -item[1])
+        return listing((f"{name} ({rows:,})" for name, rows in worst_first), quote=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    request: Request
+    blueprint: Blueprint
+    design: Design
+    response: Value | None
+    weights: Vector | None
+    offset: Vector | None
+    rows: Index | None  # of the table; none for all
+    dropped: Dropped
+
+    @property
+    def positions(self) -> Index:
+        return np.arange(self.design.n) if self.rows is None else self.rows
+
+    @property
+    def index(self) -> pd.Index:
+        index = self.request.table.index
+        return index if self.rows is None else index.take(self.rows)
+
+    def by_row(self, values: np.ndarray, columns: Any = None) -> Any:
+        """Values for the rows used, on the caller's index. Under na_action="exclude", dropped rows get NaN."""
+        index = self.index
+        if self.request.na_action == "exclude" and self.dropped.rows:
+            offered = _subset_rows(self.request)
+            offered = np.arange(len(self.request.table)) if offered is None else offered
+            padded = np.full((len(offered), *values.shape[1:]), np.nan)
+            padded[np.isin(offered, self.positions)] = values
+            values, index = padded, self.request.table.index.take(offered)
+        return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, columns)
+
+
+def _subset_rows(request: Request) -> Index | None:
+    if not isinstance(request.subset, Name):
+        return None
+    return np.repeat(np.arange(len(request.table)), raw(request.table.column(request.subset.id)))
+
+
+def _runs(terms: Terms, table: Table) -> dict[int, int]:
+    if len(terms.terms) <= FEW_COLUMNS:
+        return {}
+    numeric = table.plain_numbers
+    plain = {label for label, node in terms.variables.items() if type(node) is Name and node.key in numeric}
+    runs, start = {}, 0
+    for is_plain, group in itertools.groupby([len(term) == 1 and term[0] in plain for term in terms.terms]):
+        size = len(list(group))
+        if is_plain and size > FEW_COLUMNS:
+            runs[start] = start + size
+        start += size
+    return runs
+
+
+def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Dropped]:
+    rows, incomplete, size = _subset_rows(request), screen.incomplete(), len(request.table)
+    offered = size if rows is None else len(rows)
+    if not offered:
+        raise DataError("subset leaves no rows." if size else "The data has no rows.")
+    by_column = {name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))}
+    if incomplete is not None and by_column:
+        rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
+    dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column)
+    if dropped.rows == offered:
+        raise DataError(f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. Fill them in, or leave the column out.")
+    if dropped.rows and request.na_action == "fail":
+        raise DataError(f'{count(dropped.rows, "row")} with missing values, in {dropped.reasons()}. na_action="omit" leaves them out.')
+    if screen.faults:
+        screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
+    return rows, dropped
+
+
+def _label(key: str, table: Table) -> str:
+    return deparse(Name(key) if key in table else parse_expression(key))
+
+
+def contrasts_in_use(contrasts: Mapping[str, Any], terms: Terms, table: Table) -> dict[str, Any]:
+    return {key: contrast for key, contrast in contrasts.items() if _label(key, table) in terms.variables}
+
+
+def _chosen_contrasts(request: Request, factors: Mapping[str, Any]) -> dict[str, Any]:
+    chosen = {}
+    for key, contrast in (request.contrasts or {}).items():
+        label = _label(key, request.table)
+        if label not in factors and not request.table.closed:  # a refit may have dropped the term
+            known = f"Its factors are {listing(factors)}." if factors else "It has none."
+            raise FormulaError(f"contrasts names {key!r}, which is not a factor in the model. {known}{suggestion(key, factors)}")
+        chosen[label] = contrast
+    return chosen
+
+
+def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Factor]:
+    factors = {}
+    for label, value in values.items():
+        if isinstance(value, Logical):  # as in R, both levels count, whether or not they occur
+            factors[label] = as_factor(value)
+        elif isinstance(value, Factor):
+            factors[label] = value.recoded(value.used_levels())
+            if len(factors[label].levels) < 2:
+                where = " in the complete rows" if dropped.rows else ""
+                raise DataError(f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to estimate. Leave it out.")
+    return factors
+
+
+def _levels(label: str, factor: Factor, chosen: Any) -> Levels:
+    try:
+        return Levels(list(factor.levels), *coding_for(factor, chosen))
+    except Unusable as problem:
+        raise FormulaError(f"{label} cannot be coded: {problem}") from None
+
+
+def _check_width(blueprint: Blueprint) -> None:
+    widths = blueprint.widths
+    if sum(widths) > limits.DESIGN_COLUMNS:
+        widest = widths.index(max(widths))
+        raise FormulaError(
+            f"The design would have {sum(widths):,} columns, {widths[widest]:,} of them for {blueprint.terms.labels[widest]}. "
+            f"The limit is {limits.DESIGN_COLUMNS:,}. Merge levels, or leave the term out."
+        )
+
+
+def checked_weights(weights: Vector, index: pd.Index) -> Vector:
+    negative = np.flatnonzero(weights < 0)
+    if len(negative):
+        raise DataError(
+            f"weights are negative in {count(len(negative), 'row')}, first {weights[negative[0]]:g} in row "
+            f"{index[negative[:1]].tolist()[0]!r}. Each must be zero or more."
+        )
+    if not weights.any():
+        raise DataError("weights are zero in every row, which leaves nothing to fit.")
+    return weights
+
+
+def learn(request: Request) -> Frame:
+    table = request.table
+    terms = expand(request.formula, table.names if table.has_columns else None)
+    runs, screen = _runs(terms, table), Screen(Evaluator(table))
+    response = None if terms.response is None else screen.read(deparse(terms.response), terms.response)
+    values = read_variables(screen, terms, runs)
+    offsets = terms.offsets + (() if request.offset is None else (request.offset,))
+    offset = read_offsets(screen, offsets)
+    weights = None if request.weights is None else read_numbers(screen, "weights", request.weights)
+
+    rows, dropped = _complete_rows(request, screen)
+    if rows is not None:
+        values = {label: take(value, rows) for label, value in values.items()}
+        response, offset, weights = (None if value is None else take(value, rows) for value in (response, offset, weights))
+    if weights is not None:
+        weights = checked_weights(weights, table.index if rows is None else table.index.take(rows))
+
+    factors = _as_factors(values, dropped)
+    chosen = _chosen_contrasts(request, factors)
+    suffixes = {
+        label: list(value.names or map(str, range(1, len(value.values) + 1)))
+        for label, value in values.items()
+        if isinstance(value, Columns) and isinstance(label, str) and len(value.values) != 1
+    }
+    levels = {label: _levels(label, factor, chosen.get(label)) for label, factor in factors.items()}
+    blueprint = Blueprint(terms, screen.evaluator.memory, levels, suffixes, runs, offsets)
+    _check_width(blueprint)
+    design = blueprint.design(values | factors, dropped.of - dropped.rows)
+    return Frame(request, blueprint, design, response, weights, offset, rows, dropped)
+
+
+def design_table(frame: Frame) -> pd.DataFrame:
+    matrix = frame.design.dense()
+    return pd.DataFrame(matrix, frame.index, frame.blueprint.names, copy=not matrix.flags.writeable)
+
+
+def model_matrix(
+    formula: str, data: Any = None, *, contrasts: Mapping[str, Any] | None = None, subset: Any = None, na_action: str = "omit"
+) -> pd.DataFrame:
+    """The design matrix that a model with this formula is fitted to, under R's column names.
+
+    >>> model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
+       (Intercept)    x   gb  x:gb
+    0          1.0  1.0  0.0   0.0
+    1          1.0  2.0  1.0   2.0
+    2          1.0  3.0  1.0   3.0
+    """
+    return design_table(learn(bind(formula, data, subset=subset, na_action=na_action, contrasts=contrasts)))

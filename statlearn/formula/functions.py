@@ -1,0 +1,206 @@
+"""The one table of functions that a formula may call."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from statlearn.errors import FormulaError, listing, suggestion
+from statlearn.formula import factors, polynomials, splines, vectors
+from statlearn.formula.contrasts import NAMES as CONTRASTS
+from statlearn.formula.contrasts import is_contrast_name
+from statlearn.formula.operators import binary, truth
+from statlearn.formula.syntax import Name, Node, String
+from statlearn.formula.values import Logical, Unusable, length, like, numbers
+
+Arguments = Sequence[tuple[str | None, Node]]
+
+
+@dataclass(frozen=True)
+class Function:
+    """`apply` alone works row by row. With `learn`, it takes what was learned and the arguments that vary by row.
+
+    With `learn` alone, what is learned is the value. `relearning` says what other training rows would change:
+    the levels and nothing else, the columns' centre and scale, the columns but not their span, or more.
+    """
+
+    apply: Callable[..., Any] | None = None
+    learn: Callable[..., Any] | None = None
+    relearning: Literal["levels", "scale", "span", "more"] = "more"
+    names_arguments: bool = False  # it takes (name, value) pairs
+    takes_contrast: bool = False  # a bare word such as `sum` names a contrast
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        function: Any = self.learn or self.apply
+        return list(inspect.signature(function).parameters.values())
+
+    def quote(self, arguments: Arguments) -> Arguments:
+        if not self.takes_contrast:
+            return arguments
+        return [
+            (name, String(node.id) if i and isinstance(node, Name) and is_contrast_name(node.id) else node)
+            for i, (name, node) in enumerate(arguments)
+        ]
+
+    def match(self, arguments: Arguments) -> tuple[list[Node], dict[str, Node]]:
+        """R's matching: by name, which may be cut short, then by position. The first result is the data."""
+        formal = {p.name.rstrip("_").replace("_", ".").lower(): p for p in self._parameters if p.kind != p.VAR_POSITIONAL}
+        variadic = len(formal) < len(self._parameters)
+        named, loose = {}, []
+        for name, node in self.quote(arguments):
+            if name is None or (variadic and not formal):
+                loose.append(node)
+                continue
+            word = name.replace("_", ".").lower()
+            matches = [word] if word in formal else [full for full in formal if full.startswith(word)]
+            if len(matches) != 1 or formal[matches[0]].name in named:
+                raise Unusable(f"{name} = is not an argument it can take here. It has {listing(formal, quote=False)}.")
+            named[formal[matches[0]].name] = node
+        data = []
+        for place, parameter in enumerate(self._parameters):
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                data, loose = data + loose, []
+            elif parameter.name not in named and loose and parameter.kind != parameter.KEYWORD_ONLY:
+                named[parameter.name] = loose.pop(0)
+            if parameter.name in named and place == 0:
+                data.append(named.pop(parameter.name))
+            elif parameter.name not in named and parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL:
+                raise Unusable(f"its argument {parameter.name} is missing.")
+        if loose:
+            raise Unusable(f"it has too many arguments. It takes {listing(formal, quote=False)}.")
+        return data, named
+
+
+def _maths(operation: Callable[[Any], Any]) -> Function:
+    return Function(lambda x: like(operation(numbers(x)), x))
+
+
+_MATHS: dict[str, Callable[[Any], Any]] = {
+    **{name: getattr(np, name) for name in "abs sign sqrt exp expm1 log1p log2 log10 floor trunc".split()},
+    **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()},
+    "ceiling": np.ceil,
+    "sinpi": lambda x: special.sindg(180 * x),
+    "cospi": lambda x: special.cosdg(180 * x),
+    "gamma": special.gamma,
+    "lgamma": special.gammaln,
+    "digamma": special.digamma,
+    "factorial": lambda x: special.gamma(x + 1),
+    "lfactorial": lambda x: special.gammaln(x + 1),
+    "plogis": special.expit,
+    "qlogis": special.logit,
+    "pnorm": special.ndtr,
+    "qnorm": special.ndtri,
+}
+
+FUNCTIONS: dict[str, Function] = {
+    **{name: _maths(operation) for name, operation in _MATHS.items()},
+    "I": Function(lambda x: x),
+    "offset": Function(lambda x: x),
+    "log": Function(vectors.log),
+    "round": Function(vectors.round_to),
+    "atan2": Function(lambda y, x: like(np.arctan2(numbers(y), numbers(x)), y, x)),
+    "pmin": Function(vectors.extreme(np.minimum, np.fmin)),
+    "pmax": Function(vectors.extreme(np.maximum, np.fmax)),
+    "ifelse": Function(vectors.ifelse),
+    "xor": Function(lambda x, y: binary("!=", Logical(truth(x)), Logical(truth(y)))),
+    "is.na": Function(vectors.is_na),
+    "as.numeric": Function(vectors.as_numeric),
+    "as.double": Function(vectors.as_numeric),
+    "as.vector": Function(vectors.as_numeric),
+    "as.integer": Function(lambda x: np.trunc(numbers(vectors.as_numeric(x)))),
+    "as.logical": Function(lambda x: Logical(truth(x))),
+    "as.character": Function(vectors.as_character),
+    "as.Date": Function(vectors.as_date),
+    "paste": Function(vectors.paste(" ")),
+    "paste0": Function(vectors.paste("")),
+    "c": Function(vectors.combine),
+    "seq": Function(vectors.seq),
+    "rep": Function(vectors.rep),
+    "cbind": Function(vectors.cbind, names_arguments=True),
+    **{name: Function(factors.contrast_function(name)) for name in CONTRASTS},
+    "mean": Function(learn=vectors.summary(np.mean, keeps_dates=True)),
+    "median": Function(learn=vectors.summary(np.median, keeps_dates=True)),
+    "var": Function(learn=vectors.summary(vectors.variance)),
+    "sd": Function(learn=vectors.summary(lambda x: np.sqrt(vectors.variance(x)))),
+    "IQR": Function(learn=vectors.summary(lambda x: np.subtract(*np.quantile(x, [0.75, 0.25])))),
+    "mad": Function(learn=vectors.summary(lambda x: 1.4826 * np.median(np.abs(x - np.median(x))))),
+    "min": Function(learn=vectors.pooled_summary(np.min)),
+    "max": Function(learn=vectors.pooled_summary(np.max)),
+    "sum": Function(learn=vectors.pooled_summary(np.sum)),
+    "range": Function(learn=vectors.pooled_summary(lambda x: [x.min(), x.max()])),
+    "quantile": Function(learn=vectors.quantile),
+    "length": Function(learn=lambda x: np.array(float(length(x) or 1))),
+    "scale": Function(vectors.apply_scale, vectors.learn_scale, "scale"),
+    "poly": Function(polynomials.apply_poly, polynomials.learn_poly, "span"),
+    "polym": Function(polynomials.apply_poly, polynomials.learn_poly, "span"),
+    "bs": Function(splines.apply_bs, splines.learn_bs),
+    "ns": Function(splines.apply_ns, splines.learn_ns),
+    "cut": Function(factors.apply_cut, factors.learn_cut),
+    "factor": Function(factors.apply_factor, factors.learn_factor, "levels"),
+    "droplevels": Function(factors.apply_factor, factors.learn_factor, "levels"),
+    "as.factor": Function(factors.apply_factor, factors.learn_as_factor, "levels"),
+    "ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
+    "as.ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
+    "relevel": Function(factors.apply_factor, factors.learn_relevel, "levels"),
+    "interaction": Function(factors.apply_interaction, factors.learn_interaction, "levels"),
+    "C": Function(factors.apply_contrast, factors.learn_contrast, "levels", takes_contrast=True),
+}
+
+# numpy's spellings. Its var and std divide by n, so they are not R's.
+_NUMPY: dict[str, Function] = {
+    **{name: FUNCTIONS[name] for name in [*_MATHS, "log", "round", "mean", "median", "min", "max", "sum", "quantile"] if hasattr(np, name)},
+    **{f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
+    "ceil": FUNCTIONS["ceiling"],
+    "where": FUNCTIONS["ifelse"],
+    "minimum": FUNCTIONS["pmin"],
+    "maximum": FUNCTIONS["pmax"],
+    "isnan": FUNCTIONS["is.na"],
+    "square": _maths(np.square),
+    "cbrt": _maths(np.cbrt),
+    "power": Function(lambda x, y: binary("^", x, y)),
+    "var": Function(learn=vectors.summary(np.var)),
+    "std": Function(learn=vectors.summary(np.std)),
+}
+
+CONSTANTS: dict[str, Any] = {
+    **dict.fromkeys(["T", "True"], Logical(np.array(1.0))),
+    **dict.fromkeys(["F", "False"], Logical(np.array(0.0))),
+    **dict.fromkeys(["pi", "np.pi"], np.array(np.pi)),
+    **dict.fromkeys(["NA_real_", "NA_integer_", "np.nan"], np.array(np.nan)),
+    "np.inf": np.array(np.inf),
+    "None": None,
+}
+
+_SMOOTHER = "is a penalised smoother, and statlearn fits no GAMs. A regression spline, ns(x, df = 4), often serves."
+_OUT_OF_SCOPE = {
+    **dict.fromkeys(["s", "te", "ti", "t2", "lo"], _SMOOTHER),
+    **dict.fromkeys(["Surv", "strata", "frailty"], "belongs to survival models, which statlearn does not fit."),
+    "Error": "belongs to mixed models, which statlearn does not fit.",
+    "Q": "is patsy's way to quote a name. Put the name in backticks.",
+    **dict.fromkeys(
+        ["lag", "lead", "diff", "cumsum", "rank", "seq_along", "ave"],
+        "depends on the other rows, so it has no meaning for new data. Make it a column first.",
+    ),
+}
+
+
+def find_function(name: str) -> Function | None:
+    package, _, short = name.rpartition("::")
+    if package in ("", "base", "stats", "splines") and short in FUNCTIONS:
+        return FUNCTIONS[short]
+    module, _, short = name.partition(".")
+    return _NUMPY.get(short) if module in ("np", "numpy") else None
+
+
+def unknown_function(name: str) -> FormulaError:
+    if name in _OUT_OF_SCOPE:
+        return FormulaError(f"{name}() {_OUT_OF_SCOPE[name]}")
+    return FormulaError(
+        f"There is no function {name!r}.{suggestion(name, FUNCTIONS)} "
+        "A formula may call R's usual functions, and any that you have defined."
+    )

@@ -1,0 +1,147 @@
+"""R's arithmetic, comparisons and three-valued logic."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn import limits
+from statlearn.arrays import Vector
+from statlearn.errors import listing, suggestion
+from statlearn.formula.levels import as_factor, dictionary_order, spelled_like
+from statlearn.formula.values import (
+    Columns,
+    Dates,
+    Factor,
+    Logical,
+    Unusable,
+    Value,
+    like,
+    missing,
+    numbers,
+    one_number,
+    raw,
+    vector,
+)
+
+
+def power(base: Vector, exponent: Vector) -> Vector:
+    return base * base if np.ndim(exponent) == 0 and exponent == 2 else np.power(base, exponent)
+
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
+_COMPARISONS = {
+    "<": np.less,
+    ">": np.greater,
+    "<=": np.less_equal,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
+
+
+def check_lengths(*values: Any) -> None:
+    """R would recycle the shorter vector, which in a model is nearly always a mistake."""
+    shapes = [raw(value).shape for value in values if value is not None]
+    lengths = {shape[-1] for shape in shapes if shape and shape[-1] != 1}
+    if len(lengths) > 1 or len({shape[0] for shape in shapes if len(shape) == 2} - {1}) > 1:
+        raise Unusable(f"its parts differ in size: {listing((' x '.join(map(str, s[::-1])) for s in shapes if s), quote=False)}.")
+
+
+def truth(value: Any) -> Vector:
+    if isinstance(value, Logical):
+        return value.values
+    array = numbers(value)
+    return np.where(np.isnan(array), np.nan, array != 0)
+
+
+def as_dates(value: Any, format: str = "ISO8601") -> Dates:
+    if not isinstance(value, Factor):
+        return Dates(numbers(value))
+    days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
+    bad = [level for level, absent, rows in zip(value.levels, days.isna(), value.counts(), strict=True) if absent and rows]
+    if bad:
+        raise Unusable(f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}.")
+    return Dates(value.per_row(((days - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(), np.nan))
+
+
+def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
+    """Two values, of which one has labels, as numbers that compare as they do."""
+    first, second = as_factor(left), as_factor(right)
+    ranked = next((factor for factor in (first, second) if factor.ordered), None)
+    if ordering and ranked is not None:
+        levels = ranked.levels[: ranked.known]
+        for factor in (first, second):
+            if odd := [level for level in spelled_like(factor, levels).used_levels() if level not in levels]:
+                raise Unusable(f"{odd[0]!r} is not among the ordered levels {listing(levels)}.{suggestion(odd[0], levels)}")
+    elif ordering and not (first.text and second.text):
+        raise Unusable("only numbers, dates and ordered factors can be larger or smaller. Convert the column first.")
+    else:
+        second = spelled_like(second, first.levels)
+        levels = sorted({*first.levels, *second.levels}, key=dictionary_order)
+    return spelled_like(first, levels).recoded(levels).ranks(), spelled_like(second, levels).recoded(levels).ranks()
+
+
+def _compare(operator: str, left: Any, right: Any) -> Value:
+    if isinstance(left, Dates) or isinstance(right, Dates):
+        left, right = as_dates(left), as_dates(right)
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        first, second = _ranked(left, right, operator not in ("==", "!="))
+    else:
+        first, second = numbers(left), numbers(right)
+    result = np.where(np.isnan(first) | np.isnan(second), np.nan, _COMPARISONS[operator](first, second))
+    if result.ndim < 2:
+        return Logical(result)
+    return Logical(result[0]) if len(result) == 1 else like(result, left, right)
+
+
+def _contains(left: Any, right: Any) -> Logical:
+    if isinstance(left, Dates):
+        right = as_dates(right)
+    if isinstance(left, Factor) or isinstance(right, Factor):
+        factor = as_factor(left)
+        wanted = set(spelled_like(as_factor(right), factor.levels).used_levels())
+        found = factor.per_row([level in wanted for level in factor.levels], False)
+    else:
+        found = np.isin(vector(left) if isinstance(left, Columns) else numbers(left), numbers(right))
+    return Logical(np.where(missing(left), missing(right).any(), found).astype(float))
+
+
+def sequence(start: float, stop: float, step: float) -> Vector:
+    steps = (stop - start) / step if step else -1.0
+    if not 0 <= steps < limits.SEQUENCE_LENGTH:
+        raise Unusable(f"no sequence of up to {limits.SEQUENCE_LENGTH:,} values goes from {start:g} to {stop:g} by {step:g}.")
+    return start + step * np.arange(int(steps + 1e-10) + 1)
+
+
+def binary(operator: str, left: Any, right: Any) -> Value:
+    if operator == "%in%":
+        return _contains(left, right)
+    if operator == ":":
+        start, stop = one_number(left, "each end of a sequence"), one_number(right, "each end of a sequence")
+        return sequence(start, stop, 1 if stop >= start else -1)
+    check_lengths(left, right)
+    if operator in _COMPARISONS:
+        return _compare(operator, left, right)
+    if operator in _ARITHMETIC:
+        result = _ARITHMETIC[operator](numbers(left), numbers(right))
+        shifts_a_date = operator in "+-" and isinstance(left, Dates) != isinstance(right, Dates)
+        return Dates(result) if shifts_a_date and result.ndim < 2 else like(result, left, right)
+    first, second = truth(left), truth(right)
+    decisive = float(operator[0] == "|")  # one such value settles the answer, even beside a missing one
+    return Logical(np.where((first == decisive) | (second == decisive), decisive, first * second))
+
+
+def unary(operator: str, operand: Any) -> Value:
+    if operator == "!":
+        return Logical(1 - truth(operand))
+    return like(-numbers(operand) if operator == "-" else numbers(operand), operand)

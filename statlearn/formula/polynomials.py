@@ -1,0 +1,84 @@
+"""poly(): orthogonal polynomials that stay accurate at any degree.
+
+Powers of x are too alike to orthogonalise, and the three-term recurrence loses all its digits at outlying values.
+So the polynomials are kept in Newton's basis on Leja points: each basis function is a product of distances to
+training values, exact to rounding, at most one in size on the data, and far from the span of the earlier ones.
+"""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from statlearn import limits
+from statlearn.arrays import Matrix, Vector
+from statlearn.formula.operators import check_lengths, power
+from statlearn.formula.values import Columns, Unusable, all_finite, flag, length, numbers, whole_number
+
+
+def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
+    x = x if all_finite(x) else x[np.isfinite(x)]
+    basis, nodes, scales = np.ones((degree + 1, len(x))), np.empty(degree), np.empty(degree)
+    node = x.min() if len(x) else 0.0
+    for j in range(degree):
+        row = np.multiply(basis[j], x - node, out=basis[j + 1])
+        if not row.any():
+            raise Unusable(
+                f"degree {degree} needs more than {degree} distinct values, and there are {len(np.unique(x))}. "
+                "Lower the degree, or use factor()."
+            )
+        furthest = np.abs(row).argmax()
+        nodes[j], scales[j], node = node, abs(row[furthest]), x[furthest]
+        row /= scales[j]
+    # Cholesky twice is as accurate as QR for so tame a basis, and several times quicker.
+    weights = np.linalg.inv(np.linalg.cholesky(basis @ basis.T))
+    basis = weights @ basis
+    weights = np.tril(np.linalg.solve(np.linalg.cholesky(basis @ basis.T), weights))
+    return {"nodes": nodes, "scales": scales, "weights": weights[1:]}
+
+
+def orthogonal(state: dict[str, Any], x: Vector) -> Matrix:
+    basis = np.ones((len(state["nodes"]) + 1, len(x)))
+    for j, (node, scale) in enumerate(zip(state["nodes"], state["scales"], strict=True)):
+        np.multiply(basis[j], x - node, out=basis[j + 1])
+        basis[j + 1] /= scale
+    return state["weights"] @ basis
+
+
+def _columns(variables: Any) -> list[Vector]:
+    check_lengths(*variables)
+    return [column for variable in variables for column in np.atleast_2d(numbers(variable))]
+
+
+def learn_poly(x: Any, *more: Any, degree: Any = None, raw: Any = False, simple: Any = False) -> dict[str, Any]:
+    if len(more) == 1 and length(more[0]) is None and degree is None:
+        degree, more = more[0], ()
+    if any(length(variable) is None for variable in more):
+        raise Unusable("with several variables, or with raw, name the arguments: poly(a, b, degree = 2, raw = TRUE).")
+    degree = whole_number(1 if degree is None else degree, "the degree", 1, limits.POLYNOMIAL_DEGREE)
+    columns = _columns((x, *more))
+    if math.comb(degree + len(columns), degree) > limits.SPLINE_COLUMNS * 10:
+        raise Unusable(f"it would have more than {limits.SPLINE_COLUMNS * 10:,} columns. Lower the degree.")
+    bases = None if flag(raw, "raw") else [learn_orthogonal(column, degree) for column in columns]
+    return {"degree": degree, "bases": bases}
+
+
+def _exponents(variables: int, degree: int) -> list[tuple[int, ...]]:
+    """Every mix of powers up to a total degree, the first variable's changing fastest."""
+    picks = itertools.combinations_with_replacement(range(variables + 1), degree)
+    mixes = (tuple(pick.count(variable) for variable in range(variables)) for pick in picks)
+    return sorted(mixes, key=lambda mix: mix[::-1])[1:]
+
+
+def apply_poly(state: dict[str, Any], *variables: Any) -> Columns:
+    columns, degree = _columns(variables), state["degree"]
+    if state["bases"] is None:
+        bases = [np.array([power(column, np.array(float(j))) for j in range(1, degree + 1)]) for column in columns]
+    else:
+        bases = [orthogonal(basis, column) for basis, column in zip(state["bases"], columns, strict=True)]
+    if len(bases) == 1:
+        return Columns(bases[0])
+    mixes = _exponents(len(bases), degree)
+    products = [math.prod(basis[j - 1] for basis, j in zip(bases, mix, strict=True) if j) for mix in mixes]
+    return Columns(np.array(products), [".".join(map(str, mix)) for mix in mixes])

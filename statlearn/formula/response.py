@@ -1,0 +1,149 @@
+"""The left of the formula as numbers that a model can take, and how it was read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statlearn.arrays import Index, Mask, Vector
+from statlearn.display.numbers import format_number
+from statlearn.errors import DataError, FormulaError, count, listing
+from statlearn.families import Family
+from statlearn.formula.blueprint import read_numbers
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.frame import Frame, checked_weights
+from statlearn.formula.request import ARGUMENT_COLUMNS
+from statlearn.formula.screening import Screen
+from statlearn.formula.table import Table
+from statlearn.formula.levels import as_factor, spelled_like
+from statlearn.formula.syntax import deparse
+from statlearn.formula.values import Columns, Factor, Logical, Value, numbers, take
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """For classes, `y` is the class's number from 0; with two, that is 1 for the event."""
+
+    y: Vector
+    weights: Vector | None
+    trials: Vector | None = None
+
+    def take(self, rows: Index) -> "Observed":
+        weights, trials = (None if values is None else values[rows] for values in (self.weights, self.trials))
+        return Observed(self.y[rows], weights, trials)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How to read the response, in training and in any data that is scored."""
+
+    label: str
+    kind: str  # "numeric", "binary" or "classes"
+    classes: tuple[str, ...] = ()
+    description: str = ""
+
+    def observe(self, value: Value, weights: Vector | None) -> Observed:
+        if self.kind == "classes" or (self.kind == "binary" and isinstance(value, Factor)):
+            factor = spelled_like(as_factor(value), self.classes)
+            if strange := [level for level in factor.used_levels() if level not in self.classes]:
+                raise DataError(f"The response {self.label} has {listing(strange, 4)}, and the model knows {listing(self.classes)}.")
+            return Observed(factor.recoded(self.classes).ranks() - 1, weights)
+        if isinstance(value, Factor):
+            raise DataError(
+                f"The response {self.label} holds labels ({listing(value.used_levels(), 4)}), and this model needs numbers. "
+                'For two classes use glm(..., family="binomial"); for more, multinom.'
+            )
+        columns = np.atleast_2d(numbers(value))
+        if len(columns) == 2 and self.kind == "binary":
+            _refuse(self.label, columns.min(axis=0), columns.min(axis=0) < 0, "negative", "It must be cbind(successes, failures).")
+            trials = columns.sum(axis=0)
+            return Observed(columns[0] / np.where(trials > 0, trials, 1), trials if weights is None else trials * weights, trials)
+        if len(columns) != 1:
+            raise DataError(f"The response {self.label} has {len(columns)} columns. Fit one model to each.")
+        y = columns[0]
+        if self.kind == "binary" and (y.min(initial=0) < 0 or y.max(initial=1) > 1):
+            way_out = f"Write {self.label} == value to name the event, or cbind(successes, failures) for counts."
+            _refuse(self.label, y, (y < 0) | (y > 1), "outside 0 to 1", way_out)
+        return Observed(y, weights)
+
+
+def _refuse(label: str, y: Vector, bad: Mask, what: str, way_out: str) -> None:
+    if bad.any():
+        example = format_number(y[bad.argmax()])
+        raise DataError(f"The response {label} is {what} in {count(int(bad.sum()), 'row')}, such as {example}. {way_out}")
+
+
+def response_of(frame: Frame) -> tuple[str, Value]:
+    node = frame.blueprint.terms.response
+    if node is None or frame.response is None:
+        raise FormulaError(f'This model needs a response on the left of ~, as in "y {frame.request.formula}".')
+    return deparse(node), frame.response
+
+
+def _binary(label: str, value: Value) -> Outcome:
+    if isinstance(value, Factor):
+        classes = list(value.levels) if len(value.levels) == 2 else value.used_levels()
+        if len(classes) != 2:
+            way_out = f'Use multinom, or name one event: {label} == "{classes[-1]}".' if len(classes) > 2 else "It needs two."
+            raise DataError(f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: {listing(classes)}. {way_out}")
+        return Outcome(label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}.")
+    if isinstance(value, Logical):
+        return Outcome(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.")
+    if isinstance(value, Columns) and len(value.values) == 2:
+        first = value.names[0] if value.names and value.names[0] else "the first column"
+        return Outcome(label, "binary", ("0", "1"), f"Event: what {first} counts.")
+    is_zero_one = ((numbers(value) == 0) | (numbers(value) == 1)).all()
+    return Outcome(label, "binary", ("0", "1"), f"Event: {label} is 1." if is_zero_one else f"Event: what {label} is the share of.")
+
+
+def class_response(frame: Frame) -> tuple[Outcome, Observed]:
+    label, value = response_of(frame)
+    if isinstance(value, Columns) and len(value.values) > 1:
+        raise DataError(f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=.")
+    classes = as_factor(value).used_levels()
+    if len(classes) < 2:
+        raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")
+    outcome = Outcome(label, "classes", tuple(classes))
+    return outcome, outcome.observe(value, frame.weights)
+
+
+def family_response(frame: Frame, family: Family) -> tuple[Outcome, Observed]:
+    label, value = response_of(frame)
+    outcome = _binary(label, value) if family.is_binomial else Outcome(label, "numeric")
+    observed = outcome.observe(value, frame.weights)
+    y = observed.y
+    if family.twin == "Poisson":
+        _refuse(label, y, y < 0, "negative", f"The {family.name} family is for counts.")
+    elif family.bounds[0] == 0 and not family.is_binomial:
+        _refuse(label, y, y <= 0, "zero or negative", f"The {family.name} family is for positive values; quasipoisson allows zeros.")
+    if observed.trials is not None and observed.weights is not None and not observed.weights.any():
+        raise DataError(f"The response {label} counts no trials at all.")
+    return outcome, observed
+
+
+def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed, Index]:
+    """The response and weights of new data, and the rows that have both."""
+    node, weights_node = frame.blueprint.terms.response, frame.request.weights
+    assert node is not None
+    if weights_node == ARGUMENT_COLUMNS["weights"] and "(weights)" not in table:
+        raise DataError("The model was fitted with an array of weights, which this data lacks. Fit it with weights= naming a column.")
+    screen = Screen(Evaluator(table, frame.blueprint.memory))
+    value = screen.read(outcome.label, node)
+    weights = None if weights_node is None else read_numbers(screen, "weights", weights_node)
+    incomplete = screen.incomplete()
+    screen.refuse_faults(None if incomplete is None else ~incomplete)
+    rows = np.arange(len(table)) if incomplete is None else np.flatnonzero(~incomplete)
+    weights = None if weights is None else checked_weights(weights[rows], table.index[rows])
+    return outcome.observe(take(value, rows), weights), rows
+
+
+def fraction_warnings(outcome: Outcome, observed: Observed, family: Family) -> list[str]:
+    """A likelihood for counts does not hold for fractions."""
+    if not family.fixed_dispersion:
+        return []
+    sizes = observed.trials if observed.trials is not None else observed.weights if family.is_binomial else None
+    counts = observed.y if sizes is None else observed.y * sizes
+    if (fractions := int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum())):
+        way_out = "Give the numbers of trials as weights=, or use quasibinomial." if family.is_binomial else "Use quasipoisson."
+        what = f"{outcome.label}{'' if sizes is None else ' times its weight'}"
+        return [f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not hold. {way_out}"]
+    return []

@@ -1,0 +1,77 @@
+"""Which rows are complete. A missing value drops its row; a value that a transform cannot take is an error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statlearn.arrays import Mask
+from statlearn.display.numbers import format_number
+from statlearn.errors import DataError, count, listing
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.syntax import Name, Node
+from statlearn.formula.values import Columns, Factor, Value, missing, numbers, raw, take, unusable_rows, vector
+
+
+@dataclass(frozen=True)
+class _Fault:
+    label: str
+    inputs: list[str]
+    rows: Mask
+
+
+class Screen:
+    """Evaluates variables, and keeps account of the rows that each cannot serve."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator, self.table = evaluator, evaluator.table
+        self.gaps: dict[str, Mask] = {}  # by the column that is missing, or else by the variable
+        self.faults: list[_Fault] = []
+
+    def read(self, label: str, node: Node) -> Value:
+        value, undefined = self.evaluator.variable(node)
+        unusable = unusable_rows(value)
+        if unusable is not None:
+            inputs, unexplained = self.evaluator.inputs(node), unusable.copy()
+            for name in inputs:
+                absent = missing(self.table.column(name))
+                self.drop(name, absent & unusable)
+                unexplained &= ~absent
+            faulty = unexplained & (~missing(value) if undefined is None else undefined | ~missing(value))
+            if faulty.any():
+                self.faults.append(_Fault(label, inputs, faulty))
+            self.drop(label, unexplained & ~faulty)
+        return value
+
+    def read_run(self, names: list[str]) -> Columns:
+        """Plain numeric columns as one matrix."""
+        matrix = self.table.numeric_columns(names)
+        if matrix is None:
+            return Columns(np.array([vector(self.read(name, Name(name))) for name in names]))
+        if unusable_rows(Columns(matrix)) is not None:
+            for j in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
+                self.read(names[j], Name(names[j]))
+        return Columns(matrix)
+
+    def drop(self, reason: str, rows: Mask) -> None:
+        if rows.any():
+            self.gaps[reason] = self.gaps[reason] | rows if reason in self.gaps else rows
+
+    def incomplete(self) -> Mask | None:
+        return np.logical_or.reduce(list(self.gaps.values())) if self.gaps else None
+
+    def refuse_faults(self, in_use: Mask | None) -> None:
+        for fault in self.faults:
+            rows = np.flatnonzero(fault.rows if in_use is None else fault.rows & in_use)
+            if len(rows):
+                shown = [f"{name} = {self._shown(name, rows[0])}" for name in fault.inputs]
+                raise DataError(
+                    f"{fault.label} is not a finite number in {count(len(rows), 'row')}, first in row "
+                    f"{self.table.index[rows[:1]].tolist()[0]!r} ({listing(shown, 4, quote=False)}). "
+                    "Mend the values or the transform, or leave those rows out."
+                )
+
+    def _shown(self, name: str, row: int) -> str:
+        value = take(self.table.column(name), np.array([row]))
+        if isinstance(value, Factor):
+            return repr(value.labels()[0])
+        return ", ".join(format_number(number) for number in numbers(raw(value)).ravel()[:4])

@@ -1,0 +1,213 @@
+"""The formula functions that combine, convert and summarise vectors."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn import limits
+from statlearn.arrays import Vector
+from statlearn.errors import listing
+from statlearn.formula.levels import as_factor, dictionary_order, labelled, text
+from statlearn.formula.operators import as_dates, check_lengths, sequence, truth
+from statlearn.formula.values import (
+    Columns,
+    Dates,
+    Factor,
+    Logical,
+    Unusable,
+    Value,
+    flag,
+    like,
+    missing,
+    numbers,
+    one_number,
+    one_string,
+    raw,
+    vector,
+    whole_number,
+)
+
+
+def _of_common_kind(result: Vector, *sources: Any) -> Value:
+    for kind in (Logical, Dates):
+        if result.ndim < 2 and all(isinstance(source, kind) for source in sources):
+            return kind(result)
+    return like(result, *sources)
+
+
+def combine(*values: Any) -> Value | None:
+    present = [value for value in values if value is not None]
+    if any(isinstance(value, Factor) for value in present):
+        return text([label for value in present for label in as_factor(value).labels()])
+    if not present:
+        return None
+    joined = np.concatenate([numbers(value).ravel() for value in present])
+    return _of_common_kind(joined.reshape(()) if joined.size == 1 else joined, *present)
+
+
+def cbind(*named: tuple[str, Any]) -> Columns:
+    if not named:
+        raise Unusable("it needs at least one column.")
+    blocks = [np.atleast_2d(numbers(value)) for _, value in named]
+    check_lengths(*(block[0] for block in blocks))
+    rows = max(block.shape[1] for block in blocks) if all(block.size for block in blocks) else 0
+    names: list[str] = []
+    for name, value in named:
+        if not isinstance(value, Columns):
+            names.append(name)
+        else:
+            names += value.names or [str(j + 1) for j in range(len(value.values))]
+    return Columns(np.vstack([np.broadcast_to(block, (len(block), rows)) for block in blocks]), names if any(names) else None)
+
+
+def ifelse(test: Any, yes: Any, no: Any) -> Value:
+    check_lengths(test, yes, no)
+    chosen = truth(test)
+    if isinstance(yes, Factor) or isinstance(no, Factor):
+        first, second = as_factor(yes), as_factor(no)
+        levels = sorted({*first.used_levels(), *second.used_levels()}, key=dictionary_order)
+        codes = np.where(chosen == 1, first.recoded(levels).codes, second.recoded(levels).codes)
+        return Factor(np.where(np.isnan(chosen), -1, codes), levels, text=True)
+    result = np.where(np.isnan(chosen), np.nan, np.where(chosen == 1, numbers(yes), numbers(no)))
+    return like(result, test, yes, no) if result.ndim == 2 else _of_common_kind(result, yes, no)
+
+
+def extreme(plain: Any, skipping: Any) -> Callable[..., Value]:
+    def parallel(first: Any, *more: Any, na_rm: Any = False) -> Value:
+        check_lengths(first, *more)
+        return like(reduce(skipping if flag(na_rm, "na.rm") else plain, map(numbers, (first, *more))), first, *more)
+
+    return parallel
+
+
+def log(x: Any, base: Any = None) -> Value:
+    check_lengths(x, base)
+    return like(np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base)), x, base)
+
+
+def round_to(x: Any, digits: Any = 0) -> Value:
+    values, places = numbers(x), whole_number(digits, "digits", -300, 300)
+    scale = 10.0**places
+    below, above = np.floor(values * scale), np.ceil(values * scale)
+    down, up = values - below / scale, above / scale - values
+    # R takes the nearer of the two candidates as doubles, and the even one in a tie.
+    return like(np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above) / scale, x)
+
+
+def as_numeric(x: Any) -> Value:
+    if not isinstance(x, Factor):
+        return vector(x) if isinstance(x, Columns) else numbers(x)
+    if not x.text:
+        return np.asarray(x.ranks())
+    parsed = pd.to_numeric(pd.Series(x.levels, dtype=object), errors="coerce").to_numpy(float)
+    if odd := [level for level, number, rows in zip(x.levels, parsed, x.counts(), strict=True) if np.isnan(number) and rows]:
+        raise Unusable(f"{listing(odd, 4)} is not a number. Mend the column, or read it with na_values={odd[:4]!r}.")
+    return np.asarray(x.per_row(parsed, np.nan))
+
+
+def as_character(x: Any) -> Factor:
+    factor = as_factor(x)
+    return labelled(factor.codes, factor.levels, sort=True, text=True)
+
+
+def as_date(x: Any, format: Any = "ISO8601") -> Dates:
+    return Dates(np.floor(as_dates(x, one_string(format, "format")).values))
+
+
+def is_na(x: Any) -> Logical:
+    return Logical(np.asarray(missing(x), float))
+
+
+def paste(default: str) -> Callable[..., Factor]:
+    def join(first: Any, *more: Any, sep: Any = default) -> Factor:
+        check_lengths(first, *more)
+        factors = [as_factor(value) for value in (first, *more)]
+        codes = np.array(np.broadcast_arrays(*(np.atleast_1d(factor.codes) for factor in factors)))
+        mixes, rows = np.unique(codes, axis=1, return_inverse=True)
+        words = [[*factor.levels, "NA"] for factor in factors]
+        labels = [one_string(sep, "sep").join(own[code] for own, code in zip(words, mix, strict=True)) for mix in mixes.T]
+        return labelled(rows.ravel(), labels, sort=True, text=True)
+
+    return join
+
+
+def seq(from_: Any = 1, to: Any = None, by: Any = None, length_out: Any = None) -> Vector:
+    start = one_number(from_, "from")
+    if length_out is not None:
+        size = whole_number(length_out, "length.out", 1, limits.SEQUENCE_LENGTH)
+        if to is not None:
+            return np.linspace(start, one_number(to, "to"), size)
+        return start + np.arange(size) * (1.0 if by is None else one_number(by, "by"))
+    start, stop = (1.0, start) if to is None else (start, one_number(to, "to"))
+    return sequence(start, stop, (1 if stop >= start else -1) if by is None else one_number(by, "by"))
+
+
+def rep(x: Any, times: Any = 1, *, each: Any = 1) -> Value:
+    held = np.atleast_1d(raw(x))
+    most = limits.SEQUENCE_LENGTH // max(held.size, 1)
+    repeats = whole_number(each, "each", 1, most)
+    repeated = np.tile(np.repeat(held, repeats), whole_number(times, "times", 1, most // repeats))
+    return replace(x, codes=repeated) if isinstance(x, Factor) else _of_common_kind(repeated, x)
+
+
+def _present(*values: Any) -> Vector:
+    joined = np.concatenate([numbers(value).ravel() for value in values])
+    joined = joined[~np.isnan(joined)]
+    if not len(joined):
+        raise Unusable("there are no values to summarise.")
+    return joined
+
+
+def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Callable[..., Value]:
+    """A statistic of the values present."""
+
+    def learn(x: Any, *, na_rm: Any = True) -> Value:
+        result = np.asarray(statistic(_present(x)), float)
+        return Dates(result) if keeps_dates and isinstance(x, Dates) else result
+
+    return learn
+
+
+def pooled_summary(statistic: Callable[[Vector], Any]) -> Callable[..., Value]:
+    def learn(x: Any, *more: Any, na_rm: Any = True) -> Value:
+        return summary(statistic, keeps_dates=True)(combine(x, *more))
+
+    return learn
+
+
+def variance(x: Vector) -> float:
+    return float(x.var(ddof=1)) if len(x) > 1 else np.nan
+
+
+def quantile(x: Any, probs: Any = None, na_rm: Any = True, names: Any = False) -> Value:
+    shares = np.linspace(0, 1, 5) if probs is None else numbers(probs)
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise Unusable("probs must lie between 0 and 1.")
+    return np.asarray(np.quantile(_present(x), shares))
+
+
+def learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, Any]:
+    columns = np.atleast_2d(numbers(x))
+
+    def setting(value: Any, name: str, statistic: Callable[[Vector], float], off: float) -> Vector:
+        if isinstance(value, bool | Logical):
+            usable = (column[np.isfinite(column)] for column in columns)
+            return np.array([statistic(column) if flag(value, name) and len(column) else off for column in usable])
+        if vector(value).size != len(columns):
+            raise Unusable(f"{name} must be TRUE, FALSE or one number for each column.")
+        return vector(value)
+
+    centre = setting(center, "center", lambda column: float(column.mean()), 0.0)
+    columns = columns - centre[:, None]
+    spread = setting(scale, "scale", lambda column: np.sqrt(column @ column / max(len(column) - 1, 1)), 1.0)
+    if not (np.abs(spread) > 1e-15 * np.abs(centre)).all():
+        raise Unusable("its values are all the same, so they cannot be scaled. Leave the column out.")
+    return {"centre": centre, "spread": spread}
+
+
+def apply_scale(state: dict[str, Any], x: Any) -> Value:
+    return Columns((np.atleast_2d(numbers(x)) - state["centre"][:, None]) / state["spread"][:, None], getattr(x, "names", None))

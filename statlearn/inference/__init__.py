@@ -1,0 +1,1 @@
+"""Covariances, intervals, tests and summaries of fitted models."""

@@ -1,0 +1,195 @@
+"""A fitted linear or generalised linear model as numbers: the one record that all inference reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from statlearn.arrays import ALL, Index, Matrix, Vector
+from statlearn.design import Design
+from statlearn.families import Family
+from statlearn.formula.frame import Frame
+from statlearn.solvers.glm import null_deviance
+from statlearn.solvers.newton import Problem, Solution
+from statlearn.threads import serial_blas
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    frame: Frame
+    problem: Problem
+    solution: Solution
+    tol: float
+    least_squares: Vector | None = None  # lm's residuals, which it has more exactly than y - mu would give
+    trials: Vector | None = None  # of a binomial response given as successes and failures
+    extra_parameters: int = 0  # estimated beside the coefficients and the dispersion
+
+    @property
+    def is_linear(self) -> bool:
+        return self.least_squares is not None
+
+    @property
+    def family(self) -> Family:
+        return self.problem.family
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.blueprint.names
+
+    @property
+    def kept(self) -> Index:
+        return self.solution.triangle.kept
+
+    @property
+    def rank(self) -> int:
+        return self.solution.triangle.rank
+
+    @property
+    def root(self) -> Matrix:
+        return self.solution.triangle.root
+
+    @cached_property
+    def nobs(self) -> int:
+        weights = self.problem.weights
+        return self.problem.design.n if weights is None else int(np.count_nonzero(weights))
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def test_df(self) -> float:
+        """The degrees of freedom of a coefficient's t statistic; infinite where it is a z."""
+        return np.inf if self.family.fixed_dispersion else self.df_residual
+
+    @property
+    def prior_weights(self) -> Vector:
+        return np.ones(self.problem.design.n) if self.problem.weights is None else self.problem.weights
+
+    @cached_property
+    def eta(self) -> Vector:
+        return self.problem.predictor(self.solution.beta)
+
+    @cached_property
+    def mu(self) -> Vector:
+        with np.errstate(all="ignore"):
+            return self.family.link.inverse(self.eta)
+
+    @cached_property
+    def working_weights(self) -> Vector:
+        if self.is_linear:
+            return self.prior_weights
+        with np.errstate(all="ignore"):
+            unit = self.family.link.slope(self.eta, self.mu) ** 2 / self.family.variance(self.mu)
+        return np.where(self.prior_weights > 0, self.prior_weights * unit, 0)
+
+    @np.errstate(all="ignore")
+    def residuals(self, kind: str) -> Vector:
+        weights, family = self.problem.weights, self.family
+        values = self.problem.y - self.mu if self.least_squares is None else self.least_squares
+        if kind == "response" or (kind == "working" and self.is_linear):
+            return values
+        if kind == "working":
+            return values / family.link.slope(self.eta, self.mu)
+        if not self.is_linear and kind == "pearson":
+            values = values / np.sqrt(family.variance(self.mu))
+        elif not self.is_linear:
+            values = np.sign(values) * np.sqrt(np.maximum(family.unit_deviance(self.problem.y, self.mu), 0))
+        return values if weights is None else np.where(weights > 0, values * np.sqrt(weights), 0)
+
+    @cached_property
+    def residual_digest(self) -> tuple[str, list[str], list[float]]:
+        """A heading, labels and values: the residuals' quartiles, or all of them where there are few."""
+        weights, residuals = self.problem.weights, self.residuals("pearson")
+        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
+        if self.df_residual <= 5:
+            return heading, list(map(str, self.frame.index)), residuals.tolist()
+        ordered = np.sort(residuals)  # numpy's vectorised sort beats its selection of five order statistics
+        at = np.linspace(0, len(ordered) - 1, 5)
+        below, above = ordered[np.floor(at).astype(int)], ordered[np.ceil(at).astype(int)]
+        return heading, ["Min", "1Q", "Median", "3Q", "Max"], (below + (at % 1) * (above - below)).tolist()
+
+    @cached_property
+    def pearson_statistic(self) -> float:
+        return self.solution.deviance if self.is_linear else float(np.square(self.residuals("pearson")).sum())
+
+    @cached_property
+    def dispersion(self) -> float:
+        if self.family.fixed_dispersion:
+            return 1.0
+        return self.pearson_statistic / self.df_residual if self.df_residual else np.nan
+
+    def padded(self, values: np.ndarray) -> np.ndarray:
+        """A copy with NaN for the aliased coefficients, along every axis."""
+        values, aliased = values.copy(), self.solution.triangle.aliased
+        values[aliased] = values[..., aliased] = np.nan
+        return values
+
+    @property
+    def coefficients(self) -> Vector:
+        return self.padded(self.solution.beta)
+
+    @property
+    def standard_errors(self) -> Vector:
+        return self.padded(np.sqrt(self.dispersion * np.einsum("ij,ij->i", self.root, self.root)))
+
+    @property
+    def covariance(self) -> Matrix:
+        return self.padded(self.dispersion * (self.root @ self.root.T))
+
+    @cached_property
+    def null_deviance(self) -> float:
+        intercept = self.frame.blueprint.terms.intercept
+        if self.is_linear:
+            return self.solution.deviance + self.explained
+        with serial_blas():
+            return null_deviance(self.problem, intercept)
+
+    @property
+    def explained(self) -> float:
+        """The weighted sum of squares that the terms explain, beyond the intercept and any offset."""
+        effects = (self.solution.triangle.factor @ self.solution.beta)[int(self.frame.blueprint.terms.intercept) :]
+        return float(effects @ effects)
+
+    @cached_property
+    def loglik(self) -> float:
+        if self.family.loglik is None:
+            return np.nan
+        weights = self.prior_weights
+        used = ALL if self.nobs == len(weights) else np.flatnonzero(weights)
+        trials = weights if self.trials is None or self.trials.max() <= 1 else self.trials
+        with np.errstate(all="ignore"), serial_blas():
+            return self.family.loglik(self.problem.y[used], lambda: self.mu[used], weights[used], trials[used], np.float64(self.solution.deviance))
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + (not self.family.fixed_dispersion) + self.extra_parameters
+
+    def information_criterion(self, penalty: float) -> float:
+        return -2 * self.loglik + penalty * self.parameters
+
+    @cached_property
+    def column_means(self) -> Vector:
+        design = self.problem.design
+        return design.tdot(np.ones(design.n)) / design.n
+
+    def inestimable(self, design: Design) -> Index:
+        """The rows whose prediction would change with the choice of which aliased column to drop."""
+        triangle = self.solution.triangle
+        if triangle.rank == design.p:
+            return np.empty(0, np.intp)
+        typical = triangle.norms / np.sqrt(self.total_working_weight)
+        sizes = typical[triangle.aliased]
+        null = triangle.null_space
+        # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
+        slack = 100 * max(self.tol, 1e-9)
+        found = [
+            rows.start + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + sizes)).any(axis=1))
+            for rows in design.dense_spans()
+            for block in [design.dense(rows)]
+        ]
+        return np.concatenate([np.empty(0, np.intp), *found])
+
+    @cached_property
+    def total_working_weight(self) -> float:
+        return float(self.working_weights.sum())

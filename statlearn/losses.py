@@ -1,0 +1,169 @@
+"""Measures of how far predictions are from the truth.
+
+Predictions have the rows on their last axis, so that one call scores many candidates. For more than two classes the
+axis before it holds each class's probability, and the truth is the class's number.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Matrix, Vector
+from statlearn.errors import one_of
+from statlearn.families import Family, find_family
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Either a loss for each row, which is averaged and then finished, or a score for a whole set of rows."""
+
+    name: str
+    per_row: Callable[[Vector, Matrix], Matrix] | None = None
+    whole: Callable[[Vector, Vector, Vector | None], float] | None = None
+    root: bool = False  # report the square root of the mean
+    higher_is_better: bool = False
+    threshold: float | None = None  # the probability above which a row is called an event
+
+    def score(self, y: Vector, predicted: Matrix, weights: Vector | None) -> float:
+        if self.whole is not None:
+            return self.whole(y, predicted, weights)
+        assert self.per_row is not None
+        mean = float(np.average(self.per_row(y, predicted), weights=weights))
+        return mean**0.5 if self.root else mean
+
+    def __repr__(self) -> str:
+        return self.name if self.threshold is None else f"{self.name}, with threshold {self.threshold:.4g}"
+
+
+@dataclass(frozen=True)
+class _Cost:
+    false_negative: float
+    false_positive: float
+
+    def __call__(self, y: Vector, p: Matrix) -> Matrix:
+        threshold = self.false_positive / (self.false_negative + self.false_positive)
+        return np.where(p > threshold, self.false_positive * (1 - y), self.false_negative * y)
+
+
+def cost(*, false_negative: float, false_positive: float) -> Loss:
+    """The mean cost of wrong calls, when each row is called in the way that costs least.
+
+    >>> cost(false_negative=4, false_positive=1)
+    cost(false_negative=4, false_positive=1), with threshold 0.2
+    """
+    if not (0 < false_negative < np.inf and 0 < false_positive < np.inf):
+        raise ValueError(f"Both costs must be positive, not false_negative={false_negative!r}, false_positive={false_positive!r}.")
+    name = f"cost(false_negative={false_negative:g}, false_positive={false_positive:g})"
+    return Loss(name, _Cost(false_negative, false_positive), threshold=false_positive / (false_negative + false_positive))
+
+
+def auc(y: Vector, p: Vector, weights: Vector | None) -> float:
+    """The chance that an event outranks a non-event, with ties counted half. NaN without both.
+
+    >>> auc(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8]), None)
+    0.75
+    """
+    ranks = np.unique(p, return_inverse=True)[1]
+    events, others = (np.bincount(ranks, share if weights is None else share * weights) for share in (y, 1 - y))
+    pairs = events.sum() * others.sum()
+    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+
+def _squared(y: Vector, mu: Matrix) -> Matrix:
+    return (y - mu) ** 2
+
+
+def _absolute(y: Vector, mu: Matrix) -> Matrix:
+    return np.abs(y - mu)
+
+
+def _bounded(p: Matrix) -> Matrix:
+    # A learner that says "never" and is wrong gets a large loss, not an infinite one.
+    return np.clip(p, 1e-15, 1 - 1e-15)
+
+
+def _binary_log_loss(y: Vector, p: Matrix) -> Matrix:
+    p = _bounded(p)
+    return -(y * np.log(p) + (1 - y) * np.log1p(-p))
+
+
+def _binary_deviance(y: Vector, p: Matrix) -> Matrix:
+    return find_family("binomial").unit_deviance(y, _bounded(p))
+
+
+def _binary_brier(y: Vector, p: Matrix) -> Matrix:
+    return y * (1 - p) ** 2 + (1 - y) * p**2  # a row that is a share counts as the trials it stands for
+
+
+def indicators(y: Vector, classes: int) -> Matrix:
+    return (np.arange(classes)[:, None] == y).astype(float)
+
+
+def _class_log_loss(y: Vector, p: Matrix) -> Matrix:
+    return -np.log(_bounded(p[..., y.astype(np.intp), np.arange(len(y))]))
+
+
+def _class_brier(y: Vector, p: Matrix) -> Matrix:
+    return ((indicators(y, p.shape[-2]) - p) ** 2).sum(axis=-2)
+
+
+_SIZES = [Loss("mse", _squared), Loss("rmse", _squared, root=True), Loss("mae", _absolute)]
+_BY_KIND = {
+    "numeric": _SIZES,
+    "binary": [
+        Loss("log_loss", _binary_log_loss),
+        Loss("deviance", _binary_deviance),
+        Loss("brier", _binary_brier),
+        Loss("zero_one", _Cost(1, 1), threshold=0.5),
+        Loss("auc", whole=auc, higher_is_better=True),
+        *_SIZES,
+    ],
+    "classes": [
+        Loss("log_loss", _class_log_loss),
+        Loss("deviance", lambda y, p: 2 * _class_log_loss(y, p)),
+        Loss("brier", _class_brier),
+        Loss("zero_one", lambda y, p: (p.argmax(axis=-2) != y).astype(float)),
+    ],
+}
+_RESPONSES = {"numeric": "a numeric response", "binary": "a response of two classes", "classes": "a response of classes"}
+
+
+def _users_loss(function: Callable[..., Any], kind: str, y: Vector, predicted: Matrix) -> Loss:
+    """A function of truth and prediction may return a loss for each row, or one number for them all."""
+    name = getattr(function, "__name__", "loss").strip("<>")
+    own_axes = 2 if kind == "classes" else 1
+
+    def call(truth: Vector, one: Matrix) -> Any:
+        return np.asarray(function(truth.copy(), one.T.copy()), float)
+
+    def per_row(truth: Vector, many: Matrix) -> Matrix:
+        return call(truth, many) if many.ndim == own_axes else np.array([per_row(truth, one) for one in many])
+
+    def whole(truth: Vector, one: Matrix, weights: Vector | None) -> float:
+        if weights is not None and np.ptp(weights):
+            raise ValueError(f"The loss {name} returns one number, so the weights cannot be applied. Return one loss per row.")
+        return float(call(truth, one))
+
+    shape = call(y, predicted).shape
+    if shape not in ((), y.shape):
+        raise ValueError(f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}.")
+    return Loss(name, per_row) if shape else Loss(name, whole=whole)
+
+
+def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: int = 0) -> Loss:
+    """By default: log loss for classes, the family's deviance for counts and the like, and else squared error."""
+    if isinstance(loss, Loss):
+        if kind != "binary":
+            raise ValueError(f"loss={loss.name} is for a response of two classes, and this is {_RESPONSES[kind]}.")
+        return loss
+    if callable(loss):
+        return _users_loss(loss, kind, y, _bounded(indicators(y, classes) if kind == "classes" else y) if kind != "numeric" else y)
+    known = {found.name: found for found in _BY_KIND[kind]}
+    if kind == "numeric":
+        deviance = {"deviance": Loss("deviance", _squared if family is None else family.unit_deviance)}
+        known = known | deviance if family is None or family.name == "gaussian" else deviance | known
+    if loss is not None:
+        one_of(f"For {_RESPONSES[kind]}, loss", loss, known)
+    return known[next(iter(known)) if loss is None else loss]

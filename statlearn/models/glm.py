@@ -1,0 +1,103 @@
+"""Generalised linear models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Vector
+from statlearn.display.document import Block
+from statlearn.display.numbers import format_number
+from statlearn.errors import listing
+from statlearn.families import find_family
+from statlearn.formula.frame import learn
+from statlearn.formula.request import bind
+from statlearn.formula.response import family_response, fraction_warnings
+from statlearn.inference.diagnosis import diagnose
+from statlearn.inference.regression import Regression
+from statlearn.inference.summary import deleted_line
+from statlearn.models.likelihood import LikelihoodFit, check_tolerance
+from statlearn.models.recipe import Recipe
+from statlearn.solvers.glm import fit_glm
+from statlearn.solvers.newton import Problem
+from statlearn.threads import serial_blas
+
+
+class Glm(LikelihoodFit):
+    """A fitted generalised linear model."""
+
+    @property
+    def converged(self) -> bool:
+        return self._model.solution.converged
+
+    @property
+    def null_deviance(self) -> float:
+        return self._model.null_deviance
+
+    @property
+    def df_null(self) -> int:
+        return self.nobs() - self._blueprint.terms.intercept
+
+    def _blocks(self) -> list[Block]:
+        null, deviance, aic = (format_number(float(f"{value:.4g}")) for value in (self.null_deviance, self.deviance(), self.aic()))
+        return [
+            *super()._blocks(),
+            "",
+            f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual()} Residual",
+            *deleted_line(self._frame.dropped.rows),
+            f"Null Deviance:\t    {null}",
+            f"Residual Deviance: {deviance} \tAIC: {aic}",
+        ]
+
+
+def _starting_values(start: Any, names: list[str]) -> Vector | None:
+    if start is None:
+        return None
+    values = np.array(start, float, ndmin=1)
+    if values.shape != (len(names),) or np.isinf(values).any():
+        raise ValueError(f"start needs one number for each of the {len(names)} columns: {listing(names)}.")
+    return np.nan_to_num(values)  # another fit's coefficients have NaN where it is aliased
+
+
+@serial_blas()
+def glm(
+    formula: str,
+    data: Any = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    *,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    tol: float = 1e-11,
+    start: Any = None,
+    maxit: int = 100,
+) -> Glm:
+    """Fit a generalised linear model by maximum likelihood. The arguments that `lm` has mean the same here.
+
+    `family` is gaussian, binomial, poisson, Gamma, inverse.gaussian, quasibinomial or quasipoisson.
+    A binomial response is 0 or 1, logical, two labels (the second is the event), a proportion with the trials as
+    `weights`, or cbind(successes, failures).
+
+    >>> from statlearn import dataset
+    >>> glm("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
+    (Intercept)    11.1103
+    weight         -0.0043
+    dtype: float64
+    """
+    if isinstance(data, str) and not isinstance(family, str):
+        raise TypeError(f"The data comes before the family: glm(formula, data, family={data!r}).")
+    check_tolerance(tol)
+    if not isinstance(maxit, int | np.integer) or maxit < 1:
+        raise ValueError(f"maxit={maxit!r} is not a whole number of steps from 1 up.")
+    chosen = find_family(family, link)
+    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
+    frame = learn(request)
+    outcome, observed = family_response(frame, chosen)
+    problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
+    solution = fit_glm(problem, tol, maxit, _starting_values(start, frame.blueprint.names))
+    model = Regression(frame, problem, solution, tol, trials=observed.trials)
+    recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit)
+    return Glm(recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model)

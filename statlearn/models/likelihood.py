@@ -1,0 +1,180 @@
+"""The methods that lm and glm share. Each only hands the work to `inference`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Vector
+from statlearn.display.document import Block, Heading, NamedValues
+from statlearn.display.numbers import format_together
+from statlearn.errors import check_level, one_of, warn
+from statlearn.families import Family
+from statlearn.formula.blueprint import NewRows
+from statlearn.formula.request import row_values
+from statlearn.formula.table import as_table
+from statlearn.formula.values import vector
+from statlearn.inference import intervals, prediction
+from statlearn.inference.regression import Regression
+from statlearn.inference.summary import GeneralisedSummary, LinearSummary, Summary
+from statlearn.models.fit import Fit
+
+
+def check_tolerance(tol: float) -> None:
+    if not 0 <= tol < 1:
+        raise ValueError(f"tol={tol!r} is not between 0 and 1. It is the share of a column that must be its own for it to stay.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LikelihoodFit(Fit):
+    _model: Regression
+
+    def __post_init__(self) -> None:
+        for message in self._warnings:
+            warn(message)
+
+    @property
+    def _family(self) -> Family:
+        return self._model.family
+
+    @property
+    def rank(self) -> int:
+        return self._model.rank
+
+    def family(self) -> Family:
+        return self._model.family
+
+    def coef(self) -> pd.Series:
+        """The estimates. An aliased column's is NaN."""
+        return pd.Series(self._model.coefficients, self._model.names)
+
+    def vcov(self) -> pd.DataFrame:
+        return pd.DataFrame(self._model.covariance, self._model.names, self._model.names)
+
+    def summary(self) -> Summary:
+        model = self._model
+        kind = LinearSummary if model.is_linear else GeneralisedSummary
+        return kind(self._recipe.call(), self._notes(), model, model.standard_errors, model.test_df)
+
+    def confint(self, parm: Any = None, level: float = 0.95, method: str | None = None) -> pd.DataFrame:
+        """Intervals for the coefficients: exact for lm; for a GLM, from the profile likelihood or `method="wald"`."""
+        one_of("method", method, (None, "profile", "wald"))
+        model = self._model
+        columns = intervals.places_of(parm, model.names)
+        if model.is_linear or method == "wald":
+            df = model.df_residual if model.is_linear else np.inf
+            ends = intervals.wald_ends(model.coefficients[columns], model.standard_errors[columns], level, df)
+        else:
+            ends = intervals.profile_ends(model, columns, level)
+        name = "t" if model.is_linear else "Wald" if method == "wald" else "profile"
+        return intervals.interval_table(ends, [model.names[j] for j in columns], level, name)
+
+    def fitted(self) -> pd.Series:
+        return self._frame.by_row(self._model.mu)
+
+    def residuals(self, type: str | None = None) -> Any:
+        """Of `type` response, working, pearson, deviance or partial. The default is response for lm and deviance for a GLM."""
+        one_of("type", type, (None, "response", "working", "pearson", "deviance", "partial"))
+        model = self._model
+        if type == "partial":
+            shares = prediction.term_contributions(model, model.problem.design)
+            return self._frame.by_row(shares + model.residuals("working")[:, None], self._blueprint.terms.labels)
+        return self._frame.by_row(model.residuals(type or ("response" if model.is_linear else "deviance")))
+
+    def weights(self, type: str = "prior") -> pd.Series:
+        one_of("type", type, ("prior", "working"))
+        return self._frame.by_row(self._model.prior_weights if type == "prior" else self._model.working_weights)
+
+    def df_residual(self) -> int:
+        return self._model.df_residual
+
+    def deviance(self) -> float:
+        return self._model.solution.deviance
+
+    def sigma(self) -> float:
+        return (self.deviance() / self.df_residual()) ** 0.5 if self.df_residual() else np.nan
+
+    def loglik(self) -> float:
+        """NaN for a quasi family, which has no likelihood."""
+        return self._model.loglik
+
+    def aic(self, k: float = 2) -> float:
+        return self._model.information_criterion(k)
+
+    def bic(self) -> float:
+        return self._model.information_criterion(float(np.log(self.nobs())))
+
+    def _means(self, new: NewRows) -> Vector:
+        with np.errstate(all="ignore"):
+            return self._family.link.inverse(prediction.linear_predictor(self._model, new))
+
+    def _training_means(self) -> Vector:
+        return self._model.mu
+
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        type: str = "link",
+        se_fit: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+        weights: Any = None,
+        offset: Any = None,
+        unseen: str = "error",
+    ) -> Any:
+        """One result for each row of `newdata`, on its index; without it, for the training rows.
+
+        `type` is "link", "response" or "terms". `interval` is "confidence" or, for a gaussian model, "prediction",
+        which uses the new rows' `weights`. `offset` is for a model fitted with an array as its offset.
+
+        >>> from statlearn import dataset, lm
+        >>> lm("mpg ~ horsepower", dataset("auto")).predict({"horsepower": [98]}, interval="prediction")
+                 fit        lwr        upr
+        0  24.467077  14.809396  34.124758
+        """
+        model, interval = self._model, None if interval == "none" else interval
+        one_of("type", type, ("link", "response", "terms"))
+        one_of("interval", interval, (None, "confidence", "prediction"))
+        check_level(level)
+        if interval == "prediction" and (model.family.name, model.family.link.name) != ("gaussian", "identity"):
+            raise ValueError('interval="prediction" needs normal errors. For the mean of a GLM, use interval="confidence".')
+        if weights is not None and interval != "prediction":
+            raise ValueError('weights= only matters with interval="prediction".')
+        new, labelled = self._new_rows(newdata, unseen, offset)
+        if type == "terms":
+            if se_fit or interval:
+                raise ValueError('type="terms" has no standard errors or intervals here. plot_effect shows a term with its band.')
+            return labelled(prediction.term_contributions(model, new.design), self._blueprint.terms.labels)
+        eta = model.eta.copy() if newdata is None else prediction.linear_predictor(model, new)
+        if not (se_fit or interval):
+            with np.errstate(all="ignore"):
+                return labelled(model.family.link.inverse(eta) if type == "response" else eta)
+        precision = self._prediction_weights(newdata, new, weights) if interval == "prediction" else 1.0
+        table = prediction.with_uncertainty(model, new.design, eta, type == "response", se_fit, interval, level, precision)
+        return labelled(np.column_stack(list(table.values())), list(table))
+
+    def _prediction_weights(self, newdata: Any, new: NewRows, weights: Any) -> Vector | float:
+        if weights is not None:
+            table, rows = (self._recipe.table, self._frame.rows) if newdata is None else (as_table(newdata), new.rows)
+            values = vector(row_values(table, "weights", weights))
+            if (values < 0).any():
+                raise ValueError(f"weights must not be negative, and one is {np.nanmin(values):g}.")
+            return values if rows is None else values[rows]
+        if newdata is None:
+            return self._model.prior_weights
+        if "weights" in self._recipe.arguments:
+            warn("The fit is weighted, and these prediction intervals are for rows of weight 1. Give theirs as weights=.")
+        return 1.0
+
+    def to_statsmodels(self) -> Any:
+        """The same fit as a statsmodels result, without aliased columns and rows of zero weight."""
+        from statlearn.inference.twin import statsmodels_result
+
+        return statsmodels_result(self._model, self._outcome.label)
+
+    def _blocks(self) -> list[Block]:
+        model = self._model
+        estimates: Block = NamedValues(model.names, format_together(model.coefficients, 4), gap=2)
+        return [*super()._blocks(), "", *([Heading("Coefficients:"), estimates] if model.names else ["No coefficients"])]

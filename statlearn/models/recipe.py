@@ -1,0 +1,88 @@
+"""What a fit remembers of how it was made, so that it can be made again."""
+
+import textwrap
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Index
+from statlearn.errors import DataError
+from statlearn.formula.request import ARGUMENT_COLUMNS, Request
+from statlearn.formula.scope import caller_variables
+from statlearn.formula.syntax import deparse
+from statlearn.formula.table import Table, as_table
+
+
+@cache
+def _defaults(fitter: Callable[..., Any]) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in signature(fitter).parameters.items()}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (isinstance(value, str | int | float) and value == default)
+
+
+def _own_copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray | list | dict) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    fitter: Callable[..., Any]
+    formula: str
+    table: Table
+    arguments: Mapping[str, Any]  # those that differ from the fitter's defaults
+    subset_text: str | None = None
+
+    @staticmethod
+    def of(fitter: Callable[..., Any], request: Request, data: Any, **arguments: Any) -> "Recipe":
+        defaults = _defaults(fitter)
+        given = {name: _own_copy(value) for name, value in arguments.items() if not _is_default(value, defaults[name])}
+        if not isinstance(data, Table):
+            request.table.name = _name_of(data)
+        return Recipe(fitter, str(request.formula), request.table, given | request.arguments(), request.subset_text)
+
+    def refit(self, rows: Index | None = None, formula: str | None = None, **changes: Any) -> Any:
+        """Learn everything anew, from these rows of the table alone."""
+        arguments = {**self.arguments, **changes}
+        if rows is not None:
+            arguments.pop("subset", None)
+        table = self.table.copy(closed=True) if rows is None else self.table.take(rows)
+        return self.fitter(formula or self.formula, table, **arguments)
+
+    def moved_to(self, data: Any) -> Table:
+        """Other data, with the constants and functions that this fit captured."""
+        table = as_table(data)
+        table.captured, table.functions, table.name = dict(self.table.captured), dict(self.table.functions), _name_of(data)
+        return table
+
+    def arguments_for_new_data(self, replaced: Collection[str]) -> dict[str, Any]:
+        arguments = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
+        for name, column in ARGUMENT_COLUMNS.items():
+            if name not in replaced and arguments.get(name) == deparse(column):
+                raise DataError(f"{name} was given as values for the old rows. Pass {name}= for the new data, or {name}=None.")
+        return arguments
+
+    def call(self) -> str:
+        pieces = [f"formula = {self.formula}"]
+        for name, value in self.arguments.items():
+            if name in ARGUMENT_COLUMNS:
+                value = self.subset_text if name == "subset" else value
+                value = "<values>" if value == deparse(ARGUMENT_COLUMNS[name]) else value
+            pieces.append(f"{name} = {textwrap.shorten(str(value), 60, placeholder=' ...')}")
+        if self.table.name is not None:
+            pieces.insert(1 + ("family" in self.arguments) + ("link" in self.arguments), f"data = {self.table.name}")
+        text = f"{self.fitter.__name__}({', '.join(pieces)})"
+        return text if len(text) <= 80 else textwrap.fill(text[:2000], 80, subsequent_indent="    ", break_on_hyphens=False, max_lines=8)
+
+
+def _name_of(data: Any) -> str | None:
+    """What the caller calls the data, for the printed call."""
+    if data is None:
+        return None
+    layers = caller_variables().maps
+    return next((name for layer in layers for name, value in list(layer.items()) if value is data and name[:1] != "_"), None)

@@ -1,0 +1,1 @@
+"""Numbers in, numbers out: no names, formulas or data frames."""

@@ -1,0 +1,63 @@
+"""Weighted least squares, refined on the residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statlearn.arrays import Vector
+from statlearn.design import Design, Working
+from statlearn.solvers.compensated import residuals_and_score
+from statlearn.solvers.triangle import Triangle, factorise
+from statlearn.threads import serial_blas
+
+# Extra precision costs thirty operations an entry, which is nothing up to this many entries.
+_PRECISE_CELLS = 20_000
+_MOST_REFINEMENTS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    beta: Vector  # zero for aliased columns
+    triangle: Triangle
+    residuals: Vector
+    rss: float
+
+
+@serial_blas()
+def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol: float = 1e-7) -> LeastSquares:
+    def weigh(rows: slice, values: Vector) -> Vector:
+        return values if weights is None else weights[rows] * values
+
+    # With an intercept, any level may be taken from y; a near one keeps the score small and so accurate.
+    level = float(y[:: max(len(y) // 500, 1)].mean()) if design.intercept else 0.0
+    sums = design.scan(
+        None, lambda rows, _: Working(None if weights is None else weights[rows], weigh(rows, y[rows] - level))
+    )
+    triangle = factorise(design, sums, lambda: weights, tol)
+    beta = triangle.root @ triangle.effects(sums.score)
+    beta[:1] += level
+
+    residuals = np.empty(design.n)
+
+    def respond(rows: slice, eta: Vector) -> Working:
+        np.subtract(y[rows], eta, out=residuals[rows])
+        weighted = weigh(rows, residuals[rows])
+        return Working(None, weighted, weighted @ residuals[rows])
+
+    def measure() -> tuple[Vector, float]:
+        if 0 < design.n * design.p <= _PRECISE_CELLS:
+            residuals[:], score = residuals_and_score(design.dense(), beta, y, weights)
+            return score - triangle.centre * score[0], float(weigh(slice(None), residuals) @ residuals)
+        sums = design.scan(beta, respond, gram=False)
+        return sums.score, float(sums.total)
+
+    previous = np.inf
+    for _ in range(_MOST_REFINEMENTS):
+        score, rss = measure()
+        effects = triangle.effects(score)
+        beta += triangle.root @ effects
+        gain = effects @ effects
+        if gain <= 1e-22 * rss or gain > previous / 100:  # the residuals no longer move, or only by rounding
+            break
+        previous = gain
+    return LeastSquares(beta, triangle, residuals, rss)

@@ -1,0 +1,174 @@
+"""Maximum likelihood for a GLM by Fisher scoring with step halving: one pass over the rows per step."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statlearn.arrays import ALL, Index, Rows, Vector
+from statlearn.design import Design, Sums, Working
+from statlearn.errors import DataError
+from statlearn.families import Family
+from statlearn.solvers.triangle import Triangle, factorise
+from statlearn.threads import serial_blas
+
+# The fall in deviance that a step promises, as a share of the deviance.
+_CONVERGED, _NEARLY_CONVERGED = 1e-16, 1e-8
+_MOST_HALVINGS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    design: Design
+    y: Vector
+    family: Family
+    weights: Vector | None = None
+    offset: Vector | None = None
+
+    def take(self, rows: Rows) -> "Problem":
+        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        return Problem(self.design.take(rows), self.y[rows], self.family, weights, offset)
+
+    def select(self, columns: Index) -> "Problem":
+        return replace(self, design=self.design.select(columns))
+
+    def weighted_rows(self) -> "Problem":
+        """The problem without the rows whose weight is zero."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def predictor(self, beta: Vector) -> Vector:
+        eta = self.design.dot(beta)
+        return eta if self.offset is None else eta + self.offset
+
+    def working(self, rows: slice, eta: Vector) -> Working:
+        """The working weights, each row's score, and the deviance: infinite where the family admits no such mean."""
+        family, y = self.family, self.y[rows]
+        mu = family.link.inverse(eta)
+        if not family.admits(eta, mu):
+            return Working(None, None, np.inf)
+        slope = family.link.slope(eta, mu)
+        ratio, deviances = slope / family.variance(mu), family.unit_deviance(y, mu)
+        if self.weights is None:
+            return Working(ratio * slope, ratio * (y - mu), deviances.sum())
+        ratio *= self.weights[rows]
+        return Working(ratio * slope, ratio * (y - mu), deviances @ self.weights[rows])
+
+    def scan(self, beta: Vector, gram: bool = True) -> Sums:
+        offset = self.offset
+        return self.design.scan(
+            beta, lambda rows, eta: self.working(rows, eta if offset is None else eta + offset[rows]), gram
+        )
+
+    def mean_response(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    beta: Vector  # zero for aliased columns
+    triangle: Triangle  # of the information matrix, for a dispersion of one
+    deviance: float
+    iterations: int
+    converged: bool
+    on_boundary: bool = False
+    runaway: Vector | None = None  # under separation, a direction along which the likelihood rises for ever
+
+
+def first_step(problem: Problem, tol: float) -> tuple[Vector, Triangle | None]:
+    """Coefficients to start from: a scoring step from means near the responses, or else the flat model."""
+    family, design = problem.family, problem.design
+
+    def first_working(rows: slice) -> Working:
+        eta = family.link.link(family.start(problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]))
+        weights, scores, deviance = problem.working(rows, eta)
+        if weights is None or not np.isfinite(eta).all():
+            return Working(None, None, np.inf)
+        return Working(weights, scores + weights * (eta if problem.offset is None else eta - problem.offset[rows]))
+
+    sums = design.scan(None, lambda rows, _: first_working(rows))
+    if not np.isfinite(sums.total):
+        return _flat_start(problem), None
+    triangle = factorise(design, sums, lambda: first_working(ALL).weights, tol)
+    return triangle.root @ triangle.effects(sums.score), triangle
+
+
+def _flat_start(problem: Problem) -> Vector:
+    """The coefficients that come nearest to giving every row the mean response."""
+    design = problem.design
+    level = problem.family.link.link(np.array(problem.mean_response()))
+    target = np.full(design.n, level)
+    if problem.offset is not None:  # keep every row on the side of `level` that is away from zero
+        target -= problem.offset.max() if level < 0 else problem.offset.min()
+    sums = design.scan(None, lambda rows, _: Working(None, target[rows]))
+    triangle = factorise(design, sums, lambda: None, 1e-7)
+    return triangle.root @ triangle.effects(sums.score)
+
+
+def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
+    """Whether the step moves some rows towards a bound that their response lies on, and leaves all others be."""
+    low, high = problem.family.bounds
+    link = problem.family.link
+    moves = problem.design.dot(step)
+    reach = np.abs(moves).max()
+    with np.errstate(all="ignore"):
+        ends = link.link(np.array([low, high], float))
+    free = np.zeros(len(moves), bool)
+    for bound, end in zip((low, high), ends, strict=True):
+        if np.isinf(end):
+            free |= (problem.y == bound) & (moves * np.sign(end) > 0)
+    return bool(reach > 1e-3 and np.abs(moves[~free]).max(initial=0) <= slack * reach)
+
+
+@serial_blas()
+@np.errstate(all="ignore")
+def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: Triangle | None = None) -> Solution:
+    """Go on from `beta` until the score is zero. Every weight must be positive."""
+    sums = problem.scan(beta)
+    if not np.isfinite(sums.total):
+        beta = _flat_start(problem)
+        sums = problem.scan(beta)
+    if not np.isfinite(sums.total):
+        family = problem.family
+        raise DataError(
+            f"No coefficients were found that give every row a valid {family.name} mean under the "
+            f"{family.link.name} link. Give some as start=, or use another link."
+        )
+    # With counts, a deviance near zero means a saturated fit and says nothing of the scale.
+    floor = 0.1 if problem.family.twin in ("Binomial", "Poisson") else 0.0
+    if floor and problem.weights is not None:
+        floor *= min(float(problem.weights.mean()), 1)
+    previous, blocked, triangle = np.inf, False, like
+    for iteration in range(maxit + 1):
+        triangle = factorise(
+            problem.design, sums, lambda at=beta: problem.working(ALL, problem.predictor(at)).weights, tol, triangle
+        )
+        if triangle.rank < len(beta):
+            beta = beta - triangle.null_space @ beta[triangle.aliased]
+        effects = triangle.effects(sums.score)
+        step, gain, deviance = triangle.root @ effects, effects @ effects, max(float(sums.total), 0.0)
+        rounding = 1e-30 * np.abs(beta * triangle.norms).sum() ** 2
+        nearly = gain <= _NEARLY_CONVERGED * (deviance + floor) + rounding
+        done = gain <= _CONVERGED * (deviance + floor) + rounding or (nearly and gain > 0.98 * previous)
+        here = Solution(beta, triangle, deviance, iteration, bool(nearly), blocked)
+
+        slow = nearly and (gain > previous / 100 or (iteration == 0 and problem.design.is_small))
+        if floor and (slow or iteration == maxit) and _runs_away(problem, step, 1e-3 if done else 1e-6):
+            return replace(here, runaway=step, converged=False)
+        if done and not blocked:
+            return replace(here, beta=beta + step)
+        if iteration == maxit:
+            break
+
+        blocked = False
+        for _ in range(_MOST_HALVINGS):
+            sums = problem.scan(beta + step)
+            blocked |= not np.isfinite(sums.total)
+            # Near the top, rounding hides the fall in deviance.
+            if sums.total <= deviance + 1e-12 * (deviance + floor) + rounding or (nearly and np.isfinite(sums.total)):
+                break
+            step = step / 2
+        else:
+            return replace(here, on_boundary=blocked)
+        if blocked and deviance - sums.total <= 1e-13 * (deviance + floor):
+            return replace(here, on_boundary=True)
+        beta, previous = beta + step, gain
+    return here

@@ -1,0 +1,163 @@
+"""The triangular factor of X' W X, with aliased columns set aside by R's rule: the earlier column stays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from statlearn.arrays import Index, Matrix, Vector
+from statlearn.design import Design, Sums
+from statlearn.threads import spans, thread_map
+
+# A Gram matrix cannot tell a pivot below this from zero.
+_GRAM_PIVOT = 1e-10
+# Bounds on the summed variance inflation, which is about the factor by which the Gram route magnifies rounding.
+# The dearer QR would be, the more is accepted.
+_INFLATION_SMALL, _INFLATION_TALL, _INFLATION_HUGE = 1e5, 1e7, 1e11
+_HUGE_OPERATIONS = 1e11
+
+
+@dataclass(frozen=True, eq=False)
+class Triangle:
+    """`rows` is R, with R'R = X'WX for the centred columns. It is square and upper triangular on the `kept` ones."""
+
+    rows: Matrix
+    kept: Index
+    centre: Vector
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def aliased(self) -> Index:
+        return np.delete(np.arange(len(self.centre)), self.kept)
+
+    @cached_property
+    def factor(self) -> Matrix:
+        """R for the columns as they are."""
+        return self.rows + self.rows[:, :1] * self.centre
+
+    @cached_property
+    def norms(self) -> Vector:
+        return np.sqrt(np.einsum("ij,ij->j", self.factor, self.factor))
+
+    @cached_property
+    def _inverse(self) -> Matrix:
+        square = self.rows if self.rank == len(self.centre) else self.rows[:, self.kept]
+        return lapack.dtrtri(square.T, lower=1)[0].T if self.rank else square
+
+    @cached_property
+    def root(self) -> Matrix:
+        """A p x rank matrix whose product with its transpose inverts X'WX; aliased columns have rows of zeros."""
+        root = np.zeros((len(self.centre), self.rank))
+        root[self.kept] = self._inverse
+        root[:1] -= self.centre @ root
+        return root
+
+    @cached_property
+    def null_space(self) -> Matrix:
+        """For each aliased column, the combination of columns that is zero in every row."""
+        aliased = self.aliased
+        directions = -self.root @ self.factor[:, aliased]
+        directions[aliased, np.arange(len(aliased))] = 1
+        return directions
+
+    def effects(self, centred_score: Vector) -> Vector:
+        """The step in orthonormal coordinates. `root` turns it into a step in the coefficients."""
+        return centred_score[self.kept] @ self._inverse
+
+    def inflation(self) -> float:
+        squares = np.einsum("ij,ij->j", self.rows, self.rows)[self.kept]
+        return float(squares @ np.einsum("ij,ij->i", self._inverse, self._inverse))
+
+
+def factorise(
+    design: Design, sums: Sums, weights: Callable[[], Vector | None], tol: float, like: Triangle | None = None
+) -> Triangle:
+    """From the Gram matrix where that is accurate, and else by QR.
+
+    A column is aliased when the earlier ones leave less than `tol` of its length. `like` is an earlier factor of
+    the same design, whose aliased columns need no second proof.
+    """
+    triangle = cholesky(sums.gram, sums.centre)
+    if design.is_small:
+        bound = _INFLATION_SMALL
+    else:
+        bound = _INFLATION_HUGE if design.n * design.p**2 > _HUGE_OPERATIONS else _INFLATION_TALL
+    pivots = triangle.rows[np.arange(triangle.rank), triangle.kept]
+    if triangle.inflation() < bound and (pivots >= tol * triangle.norms[triangle.kept]).all():
+        if triangle.rank == design.p or (like is not None and np.array_equal(like.kept, triangle.kept)):
+            return triangle
+        if not design.is_small and _aliasing_is_exact(design, triangle, weights(), tol):
+            return triangle
+    return _by_qr(design, sums.centre, weights(), tol)
+
+
+def cholesky(gram: Matrix, centre: Vector) -> Triangle:
+    """Cholesky's method in column order, passing over each column that the earlier ones explain."""
+    p = len(gram)
+    floor = _GRAM_PIVOT * gram.diagonal()
+    rows, failed = lapack.dpotrf(gram.T, lower=1) if p else (gram, 0)
+    if not failed and (rows.diagonal() ** 2 > floor).all():
+        return Triangle(rows.T, np.arange(p), centre)
+    rows = np.zeros((p, p))
+    for panel in spans(p, 64):
+        first = panel.start
+        left = gram[panel, first:] - rows[:first, panel].T @ rows[:first, first:]
+        for j in range(first, panel.stop):
+            row = left[j - first, j - first :] - rows[first:j, j] @ rows[first:j, j:]
+            if row[0] > floor[j]:
+                rows[j, j:] = row / np.sqrt(row[0])
+    kept = np.flatnonzero(rows.diagonal())
+    return Triangle(rows[kept], kept, centre)
+
+
+def _aliasing_is_exact(design: Design, triangle: Triangle, weights: Vector | None, tol: float) -> bool:
+    """Try the aliased columns' relations on the rows themselves, all at once in two irregular mixtures."""
+    norms = triangle.norms[triangle.aliased]
+    mixtures = np.random.default_rng(0).uniform(1, 2, (len(norms), 2)) / np.where(norms > 0, norms, 1)[:, None]
+    mixtures[::2, 1] *= -1
+    squares = design.dot(triangle.null_space @ mixtures) ** 2
+    left = squares.sum(axis=0) if weights is None else weights @ squares
+    return bool(np.sqrt(left.max()) < max(tol, 1e-9))
+
+
+def _upper(matrix: Matrix) -> Matrix:
+    size = min(matrix.shape)
+    packed = lapack.dgeqrt(min(size, 32), np.asfortranarray(matrix), overwrite_a=1)[0]
+    return np.triu(packed[:size])
+
+
+def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -> Triangle:
+    def reduce(blocks: list[slice]) -> Matrix:
+        upper = np.empty((0, design.p))
+        for rows in blocks:
+            block = design.dense(rows) - centre
+            if weights is not None:
+                block *= np.sqrt(weights[rows])[:, None]
+            upper = _upper(np.vstack([upper, block]))
+        return upper
+
+    blocks = design.dense_spans(at_least=4 * design.p)
+    uppers = thread_map(reduce, [blocks[share] for share in spans(len(blocks), -(-len(blocks) // 4))])
+    upper = uppers[0] if len(uppers) == 1 else _upper(np.vstack(uppers))
+    upper *= np.where(upper.diagonal() < 0, -1, 1)[:, None]
+    whole = Triangle(upper, np.arange(design.p), centre)
+    if len(upper) == design.p and (upper.diagonal() > tol * whole.norms).all():
+        return whole
+
+    basis, rows, kept = np.zeros((len(upper), len(upper))), np.zeros(upper.shape), []
+    for j in range(design.p):
+        column, earlier = upper[:, j], basis[: len(kept)]
+        for _ in range(2):  # once is not enough for a column that is nearly explained
+            shares = earlier @ column
+            column = column - shares @ earlier
+            rows[: len(kept), j] += shares
+        left = np.linalg.norm(column)
+        if left > tol * whole.norms[j] and len(kept) < len(upper):
+            basis[len(kept)], rows[len(kept), j] = column / left, left
+            kept.append(j)
+    return Triangle(rows[: len(kept)], np.array(kept, np.intp), centre)

@@ -1,0 +1,70 @@
+"""Compare statlearn with live R on random formulas and data: `uv run python -m tests.parity.compare_random`."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.conftest import force_large_data_path
+from tests.parity.harness import faults, run_in_r
+from tests.parity.random_cases import DESIGN, random_case, write_data
+
+SETS = 40
+# Where R's own estimates mean nothing, or hang on rounding, only the designs are compared.
+HEALTH = """
+X <- model.matrix(fit)[, !is.na(coef(fit)), drop = FALSE] * sqrt(if (is.null(fit$weights)) 1 else fit$weights)
+is_glm <- inherits(fit, "glm")
+df.residual(fit) > 0 && ncol(X) > 0 && kappa(scale(X, FALSE), exact = TRUE) < 1e6 && sigma(fit) > 1e-6 &&
+  (!is_glm || (fit$converged && !fit$boundary && min(fit$weights) > 1e-7 * max(fit$weights)))
+"""
+
+
+def judge(root, case, answers):
+    """What became of a case, and any disagreements."""
+    if "error" in answers:
+        refused = faults(root, replace(case, checks=[], raises=[""]), [])
+        return ("refused by R alone" if refused else "refused by both"), []
+    *answers, health = answers
+    sound = health.get("values") == [1]
+    pairs = list(zip(case.checks, answers, strict=True))[: None if sound else len(DESIGN)]
+    pairs = [pair for pair in pairs if "error" not in pair[1]]
+    found = faults(root, replace(case, checks=[check for check, _ in pairs]), [answer for _, answer in pairs])
+    return ("disagree" if found else "design and fit agree" if sound else "design agrees; R's fit is degenerate"), found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=3000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--large", action="store_true", help="force the blockwise path")
+    parser.add_argument("--keep", type=Path, help="leave the data in this new folder")
+    options = parser.parse_args()
+    if options.large:
+        force_large_data_path(pytest.MonkeyPatch())
+    rng, tally = np.random.default_rng(options.seed), Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        root = options.keep or Path(folder)
+        root.mkdir(exist_ok=True)
+        write_data(root / "data", rng, SETS)
+        cases = [random_case(rng, number, SETS) for number in range(options.cases)]
+        lines = run_in_r(root, [replace(case, checks=[*case.checks, [HEALTH]]) for case in cases])
+        for case, line in zip(cases, lines, strict=True):
+            answers = json.loads("{" + line + "}")[case.name]
+            verdict, found = judge(root, case, answers)
+            tally[verdict] += 1
+            if found:
+                print(f"[{case.name}] {case.py.split('; used')[0]}", *(f"    {fault[:300]}" for fault in found[:2]), sep="\n")
+            elif verdict == "refused by R alone":
+                tally["    R: " + answers["error"].rpartition("}: ")[2][:70]] += 1
+    print(*(f"{number:6} {verdict}" for verdict, number in tally.most_common()), sep="\n")
+    return tally["disagree"] > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
