@@ -34,6 +34,6 @@ def dataset(name: str) -> pd.DataFrame:
     if key not in _catalogue():
         raise ValueError(f"There is no data set {name!r}.{suggestion(key, _catalogue())} There are {listing(_catalogue(), 30)}.")
     with (files("statlearn.data") / f"{key}.csv.gz").open("rb") as file:
-        frame = pd.read_csv(file, compression="gzip", float_precision="round_trip")
+        frame = pd.read_csv(file, compression="gzip")
     factors = _catalogue()[key].get("factors", {})
     return frame.astype({column: pd.CategoricalDtype(levels) for column, levels in factors.items()})

@@ -73,7 +73,7 @@ LINKS = {link.name: link for link in _LINKS}
 class Family:
     name: str
     link: Link
-    links: tuple[str, ...]
+    links: tuple[str, ...]  # the canonical one first
     variance: Callable[[Vector], Vector]
     unit_deviance: Callable[[Vector, Vector], Vector]  # from y and mu
     loglik: Callable[[Vector, Means, Vector, Vector, float], float] | None  # y, means, weights, trials, deviance
@@ -85,6 +85,10 @@ class Family:
     @property
     def is_binomial(self) -> bool:
         return self.bounds == (0, 1)
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.link.name == self.links[0]
 
     def admits(self, eta: Vector, mu: Vector) -> bool:
         inside = self.bounds[0] < mu.min() and mu.max() < self.bounds[1]

@@ -52,7 +52,7 @@ def format_p_values(values: Iterable[Any], digits: int = 3) -> list[str]:
     """
     numbers = [float(value) for value in values]
     shown = ["NA"] * len(numbers)
-    small = 1e-3 if digits > 1 else 1e-4
+    small = 1e-4 if digits > 1 else 1e-3
     for low, high in ((EPSILON, small), (small, math.inf)):
         group = [i for i, number in enumerate(numbers) if low <= number < high]
         for i, text in zip(group, format_together([numbers[i] for i in group], digits), strict=True):

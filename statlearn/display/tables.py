@@ -27,11 +27,13 @@ def coefficient_table(labels: Sequence[str], headers: Sequence[str], values: Mat
     sizes = np.abs(pair[np.isfinite(pair) & (pair != 0)])
     places = max(1, digits - 1 - math.floor(math.log10(sizes.min()))) if sizes.size else digits
     both = format_together([round(value, places) for value in pair.ravel("F").tolist()], digits)
+    width = max(map(len, both))
+    both = [text.rjust(width) for text in both]
     statistics = format_together([round(value, digits - 1) for value in values[:, 2].tolist()], digits)
     columns = [both[: len(labels)], both[len(labels) :], statistics, format_p_values(values[:, 3], digits - 1)]
     for i in np.flatnonzero(~np.isnan(values[:, 0])):  # NA is for aliased rows; NaN for what cannot be computed
         for column in columns:
-            column[i] = "NaN" if column[i] == "NA" else column[i]
+            column[i] = "NaN" if column[i].strip() == "NA" else column[i]
     return with_stars(Grid(headers, columns, labels), values[:, 3].tolist())
 
 

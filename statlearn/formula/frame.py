@@ -73,7 +73,8 @@ class Frame:
 def _subset_rows(request: Request) -> Index | None:
     if not isinstance(request.subset, Name):
         return None
-    return np.repeat(np.arange(len(request.table)), raw(request.table.column(request.subset.id)))
+    uses = raw(request.table.column(request.subset.id))
+    return np.repeat(np.arange(len(uses)), np.nan_to_num(uses, nan=1).astype(np.intp))  # unknown counts as incomplete
 
 
 def _runs(terms: Terms, table: Table) -> dict[int, int]:
@@ -178,6 +179,9 @@ def learn(request: Request) -> Frame:
     offsets = terms.offsets + (() if request.offset is None else (request.offset,))
     offset = read_offsets(screen, offsets)
     weights = None if request.weights is None else read_numbers(screen, "weights", request.weights)
+
+    if isinstance(request.subset, Name):
+        screen.drop("subset", np.isnan(raw(table.column(request.subset.id))))
 
     rows, dropped = _complete_rows(request, screen)
     if rows is not None:

@@ -84,7 +84,7 @@ def _with_fixed_subset(request: Request) -> Request:
     with np.errstate(all="ignore"):
         value = Evaluator(table).value(node)
     if isinstance(value, Logical) and length(value) == len(table):
-        uses = value.values == 1
+        uses = value.values
     elif node == column and isinstance(value, np.ndarray):
         return request
     elif isinstance(value, np.ndarray) and not any(name in table.places for name in names_in(node)):
@@ -92,7 +92,7 @@ def _with_fixed_subset(request: Request) -> Request:
     else:
         held = f" It holds {listing(value.used_levels(), 3)}." if isinstance(value, Factor) else ""
         raise DataError(f"subset must be true or false for each of the {len(table)} rows, as in {deparse(node)} == 1.{held}")
-    table.extras[column.id] = uses.astype(np.int64)
+    table.extras[column.id] = uses.astype(float)
     return replace(request, subset=column)
 
 

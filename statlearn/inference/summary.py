@@ -156,7 +156,7 @@ class GeneralisedSummary(Summary):
         return self._model.solution.iterations
 
     def _blocks(self) -> list[Block]:
-        deviances, dfs = format_together([self.null_deviance, self.deviance], 5), [str(self.df_null), str(self.df_residual)]
+        deviances, dfs = format_together([self.null_deviance, self.deviance], 5, "NaN"), [str(self.df_null), str(self.df_residual)]
         lines = [
             f"{name:>8} deviance: {deviance:>{max(map(len, deviances))}}  on {df:>{max(map(len, dfs))}}  degrees of freedom"
             for name, deviance, df in zip(("Null", "Residual"), deviances, dfs, strict=True)

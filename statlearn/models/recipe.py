@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from statlearn.arrays import Index
+from statlearn.display.document import WIDTH
 from statlearn.errors import DataError
 from statlearn.formula.request import ARGUMENT_COLUMNS, Request
 from statlearn.formula.scope import caller_variables
@@ -68,7 +69,7 @@ class Recipe:
         return arguments
 
     def call(self) -> str:
-        pieces = [f"formula = {self.formula}"]
+        pieces = [f"formula = {self.formula if len(self.formula) < 600 else self.formula[:500] + ' ...'}"]
         for name, value in self.arguments.items():
             if name in ARGUMENT_COLUMNS:
                 value = self.subset_text if name == "subset" else value
@@ -77,7 +78,10 @@ class Recipe:
         if self.table.name is not None:
             pieces.insert(1 + ("family" in self.arguments) + ("link" in self.arguments), f"data = {self.table.name}")
         text = f"{self.fitter.__name__}({', '.join(pieces)})"
-        return text if len(text) <= 80 else textwrap.fill(text[:2000], 80, subsequent_indent="    ", break_on_hyphens=False, max_lines=8)
+        if len(text) <= WIDTH:
+            return text
+        unbroken = text.replace(" = ", "\0=\0")
+        return textwrap.fill(unbroken, WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False).replace("\0", " ")
 
 
 def _name_of(data: Any) -> str | None:

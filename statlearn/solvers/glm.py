@@ -95,11 +95,10 @@ def null_deviance(problem: Problem, intercept: bool) -> float:
     with np.errstate(all="ignore"):
         if intercept:
             mu = np.array(problem.mean_response())
-            if (problem.y == mu).all():
-                return 0.0
         else:
             mu = family.link.inverse(np.zeros(1) if problem.offset is None else problem.offset)
         deviances = family.unit_deviance(problem.y, mu)
+        deviances[problem.y == mu] = 0  # also where the mean is on the family's edge
     return float(deviances.sum() if problem.weights is None else deviances @ problem.weights)
 
 

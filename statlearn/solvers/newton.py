@@ -118,6 +118,14 @@ def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
     return bool(reach > 1e-3 and np.abs(moves[~free]).max(initial=0) <= slack * reach)
 
 
+def _extrapolated(triangle: Triangle, beta: Vector, step: Vector, last_beta: Vector, last_step: Vector) -> Vector:
+    """Anderson's secant step. Under a link that is not canonical, scoring alone may creep or zigzag."""
+    now, change = triangle.factor @ step, triangle.factor @ (step - last_step)
+    secant = step - (now @ change) / (change @ change) * (beta - last_beta + step - last_step)
+    ahead = triangle.factor @ secant
+    return secant if ahead @ now > 0 and ahead @ ahead < 400 * (now @ now) else step
+
+
 @serial_blas()
 @np.errstate(all="ignore")
 def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: Triangle | None = None) -> Solution:
@@ -136,7 +144,7 @@ def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: T
     floor = 0.1 if problem.family.twin in ("Binomial", "Poisson") else 0.0
     if floor and problem.weights is not None:
         floor *= min(float(problem.weights.mean()), 1)
-    previous, blocked, triangle = np.inf, False, like
+    previous, stalls, blocked, triangle, last = np.inf, 0, False, like, None
     for iteration in range(maxit + 1):
         triangle = factorise(
             problem.design, sums, lambda at=beta: problem.working(ALL, problem.predictor(at)).weights, tol, triangle
@@ -147,7 +155,8 @@ def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: T
         step, gain, deviance = triangle.root @ effects, effects @ effects, max(float(sums.total), 0.0)
         rounding = 1e-30 * np.abs(beta * triangle.norms).sum() ** 2
         nearly = gain <= _NEARLY_CONVERGED * (deviance + floor) + rounding
-        done = gain <= _CONVERGED * (deviance + floor) + rounding or (nearly and gain > 0.98 * previous)
+        stalls += nearly and gain > 0.9 * previous  # an ill-conditioned score is rounding noise before it is zero
+        done = gain <= _CONVERGED * (deviance + floor) + rounding or stalls >= 4
         here = Solution(beta, triangle, deviance, iteration, bool(nearly), blocked)
 
         slow = nearly and (gain > previous / 100 or (iteration == 0 and problem.design.is_small))
@@ -158,6 +167,8 @@ def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: T
         if iteration == maxit:
             break
 
+        crawls = not (problem.family.is_canonical or blocked) and previous / 10 < gain < 1e-3 * (deviance + floor)
+        step, last = _extrapolated(triangle, beta, step, *last) if crawls and last else step, (beta, step)
         blocked = False
         for _ in range(_MOST_HALVINGS):
             sums = problem.scan(beta + step)

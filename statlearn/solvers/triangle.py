@@ -17,6 +17,11 @@ _GRAM_PIVOT = 1e-10
 # The dearer QR would be, the more is accepted.
 _INFLATION_SMALL, _INFLATION_TALL, _INFLATION_HUGE = 1e5, 1e7, 1e11
 _HUGE_OPERATIONS = 1e11
+_NOISE = 1e-13
+
+
+def _lengths(matrix: Matrix) -> Vector:
+    return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +43,18 @@ class Triangle:
     @cached_property
     def factor(self) -> Matrix:
         """R for the columns as they are."""
-        return self.rows + self.rows[:, :1] * self.centre
+        factor = self.rows + self.rows[:, :1] * self.centre
+        # A column that is zero wherever there is weight comes back from centring as rounding noise.
+        factor[:, _lengths(factor) <= _NOISE * _lengths(self.rows)] = 0
+        return factor
 
     @cached_property
     def norms(self) -> Vector:
-        return np.sqrt(np.einsum("ij,ij->j", self.factor, self.factor))
+        return _lengths(self.factor)
+
+    def least_pivots(self, tol: float) -> Vector:
+        """How much of each column the earlier ones must leave for it to stay."""
+        return np.maximum(tol * self.norms, _NOISE * _lengths(self.rows))
 
     @cached_property
     def _inverse(self) -> Matrix:
@@ -70,8 +82,7 @@ class Triangle:
         return centred_score[self.kept] @ self._inverse
 
     def inflation(self) -> float:
-        squares = np.einsum("ij,ij->j", self.rows, self.rows)[self.kept]
-        return float(squares @ np.einsum("ij,ij->i", self._inverse, self._inverse))
+        return float(np.square(_lengths(self.rows)[self.kept] * _lengths(self._inverse.T)).sum())
 
 
 def factorise(
@@ -88,7 +99,7 @@ def factorise(
     else:
         bound = _INFLATION_HUGE if design.n * design.p**2 > _HUGE_OPERATIONS else _INFLATION_TALL
     pivots = triangle.rows[np.arange(triangle.rank), triangle.kept]
-    if triangle.inflation() < bound and (pivots >= tol * triangle.norms[triangle.kept]).all():
+    if triangle.inflation() < bound and (pivots > triangle.least_pivots(tol)[triangle.kept]).all():
         if triangle.rank == design.p or (like is not None and np.array_equal(like.kept, triangle.kept)):
             return triangle
         if not design.is_small and _aliasing_is_exact(design, triangle, weights(), tol):
@@ -146,7 +157,8 @@ def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -
     upper = uppers[0] if len(uppers) == 1 else _upper(np.vstack(uppers))
     upper *= np.where(upper.diagonal() < 0, -1, 1)[:, None]
     whole = Triangle(upper, np.arange(design.p), centre)
-    if len(upper) == design.p and (upper.diagonal() > tol * whole.norms).all():
+    least = whole.least_pivots(tol)
+    if len(upper) == design.p and (upper.diagonal() > least).all():
         return whole
 
     basis, rows, kept = np.zeros((len(upper), len(upper))), np.zeros(upper.shape), []
@@ -157,7 +169,7 @@ def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -
             column = column - shares @ earlier
             rows[: len(kept), j] += shares
         left = np.linalg.norm(column)
-        if left > tol * whole.norms[j] and len(kept) < len(upper):
+        if left > least[j] and len(kept) < len(upper):
             basis[len(kept)], rows[len(kept), j] = column / left, left
             kept.append(j)
     return Triangle(rows[: len(kept)], np.array(kept, np.intp), centre)

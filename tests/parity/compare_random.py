@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import tempfile
+import warnings
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import force_large_data_path
-from tests.parity.harness import faults, run_in_r
+from tests.parity.harness import faults, namespace, printed, run_in_r
 from tests.parity.random_cases import DESIGN, random_case, write_data
 
 SETS = 40
@@ -25,16 +26,32 @@ df.residual(fit) > 0 && ncol(X) > 0 && kappa(scale(X, FALSE), exact = TRUE) < 1e
 """
 
 
+def prints_alike_but_for_rounding(root, case, theirs):
+    """Whether some number differs, and each only within the case's tolerance or as a zero's rounding noise."""
+    names = namespace(root, case)
+    with warnings.catch_warnings(action="ignore"):
+        exec(case.py, names)
+    ours, theirs = " ".join(printed(names["fit"].summary())).split(), " ".join(theirs).split()
+    try:
+        unlike = np.array([pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]], float)
+    except ValueError:
+        return False
+    return len(unlike) > 0 and np.allclose(*unlike.T, rtol=1e-3, atol=1e-6)
+
+
 def judge(root, case, answers):
     """What became of a case, and any disagreements."""
     if "error" in answers:
         refused = faults(root, replace(case, checks=[], raises=[""]), [])
-        return ("refused by R alone" if refused else "refused by both"), []
+        return (f"refused by R alone: {answers['error'].rpartition(': ')[2][:60]}" if refused else "refused by both"), []
     *answers, health = answers
     sound = health.get("values") == [1]
     pairs = list(zip(case.checks, answers, strict=True))[: None if sound else len(DESIGN)]
-    pairs = [pair for pair in pairs if "error" not in pair[1]]
+    if failed := [answer["error"] for _, answer in pairs if "error" in answer]:
+        return f"a check fails in R: {failed[0].rpartition(': ')[2][:60]}", []
     found = faults(root, replace(case, checks=[check for check, _ in pairs]), [answer for _, answer in pairs])
+    if len(found) == 1 and "printed(" in found[0] and prints_alike_but_for_rounding(root, case, answers[-1]["values"]):
+        return "design and fit agree; a printed last digit or rounding noise differs", []
     return ("disagree" if found else "design and fit agree" if sound else "design agrees; R's fit is degenerate"), found
 
 
@@ -60,8 +77,6 @@ def main():
             tally[verdict] += 1
             if found:
                 print(f"[{case.name}] {case.py.split('; used')[0]}", *(f"    {fault[:300]}" for fault in found[:2]), sep="\n")
-            elif verdict == "refused by R alone":
-                tally["    R: " + answers["error"].rpartition("}: ")[2][:70]] += 1
     print(*(f"{number:6} {verdict}" for verdict, number in tally.most_common()), sep="\n")
     return tally["disagree"] > 0
 

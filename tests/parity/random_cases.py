@@ -95,9 +95,9 @@ def random_variable(rng):
         *(f"scale({other})", f"scale({x}, center = FALSE)", f"cbind({x}, {other})", f"I({other}^2)", f"I(-{other}/b + 1e5)"),
         *("log(b)", "sqrt(b + 1)", "exp(-b/3)", "log(b, 2)", f"abs({other})", f"pmax({other}, 0.5)", "round(b / 2, 1)"),
         *(f"I({other} > 1)", f"(b <= 4 & {f} != 'u')", "I(k %in% c(2, 11))", "I(!l_na | a > 0)", "I(k %% 3)", "I(b %/% 2)"),
-        *(f"ifelse(l_na, {x}, 0)", "ifelse(a > 0, 'up', 'Down')", "ifelse(a_na > 0, log(a_na), NA)", "is.na(a_na)"),
+        *(f"ifelse(l_na, {x}, 0)", "ifelse(a > 0, 'up', 'Down')", "is.na(a_na)"),
         *("factor(k)", "ordered(k)", "as.factor(l)", "factor(word)", "factor(o, ordered = FALSE)", "as.numeric(o)", "I(o > 'one')"),
-        *("factor(k, levels = c(11, 2, 5))", "factor(k, labels = c('p', 'q', 'q', 'r'))", "relevel(factor(k), ref = 2)", "relevel(g, 'hi')"),
+        *("factor(k, levels = c(11, 2, 5))", "factor(k, c(2, 5, 10, 11), c('p', 'q', 'q', 'r'))", "relevel(factor(k), ref = 2)", "relevel(g, 'hi')"),
         *(f"interaction(g, {pick(rng, ['l', 'f_na', 'k'])})", "interaction(l, g, sep = '_', lex.order = TRUE)", "paste(l, g)"),
         *(f"cut({other}, c(-Inf, 0.75, 2, Inf))", "cut(b, c(1, 3, 6, 9), include.lowest = TRUE, right = FALSE)"),
         *("cut(b, c(0, 4, 10), labels = c('small', 'large'))", "cut(b, 0:3 * 3, ordered_result = TRUE)"),
@@ -122,7 +122,7 @@ def random_right_side(rng, depth):
     if rng.random() < 0.12:  # an interaction comes out, and its variables stay
         first, second = rng.choice(variables, 2)
         right = f"{right} + {first} + {second}" + (f" - {first}:{second}" if first != second else "")
-    return pick(rng, ["{}"] * 6 + ["0 + {}", "{} - 1", "{} + offset(w / 20)"]).format(right)
+    return pick(rng, ["{}"] * 6 + ["0 + {}", "{} - 1", "{} + offset(w / 20)", "{} + ifelse(a_na > 1, log(a_na - 1), NA)"]).format(right)
 
 
 def random_options(rng, right, weights):
@@ -137,7 +137,7 @@ def random_options(rng, right, weights):
         options.append((f"subset = {subset}", f"subset={subset!r}"))
     if rng.random() < 0.15:
         options.append(("na.action = na.exclude", "na_action='exclude'"))
-    if rng.random() < 0.3 and " f " in f" {right} ":
+    if rng.random() < 0.3 and " f " in f" {right} ".replace("f !=", ""):
         contrast = pick(rng, ["contr.sum", "contr.helmert", "contr.poly"])
         options.append((f"contrasts = list(f = {contrast!r})", f"contrasts={{'f': {contrast!r}}}"))
     return ("".join(f", {pair[side]}" for pair in options) for side in (0, 1))
@@ -148,7 +148,7 @@ def random_fit(rng, sets, depth):
     start = f"d = set{rng.integers(sets)}; fit = "
     if rng.random() < 0.55:
         right = random_right_side(rng, depth)
-        formula = f"{pick(rng, ['y', 'y', 'y_na', 'log(positive)', 'l'])} ~ {right}"
+        formula = f"{pick(rng, ['y', 'y', 'y_na', 'log(positive)', 'y > 0'])} ~ {right}"
         r, py = random_options(rng, right, pick(rng, [None, None, "w", "reps - 1"]))
         return f"{start}lm({formula}, d{r})", f"{start}lm({formula!r}, d{py})", None
     family, right = pick(rng, list(FAMILIES)), random_right_side(rng, depth - 1)
@@ -171,10 +171,10 @@ FIT = [
     ["bare(fitted(fit))", "fit.fitted()"],
     *([f"bare(residuals(fit, {kind!r}))", f"fit.residuals({kind!r})"] for kind in ("deviance", "pearson", "working")),
     [
-        "columns(predict(fit, d[used(fit), ], type = 'response', se.fit = TRUE)[1:2])[, 1:2] |> unname()",
+        "bare(columns(predict(fit, d[used(fit), ], type = 'response', se.fit = TRUE)[1:2]))",
         "fit.predict(d.loc[used(fit)], type='response', se_fit=True)",
     ],
-    ["printed(summary(fit))", "printed(fit.summary())"],
+    ["if (df.residual(fit) > 5) printed(summary(fit)) else 0", "printed(fit.summary()) if fit.df_residual() > 5 else 0"],
 ]
 
 

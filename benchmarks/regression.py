@@ -1,0 +1,72 @@
+"""lm and glm, from data frame and formula to a printed summary. The answer is x0's estimate and standard error."""
+
+from functools import partial
+
+import statlearn as sl
+from benchmarks.harness import Job, Python, R
+from benchmarks.simulate import regression_data, right_side
+
+R_ANSWER = "result['x0', 1:2]"
+
+
+def ours(formula, family):
+    def run(data):
+        summary = (sl.lm(formula, data) if family == "gaussian" else sl.glm(formula, data, family)).summary()
+        return summary, repr(summary)
+
+    return Python(run, lambda result: result[0].coefficients.loc["x0"].iloc[:2])
+
+
+def statsmodels(formula, family):
+    def run(data):
+        import statsmodels.api as sm
+        import statsmodels.formula.api as smf
+
+        families = {"binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
+        fit = (smf.ols(formula, data) if family == "gaussian" else smf.glm(formula, data, family=families[family]())).fit()
+        return fit, str(fit.summary())
+
+    return Python(run, lambda result: [result[0].params["x0"], result[0].bse["x0"]])
+
+
+def glum(formula, family):
+    def run(data):
+        from glum import GeneralizedLinearRegressor
+
+        model = GeneralizedLinearRegressor(family=family, alpha=0, formula=formula, drop_first=True, robust=False)
+        dispersion = None if family == "gaussian" else 1
+        return model.fit(data).coef_table(data, data["y"], dispersion=dispersion)
+
+    return Python(run, lambda table: table.loc["x0", ["coef", "se"]])
+
+
+def r(formula, family):
+    call = f"lm({formula}, d)" if family == "gaussian" else f"glm({formula}, {family}, d)"
+    return R(f"s <- summary({call}); capture.output(print(s)); coef(s)", R_ANSWER)
+
+
+def fixest(formula, family):
+    call = f"feols({formula}, d, vcov = 'iid')" if family == "gaussian" else f"feglm({formula}, d, '{family}', vcov = 'iid')"
+    setup = "library(fixest); setFixest_nthreads(parallel::detectCores())"
+    return R(f"s <- summary({call}); capture.output(print(s)); as.matrix(coeftable(s))", R_ANSWER, setup)
+
+
+def job(family, rows, numeric, levels, peers, target):
+    formula = f"y ~ {right_side(numeric, len(levels))}"
+    absorbed = f"y ~ {right_side(numeric)} | {right_side(0, len(levels))}"
+    makers = {"statsmodels": statsmodels, "glum": glum, "R": r, "fixest": fixest}
+    entries = {name: makers[name](absorbed if name == "fixest" and levels else formula, family) for name in peers}
+    factors = f", factors of {' and '.join(map(str, levels))} levels" if levels else ""
+    name = f"{'lm' if family == 'gaussian' else family}, {rows:,} x {numeric}{factors}"
+    data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family)
+    return Job(name, data, ours(formula, family), entries, target, tolerance=2e-3)
+
+
+TALL = ("glum", "fixest", "R")
+JOBS = [
+    *(job(family, 200, 4, (4,), ("statsmodels", "glum"), 2.5) for family in ("gaussian", "binomial")),
+    *(job(family, 20_000, 8, (6,), (*TALL, "statsmodels"), 2) for family in ("gaussian", "binomial")),
+    *(job("gaussian", 1_000_000, columns, (), TALL, 4) for columns in (10, 50)),
+    *(job(family, 1_000_000, columns, (), TALL, 2.5) for family in ("binomial", "poisson") for columns in (10, 50)),
+    *(job(family, 1_000_000, 5, (300, 50, 12), ("glum", "fixest"), 2) for family in ("gaussian", "poisson")),
+]

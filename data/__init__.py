@@ -1,0 +1,1 @@
+"""The data sets. This folder is installed as statlearn.data."""
