@@ -4,7 +4,10 @@ from statlearn.bundled import dataset, datasets
 from statlearn.errors import DataError, FormulaError, StatlearnWarning
 from statlearn.formula.frame import model_matrix
 from statlearn.losses import cost
+from statlearn.folds import forward, holdout
+from statlearn.models.cv_glmnet import cv_glmnet
 from statlearn.models.glm import glm
+from statlearn.models.glmnet import glmnet
 from statlearn.models.lm import lm
 
 __all__ = [
@@ -14,7 +17,11 @@ __all__ = [
     "cost",
     "dataset",
     "datasets",
+    "cv_glmnet",
+    "forward",
     "glm",
+    "glmnet",
+    "holdout",
     "lm",
     "model_matrix",
 ]

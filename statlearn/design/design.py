@@ -18,11 +18,11 @@ _DENSE_BLOCK_CELLS = 250_000
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`n` rows of the terms' columns, or of the `chosen` ones among them (in increasing order)."""
+    """`n` rows of the terms' columns, times the sparse matrix `mix` if there is one."""
 
     n: int
     terms: tuple[Term, ...]
-    chosen: Index | None = None
+    mix: Any = None
 
     @staticmethod
     def of(matrix: Matrix, intercept: bool = False) -> "Design":
@@ -32,11 +32,12 @@ class Design:
 
     @cached_property
     def p(self) -> int:
-        return sum(map(width, self.terms)) if self.chosen is None else len(self.chosen)
+        return sum(map(width, self.terms)) if self.mix is None else self.mix.shape[1]
 
-    @property
+    @cached_property
     def intercept(self) -> bool:
-        return self.p > 0 and not self.terms[0] and (self.chosen is None or self.chosen[0] == 0)
+        """Whether the first column is the intercept's."""
+        return self.p > 0 and not self.terms[0] and (self.mix is None or bool(self.mix[0, 0] == 1))
 
     @property
     def is_small(self) -> bool:
@@ -45,12 +46,18 @@ class Design:
     def take(self, rows: Rows) -> "Design":
         taken = {part: part.take(rows) for part in dict.fromkeys(part for term in self.terms for part in term)}
         n = len(range(self.n)[rows]) if isinstance(rows, slice) else len(rows)
-        return Design(n, tuple(tuple(taken[part] for part in term) for term in self.terms), self.chosen)
+        return Design(n, tuple(tuple(taken[part] for part in term) for term in self.terms), self.mix)
 
     def select(self, columns: Index) -> "Design":
         if self.is_small:
             return Design.of(self.dense()[:, columns], self.intercept and len(columns) > 0 and columns[0] == 0)
-        return replace(self, chosen=columns if self.chosen is None else self.chosen[columns])
+        from scipy import sparse
+
+        return self.mixed(sparse.eye_array(self.p, format="csc")[:, columns])
+
+    def mixed(self, mix: Any) -> "Design":
+        """The design times a sparse matrix, which must pass an intercept on unchanged or drop it."""
+        return replace(self, mix=mix if self.mix is None else (self.mix @ mix).tocsc())
 
     def dense(self, rows: Rows = ALL) -> Matrix:
         """The matrix itself, column-major. A small design's is shared, and so read-only."""
@@ -62,8 +69,11 @@ class Design:
         """Row ranges whose dense blocks fit in a core's cache."""
         return spans(self.n, max(at_least, _DENSE_BLOCK_CELLS // max(self.p, 1), 256))
 
-    def scan(self, beta: Vector | None, respond: Respond, gram: bool = True) -> Sums:
-        """One pass over the rows: `respond` turns each block's predictor into what is to be summed."""
+    def scan(self, beta: Matrix | None, respond: Respond, gram: bool = True) -> Sums:
+        """One pass over the rows: `respond` turns each block's predictor into what is to be summed.
+
+        With one set of coefficients in each row of `beta`, the predictor and the score have a row for each.
+        """
         return self._packed.scan(beta, respond, gram)
 
     def dot(self, beta: Matrix) -> Matrix:
@@ -72,12 +82,12 @@ class Design:
 
     def tdot(self, values: Vector) -> Vector:
         """X' times a vector."""
-        return self.scan(None, lambda rows, _: Working(None, values[rows]), gram=False).uncentred_score()
+        return self.scan(None, lambda rows, _: Working(None, values[rows]), gram=False).score_about(0)
 
     def gram(self, weights: Vector | None = None) -> Matrix:
         """X' W X."""
         sums = self.scan(None, lambda rows, _: Working(None if weights is None else weights[rows], None))
-        return sums.uncentred_gram()
+        return sums.gram_about(0)
 
     @cached_property
     def _matrix(self) -> Matrix:
@@ -88,7 +98,7 @@ class Design:
     @cached_property
     def _packed(self) -> Packed:
         held = Design.of(self._matrix, self.intercept) if self.is_small else self
-        return Packed(held.n, held.terms, held.chosen, held.intercept)
+        return Packed(held.n, held.terms, held.mix, held.intercept)
 
     def _build(self) -> Matrix:
         widths = [width(term) for term in self.terms]
@@ -109,7 +119,7 @@ class Design:
             rest = Design(self.n, tuple(products))
             for rows in rest.dense_spans(at_least=8192):
                 out[places, rows] = multiply_out(rest.take(rows).terms).T
-        return (out if self.chosen is None else out[self.chosen]).T
+        return (out if self.mix is None else self.mix.T @ out).T
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"n": self.n, "terms": self.terms, "chosen": self.chosen}
+        return {"n": self.n, "terms": self.terms, "mix": self.mix}

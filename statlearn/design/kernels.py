@@ -1,4 +1,4 @@
-"""The compiled loop that sums cross-products from factor codes."""
+"""The compiled loops that work from factor codes. A slot is (term, first column, carried block row or -1)."""
 
 import numpy as np
 
@@ -7,35 +7,41 @@ from statlearn.compiled import kernel
 
 
 @kernel
-def add_indicator_sums(
-    block: Matrix,
-    dense: int,
-    cells: Index,
-    first_row: int,
-    slots: Index,
-    weights: Vector,
-    values: Vector,
-    gram: Matrix,
-    score: Vector,
+def add_indicator_effects(block: Matrix, cells: Index, first_row: int, slots: Index, gamma: Matrix, eta: Matrix) -> None:
+    for term, start, carried in slots:
+        codes = cells[term, first_row:]
+        for k in range(len(eta)):
+            effects = gamma[k, start:]
+            for i in range(block.shape[1]):
+                eta[k, i] += effects[np.uint32(codes[i])] * (1.0 if carried < 0 else block[carried, i])
+
+
+@kernel
+def add_indicator_scores(block: Matrix, cells: Index, first_row: int, slots: Index, values: Matrix, score: Matrix) -> None:
+    for term, start, carried in slots:
+        codes = cells[term, first_row:]
+        for k in range(len(values)):
+            sums = score[k, start:]
+            for i in range(block.shape[1]):
+                sums[np.uint32(codes[i])] += values[k, i] * (1.0 if carried < 0 else block[carried, i])
+
+
+@kernel
+def add_indicator_products(
+    block: Matrix, cells: Index, first_row: int, slots: Index, dense: int, weights: Vector, gram: Matrix
 ) -> None:
-    """Add one block's indicators to `gram` and `score`. An empty `weights`, `values` or `gram` stands for none."""
+    """Each indicator's products with the first `dense` rows of the block, and with the indicators up to itself."""
     numeric = np.empty(dense)
     column = np.empty(len(slots), np.uint64)
     entry = np.empty(len(slots))
     for i in range(block.shape[1]):
+        for j in range(dense):
+            numeric[j] = block[j, i]
         for s in range(len(slots)):
-            column[s] = slots[s, 1] + cells[slots[s, 0], first_row + i]
+            at = column[s] = np.uint64(slots[s, 1] + cells[slots[s, 0], first_row + i])
             entry[s] = 1.0 if slots[s, 2] < 0 else block[slots[s, 2], i]
-        if len(values):
-            for s in range(len(slots)):
-                score[column[s]] += entry[s] * values[i]
-        if len(gram):
+            weighted = entry[s] * weights[i]
             for j in range(dense):
-                numeric[j] = block[j, i]
-            for s in range(len(slots)):
-                weighted = entry[s] * weights[i] if len(weights) else entry[s]
-                at = column[s]
-                for j in range(dense):
-                    gram[at, j] += weighted * numeric[j]
-                for t in range(s + 1):
-                    gram[at, column[t]] += weighted * entry[t]
+                gram[at, j] += weighted * numeric[j]
+            for t in range(s + 1):
+                gram[at, column[t]] += weighted * entry[t]

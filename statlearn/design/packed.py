@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.arrays import Matrix, Vector
 from statlearn.design.parts import Coded, Numeric, Term, width
 from statlearn.threads import spans, thread_map
 
@@ -27,11 +27,11 @@ class Working(NamedTuple):
     """One block's share of X' diag(weights) X, of X' values, and of any further sums."""
 
     weights: Vector | None
-    values: Vector | None
+    values: Matrix | None  # a vector, or one row for each row of beta
     total: Any = 0.0
 
 
-Respond = Callable[[slice, Vector], Working]
+Respond = Callable[[slice, Matrix], Working]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +39,17 @@ class Sums:
     """The sums for the columns less `centre`, which is zero without an intercept. Centring keeps digits."""
 
     gram: Matrix
-    score: Vector
+    score: Matrix
     total: Any
     centre: Vector
 
-    def uncentred_score(self) -> Vector:
-        return self.score + self.centre * self.score[:1]
+    def score_about(self, centre: Vector | float) -> Matrix:
+        return self.score + (self.centre - centre) * self.score[..., :1]
 
-    def uncentred_gram(self) -> Matrix:
-        half = self.gram + self.centre[:, None] * self.gram[:1]
-        return half + half[:, :1] * self.centre
+    def gram_about(self, centre: Vector | float) -> Matrix:
+        shift = self.centre - centre
+        half = self.gram + shift[:, None] * self.gram[:1]
+        return half + half[:, :1] * shift
 
 
 def _numeric_parts(term: Term) -> list[Numeric]:
@@ -83,7 +84,7 @@ def _contrasts(term: Term) -> Any:
 
 
 class Packed:
-    def __init__(self, n: int, terms: Sequence[Term], chosen: Index | None, intercept: bool) -> None:
+    def __init__(self, n: int, terms: Sequence[Term], mix: Any, intercept: bool) -> None:
         self.n, self.intercept = n, intercept
         has_factor = [any(isinstance(part, Coded) for part in term) for term in terms]
         numeric = [term for term, flag in zip(terms, has_factor, strict=True) if not flag]
@@ -100,12 +101,12 @@ class Packed:
         self.slots = np.array(slots, np.int64).reshape(-1, 3)
 
         self.table: Any = None
-        if factored or chosen is not None:
+        if factored or mix is not None:
             from scipy import sparse
 
             table = sparse.block_diag([_contrasts(term) for term in numeric + factored], "csc")
             order = np.argsort(np.argsort(np.repeat(has_factor, [width(term) for term in terms]), kind="stable"))
-            self.table = table[:, order if chosen is None else order[chosen]]
+            self.table = table[:, order] if mix is None else table[:, order] @ mix
         self.block_rows = min(max(_BLOCK_CELLS // max(self.height, 1), 512), _BLOCK_ROWS)
 
     def _reserve(self, parts: list[Numeric]) -> range:
@@ -155,31 +156,36 @@ class Packed:
         return spans(self.n, math.ceil(blocks / most) * self.block_rows)
 
     def _predictor(self, rows: slice, block: Matrix, gamma: Matrix) -> Matrix:
-        eta = block[: self.dense].T @ gamma[: self.dense]
-        for term, start, carried in self.slots:
-            effect = gamma[start:].take(self.cells[term, rows], axis=0)
-            eta += effect if carried < 0 else (effect.T * block[carried]).T
+        eta = gamma[..., : self.dense] @ block[: self.dense]
+        if len(self.slots):
+            from statlearn.design.kernels import add_indicator_effects
+
+            add_indicator_effects(block, self.cells, rows.start, self.slots, np.atleast_2d(gamma), np.atleast_2d(eta))
         return eta
 
+    def _spread(self, beta: Matrix) -> Matrix:
+        """Coefficients of X, one set in each row, as coefficients of Z."""
+        return np.array(beta if self.table is None else (self.table @ beta.T).T, order="C")
+
     def dot(self, beta: Matrix) -> Matrix:
-        gamma = beta if self.table is None else self.table @ beta
-        out = np.empty((self.n, *beta.shape[1:]))
+        gamma = self._spread(beta.T)
+        out = np.empty((*beta.shape[1:], self.n))
 
         def run(chunk: slice) -> None:
             for rows, block in self._blocks(chunk, np.zeros(self.height)):
-                out[rows] = self._predictor(rows, block, gamma)
+                out[..., rows] = self._predictor(rows, block, gamma)
 
         thread_map(run, self._chunks())
-        return out
+        return out.T
 
-    def scan(self, beta: Vector | None, respond: Respond, with_gram: bool) -> Sums:
+    def scan(self, beta: Matrix | None, respond: Respond, with_gram: bool) -> Sums:
         centre, dense, gamma = self.centre, self.dense, None
         if beta is not None:
-            gamma = beta.copy() if self.table is None else self.table @ beta
-            gamma[:1] += centre[:dense] @ gamma[:dense]
+            gamma = self._spread(beta)
+            gamma[..., :1] += (gamma[..., :dense] @ centre[:dense])[..., None]
 
         def run(chunk: slice) -> tuple[Matrix, Vector, Any]:
-            gram, score, total = np.zeros((self.size * with_gram,) * 2), np.zeros(self.size), 0.0
+            gram, score, total = np.zeros((self.size * with_gram,) * 2), np.zeros(self.size if gamma is None else gamma.shape), 0.0
             for rows, block in self._blocks(chunk, centre):
                 eta = np.zeros(block.shape[1]) if gamma is None else self._predictor(rows, block, gamma)
                 working = respond(rows, eta)
@@ -197,19 +203,23 @@ class Packed:
         if self.table is not None:
             if with_gram:
                 gram = self.table.T @ (self.table.T @ _mirrored(gram, dense)).T
-            score, centre = self.table.T @ score, self.table.T @ centre
+            score, centre = (self.table.T @ score.T).T, self.table.T @ centre
         return Sums(gram, score, total, centre)
 
     def _add_block(self, rows: slice, block: Matrix, working: Working, gram: Matrix, score: Vector) -> None:
         weights, values, _ = working
         if len(self.slots):
-            from statlearn.design.kernels import add_indicator_sums
+            from statlearn.design.kernels import add_indicator_products, add_indicator_scores
 
-            weights_, values_ = (np.empty(0) if v is None else np.array(v) for v in (weights, values))
-            add_indicator_sums(block, self.dense, self.cells, rows.start, self.slots, weights_, values_, gram, score)
+            # Copies, so that the kernel always meets one kind of array and is compiled once.
+            where = block, self.cells, rows.start, self.slots
+            if values is not None:
+                add_indicator_scores(*where, np.array(values, ndmin=2), np.atleast_2d(score))
+            if gram.size:
+                add_indicator_products(*where, self.dense, np.ones(block.shape[1]) if weights is None else np.array(weights), gram)
         numeric = block[: self.dense]
         if values is not None:
-            score[: self.dense] += numeric @ values
+            score[..., : self.dense] += values @ numeric.T
         if gram.size:
             if weights is not None:
                 numeric *= np.sqrt(weights)

@@ -124,6 +124,15 @@ class Blueprint:
                     found += [] if is_raw else [(call, function.relearning)]
         return found
 
+    def relearning(self) -> dict[str, set[str]]:
+        """For each variable or offset that learns more than levels, what other training rows would change."""
+        nodes = {label: node for label, node in self.terms.variables.items() if type(node) is not Name}
+        changes = {
+            label: {what if call == node else "more" for call, what in self.learned_calls(node) if what != "levels"}
+            for label, node in (nodes | {deparse(node): node for node in self.offsets}).items()
+        }
+        return {label: found for label, found in changes.items() if found}
+
     def design(self, values: Mapping[Any, Value], n: int) -> Design:
         """From each variable's complete values; a run's matrix goes under its first term's number."""
         parts: dict[tuple[str, bool], Numeric | Coded] = {}

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from statlearn.design import Design
 from statlearn.errors import DataError, FormulaError, count, listing, suggestion
 from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_offsets, read_variables
 from statlearn.formula.contrasts import coding_for
-from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.levels import as_factor
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.request import Request, bind
@@ -22,7 +22,7 @@ from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Name, deparse
 from statlearn.formula.table import FEW_COLUMNS, Table
 from statlearn.formula.terms import Terms, expand
-from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, raw, take
+from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, missing, raw, take
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,8 @@ def learn(request: Request) -> Frame:
     offset = read_offsets(screen, offsets)
     weights = None if request.weights is None else read_numbers(screen, "weights", request.weights)
 
-    if isinstance(request.subset, Name):
-        screen.drop("subset", np.isnan(raw(table.column(request.subset.id))))
+    for name in (*request.companions, *(() if request.subset is None else ["(subset)"])):
+        screen.drop(name.strip("()"), missing(table.column(name)))
 
     rows, dropped = _complete_rows(request, screen)
     if rows is not None:
@@ -202,6 +202,23 @@ def learn(request: Request) -> Frame:
     _check_width(blueprint)
     design = blueprint.design(values | factors, dropped.of - dropped.rows)
     return Frame(request, blueprint, design, response, weights, offset, rows, dropped)
+
+
+def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
+    """The frame's design and offset with knots, bases and statistics learned from some of its rows. The columns stay."""
+    blueprint, table = frame.blueprint, frame.request.table
+    nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
+    learned = {deparse(call) for node in nodes for call, what in blueprint.learned_calls(node) if what != "levels" and call.function != "cut"}
+    memory = Memory({key: state for key, state in blueprint.memory.states.items() if key not in learned})
+    teacher = Evaluator(table.take(frame.positions[rows]))
+    teacher.memory = memory
+    for node in nodes:
+        if type(node) is not Name:
+            teacher.variable(node)
+    new = replace(blueprint, memory=replace(blueprint.memory, states=memory.states)).read(table if frame.rows is None else table.take(frame.rows))
+    if new.rows is not None:
+        raise DataError(f"What the formula learns from these rows leaves {count(new.size - len(new.rows), 'row')} without a value.")
+    return new.design, new.offset
 
 
 def design_table(frame: Frame) -> pd.DataFrame:

@@ -28,6 +28,7 @@ class Request:
     na_action: str = "omit"
     contrasts: Mapping[str, Any] | None = None
     subset_text: str | None = None  # as it was written
+    companions: tuple[str, ...] = ()  # further columns, such as fold labels, that a row needs to be complete
 
     def arguments(self) -> dict[str, Any]:
         """What a fitter must be given, beside the formula and the table, to make this request again."""

@@ -1,22 +1,24 @@
 """The left of the formula as numbers that a model can take, and how it was read."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from statlearn.arrays import Index, Mask, Vector
 from statlearn.display.numbers import format_number
 from statlearn.errors import DataError, FormulaError, count, listing
 from statlearn.families import Family
 from statlearn.formula.blueprint import read_numbers
-from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.evaluate import Evaluator, kind_of
 from statlearn.formula.frame import Frame, checked_weights
 from statlearn.formula.request import ARGUMENT_COLUMNS
 from statlearn.formula.screening import Screen
 from statlearn.formula.table import Table
 from statlearn.formula.levels import as_factor, spelled_like
 from statlearn.formula.syntax import deparse
-from statlearn.formula.values import Columns, Factor, Logical, Value, numbers, take
+from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, numbers, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,16 @@ class Outcome:
     kind: str  # "numeric", "binary" or "classes"
     classes: tuple[str, ...] = ()
     description: str = ""
+    held_as: str = "labels"  # or "numbers" or "true or false"
+
+    def as_values(self, numbers: Vector) -> Any:
+        """Class numbers as values that compare equal to the response's own. NaN stays missing."""
+        codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
+        if self.held_as == "labels":
+            return pd.array(list(self.classes), "str").take(codes, allow_fill=True)
+        if self.held_as == "numbers":
+            return pd.api.extensions.take(pd.to_numeric(np.array(self.classes, object)), codes, allow_fill=True)
+        return codes == 1 if (codes >= 0).all() else pd.array([False, True]).take(codes, allow_fill=True)
 
     def observe(self, value: Value, weights: Vector | None) -> Observed:
         if self.kind == "classes" or (self.kind == "binary" and isinstance(value, Factor)):
@@ -87,12 +99,12 @@ def _binary(label: str, value: Value) -> Outcome:
             raise DataError(f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: {listing(classes)}. {way_out}")
         return Outcome(label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}.")
     if isinstance(value, Logical):
-        return Outcome(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.")
+        return Outcome(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.", kind_of(value))
     if isinstance(value, Columns) and len(value.values) == 2:
         first = value.names[0] if value.names and value.names[0] else "the first column"
-        return Outcome(label, "binary", ("0", "1"), f"Event: what {first} counts.")
+        return Outcome(label, "binary", ("0", "1"), f"Event: what {first} counts.", "numbers")
     is_zero_one = ((numbers(value) == 0) | (numbers(value) == 1)).all()
-    return Outcome(label, "binary", ("0", "1"), f"Event: {label} is 1." if is_zero_one else f"Event: what {label} is the share of.")
+    return Outcome(label, "binary", ("0", "1"), f"Event: {label} is 1." if is_zero_one else f"Event: what {label} is the share of.", "numbers")
 
 
 def class_response(frame: Frame) -> tuple[Outcome, Observed]:
@@ -102,7 +114,7 @@ def class_response(frame: Frame) -> tuple[Outcome, Observed]:
     classes = as_factor(value).used_levels()
     if len(classes) < 2:
         raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")
-    outcome = Outcome(label, "classes", tuple(classes))
+    outcome = Outcome(label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value))
     return outcome, outcome.observe(value, frame.weights)
 
 

@@ -23,6 +23,12 @@ from statlearn.losses import Loss, find_loss
 from statlearn.models.recipe import Recipe
 
 
+def read_only(values: np.ndarray) -> np.ndarray:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Printable):
     _recipe: Recipe
@@ -34,6 +40,15 @@ class Fit(Printable):
     def _means(self, new: NewRows) -> Matrix:
         """The mean of each row that has a design or, for classes, a row of probabilities."""
         raise NotImplementedError
+
+    def _complexity(self) -> float:
+        """Orders models of one kind from simple to flexible; NaN where there is no such measure."""
+        return np.nan
+
+    def _announced(self) -> Self:
+        for message in self._warnings:
+            warn(message)
+        return self
 
     @property
     def _family(self) -> Family | None:
@@ -84,7 +99,7 @@ class Fit(Printable):
         >>> from statlearn import dataset, lm
         >>> cars = dataset("auto")
         >>> round(lm("mpg ~ weight", cars[:300]).score(cars[300:], loss="rmse"), 3)
-        7.681
+        8.158
         """
         observed, means = (self._observed, self._training_means()) if data is None else self._scored(as_table(data))
         return self._loss(loss).score(observed.y, means.T, observed.weights)
@@ -140,6 +155,12 @@ class Fit(Printable):
             return pd.Series(values, table.index, copy=False) if values.ndim == 1 else pd.DataFrame(values, table.index, columns)
 
         return new, labelled
+
+    def _as_classes(self, numbers: Any) -> Any:
+        """Class numbers, in a Series or a table, as the response's own values."""
+        if isinstance(numbers, pd.DataFrame):
+            return numbers.apply(self._as_classes)
+        return pd.Series(self._outcome.as_values(numbers.to_numpy()), numbers.index)
 
     def _notes(self) -> tuple[str, ...]:
         """What an analyst would otherwise have to guess."""

@@ -100,4 +100,4 @@ def glm(
     solution = fit_glm(problem, tol, maxit, _starting_values(start, frame.blueprint.names))
     model = Regression(frame, problem, solution, tol, trials=observed.trials)
     recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit)
-    return Glm(recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model)
+    return Glm(recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model)._announced()

@@ -30,9 +30,8 @@ def check_tolerance(tol: float) -> None:
 class LikelihoodFit(Fit):
     _model: Regression
 
-    def __post_init__(self) -> None:
-        for message in self._warnings:
-            warn(message)
+    def _complexity(self) -> float:
+        return self._model.parameters
 
     @property
     def _family(self) -> Family:

@@ -54,4 +54,4 @@ def lm(
     found = least_squares(frame.design, observed.y if frame.offset is None else observed.y - frame.offset, observed.weights, tol)
     problem = Problem(frame.design, observed.y, family, observed.weights, frame.offset)
     model = Regression(frame, problem, Solution(found.beta, found.triangle, found.rss, 1, True), tol, found.residuals)
-    return Lm(Recipe.of(lm, request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model)
+    return Lm(Recipe.of(lm, request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model)._announced()

@@ -1,0 +1,1 @@
+"""The one loop over folds or resamples, and the sums that are made of its results."""

@@ -1,0 +1,35 @@
+"""Which terms a penalised fit selected, and how much each matters."""
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Index, Matrix
+from statlearn.formula.blueprint import Blueprint
+from statlearn.solvers.net.problem import NetProblem, Path
+
+
+def terms_of_path(blueprint: Blueprint, path: Path) -> Index:
+    """The term, counted from 0, of each of the path's columns after the first."""
+    return blueprint.assign[path.columns[1:] - (not blueprint.terms.intercept)] - 1
+
+
+def selected_numbers(blueprint: Blueprint, path: Path, values: Matrix) -> Index:
+    return np.unique(terms_of_path(blueprint, path)[(values[:, 1:] != 0).any(axis=0)])
+
+
+def selected_terms(blueprint: Blueprint, path: Path, values: Matrix, problem: NetProblem) -> tuple[pd.DataFrame, list[str]]:
+    """`values` is classes x the path's columns."""
+    terms, rows = terms_of_path(blueprint, path), {}
+    for term in selected_numbers(blueprint, path, values):
+        own = 1 + np.flatnonzero((terms == term) & (values[:, 1:] != 0).any(axis=0))
+        if len(own) == 1:
+            sizes = values[:, own[0]] * path.spreads[own[0]]
+        else:
+            shares = problem.design.select(path.columns[own]).dot(values[:, own].T)
+            sizes = np.sqrt(np.diag(np.atleast_2d(np.cov(shares.T, aweights=problem.weights, ddof=0))))
+        is_single = blueprint.widths[term] == 1 and len(values) == 1
+        estimate, size = (values[0, own[0]], sizes[0]) if is_single else (np.nan, np.linalg.norm(sizes))
+        rows[blueprint.terms.labels[term]] = len(own), estimate, size
+    table = pd.DataFrame(list(rows.values()), list(rows), ["columns", "estimate", "standardised"]).astype({"columns": int, "estimate": float, "standardised": float})
+    notes = ["standardised: the standard deviation of the term's share of the linear predictor, signed where it is one coefficient."]
+    return table.iloc[np.argsort(-table["standardised"].abs().to_numpy(), kind="stable")], notes if rows else []

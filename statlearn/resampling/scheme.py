@@ -1,0 +1,93 @@
+"""The user's folds=, strata= and groups= as a plan for a table's rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Index, Mask
+from statlearn.errors import DataError, FormulaError
+from statlearn.folds import Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
+from statlearn.formula.levels import as_factor
+from statlearn.formula.request import row_values
+from statlearn.formula.table import Table
+from statlearn.formula.values import Factor, Value, missing, raw, take
+
+_MOST_NUMERIC_STRATA = 10
+
+
+def level_codes(value: Value) -> tuple[Index, list[str]]:
+    factor = as_factor(value)
+    levels = factor.used_levels()
+    return factor.recoded(levels).codes.astype(np.int64), levels
+
+
+def ranks(value: Value) -> Index:
+    return level_codes(value)[0] if isinstance(value, Factor) else np.unique(raw(value), return_inverse=True)[1].ravel()
+
+
+def strata_codes(value: Value) -> Index:
+    """A number with many values is stratified by its quartiles."""
+    codes = ranks(value)
+    if isinstance(value, Factor) or codes.max() < _MOST_NUMERIC_STRATA:
+        return codes
+    return ranks(np.searchsorted(np.quantile(codes, [0.25, 0.5, 0.75]), codes))
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """`columns` holds whichever of folds, strata, groups and time have a value for each of the table's rows."""
+
+    folds: Any
+    repeats: int
+    seed: int
+    columns: dict[str, Value]
+    texts: dict[str, str]  # of those that are the data's own columns
+
+    @staticmethod
+    def of(table: Table, folds: Any, repeats: int, strata: Any, groups: Any, seed: int) -> "Scheme":
+        check_scheme(folds, repeats, strata is not None, groups is not None)
+        given = {"strata": strata, "groups": groups, "time": folds.time if isinstance(folds, Forward) else None}
+        if (isinstance(folds, str) and folds != "loo") or np.ndim(folds) > 0:
+            given["folds"], folds = folds, None
+        columns = {}
+        for name, values in given.items():
+            try:
+                if values is not None:
+                    columns[name] = row_values(table, name, values)
+            except FormulaError as error:
+                kinds = ' It may be a number, "loo", holdout(), forward(), a column or one label per row.' * (name == "folds")
+                raise FormulaError(f"{name}={values!r}: {error}{kinds}") from None
+        if isinstance(time := columns.get("time"), Factor) and not time.ordered:
+            raise DataError(f"time={folds.time!r} holds labels, which have no order in time. Convert it with pandas.to_datetime.")
+        texts = {name: text for name, text in given.items() if isinstance(text, str) and text in table}
+        return Scheme(folds, repeats, seed, columns, texts)
+
+    def take(self, rows: Index) -> "Scheme":
+        return replace(self, columns={name: take(value, rows) for name, value in self.columns.items()})
+
+    def gaps(self) -> dict[str, Mask]:
+        """The rows that cannot be placed, by the argument that lacks a value."""
+        return {name: absent for name, value in self.columns.items() if (absent := missing(value)).any()}
+
+    def plan(self, rows: Index) -> Plan:
+        """For these rows of the table, which must have no gaps."""
+        columns = self.take(rows).columns
+        if "folds" in columns:
+            codes, names = level_codes(columns["folds"])
+            return given_plan(codes, list(map(int, names)) if all(name.isdecimal() and str(int(name)) == name for name in names) else names)
+        if isinstance(self.folds, Forward):
+            return forward_plan(self.folds.folds, ranks(columns["time"]) if columns else np.arange(len(rows)))
+        strata = strata_codes(columns["strata"]) if "strata" in columns else None
+        groups = ranks(columns["groups"]) if "groups" in columns else None
+        if groups is None and len(rows) > 1 and not np.diff(rows).all():  # subset repeats rows, and copies must stay together
+            groups = ranks(rows)
+        return random_plan(len(rows), self.folds, self.repeats, self.seed, strata, groups)
+
+    def as_arguments(self, table: Table) -> dict[str, Any]:
+        """Put the columns into the table, so that they follow its rows, and give the arguments that name them."""
+        table.extras |= {f"({name})": value for name, value in self.columns.items()}
+        named: dict[str, Any] = {name: self.texts.get(name, f"({name})") for name in self.columns}
+        folds = Forward(self.folds.folds, named.pop("time")) if "time" in named else self.folds
+        return {"folds": folds, "repeats": self.repeats, "seed": self.seed} | named
+

@@ -1,0 +1,90 @@
+"""From held-out predictions to an estimate of the loss and its standard error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statlearn.arrays import Matrix, Vector
+from statlearn.errors import DataError
+from statlearn.folds import Plan
+from statlearn.losses import Loss
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each candidate's mean loss in each fold, before any square root: candidates x repeats x folds."""
+
+    loss: Loss
+    means: Matrix
+    weights: Matrix  # repeats x folds
+    rows: Matrix  # the number scored, likewise
+    within: Matrix | None = None  # the variance of the rows' losses in each fold, where the plan needs it
+
+    def _usable(self) -> Matrix:
+        return np.where(np.isnan(self.means), 0, self.weights)
+
+    def _pooled(self) -> tuple[Vector, Vector]:
+        weights, means = self._usable(), np.nan_to_num(self.means, nan=0, posinf=np.inf, neginf=-np.inf)
+        totals = weights.sum(axis=2)
+        by_repeat = (weights * means).sum(axis=2) / totals
+        squares = (means - by_repeat[..., None]) ** 2 + (0 if self.within is None else np.nan_to_num(self.within))
+        units = ((weights > 0) * (1 if self.within is None else self.rows)).sum(axis=2)
+        # Repeats see the same rows again, so they steady the standard error and do not shrink it.
+        variances = (weights * squares).sum(axis=2) / totals / (units - 1)
+        return by_repeat.mean(axis=1), np.sqrt(variances.mean(axis=1))
+
+    @np.errstate(all="ignore")
+    def summary(self) -> tuple[Vector, Vector]:
+        """The estimates and their standard errors."""
+        estimate, error = self._pooled()
+        if not self.loss.root:
+            return estimate, error
+        return np.sqrt(estimate), np.where(error == 0, 0, error / (2 * np.sqrt(estimate)))
+
+    def warnings(self) -> tuple[str, ...]:
+        undefined = (np.isnan(self.means) & (self.weights > 0)).all(axis=0)
+        if undefined.all():
+            raise DataError(f"{self.loss.name} is undefined in every fold. Use fewer folds, strata=, or another loss.")
+        if not undefined.any():
+            return ()
+        why = "which hold one class only. strata= prevents that" if self.loss.name == "auc" else "which are left out"
+        return (f"{self.loss.name} is undefined in {int(undefined.sum())} of {undefined.size} folds, {why}.",)
+
+    def by_fold(self) -> Matrix:
+        return np.sqrt(self.means) if self.loss.root else self.means
+
+
+def fold_sums(losses: Matrix, weights: Vector | None, spread: bool) -> tuple[Vector, Vector]:
+    """The mean of each candidate's row losses in one fold and, if `spread`, their variance."""
+    shares = np.full(losses.shape[-1], 1 / losses.shape[-1]) if weights is None else weights / weights.sum()
+    means = losses @ shares
+    return means, np.square(losses - means[:, None]) @ shares if spread else np.zeros(len(means))
+
+
+@np.errstate(all="ignore")
+def score_fold(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None, spread: bool) -> tuple[Vector, Vector]:
+    """`predicted` has one candidate along its first axis, and the rows along its last."""
+    if loss.per_row is not None:
+        return fold_sums(loss.per_row(y, predicted), weights, spread)
+    return np.array([loss.score(y, one, weights) for one in predicted]), np.zeros(len(predicted))
+
+
+def check_loss_suits(loss: Loss, plan: Plan) -> None:
+    if loss.name == "auc" and plan.labels.shape[1] < 2 * plan.folds:
+        raise ValueError('AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".')
+
+
+def best_index(estimates: Vector, loss: Loss) -> int:
+    """The first of the best."""
+    return int(np.nanargmin(-estimates if loss.higher_is_better else estimates))
+
+
+def one_se_index(estimates: Vector, errors: Vector, loss: Loss, complexity: Vector | None = None) -> int:
+    """The simplest candidate within one standard error of the best; by default, the simplest come first.
+
+    >>> one_se_index(np.array([9.0, 5.2, 5.0]), np.array([0.3, 0.3, 0.3]), Loss("mse"))
+    1
+    """
+    best, signed = best_index(estimates, loss), -estimates if loss.higher_is_better else estimates
+    near = np.flatnonzero(signed <= signed[best] + np.nan_to_num(errors[best]))
+    return int(near[0] if complexity is None else near[np.lexsort([signed[near], complexity[near]])[0]])

@@ -1,0 +1,1 @@
+"""Elastic-net paths. The folds of a cross-validation are fitted side by side, and share their passes over the data."""

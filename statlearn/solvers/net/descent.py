@@ -1,0 +1,339 @@
+"""Minimising a quadratic plus the penalty: coordinate descent picks the coefficients, and conjugate gradients settle them.
+
+The quadratic comes in one of two forms, and only `_slope` and `_move` know which. With no weights, `vectors` is the
+Hessian and `state` the negative gradient. With weights, `vectors` holds the data's columns and `state` the weighted
+residuals of each class; `shares` then holds a multinomial's probabilities.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statlearn.arrays import Index, Mask, Matrix, Vector
+from statlearn.compiled import kernel
+
+_MOST_PASSES = 10_000
+
+
+class Quadratic(NamedTuple):
+    vectors: Matrix
+    weights: Matrix
+    shares: Matrix
+
+
+@kernel
+def _slope(q: Quadratic, state: Matrix, j: int) -> float:
+    if q.weights.shape[0] == 0:
+        return state[0, j]
+    c = 0 if state.shape[0] == 1 else j // q.vectors.shape[0]
+    column, total = j - c * q.vectors.shape[0], 0.0
+    for i in range(state.shape[1]):
+        total += q.vectors[column, i] * state[c, i]
+    return total
+
+
+@kernel
+def _move(q: Quadratic, state: Matrix, j: int, step: float) -> None:
+    if q.weights.shape[0] == 0:
+        for i in range(state.shape[1]):
+            state[0, i] -= step * q.vectors[j, i]
+        return
+    c = 0 if state.shape[0] == 1 else j // q.vectors.shape[0]
+    column = j - c * q.vectors.shape[0]
+    for i in range(state.shape[1]):
+        state[c, i] -= step * q.vectors[column, i] * q.weights[c, i]
+    for other in range(q.shares.shape[0]):
+        for i in range(state.shape[1]):
+            state[other, i] += step * q.vectors[column, i] * q.weights[c, i] * q.shares[other, i]
+
+
+@kernel
+def _clear(scratch: Matrix) -> None:
+    for c in range(scratch.shape[0]):
+        for i in range(scratch.shape[1]):
+            scratch[c, i] = 0.0
+
+
+@kernel
+def _curvature(q: Quadratic, scratch: Matrix, first: int, end: int) -> float:
+    """A coordinate's second derivative, or Gershgorin's bound on a group's."""
+    bound = 0.0
+    for j in range(first, end):
+        _clear(scratch)
+        _move(q, scratch, j, -1.0)
+        total = 0.0
+        for k in range(first, end):
+            total += abs(_slope(q, scratch, k))
+        bound = max(bound, total)
+    return bound
+
+
+@kernel
+def _forward(upper: Matrix, size: int, values: Vector) -> None:
+    for i in range(size):
+        solved = values[i] = values[i] / upper[i, i]
+        row, rest = upper[i, i + 1 : size], values[i + 1 : size]
+        for k in range(len(row)):
+            rest[k] -= solved * row[k]
+
+
+@kernel
+def _backward(upper: Matrix, size: int, values: Vector) -> None:
+    for i in range(size - 1, -1, -1):
+        row, rest, total = upper[i, i + 1 : size], values[i + 1 : size], 0.0
+        for k in range(len(row)):
+            total += row[k] * rest[k]
+        values[i] = (values[i] - total) / upper[i, i]
+
+
+@kernel
+def _remove(upper: Matrix, members: Index, size: int, place: int) -> None:
+    """Take a column out of a Cholesky factor, and make it triangular again by Givens rotations."""
+    for i in range(size):
+        row = upper[i, max(place, i - 1) : size]
+        for k in range(len(row) - 1):
+            row[k] = row[k + 1]
+    for i in range(place, size - 1):
+        members[i] = members[i + 1]
+        top, bottom = upper[i, i : size - 1], upper[i + 1, i : size - 1]
+        length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
+        cosine, sine = top[0] / length, bottom[0] / length
+        for k in range(len(top)):
+            top[k], bottom[k] = cosine * top[k] + sine * bottom[k], cosine * bottom[k] - sine * top[k]
+
+
+class Penalty(NamedTuple):
+    """`lasso` and `ridge` have one entry for each group, and are multiplied by `strength`."""
+
+    starts: Index
+    lasso: Vector
+    ridge: Vector
+    lower: Vector
+    upper: Vector
+    strength: float
+
+
+class Face(NamedTuple):
+    """A Cholesky factor for the free coefficients. It lives from one lambda to the next, and may be out of date."""
+
+    upper: Matrix
+    members: Index  # the groups in it, each of one coefficient
+    is_member: Mask
+    counts: Index  # its size, and the conjugate-gradient steps that its age has cost
+
+
+@kernel
+def _is_free(penalty: Penalty, beta: Vector, g: int) -> bool:
+    j = penalty.starts[g]
+    unkinked = beta[j] != 0 or penalty.lasso[g] * penalty.strength == 0
+    return penalty.starts[g + 1] == j + 1 and unkinked and penalty.lower[j] < beta[j] < penalty.upper[j]
+
+
+@kernel
+def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face) -> bool:
+    """Make the factor hold the free coefficients. False if they are too many for it."""
+    upper, members, is_member, counts = face
+    free = 0
+    for g in groups:
+        free += _is_free(penalty, beta, g)
+    if free > len(members):
+        return False
+    renew = counts[1] > 4 + counts[0] // 12  # its age has cost as much as a new one would
+    for place in range(counts[0] - 1, -1, -1):
+        g = members[place]
+        if renew or not (working[g] and _is_free(penalty, beta, g)):
+            if not renew:
+                _remove(upper, members, counts[0], place)
+            is_member[g] = False
+            counts[0] -= 1
+    counts[1] *= not renew
+    column = np.empty(free)
+    for g in groups:
+        if not is_member[g] and _is_free(penalty, beta, g):
+            size = counts[0]
+            members[size] = g
+            _clear(scratch)
+            _move(q, scratch, penalty.starts[g], -1.0)
+            for i in range(size + 1):
+                column[i] = _slope(q, scratch, penalty.starts[members[i]])
+            diagonal = pivot = column[size] + penalty.ridge[g] * penalty.strength
+            if diagonal > 0:
+                _forward(upper, size, column)
+                for i in range(size):
+                    upper[i, size] = column[i]
+                    pivot -= column[i] ** 2
+                # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is zero.
+                # A negative one that rounding cannot explain comes of the factor's age.
+                aged = pivot < -1e-7 * diagonal
+                upper[size, size] = np.sqrt(1e-2 * diagonal if aged else max(pivot, 1e-9 * diagonal))
+                counts[1] += aged * (5 + size)
+                is_member[g] = True
+                counts[0] += 1
+    return True
+
+
+@kernel
+def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float) -> float:
+    """Preconditioned conjugate gradients on the free coefficients. One that reaches zero or a limit stops there and leaves."""
+    upper, members, is_member, counts = face
+    residual, solved, direction = np.empty(counts[0]), np.empty(counts[0]), np.zeros(counts[0])
+    gain, last = 0.0, 0.0
+    for _ in range(counts[0] + 25):
+        size, product = counts[0], 0.0
+        for i in range(size):
+            g = members[i]
+            j = penalty.starts[g]
+            pull = penalty.strength * (penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j])
+            solved[i] = residual[i] = _slope(q, state, j) - pull
+        _forward(upper, size, solved)
+        for i in range(size):
+            product += solved[i] ** 2
+        if not product > tol:
+            break
+        counts[1] += last > 0
+        _backward(upper, size, solved)
+        _clear(scratch)
+        for i in range(size):
+            direction[i] = solved[i] + (product / last * direction[i] if last > 0 else 0.0)
+            _move(q, scratch, penalty.starts[members[i]], direction[i])
+        curvature = descent = 0.0
+        for i in range(size):
+            g = members[i]
+            curvature += direction[i] * (penalty.strength * penalty.ridge[g] * direction[i] - _slope(q, scratch, penalty.starts[g]))
+            descent += direction[i] * residual[i]
+        step, blocker, wall = descent / max(curvature, 1e-12 * product), -1, 0.0
+        for i in range(size):
+            g = members[i]
+            j = penalty.starts[g]
+            edge = penalty.upper[j] if direction[i] > 0 else penalty.lower[j]
+            if penalty.lasso[g] * penalty.strength > 0 and beta[j] * direction[i] < 0:
+                edge = 0.0
+            if direction[i] != 0 and (edge - beta[j]) / direction[i] < step:
+                step, blocker, wall = (edge - beta[j]) / direction[i], i, edge
+        if not (descent > 0 and (blocker >= 0 or curvature > 1e-12 * product)):
+            break
+        for i in range(size):
+            beta[penalty.starts[members[i]]] += step * direction[i]
+        for c in range(state.shape[0]):
+            for i in range(state.shape[1]):
+                state[c, i] += step * scratch[c, i]
+        gain, last = gain + step * (2 * descent - step * curvature), product
+        if blocker >= 0:
+            beta[penalty.starts[members[blocker]]], is_member[members[blocker]], last = wall, False, 0.0
+            _remove(upper, members, size, blocker)
+            counts[0] -= 1
+    return gain
+
+
+@kernel
+def _sweep(
+    q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, curvatures: Vector, slopes: Vector
+) -> tuple[float, float]:
+    """One coordinate update of each group. Returns the largest and the summed violation of its optimality condition."""
+    worst = gain = 0.0
+    for g in groups:
+        first, end = penalty.starts[g], penalty.starts[g + 1]
+        lasso, pull, size = penalty.lasso[g] * penalty.strength, 0.0, 0.0
+        for j in range(first, end):
+            slopes[j - first] = _slope(q, state, j)
+            pull += slopes[j - first] ** 2
+            size += abs(beta[j])
+        if size == 0 and pull <= lasso**2 * (1 + 1e-9):  # the margin keeps out the twin of a column that is in
+            continue
+        if curvatures[g] < 0:
+            curvatures[g] = _curvature(q, scratch, first, end)
+        stiffness, length = curvatures[g] + penalty.ridge[g] * penalty.strength, 0.0
+        for j in range(first, end):
+            slopes[j - first] += curvatures[g] * beta[j]
+            length += slopes[j - first] ** 2
+        if not stiffness > 0:
+            continue
+        shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * (1 + 1e-9) else 0.0
+        for j in range(first, end):
+            new = min(max(shrink * slopes[j - first], penalty.lower[j]), penalty.upper[j])
+            if new != beta[j]:
+                _move(q, state, j, new - beta[j])
+                violation = stiffness * (new - beta[j]) ** 2
+                beta[j], worst, gain = new, max(worst, violation), gain + violation
+    return worst, gain
+
+
+@kernel
+def _penalty_value(penalty: Penalty, beta: Vector, groups: Index) -> float:
+    total = 0.0
+    for g in groups:
+        squares = 0.0
+        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+            squares += beta[j] ** 2
+        total += penalty.lasso[g] * np.sqrt(squares) + penalty.ridge[g] * squares / 2
+    return total * penalty.strength
+
+
+@kernel
+def descend(
+    vectors: Matrix,
+    weights: Matrix,
+    shares: Matrix,
+    state: Matrix,
+    beta: Vector,
+    curvatures: Vector,
+    working: Mask,
+    starts: Index,
+    lasso: Vector,
+    ridge: Vector,
+    lower: Vector,
+    upper: Vector,
+    strength: float,
+    factor: Matrix,
+    members: Index,
+    is_member: Mask,
+    counts: Index,
+    tol: float,
+) -> tuple[bool, float, float]:
+    """Minimise over the `working` groups, in place. A negative curvature is one not yet known.
+
+    Returns whether the optimality conditions hold within `tol`, the model's fall in deviance, and the penalty's rise.
+    """
+    q, penalty = Quadratic(vectors, weights, shares), Penalty(starts, lasso, ridge, lower, upper, strength)
+    face, scratch = Face(factor, members, is_member, counts), np.empty_like(state)
+    groups, size, widest = np.empty(len(working), np.int64), 0, 1
+    for g in range(len(working)):
+        if working[g]:
+            groups[size], size, widest = g, size + 1, max(widest, starts[g + 1] - starts[g])
+    groups, slopes = groups[:size], np.empty(widest)
+    gain, before, met = 0.0, _penalty_value(penalty, beta, groups), False
+    for _ in range(_MOST_PASSES):
+        if _update_face(q, scratch, beta, penalty, groups, working, face):
+            gain += _settle_face(q, state, scratch, beta, penalty, face, tol / 10)
+        worst, swept = _sweep(q, state, scratch, beta, penalty, groups, curvatures, slopes)
+        gain += swept
+        if not worst > tol:
+            met = worst <= tol
+            break
+    return met, gain, _penalty_value(penalty, beta, groups) - before
+
+
+@kernel
+def admit(gradient: Vector, slack: Vector, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool) -> int:
+    """Add to the working set the groups whose gradient, give or take `slack`, passes `cut` times their penalty."""
+    added = 0
+    for g in range(len(working)):
+        pull = size = 0.0
+        for j in range(starts[g], starts[g + 1]):
+            pull += (abs(gradient[j]) + slack[j]) ** 2
+            size += abs(beta[j])
+        wanted = allowed[g] and (size > 0 or pull >= (cut * lasso[g]) ** 2)
+        added += wanted and not working[g]
+        working[g] = wanted or (working[g] and not anew)
+    return added
+
+
+@kernel
+def add_predictor(columns: Matrix, beta: Matrix, eta: Matrix) -> None:
+    """eta += beta X', passing over the zeros in beta."""
+    for c in range(beta.shape[0]):
+        for j in range(beta.shape[1]):
+            if beta[c, j] != 0:
+                coefficient = beta[c, j]
+                for i in range(eta.shape[1]):
+                    eta[c, i] += coefficient * columns[j, i]

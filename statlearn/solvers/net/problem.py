@@ -1,0 +1,156 @@
+"""What a penalised problem is, and what solving it gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from statlearn.arrays import Index, Mask, Matrix, Vector
+from statlearn.design import Design
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A canonical family, written for many fits at once: eta is fits x classes x rows, with one class but in multinomial."""
+
+    name: str
+    evaluate: Callable[[Matrix, Matrix], tuple[Matrix, Matrix]]  # from eta and y: each row's loss, and the means
+    variance: Callable[[Matrix], Matrix]
+    saturated: Callable[[Matrix], Matrix]  # the least loss that a row can have
+    link: Callable[[Matrix], Matrix]
+    # glmnet ends a path when the deviance explained has grown by less than `least_gain` in `lag` steps.
+    least_gain: float = 1e-5
+    gain_is_relative: bool = False
+    lag: int = 1
+
+    def means(self, eta: Matrix) -> Matrix:
+        return self.evaluate(eta, np.zeros((eta.shape[-2], 1)))[1]
+
+
+def _gaussian(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+    return np.square(y - eta)[..., 0, :] / 2, eta.copy()
+
+
+def _binomial(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+    capped = np.minimum(eta, 700)
+    odds = np.exp(capped)
+    total = odds + 1
+    odds /= total
+    loss = np.log(total, out=total)
+    loss -= np.multiply(capped, y, out=capped)
+    return loss[..., 0, :], odds
+
+
+def _poisson(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+    mu = np.exp(np.minimum(eta, 600))
+    loss = eta * y
+    return np.subtract(mu, loss, out=loss)[..., 0, :], mu
+
+
+def _multinomial(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+    below = eta - eta.max(axis=-2, keepdims=True)
+    mu = np.exp(below)
+    total = mu.sum(axis=-2, keepdims=True)
+    mu /= total
+    below *= y
+    return np.log(total[..., 0, :]) - below.sum(axis=-2), mu
+
+
+def _none(y: Matrix) -> Vector:
+    return np.zeros(y.shape[-1])
+
+
+_LIKELIHOODS = [
+    Likelihood("gaussian", _gaussian, np.ones_like, _none, lambda mu: mu, gain_is_relative=True),
+    Likelihood(
+        "binomial",
+        _binomial,
+        lambda mu: np.maximum(mu * (1 - mu), 1e-16),
+        lambda y: -(xlogy(y, y) + xlogy(1 - y, 1 - y))[0],
+        lambda mu: np.log(mu / (1 - mu)),
+    ),
+    Likelihood("poisson", _poisson, lambda mu: mu, lambda y: (y - xlogy(y, y))[0], np.log, 1e-4, True, 4),
+    # Its Hessian in eta is diag(mu) - mu mu'. `variance` is the first part.
+    Likelihood("multinomial", _multinomial, lambda mu: mu, _none, np.log),
+]
+LIKELIHOODS = {likelihood.name: likelihood for likelihood in _LIKELIHOODS}
+
+
+@dataclass(frozen=True, eq=False)
+class NetProblem:
+    """The design's first column is always ones. Without `intercept`, its coefficient stays zero."""
+
+    design: Design
+    y: Matrix  # classes x rows
+    family: str
+    weights: Vector | None
+    offset: Vector | None
+    intercept: bool
+
+
+@dataclass(frozen=True, eq=False)
+class NetSettings:
+    """The vectors have one entry for each column, the first included."""
+
+    alpha: float
+    penalty_factor: Vector
+    lower: Vector
+    upper: Vector
+    starts: Index  # of the groups of columns that enter together, and the end of the last
+    lambdas: Vector | None = None  # decreasing
+    nlambda: int = 100
+    min_ratio: float | None = None
+    standardize: bool = True
+    thresh: float = 1e-7
+    relax: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Which rows each fit learns from: every row is in one cell, and a fit uses some of the cells."""
+
+    cells: Index
+    uses: Mask  # fits x cells
+
+    def sizes(self) -> Index:
+        return self.uses @ np.bincount(self.cells, minlength=self.uses.shape[1])
+
+    def weights(self, prior: Vector | None) -> Matrix:
+        """Fits x rows, each summing to one."""
+        weights = self.uses.take(self.cells, axis=1) * (1.0 if prior is None else prior)
+        return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Coefficients on the columns' own scale, for the `columns` that are ever non-zero, the first included."""
+
+    lambdas: Vector
+    columns: Index
+    values: Matrix  # lambdas x classes x columns
+    dev_ratio: Vector
+    null_deviance: float  # per unit of weight
+    spreads: Vector  # the standard deviations of `columns`
+    missed: Mask  # where the optimality conditions were not met
+    relaxed: "Path | None" = None
+
+    def at(self, lambdas: Vector, gamma: float = 1) -> Matrix:
+        """Coefficients interpolated linearly in lambda, as in glmnet, and held at the path's ends."""
+        position = np.interp(-lambdas, -self.lambdas, np.arange(len(self.lambdas)))
+        left = np.floor(position).astype(np.intp)
+        share = (position - left)[:, None, None]
+        values = self.values if gamma == 1 or self.relaxed is None else gamma * self.values + (1 - gamma) * self.relaxed.values
+        return (1 - share) * values[left] + share * values[np.minimum(left + 1, len(values) - 1)]
+
+    def predictor(self, design: Design, offset: Vector | None, values: Matrix) -> Matrix:
+        """Lambdas x classes x rows, from values as `at` gives them."""
+        flat = values.reshape(-1, values.shape[-1])
+        if design.is_small:
+            eta = flat @ design.dense()[:, self.columns].T
+        else:
+            full = np.zeros((len(flat), design.p))
+            full[:, self.columns] = flat
+            eta = design.dot(full.T).T
+        eta = eta.reshape(*values.shape[:2], design.n)
+        return eta if offset is None else eta + offset
