@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -18,7 +19,7 @@ import pandas as pd
 HERE = Path(__file__).parent
 SECONDS_PER_TIMING, LEAST_RUNS, MOST_RUNS = 1.5, 3, 200
 # A peer that takes this long is timed once: no repeat would bring it near the others.
-SLOW_SECONDS = 5
+SLOW_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def time_python(entry, data):
         start = time.perf_counter()
         result = entry.run(prepared)
         times.append(time.perf_counter() - start)
-        if len(times) > 1 and times[-1] > SLOW_SECONDS or times[-1] > 4 * SLOW_SECONDS:
+        if times[-1] > SLOW_SECONDS * (1 if len(times) > 1 else 3):  # the first run may have been importing
             break
     return statistics.median(times[1:] or times), np.asarray(entry.answer(result), float).ravel()
 
@@ -77,8 +78,9 @@ def write_data(data, folder):
     (folder / "layout.json").write_text(json.dumps({"rows": len(data), "names": list(data.columns), "factors": factors}))
 
 
-def time_outside(entry, folder):
+def time_outside(entry, folder, ours):
     limits = {"seconds": SECONDS_PER_TIMING, "least": LEAST_RUNS, "most": MOST_RUNS, "slow": SLOW_SECONDS}
+    limits["ours"] = ours.tolist() if isinstance(entry, Script) else []
     if isinstance(entry, R):
         command = [os.environ.get("RSCRIPT", "Rscript"), HERE / "peer.R", folder]
     else:
@@ -94,16 +96,16 @@ def agree(job, data, ours, theirs):
     return ours.shape == theirs.shape and np.allclose(ours, theirs, job.tolerance, job.tolerance * np.abs(theirs).mean() / 10)
 
 
-def run(job, seed):
-    """Our seconds, and each peer's. A peer whose answer differs has none."""
+def run(job, seed, only=""):
+    """Our seconds; and each peer's, with whether its answer agrees."""
     data = job.data(np.random.default_rng(seed))
     seconds, answer = time_python(job.ours, data)
-    peers = {}
+    peers, chosen = {}, {name: entry for name, entry in job.peers.items() if re.search(only, name)}
     with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
-        if not all(isinstance(entry, Python) for entry in job.peers.values()):
+        if not all(isinstance(entry, Python) for entry in chosen.values()):
             write_data(data, Path(name))
-        for peer, entry in job.peers.items():
+        for peer, entry in chosen.items():
             time.sleep(0.2)  # the last one's idle threads are still spinning
-            taken, theirs = time_python(entry, data) if isinstance(entry, Python) else time_outside(entry, Path(name))
+            taken, theirs = time_python(entry, data) if isinstance(entry, Python) else time_outside(entry, Path(name), answer)
             peers[peer] = taken, agree(job, data, answer, theirs)
     return seconds, peers

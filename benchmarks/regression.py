@@ -59,13 +59,13 @@ def job(family, rows, numeric, levels, peers, target):
     factors = f", factors of {' and '.join(map(str, levels))} levels" if levels else ""
     name = f"{'lm' if family == 'gaussian' else family}, {rows:,} x {numeric}{factors}"
     data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family)
-    return Job(name, data, ours(formula, family), entries, target, tolerance=2e-3)
+    return Job(name, data, ours(formula, family), entries, target, tolerance=2e-3 + 10 / rows)  # glum counts degrees of freedom otherwise
 
 
-TALL = ("glum", "fixest", "R")
+TALL = ("glum", "fixest")
 JOBS = [
     *(job(family, 200, 4, (4,), ("statsmodels", "glum"), 2.5) for family in ("gaussian", "binomial")),
-    *(job(family, 20_000, 8, (6,), (*TALL, "statsmodels"), 2) for family in ("gaussian", "binomial")),
+    *(job(family, 20_000, 8, (6,), (*TALL, "R", "statsmodels"), 2) for family in ("gaussian", "binomial")),
     *(job("gaussian", 1_000_000, columns, (), TALL, 4) for columns in (10, 50)),
     *(job(family, 1_000_000, columns, (), TALL, 2.5) for family in ("binomial", "poisson") for columns in (10, 50)),
     *(job(family, 1_000_000, 5, (300, 50, 12), ("glum", "fixest"), 2) for family in ("gaussian", "poisson")),

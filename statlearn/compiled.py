@@ -16,8 +16,8 @@ _REORDER = {"reassoc", "contract", "nsz"}
 
 
 @cache
-def _dispatcher(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy"}
+def _dispatcher(function: Callable[..., Any], **more: bool) -> Any:
+    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy", **more}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
@@ -27,6 +27,11 @@ def _dispatcher(function: Callable[..., Any]) -> Any:
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code on disk where there is a place for it."""
     return cast(Function, _dispatcher(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It counts no references, which threads that share an array would fight over."""
+    return cast(Function, _dispatcher(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True))
 
 
 class _Notice(event.Listener):

@@ -1,6 +1,7 @@
 """R's default random streams (Mersenne Twister, inversion, rejection sampling), so that a seed means what it does in R."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy import special
 from statlearn.arrays import Index, Vector
 
 # Past this many draws, loading the compiled loop costs less than running it in Python.
-_COMPILED_FROM = 50_000
+_COMPILED_FROM, _COMPILED_ONCE_LOADED = 50_000, 1000
 
 
 def _fill_by_rejection(chunks: Any, pool: Any, out: Any, done: int, size: int, replace: bool) -> tuple[int, int]:
@@ -92,7 +93,8 @@ class Stream:
             return np.array(list(found), np.int64)
         fill: Callable[..., tuple[int, int]] = _fill_by_rejection
         pool: Any = np.arange(0 if replace else population)
-        if size > _COMPILED_FROM:
+        compiled = size > (_COMPILED_ONCE_LOADED if "statlearn.compiled" in sys.modules else _COMPILED_FROM)
+        if compiled:
             from statlearn.compiled import kernel
 
             fill = kernel(fill)
@@ -102,7 +104,7 @@ class Stream:
         while done < size:
             before = self._bits.state
             chunks = (self._bits.random_raw(3 * (size - done) + 64) >> 16).astype(np.int64)
-            done, used = fill(chunks if size > _COMPILED_FROM else chunks.tolist(), pool, out, done, population, replace)
+            done, used = fill(chunks if compiled else chunks.tolist(), pool, out, done, population, replace)
             self._bits.state = before
             self._bits.random_raw(used, output=False)
         return out

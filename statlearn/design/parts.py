@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from statlearn.arrays import Index, Matrix, Rows, Vector
+from statlearn.threads import spans, thread_map
+
+_LONG = 2000  # rows, from which a call for each column costs nothing beside its work
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,14 +19,34 @@ class Numeric:
 
     columns: Sequence[Vector] | Matrix
 
+    @staticmethod
+    def side_by_side(columns: list[Vector]) -> "Numeric":
+        """Without a copy: as a matrix where the columns are evenly spaced in one array, as a data frame's often are."""
+        first = columns[0]
+        if len(columns) > 2 and first.size > _LONG and all(c.base is first.base is not None and c.strides == first.strides for c in columns):
+            gaps = np.diff([column.ctypes.data for column in columns])
+            if (gaps == gaps[0]).all():
+                return Numeric(as_strided(first, (len(columns), len(first)), (gaps[0], *first.strides), writeable=False))
+        return Numeric(columns)
+
     @property
     def width(self) -> int:
         return len(self.columns)
 
     def take(self, rows: Rows) -> "Numeric":
-        if isinstance(self.columns, np.ndarray):
-            return Numeric(self.columns[:, rows] if isinstance(rows, slice) else self.columns.take(rows, axis=1))
-        return Numeric([column[rows] for column in self.columns])
+        columns = self.columns
+        if isinstance(rows, slice):
+            return Numeric(columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns])
+        if isinstance(columns, np.ndarray) and len(rows) < _LONG:
+            return Numeric(columns[:, rows])
+        taken = np.empty((len(columns), len(rows)))
+
+        def gather(part: slice) -> None:
+            for column, target in zip(columns[part], taken[part], strict=True):
+                column.take(rows, out=target, mode="wrap")  # the default mode fills a buffer first
+
+        thread_map(gather, spans(len(columns), max(500_000 // max(len(rows), 1), 1)))
+        return Numeric(taken)
 
     def write(self, rows: slice, out: Matrix, centre: Vector) -> None:
         if isinstance(self.columns, np.ndarray):

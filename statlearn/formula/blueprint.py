@@ -147,7 +147,7 @@ class Blueprint:
 
         terms: dict[int, Term] = {start: (Numeric(numbers(values[start])),) for start in self.runs}
         terms |= {number: tuple(part(number, label) for label in term) for number, term in loose_terms(self.terms, self.runs)}
-        return Design(n, ((),) * self.terms.intercept + tuple(terms[number] for number in sorted(terms)))
+        return Design.joined(n, [()] * self.terms.intercept + [terms[number] for number in sorted(terms)])
 
     def read(self, table: Table, unseen: str = "error", offsets: Sequence[Node] | None = None) -> NewRows:
         """New data's design. With `unseen="missing"`, a row with an unseen level has none."""

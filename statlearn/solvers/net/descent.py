@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.compiled import kernel
+from statlearn.compiled import inner_kernel, kernel
 
 _MOST_PASSES = 10_000
+_COSINE_ERROR = 1e-5
 
 
 class Quadratic(NamedTuple):
@@ -21,7 +22,7 @@ class Quadratic(NamedTuple):
     shares: Matrix
 
 
-@kernel
+@inner_kernel
 def _slope(q: Quadratic, state: Matrix, j: int) -> float:
     if q.weights.shape[0] == 0:
         return state[0, j]
@@ -32,7 +33,7 @@ def _slope(q: Quadratic, state: Matrix, j: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _move(q: Quadratic, state: Matrix, j: int, step: float) -> None:
     if q.weights.shape[0] == 0:
         for i in range(state.shape[1]):
@@ -47,14 +48,14 @@ def _move(q: Quadratic, state: Matrix, j: int, step: float) -> None:
             state[other, i] += step * q.vectors[column, i] * q.weights[c, i] * q.shares[other, i]
 
 
-@kernel
+@inner_kernel
 def _clear(scratch: Matrix) -> None:
     for c in range(scratch.shape[0]):
         for i in range(scratch.shape[1]):
             scratch[c, i] = 0.0
 
 
-@kernel
+@inner_kernel
 def _curvature(q: Quadratic, scratch: Matrix, first: int, end: int) -> float:
     """A coordinate's second derivative, or Gershgorin's bound on a group's."""
     bound = 0.0
@@ -68,7 +69,7 @@ def _curvature(q: Quadratic, scratch: Matrix, first: int, end: int) -> float:
     return bound
 
 
-@kernel
+@inner_kernel
 def _forward(upper: Matrix, size: int, values: Vector) -> None:
     for i in range(size):
         solved = values[i] = values[i] / upper[i, i]
@@ -77,7 +78,7 @@ def _forward(upper: Matrix, size: int, values: Vector) -> None:
             rest[k] -= solved * row[k]
 
 
-@kernel
+@inner_kernel
 def _backward(upper: Matrix, size: int, values: Vector) -> None:
     for i in range(size - 1, -1, -1):
         row, rest, total = upper[i, i + 1 : size], values[i + 1 : size], 0.0
@@ -86,7 +87,7 @@ def _backward(upper: Matrix, size: int, values: Vector) -> None:
         values[i] = (values[i] - total) / upper[i, i]
 
 
-@kernel
+@inner_kernel
 def _remove(upper: Matrix, members: Index, size: int, place: int) -> None:
     """Take a column out of a Cholesky factor, and make it triangular again by Givens rotations."""
     for i in range(size):
@@ -120,19 +121,20 @@ class Face(NamedTuple):
     members: Index  # the groups in it, each of one coefficient
     is_member: Mask
     counts: Index  # its size, and the conjugate-gradient steps that its age has cost
+    space: Matrix  # four vectors to work in
 
 
-@kernel
+@inner_kernel
 def _is_free(penalty: Penalty, beta: Vector, g: int) -> bool:
     j = penalty.starts[g]
     unkinked = beta[j] != 0 or penalty.lasso[g] * penalty.strength == 0
     return penalty.starts[g + 1] == j + 1 and unkinked and penalty.lower[j] < beta[j] < penalty.upper[j]
 
 
-@kernel
+@inner_kernel
 def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face) -> bool:
     """Make the factor hold the free coefficients. False if they are too many for it."""
-    upper, members, is_member, counts = face
+    upper, members, is_member, counts, space = face
     free = 0
     for g in groups:
         free += _is_free(penalty, beta, g)
@@ -147,7 +149,7 @@ def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, 
             is_member[g] = False
             counts[0] -= 1
     counts[1] *= not renew
-    column = np.empty(free)
+    column = space[0]
     for g in groups:
         if not is_member[g] and _is_free(penalty, beta, g):
             size = counts[0]
@@ -172,19 +174,20 @@ def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, 
     return True
 
 
-@kernel
+@inner_kernel
 def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float) -> float:
     """Preconditioned conjugate gradients on the free coefficients. One that reaches zero or a limit stops there and leaves."""
-    upper, members, is_member, counts = face
-    residual, solved, direction = np.empty(counts[0]), np.empty(counts[0]), np.zeros(counts[0])
+    upper, members, is_member, counts, space = face
+    residual, solved, direction, bent = space[0], space[1], space[2], space[3]
     gain, last = 0.0, 0.0
+    for i in range(counts[0]):
+        g = members[i]
+        j = penalty.starts[g]
+        residual[i] = _slope(q, state, j) - penalty.strength * (penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j])
     for _ in range(counts[0] + 25):
         size, product = counts[0], 0.0
         for i in range(size):
-            g = members[i]
-            j = penalty.starts[g]
-            pull = penalty.strength * (penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j])
-            solved[i] = residual[i] = _slope(q, state, j) - pull
+            solved[i] = residual[i]
         _forward(upper, size, solved)
         for i in range(size):
             product += solved[i] ** 2
@@ -199,7 +202,8 @@ def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, pen
         curvature = descent = 0.0
         for i in range(size):
             g = members[i]
-            curvature += direction[i] * (penalty.strength * penalty.ridge[g] * direction[i] - _slope(q, scratch, penalty.starts[g]))
+            bent[i] = penalty.strength * penalty.ridge[g] * direction[i] - _slope(q, scratch, penalty.starts[g])
+            curvature += direction[i] * bent[i]
             descent += direction[i] * residual[i]
         step, blocker, wall = descent / max(curvature, 1e-12 * product), -1, 0.0
         for i in range(size):
@@ -214,6 +218,7 @@ def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, pen
             break
         for i in range(size):
             beta[penalty.starts[members[i]]] += step * direction[i]
+            residual[i] -= step * bent[i]
         for c in range(state.shape[0]):
             for i in range(state.shape[1]):
                 state[c, i] += step * scratch[c, i]
@@ -221,11 +226,13 @@ def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, pen
         if blocker >= 0:
             beta[penalty.starts[members[blocker]]], is_member[members[blocker]], last = wall, False, 0.0
             _remove(upper, members, size, blocker)
+            for i in range(blocker, size - 1):
+                residual[i] = residual[i + 1]
             counts[0] -= 1
     return gain
 
 
-@kernel
+@inner_kernel
 def _sweep(
     q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, curvatures: Vector, slopes: Vector
 ) -> tuple[float, float]:
@@ -258,7 +265,7 @@ def _sweep(
     return worst, gain
 
 
-@kernel
+@inner_kernel
 def _penalty_value(penalty: Penalty, beta: Vector, groups: Index) -> float:
     total = 0.0
     for g in groups:
@@ -295,12 +302,12 @@ def descend(
     Returns whether the optimality conditions hold within `tol`, the model's fall in deviance, and the penalty's rise.
     """
     q, penalty = Quadratic(vectors, weights, shares), Penalty(starts, lasso, ridge, lower, upper, strength)
-    face, scratch = Face(factor, members, is_member, counts), np.empty_like(state)
-    groups, size, widest = np.empty(len(working), np.int64), 0, 1
+    face, scratch = Face(factor, members, is_member, counts, np.empty((4, len(members)))), np.empty_like(state)
+    groups, size = np.empty(len(working) + 1, np.int64), 0
     for g in range(len(working)):
-        if working[g]:
-            groups[size], size, widest = g, size + 1, max(widest, starts[g + 1] - starts[g])
-    groups, slopes = groups[:size], np.empty(widest)
+        groups[size] = g
+        size += working[g]
+    groups, slopes = groups[:size], np.empty(len(beta) - len(working) + 1)
     gain, before, met = 0.0, _penalty_value(penalty, beta, groups), False
     for _ in range(_MOST_PASSES):
         if _update_face(q, scratch, beta, penalty, groups, working, face):
@@ -314,17 +321,26 @@ def descend(
 
 
 @kernel
-def admit(gradient: Vector, slack: Vector, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool) -> int:
-    """Add to the working set the groups whose gradient, give or take `slack`, passes `cut` times their penalty."""
+def admit(
+    cosines: Vector, lengths: Vector, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool
+) -> int:
+    """Add to the working set the groups whose gradient may pass `cut` times their penalty.
+
+    The gradient is `cosines`, in single precision, times `lengths`; `cut` is in the same unit.
+    """
+    pulls = np.empty(len(beta))
+    for j in range(len(beta)):
+        pulls[j] = ((abs(cosines[j]) + _COSINE_ERROR) * lengths[j]) ** 2 if beta[j] == 0 else np.inf
+    for g in range(len(working) if len(working) < len(beta) else 0):
+        total = 0.0
+        for j in range(starts[g], starts[g + 1]):
+            total += pulls[j]
+        pulls[g] = total
     added = 0
     for g in range(len(working)):
-        pull = size = 0.0
-        for j in range(starts[g], starts[g + 1]):
-            pull += (abs(gradient[j]) + slack[j]) ** 2
-            size += abs(beta[j])
-        wanted = allowed[g] and (size > 0 or pull >= (cut * lasso[g]) ** 2)
-        added += wanted and not working[g]
-        working[g] = wanted or (working[g] and not anew)
+        wanted = allowed[g] & (pulls[g] >= (cut * lasso[g]) ** 2)
+        added += wanted & ~working[g]
+        working[g] = wanted | (working[g] & (not anew))
     return added
 
 

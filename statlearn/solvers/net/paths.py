@@ -1,15 +1,13 @@
 """The way into the elastic-net solver: it picks the surface that suits the data's shape."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from statlearn.arrays import Matrix, Vector
-from statlearn.design import Design, Working
-from statlearn.design.parts import width
+from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
-from statlearn.solvers.net.surfaces import CentredColumns, GaussianGram, LikelihoodGram, RowSurface, cell_moments, spreads
+from statlearn.solvers.net.surfaces import CentredColumns, GaussianGram, LikelihoodGram, RowSurface, cell_moments
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
@@ -65,8 +63,15 @@ def _first_intercepts(problem: NetProblem, fits: Fits) -> Matrix:
 
 @serial_blas()
 def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    def alone(own: NetProblem, inner: NetSettings, fit: Fits) -> Path:
+        return _fit_paths(own, inner, fit).paths[0]
+
+    singly = [Fits(fits.cells, uses[None]) for uses in fits.uses]
     if settings.standardize and len(settings.starts) - 1 < problem.design.p:
-        return Paths(thread_map(lambda uses: _whitened_path(problem, settings, Fits(fits.cells, uses[None])), list(fits.uses)))
+        return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, alone), singly))
+    if suits_rotation(problem, settings):
+        columns = CentredColumns(problem, fits.weights(problem.weights))
+        return Paths(thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly))))
     return _fit_paths(problem, settings, fits)
 
 
@@ -88,45 +93,3 @@ def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     with serial_blas() as threads:
         teams = spans(len(sizes), -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1)))
         return Paths([path for paths in thread_map(walk, teams) for path in paths], moments)
-
-
-def _whitening(problem: NetProblem, term: Any, weights: Vector) -> tuple[Matrix, Vector]:
-    """A matrix that makes the term's columns orthonormal over the training rows, and their standard deviations."""
-    sums = Design(problem.design.n, ((), term)).scan(None, lambda rows, _: Working(weights[rows], None))
-    means, spread = sums.gram[0, 1:], spreads(sums.centre[1:], sums.gram[0, 1:], sums.gram.diagonal()[1:])
-    inverse = np.divide(1, spread, np.zeros_like(spread), where=spread > 0)
-    sizes, axes = np.linalg.eigh((sums.gram[1:, 1:] - np.outer(means, means)) * np.outer(inverse, inverse))
-    kept = sizes > 1e-10
-    return inverse[:, None] * axes[:, kept] / np.sqrt(sizes[kept]), spread
-
-
-def _whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits) -> Path:
-    """The group lasso on orthonormalised groups, so that neither a reference level nor a basis changes the fit."""
-    from scipy import sparse
-
-    weights, blocks, spread, first = fit.weights(problem.weights)[0], [], np.zeros(problem.design.p), 0
-    group_sizes = dict(zip(settings.starts[:-1].tolist(), np.diff(settings.starts).tolist(), strict=True))
-    for term in problem.design.terms:
-        size = width(term)
-        if group_sizes.get(first, 1) > 1:
-            block, spread[first : first + size] = _whitening(problem, term, weights)
-            group_sizes[first] = block.shape[1]
-        blocks.append(block if size > 1 and first + 1 not in group_sizes else sparse.eye_array(size))
-        first += size
-    mix = sparse.block_diag([sparse.coo_array(block) for block in blocks], "csc")
-    origins, counts = np.array(list(group_sizes)), np.array(list(group_sizes.values()))
-    inner = replace(
-        settings,
-        starts=np.append(0, np.cumsum(counts[counts > 0])),
-        **{name: np.repeat(getattr(settings, name)[origins], counts) for name in ("penalty_factor", "lower", "upper")},
-    )
-    found = _fit_paths(replace(problem, design=problem.design.mixed(mix)), inner, fit).paths[0]
-    back = mix[:, found.columns].tocsr()
-    columns = np.flatnonzero(np.diff(back.indptr))
-    spread = np.where(spread > 0, spread, abs(back) @ found.spreads)
-
-    def restored(path: Path) -> Path:
-        values = (back[columns] @ path.values.reshape(-1, len(path.columns)).T).T.reshape(*path.values.shape[:2], -1)
-        return replace(path, columns=columns, values=values, spreads=spread[columns], relaxed=path.relaxed and restored(path.relaxed))
-
-    return restored(found)

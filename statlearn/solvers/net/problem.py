@@ -104,6 +104,7 @@ class NetSettings:
     standardize: bool = True
     thresh: float = 1e-7
     relax: bool = False
+    first_lambda: Callable[[Matrix], Vector] | None = None  # from the null gradient, where ridge runs on rotated columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,14 @@ import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Design, Numeric, Working
-from statlearn.solvers.net.descent import add_predictor
+from statlearn.solvers.net.descent import add_predictor, admit
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem
 from statlearn.threads import spans, thread_map
 
 _NONE = np.empty((0, 0))
 # No row's predictor may move further than this before the Hessian is renewed, which keeps it right within a factor of e.
 _MOST_DRIFT = 1.0
+_TILE = 64  # columns. BLAS multiplies small matrices without copying them first, which is twice as quick.
 
 
 def rough_centre(problem: NetProblem) -> Vector:
@@ -34,7 +35,7 @@ def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
 
 class Surface:
     is_exact = False  # the loss is the quadratic itself
-    screens = False  # slopes are dear, so only a working set of them is kept current
+    screen: "Screen | None" = None  # where slopes are dear, only a working set of them is kept current
     centre: Vector
     spreads: Matrix  # fits x columns
     loss: Vector  # per unit of weight
@@ -59,9 +60,9 @@ class Surface:
     def anticipate(self, fits: Index) -> None:
         """Prepare for a step as long as the last one along the path."""
 
-    def gradient(self, fits: Index, exact: bool) -> tuple[Matrix, Matrix]:
-        """The negative gradient, and a bound on its error."""
-        return self.state[fits, 0], np.zeros((len(fits), self.state.shape[2]))
+    def gradient(self) -> Matrix:
+        """The negative gradient."""
+        return self.state[:, 0]
 
 
 def cell_moments(problem: NetProblem, fits: Fits) -> tuple[Vector, Matrix]:
@@ -119,7 +120,8 @@ class LikelihoodGram(Surface):
     """For tall data. One pass gives all fits' gradients; fits that lie close together share one Hessian."""
 
     def __init__(self, problem: NetProblem, fits: Fits, centre: Vector, moments: Matrix) -> None:
-        self.problem, self.likelihood, self.centre = problem, LIKELIHOODS[problem.family], centre[:-1]
+        self.problem = problem = replace(problem, design=problem.design.compact())
+        self.likelihood, self.centre = LIKELIHOODS[problem.family], centre[:-1]
         self.weights = fits.weights(problem.weights)
         totals = fits.uses @ np.stack([moments[:, 0, :-1], moments.diagonal(0, 1, 2)[:, :-1]])
         self.spreads = spreads(self.centre, *(totals / totals[0, :, :1]))
@@ -213,12 +215,12 @@ class LikelihoodGram(Surface):
 
 
 class CentredColumns:
-    """The design as one matrix, with a float32 copy for screening, and each fit's standard deviations."""
+    """The design as one matrix, with a float32 copy in tiles for screening, and each fit's standard deviations."""
 
     def __init__(self, problem: NetProblem, weights: Matrix) -> None:
         columns = problem.design.dense().T
         self.values = columns if columns.flags.writeable and columns.flags.c_contiguous else np.array(columns, order="C")
-        self.rough = np.empty(columns.shape, np.float32)
+        self.rough = np.empty((-(-len(columns) // _TILE), columns.shape[1], _TILE), np.float32)
         self.centre, self.lengths, self.spreads = np.zeros(len(columns)), np.ones(len(columns)), np.empty((len(weights), len(columns)))
 
         def prepare(part: slice) -> None:
@@ -229,20 +231,39 @@ class CentredColumns:
             squares = block**2
             self.spreads[:, part] = spreads(centre, weights @ block.T, weights @ squares.T)
             self.lengths[part] = np.maximum(np.sqrt(squares.sum(axis=1)), 1e-300)
-            np.divide(block, self.lengths[part, None], out=self.rough[part])
+            units = np.zeros((-(-len(block) // _TILE) * _TILE, block.shape[1]), np.float32)
+            np.divide(block, self.lengths[part, None], out=units[: len(block)])
+            self.rough[part.start // _TILE : -(-part.stop // _TILE)] = units.reshape(-1, _TILE, block.shape[1]).transpose(0, 2, 1)
 
-        thread_map(prepare, spans(len(columns), max(200_000 // columns.shape[1], 1)))
+        thread_map(prepare, spans(len(columns), _TILE * max(2000 // columns.shape[1], 1)))
+
+
+class Screen:
+    """Every column's cosine with each fit's residuals, in single precision: enough to tell which may enter."""
+
+    def __init__(self, columns: CentredColumns, fits: int, classes: int) -> None:
+        self.tiles, self.lengths = columns.rough, np.tile(columns.lengths, classes)
+        self.cosines, self.sizes = np.zeros((fits, len(self.lengths)), np.float32), np.ones(fits)
+
+    def update(self, state: Matrix, fits: Index) -> None:
+        residuals = state[fits]
+        self.sizes[fits] = np.maximum(np.sqrt(np.einsum("kci,kci->k", residuals, residuals)), 1e-300)
+        directions = (residuals / self.sizes[fits, None, None]).astype(np.float32).reshape(-1, state.shape[2])
+        products = np.empty((len(directions), len(self.tiles), _TILE), np.float32)
+        np.matmul(directions, self.tiles, out=products.transpose(1, 0, 2))
+        self.cosines[fits] = products.reshape(len(directions), -1)[:, : len(self.lengths) // state.shape[1]].reshape(len(fits), -1)
+
+    def admit(self, fit: int, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool) -> int:
+        return admit(self.cosines[fit], self.lengths, beta, starts, lasso, cut / self.sizes[fit], allowed, working, anew)
 
 
 class RowSurface(Surface):
     """For data that is not tall: the residuals are kept, and each slope is a product with them."""
 
-    screens = True
-
     def __init__(self, problem: NetProblem, columns: CentredColumns, weights: Matrix, fits: slice) -> None:
         self.problem, self.likelihood, self.columns = problem, LIKELIHOODS[problem.family], columns
         self.centre, self.spreads, self.weights = columns.centre, columns.spreads[fits], weights[fits]
-        self.is_exact = problem.family == "gaussian"
+        self.is_exact, self.screen = problem.family == "gaussian", Screen(columns, len(self.weights), len(problem.y))
         self.saturated, self.loss = self.weights @ self.likelihood.saturated(problem.y), np.zeros(len(self.weights))
         self.state, self.curvature, self.shares = (np.zeros((len(self.weights), *problem.y.shape)) for _ in range(3))
 
@@ -261,12 +282,5 @@ class RowSurface(Surface):
     def renew(self, beta: Matrix, fits: Index, attempt: int) -> Sequence[int]:
         return () if self.is_exact else fits.tolist()
 
-    def gradient(self, fits: Index, exact: bool) -> tuple[Matrix, Matrix]:
-        residuals, columns = self.state[fits].reshape(-1, self.problem.design.n), self.columns
-        if exact:
-            gradient = (residuals @ columns.values.T).reshape(len(fits), -1)
-            return gradient, np.zeros_like(gradient)
-        sizes = np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-300)
-        cosines = (columns.rough @ (residuals / sizes).astype(np.float32).T).T
-        scales = sizes * columns.lengths
-        return (cosines * scales).reshape(len(fits), -1), (scales * 1e-5).reshape(len(fits), -1)
+    def gradient(self) -> Matrix:
+        return (self.state.reshape(-1, self.problem.design.n) @ self.columns.values.T).reshape(len(self.state), -1)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.solvers.net.descent import admit, descend
+from statlearn.solvers.net.descent import descend
 from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
 from statlearn.solvers.net.surfaces import Surface
 from statlearn.threads import thread_map
@@ -37,11 +37,10 @@ class Walk:
         self.beta = np.zeros((fits, classes * columns))
         self.beta[:, ::columns] = start
         self.curvatures, self.working = np.full((fits, groups), -1.0), np.zeros((fits, groups), bool)
-        room = min(groups, max(3 * problem.design.n * classes // 2, 100)) if surface.screens else groups
+        room = min(groups, max(3 * problem.design.n * classes // 2, 100)) if surface.screen else groups
         self.faces = [
             (np.empty((room, room)), np.zeros(room, np.int64), np.zeros(groups, bool), np.zeros(2, np.int64)) for _ in sizes
         ]
-        self.slopes, self.slack = np.zeros_like(self.beta), np.zeros_like(self.beta)
         surface.reset(self.beta, self.everyone)
         self.tol = self.null_deviance = self.deviance()
 
@@ -84,28 +83,25 @@ class Walk:
                 break
         return np.array(missed + fits.tolist(), np.intp)
 
-    def _admit(self, fits: Index, cuts: Vector, allowed: Mask, anew: bool) -> Index:
-        added = [
-            admit(self.slopes[k], self.slack[k], self.beta[k], self.starts, self.lasso[k], cuts[k], allowed[k], self.working[k], anew)
-            for k in fits.tolist()
-        ]
-        return fits[np.array(added) > 0]
-
     def solve(self, fits: Index, strengths: Vector, last: Vector, along_path: bool = False) -> Index:
         """Go from the solution at `last` to the one at `strengths`. Returns the fits that miss it."""
-        if not self.surface.screens:
+        screen = self.surface.screen
+        if screen is None or not self.settings.alpha:
             self.working[:] = self.allowed
             return self._newton(fits, strengths, along_path)
+
+        def admit(k: int, cut: float, anew: bool) -> int:
+            return screen.admit(k, self.beta[k], self.starts, self.lasso[k], cut, self.allowed[k], self.working[k], anew)
+
         # The strong rule guesses which coefficients may enter, and the whole gradient then checks the guess.
-        self._admit(fits, np.maximum(2 * strengths - last, 0), self.allowed, anew=True)
+        for k in fits.tolist():
+            admit(k, max(2 * strengths[k] - last[k], 0), True)
         missed = np.zeros(len(self.beta), bool)
         while len(fits):
             missed[fits] = False
             missed[self._newton(fits, strengths, along_path)] = True
-            if (self.working[fits] == self.allowed[fits]).all() and not self.settings.alpha:
-                break
-            self.slopes[fits], self.slack[fits] = self.surface.gradient(fits, exact=False)
-            fits = self._admit(fits, strengths, self.allowed, anew=False)
+            screen.update(self.surface.state, fits)
+            fits = fits[[admit(k, strengths[k], False) > 0 for k in fits.tolist()]]
         return np.flatnonzero(missed)
 
     def _solve_unpenalised(self, fits: Index, chosen: Mask) -> Index:
@@ -125,8 +121,11 @@ class Walk:
         if (unpenalised & ~is_intercept).any():
             self._solve_unpenalised(self.everyone, unpenalised)
         self.tol = thresh * self.null_deviance
-        self.slopes, self.slack = self.surface.gradient(self.everyone, exact=True)
-        pulls = np.sqrt(np.add.reduceat(self.slopes**2, self.starts[:-1], axis=1))
+        if self.surface.screen is not None:
+            self.surface.screen.update(self.surface.state, self.everyone)
+        if self.settings.first_lambda is not None:
+            return self.settings.first_lambda(self.surface.gradient()) / _LEAST_ALPHA
+        pulls = np.sqrt(np.add.reduceat(self.surface.gradient() ** 2, self.starts[:-1], axis=1))
         entering = np.divide(pulls, self.group_weights, np.zeros_like(pulls), where=self.allowed & ~unpenalised)
         return entering.max(axis=1) / max(self.settings.alpha, _LEAST_ALPHA)
 
@@ -206,7 +205,7 @@ class Walk:
     def _path(self, k: int, record: "_Record", lambdas: Vector, columns: Index | None = None) -> Path:
         classes, width = len(self.problem.y), self.problem.design.p
         of_class, of_column = np.divmod(np.concatenate(record.places), width)
-        columns = np.union1d([0], of_column) if columns is None else columns
+        columns = np.flatnonzero(np.bincount(np.append(of_column, 0))) if columns is None else columns
         values = np.zeros((len(record.places), classes, len(columns)))
         steps = np.repeat(np.arange(len(values)), [len(places) for places in record.places])
         values[steps, of_class, np.searchsorted(columns, of_column)] = np.concatenate(record.values)

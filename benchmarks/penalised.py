@@ -1,0 +1,105 @@
+"""Ten-fold cross-validation of a whole path, at default settings.
+
+An answer is the share of deviance explained at the best lambda, then the lambdas, then the objective at each. Ours must
+be no higher than glmnet's at any lambda. The other peers get our lambda range, and must explain about as much.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import statlearn as sl
+from benchmarks.harness import Job, Python, R, Script
+from benchmarks.simulate import regression_data
+
+R_ANSWER = """
+fit <- result$glmnet.fit
+sds <- apply(x, 2, sd) * sqrt(1 - 1 / nrow(x))
+ridge <- if (family == "gaussian") 1 / sqrt(fit$nulldev / nrow(x)) else 1
+sizes <- lapply(if (is.list(fit$beta)) fit$beta else list(fit$beta), function(b) abs(as.matrix(b)) * sds)
+penalty <- Reduce(`+`, lapply(sizes, function(b) colSums(alpha * b + (1 - alpha) * ridge * b^2 / 2)))
+c(fit$dev.ratio[result$index[1]], fit$lambda, deviance(fit) / (2 * nrow(x)) + fit$lambda * penalty)
+"""
+
+
+def our_answer(fit, family, alpha):
+    path, rows = fit.glmnet_fit, fit.nobs()
+    tables, sds = path.coef(), fit.model_matrix().to_numpy().std(axis=0)[:, None]
+    sizes = [np.abs(table.to_numpy()) * sds for table in (tables.values() if isinstance(tables, dict) else [tables])]
+    ridge = (path.nulldev / rows) ** -0.5 if family == "gaussian" else 1
+    penalty = sum((alpha * size + (1 - alpha) * ridge * size**2 / 2).sum(axis=0) for size in sizes)
+    return [path.dev_ratio[fit.cvm.argmin()], *path.lambda_, *(path.deviance() / (2 * rows) + path.lambda_ * penalty)]
+
+
+def check(data, ours, theirs):
+    if len(theirs) == 1:  # other folds choose another lambda, the more so on wide data
+        return abs(ours[0] - theirs[0]) < (0.02 if len(data) > 10 * data.shape[1] else 0.4)
+    (lambdas, objective), (their_lambdas, their_objective) = ours[1:].reshape(2, -1), theirs[1:].reshape(2, -1)
+    shared = min(len(lambdas), len(their_lambdas))
+    same_path = np.allclose(lambdas[:shared], their_lambdas[:shared], rtol=1e-5) and shared > 0.9 * len(their_lambdas)
+    return same_path and (objective[:shared] <= their_objective[:shared] * (1 + 1e-9)).all()
+
+
+def with_lambdas(data, family, alpha):
+    return data, sl.glmnet("y ~ .", data, family, alpha=alpha).lambda_
+
+
+def scikit_learn(family, alpha):
+    def run(given):
+        import pandas as pd
+        from sklearn.linear_model import ElasticNetCV, RidgeCV
+
+        data, lambdas = given
+        x, y = pd.get_dummies(data.drop(columns="y"), drop_first=True).to_numpy(float), data["y"].to_numpy()
+        x = (x - x.mean(axis=0)) / x.std(axis=0)
+        if alpha:
+            return ElasticNetCV(l1_ratio=alpha, alphas=lambdas, cv=10, n_jobs=-1).fit(x, y), x, y
+        # Its leave-one-out shortcut is far quicker than its ten folds.
+        return RidgeCV(alphas=lambdas * len(y) / y.std()).fit(x, y), x, y
+
+    return Python(run, lambda result: result[0].score(*result[1:]), partial(with_lambdas, family=family, alpha=alpha))
+
+
+def glum(family, alpha):
+    def run(given):
+        from glum import GeneralizedLinearRegressorCV
+
+        data, lambdas = given
+        model = GeneralizedLinearRegressorCV(family=family, l1_ratio=alpha, alphas=list(lambdas), cv=10, scale_predictors=True, drop_first=True)
+        return model.fit(x := data.drop(columns="y"), y := data["y"]), x, y
+
+    return Python(run, lambda result: result[0].score(*result[1:]), partial(with_lambdas, family=family, alpha=alpha))
+
+
+def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.2, more=()):
+    sparse = "Matrix::sparse.model.matrix(y ~ ., d)[, -1]"
+    code = f"x <- {sparse if levels else 'as.matrix(d[-1])'}; cv.glmnet(x, d$y, family = family, alpha = alpha)"
+    peers = {"glmnet": R(code, R_ANSWER, f"library(glmnet); set.seed(1); family <- '{family}'; alpha <- {alpha}")}
+    peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
+    peers |= {name: {"scikit-learn": scikit_learn, "glum": glum}[name](family, alpha) for name in more}
+    ours = Python(lambda data: sl.cv_glmnet("y ~ .", data, family, alpha=alpha), partial(our_answer, family=family, alpha=alpha))
+    data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family, correlation=correlation, active=15)
+    size = f"{rows:,} x {numeric + sum(levels) - len(levels):,}"
+    return Job(f"cv_glmnet, {shape} {family}, {size}", data, ours, peers, target, check=check)
+
+
+JOBS = [
+    job("small", "gaussian", 400, 12, 2, more=["scikit-learn"]),
+    job("small", "binomial", 400, 12, 2),
+    job("tall", "gaussian", 100_000, 50, 10, more=["scikit-learn", "glum"]),
+    job("tall", "gaussian", 100_000, 300, 10, more=["scikit-learn"]),
+    job("tall", "binomial", 100_000, 50, 4, more=["glum"]),
+    job("wide", "gaussian", 200, 5_000, 3, more=["scikit-learn"]),
+    job("wide", "gaussian", 300, 20_000, 3),
+    job("wide", "binomial", 200, 5_000, 3),
+    job("wide", "binomial", 300, 20_000, 3),
+    job("square", "gaussian", 1_000, 1_000, 2),
+    job("square", "binomial", 600, 600, 2),
+    job("correlated", "gaussian", 2_000, 200, 2, correlation=0.95, more=["scikit-learn"]),
+    job("factor-heavy", "gaussian", 50_000, 3, 2, levels=(100, 50, 20, 10), more=["scikit-learn"]),
+    job("factor-heavy", "binomial", 20_000, 3, 2, levels=(100, 50, 20, 10)),
+    job("tall", "poisson", 20_000, 50, 2, more=["glum"]),
+    job("tall", "multinomial", 5_000, 40, 2),
+    job("ridge, tall", "gaussian", 20_000, 100, 2, alpha=0, more=["scikit-learn"]),
+    job("ridge, wide", "gaussian", 200, 5_000, 2, alpha=0),
+]
