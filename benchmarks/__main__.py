@@ -4,10 +4,10 @@ import argparse
 import re
 import sys
 
-from benchmarks import penalised, regression
+from benchmarks import penalised, regression, selection
 from benchmarks.harness import run
 
-GROUPS = {"regression": regression, "penalised": penalised}
+GROUPS = {"regression": regression, "penalised": penalised, "selection": selection}
 
 
 def shown(seconds):
@@ -23,13 +23,20 @@ def main():
     options = parser.parse_args()
     print("| job | statlearn | peers, fastest first | ratio | target |\n| --- | --- | --- | --- | --- |")
     failed = False
-    for job in (job for group in options.groups or GROUPS for job in GROUPS[group].JOBS if re.search(options.k, job.name)):
+    for job in (
+        job for group in options.groups or GROUPS for job in GROUPS[group].JOBS if re.search(options.k, job.name)
+    ):
         seconds, peers = run(job, options.seed, options.peers)
         ranked = sorted(peers.items(), key=lambda item: item[1])
-        listed = ", ".join(f"{name} {shown(taken)}{'' if same else ' (ANSWER DIFFERS)'}" for name, (taken, same) in ranked)
+        listed = ", ".join(
+            f"{name} {shown(taken)}{'' if same else ' (ANSWER DIFFERS)'}" for name, (taken, same) in ranked
+        )
         ratio = ranked[0][1][0] / seconds if ranked else float("nan")
         failed |= ratio < job.target or not all(same for _, same in peers.values())
-        print(f"| {job.name} | {shown(seconds)} | {listed} | {ratio:.1f}x | {job.target:.2g}x{', missed' * (ratio < job.target)} |", flush=True)
+        print(
+            f"| {job.name} | {shown(seconds)} | {listed} | {ratio:.1f}x | {job.target:.2g}x{', missed' * (ratio < job.target)} |",
+            flush=True,
+        )
     return failed
 
 

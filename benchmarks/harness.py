@@ -73,9 +73,13 @@ def time_python(entry, data):
 
 
 def write_data(data, folder):
-    factors = {name: list(map(str, column.cat.categories)) for name, column in data.items() if column.dtype == "category"}
+    factors = {
+        name: list(map(str, column.cat.categories)) for name, column in data.items() if column.dtype == "category"
+    }
     data.assign(**{name: data[name].cat.codes for name in factors}).to_numpy(float).T.tofile(folder / "values")
-    (folder / "layout.json").write_text(json.dumps({"rows": len(data), "names": list(data.columns), "factors": factors}))
+    (folder / "layout.json").write_text(
+        json.dumps({"rows": len(data), "names": list(data.columns), "factors": factors})
+    )
 
 
 def time_outside(entry, folder, ours):
@@ -93,7 +97,9 @@ def time_outside(entry, folder, ours):
 def agree(job, data, ours, theirs):
     if job.check is not None:
         return job.check(data, ours, theirs)
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, job.tolerance, job.tolerance * np.abs(theirs).mean() / 10)
+    return ours.shape == theirs.shape and np.allclose(
+        ours, theirs, job.tolerance, job.tolerance * np.abs(theirs).mean() / 10
+    )
 
 
 def run(job, seed, only=""):
@@ -106,6 +112,8 @@ def run(job, seed, only=""):
             write_data(data, Path(name))
         for peer, entry in chosen.items():
             time.sleep(0.2)  # the last one's idle threads are still spinning
-            taken, theirs = time_python(entry, data) if isinstance(entry, Python) else time_outside(entry, Path(name), answer)
+            taken, theirs = (
+                time_python(entry, data) if isinstance(entry, Python) else time_outside(entry, Path(name), answer)
+            )
             peers[peer] = taken, agree(job, data, answer, theirs)
     return seconds, peers

@@ -65,7 +65,9 @@ def glum(family, alpha):
         from glum import GeneralizedLinearRegressorCV
 
         data, lambdas = given
-        model = GeneralizedLinearRegressorCV(family=family, l1_ratio=alpha, alphas=list(lambdas), cv=10, scale_predictors=True, drop_first=True)
+        model = GeneralizedLinearRegressorCV(
+            family=family, l1_ratio=alpha, alphas=list(lambdas), cv=10, scale_predictors=True, drop_first=True
+        )
         return model.fit(x := data.drop(columns="y"), y := data["y"]), x, y
 
     return Python(run, lambda result: result[0].score(*result[1:]), partial(with_lambdas, family=family, alpha=alpha))
@@ -77,8 +79,12 @@ def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.
     peers = {"glmnet": R(code, R_ANSWER, f"library(glmnet); set.seed(1); family <- '{family}'; alpha <- {alpha}")}
     peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
     peers |= {name: {"scikit-learn": scikit_learn, "glum": glum}[name](family, alpha) for name in more}
-    ours = Python(lambda data: sl.cv_glmnet("y ~ .", data, family, alpha=alpha), partial(our_answer, family=family, alpha=alpha))
-    data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family, correlation=correlation, active=15)
+    ours = Python(
+        lambda data: sl.cv_glmnet("y ~ .", data, family, alpha=alpha), partial(our_answer, family=family, alpha=alpha)
+    )
+    data = partial(
+        regression_data, rows=rows, numeric=numeric, levels=levels, family=family, correlation=correlation, active=15
+    )
     size = f"{rows:,} x {numeric + sum(levels) - len(levels):,}"
     return Job(f"cv_glmnet, {shape} {family}, {size}", data, ours, peers, target, check=check)
 

@@ -23,7 +23,9 @@ def statsmodels(formula, family):
         import statsmodels.formula.api as smf
 
         families = {"binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
-        fit = (smf.ols(formula, data) if family == "gaussian" else smf.glm(formula, data, family=families[family]())).fit()
+        fit = (
+            smf.ols(formula, data) if family == "gaussian" else smf.glm(formula, data, family=families[family]())
+        ).fit()
         return fit, str(fit.summary())
 
     return Python(run, lambda result: [result[0].params["x0"], result[0].bse["x0"]])
@@ -46,7 +48,11 @@ def r(formula, family):
 
 
 def fixest(formula, family):
-    call = f"feols({formula}, d, vcov = 'iid')" if family == "gaussian" else f"feglm({formula}, d, '{family}', vcov = 'iid')"
+    call = (
+        f"feols({formula}, d, vcov = 'iid')"
+        if family == "gaussian"
+        else f"feglm({formula}, d, '{family}', vcov = 'iid')"
+    )
     setup = "library(fixest); setFixest_nthreads(parallel::detectCores())"
     return R(f"s <- summary({call}); capture.output(print(s)); as.matrix(coeftable(s))", R_ANSWER, setup)
 
@@ -59,7 +65,9 @@ def job(family, rows, numeric, levels, peers, target):
     factors = f", factors of {' and '.join(map(str, levels))} levels" if levels else ""
     name = f"{'lm' if family == 'gaussian' else family}, {rows:,} x {numeric}{factors}"
     data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family)
-    return Job(name, data, ours(formula, family), entries, target, tolerance=2e-3 + 10 / rows)  # glum counts degrees of freedom otherwise
+    return Job(
+        name, data, ours(formula, family), entries, target, tolerance=2e-3 + 10 / rows
+    )  # glum counts degrees of freedom otherwise
 
 
 TALL = ("glum", "fixest")

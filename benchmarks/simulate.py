@@ -22,7 +22,9 @@ def regression_data(rng, rows, numeric, levels=(), family="gaussian", correlatio
         "gaussian": lambda: signal + rng.normal(size=rows),
         "binomial": lambda: (1.5 * signal - 0.4 + rng.logistic(size=rows) > 0).astype(float),
         "poisson": lambda: rng.poisson(np.exp(0.7 + signal / 2)).astype(float),
-        "multinomial": lambda: (np.outer(signal, [-1, 0, 1.2]) + rng.gumbel(size=(rows, 3))).argmax(axis=1).astype(float),
+        "multinomial": lambda: (
+            (np.outer(signal, [-1, 0, 1.2]) + rng.gumbel(size=(rows, 3))).argmax(axis=1).astype(float)
+        ),
     }
     return pd.DataFrame({"y": responses[family](), **columns})
 

@@ -2,26 +2,42 @@
 
 from statlearn.bundled import dataset, datasets
 from statlearn.errors import DataError, FormulaError, StatlearnWarning
+from statlearn.folds import forward, holdout
 from statlearn.formula.frame import model_matrix
 from statlearn.losses import cost
-from statlearn.folds import forward, holdout
 from statlearn.models.cv_glmnet import cv_glmnet
 from statlearn.models.glm import glm
 from statlearn.models.glmnet import glmnet
 from statlearn.models.lm import lm
+from statlearn.selection.bootstrap import boot
+from statlearn.selection.compare import compare
+from statlearn.selection.learning import learning_curve
+from statlearn.selection.partition import split
+from statlearn.selection.stepwise import step
+from statlearn.selection.subsets import regsubsets
+from statlearn.selection.tune import tune
+from statlearn.selection.validation import cv
 
 __all__ = [
     "DataError",
     "FormulaError",
     "StatlearnWarning",
+    "boot",
+    "compare",
     "cost",
+    "cv",
+    "cv_glmnet",
     "dataset",
     "datasets",
-    "cv_glmnet",
     "forward",
     "glm",
     "glmnet",
     "holdout",
+    "learning_curve",
     "lm",
     "model_matrix",
+    "regsubsets",
+    "split",
+    "step",
+    "tune",
 ]

@@ -32,7 +32,9 @@ def dataset(name: str) -> pd.DataFrame:
     """
     key = str(name).lower()
     if key not in _catalogue():
-        raise ValueError(f"There is no data set {name!r}.{suggestion(key, _catalogue())} There are {listing(_catalogue(), 30)}.")
+        raise ValueError(
+            f"There is no data set {name!r}.{suggestion(key, _catalogue())} There are {listing(_catalogue(), 30)}."
+        )
     with (files("statlearn.data") / f"{key}.csv.gz").open("rb") as file:
         frame = pd.read_csv(file, compression="gzip")
     factors = _catalogue()[key].get("factors", {})

@@ -87,5 +87,7 @@ def sample(x: Any, size: int | None = None, replace: bool = False, prob: Any = N
         available = int((prob > 0).sum())
     if size > available and not (replace and available):
         raise ValueError(f"Cannot draw {size} from {available} values without replace=True.")
-    drawn = _stream.indices(population, size, replace) if prob is None else _stream.weighted_indices(prob, size, replace)
+    drawn = (
+        _stream.indices(population, size, replace) if prob is None else _stream.weighted_indices(prob, size, replace)
+    )
     return drawn + 1 if values is None else values[drawn]

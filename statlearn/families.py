@@ -10,7 +10,6 @@ from scipy import special
 from statlearn.arrays import EPSILON, Vector
 from statlearn.errors import one_of
 
-
 Means = Callable[[], Vector]  # asked for only when needed, since they cost a pass over the design
 
 
@@ -87,8 +86,21 @@ class Family:
         return self.bounds == (0, 1)
 
     @property
+    def is_count(self) -> bool:
+        """Whether a response can lie on the edge of the means' range."""
+        return self.twin not in ("Gaussian", "Gamma", "InverseGaussian")
+
+    @property
     def is_canonical(self) -> bool:
         return self.link.name == self.links[0]
+
+    def profiled_change(self, deviance: float, others: Vector, rows: int, weight: float) -> Vector:
+        """How -2 log likelihood changes from one deviance to others, where the dispersion is estimated from each."""
+        if self.name != "Gamma":
+            return (rows if self.name == "gaussian" else weight) * np.log(others / deviance)
+        shapes = weight / np.append(deviance, others)
+        profile = shapes * (np.log(shapes) - 1) - special.gammaln(shapes)
+        return -2 * weight * (profile[1:] - profile[0])
 
     def admits(self, eta: Vector, mu: Vector) -> bool:
         inside = self.bounds[0] < mu.min() and mu.max() < self.bounds[1]

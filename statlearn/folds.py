@@ -63,6 +63,7 @@ class Plan:
     description: str
     is_forward: bool = False
     is_grouped: bool = False
+    is_leave_one_out: bool = False  # row i is fold i
 
     @property
     def folds(self) -> int:
@@ -92,7 +93,11 @@ class Plan:
 
 def _whole(value: Any, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        share = f" For one validation set, write folds=holdout({value})." if isinstance(value, float) and 0 < value < 1 else ""
+        share = (
+            f" For one validation set, write folds=holdout({value})."
+            if isinstance(value, float) and 0 < value < 1
+            else ""
+        )
         raise ValueError(f"{name}={value!r} is not a whole number from {least} up.{share}")
     return int(value)
 
@@ -138,7 +143,9 @@ def unit_strata(strata: Index | None, groups: Index | None) -> Index | None:
 
 def given_plan(codes: Index, names: Sequence[Any]) -> Plan:
     if len(names) < 2:
-        raise ValueError(f"folds has the one label {names[0]!r}, which leaves no rows to train on. It needs at least two.")
+        raise ValueError(
+            f"folds has the one label {names[0]!r}, which leaves no rows to train on. It needs at least two."
+        )
     return Plan(codes[None], names, f"{len(names):,} given folds")
 
 
@@ -147,15 +154,20 @@ def forward_plan(folds: int, times: Index) -> Plan:
     sizes = np.bincount(times)
     periods = ((np.cumsum(sizes) - sizes / 2) * (folds + 1) // len(times)).astype(np.int64)
     if len(np.unique(periods)) <= folds:
-        raise ValueError(f"The {len(sizes)} distinct times cannot be cut into {folds + 1} periods of like size. Use fewer folds.")
-    return Plan(periods[times][None] - 1, range(1, folds + 1), count(folds, "fold") + " forward in time", is_forward=True)
+        raise ValueError(
+            f"The {len(sizes)} distinct times cannot be cut into {folds + 1} periods of like size. Use fewer folds."
+        )
+    return Plan(
+        periods[times][None] - 1, range(1, folds + 1), count(folds, "fold") + " forward in time", is_forward=True
+    )
 
 
 def random_plan(n: int, folds: Any, repeats: int, seed: int, strata: Index | None, groups: Index | None) -> Plan:
     """`strata` and `groups` are codes from 0, with none unused."""
     units, unit = (n, "row") if groups is None else (int(groups.max()) + 1, "group")
-    strata, stream = unit_strata(strata, groups), Stream(seed)
+    strata = unit_strata(strata, groups)
     if isinstance(folds, Holdout):
+        stream = Stream(seed)
         labels, number = [_held_out(stream, units, folds.share, strata) for _ in range(repeats)], 1
         description = f"a holdout of {folds.share:.0%} of the {unit}s"
     elif folds == "loo":
@@ -164,12 +176,19 @@ def random_plan(n: int, folds: Any, repeats: int, seed: int, strata: Index | Non
         number = _whole(folds, "folds", 2)
         if number > units:
             raise ValueError(f'folds={number} is more than the {count(units, unit)}. Use fewer, or folds="loo".')
+        stream = Stream(seed)
         labels = [_dealt(stream, units, number, strata) for _ in range(repeats)]
         description = f"{number} folds" + ("" if groups is None else " of whole groups")
     if folds != "loo":
         description += ", stratified" * (strata is not None) + f", {repeats} repeats" * (repeats > 1) + f", seed {seed}"
     by_row = np.array(labels) if groups is None else np.array(labels)[:, groups]
-    return Plan(by_row, range(1, number + 1), description, is_grouped=groups is not None)
+    return Plan(
+        by_row,
+        range(1, number + 1),
+        description,
+        is_grouped=groups is not None,
+        is_leave_one_out=folds == "loo" and groups is None,
+    )
 
 
 def check_scheme(folds: Any, repeats: Any, stratified: bool, grouped: bool) -> None:

@@ -6,6 +6,7 @@ axis before it holds each class's probability, and the truth is the class's numb
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,13 @@ def cost(*, false_negative: float, false_positive: float) -> Loss:
     cost(false_negative=4, false_positive=1), with threshold 0.2
     """
     if not (0 < false_negative < np.inf and 0 < false_positive < np.inf):
-        raise ValueError(f"Both costs must be positive, not false_negative={false_negative!r}, false_positive={false_positive!r}.")
+        raise ValueError(
+            f"Both costs must be positive, not false_negative={false_negative!r}, false_positive={false_positive!r}."
+        )
     name = f"cost(false_negative={false_negative:g}, false_positive={false_positive:g})"
-    return Loss(name, _Cost(false_negative, false_positive), threshold=false_positive / (false_negative + false_positive))
+    return Loss(
+        name, _Cost(false_negative, false_positive), threshold=false_positive / (false_negative + false_positive)
+    )
 
 
 def auc(y: Vector, p: Vector, weights: Vector | None) -> float:
@@ -105,6 +110,14 @@ def _class_log_loss(y: Vector, p: Matrix) -> Matrix:
     return -np.log(_bounded(p[..., y.astype(np.intp), np.arange(len(y))]))
 
 
+def _class_deviance(y: Vector, p: Matrix) -> Matrix:
+    return 2 * _class_log_loss(y, p)
+
+
+def _class_error(y: Vector, p: Matrix) -> Matrix:
+    return (p.argmax(axis=-2) != y).astype(float)
+
+
 def _class_brier(y: Vector, p: Matrix) -> Matrix:
     return ((indicators(y, p.shape[-2]) - p) ** 2).sum(axis=-2)
 
@@ -122,34 +135,50 @@ _BY_KIND = {
     ],
     "classes": [
         Loss("log_loss", _class_log_loss),
-        Loss("deviance", lambda y, p: 2 * _class_log_loss(y, p)),
+        Loss("deviance", _class_deviance),
         Loss("brier", _class_brier),
-        Loss("zero_one", lambda y, p: (p.argmax(axis=-2) != y).astype(float)),
+        Loss("zero_one", _class_error),
     ],
 }
-_RESPONSES = {"numeric": "a numeric response", "binary": "a response of two classes", "classes": "a response of classes"}
+_RESPONSES = {
+    "numeric": "a numeric response",
+    "binary": "a response of two classes",
+    "classes": "a response of classes",
+}
 
 
-def _users_loss(function: Callable[..., Any], kind: str, y: Vector, predicted: Matrix) -> Loss:
+def _users_rows(function: Callable[..., Any], own_axes: int, y: Vector, predicted: Matrix) -> Matrix:
+    if predicted.ndim > own_axes:
+        return np.array([_users_rows(function, own_axes, y, one) for one in predicted])
+    return np.asarray(function(y.copy(), predicted.T.copy()), float)
+
+
+def _users_whole(function: Callable[..., Any], y: Vector, predicted: Matrix, weights: Vector | None) -> float:
+    if weights is not None and np.ptp(weights):
+        raise ValueError(
+            "This loss returns one number, so the weights cannot be applied. Make it return one loss per row."
+        )
+    return float(_users_rows(function, predicted.ndim, y, predicted))
+
+
+def _users_loss(function: Callable[..., Any], y: Vector, predicted: Matrix) -> Loss:
     """A function of truth and prediction may return a loss for each row, or one number for them all."""
-    name = getattr(function, "__name__", "loss").strip("<>")
-    own_axes = 2 if kind == "classes" else 1
-
-    def call(truth: Vector, one: Matrix) -> Any:
-        return np.asarray(function(truth.copy(), one.T.copy()), float)
-
-    def per_row(truth: Vector, many: Matrix) -> Matrix:
-        return call(truth, many) if many.ndim == own_axes else np.array([per_row(truth, one) for one in many])
-
-    def whole(truth: Vector, one: Matrix, weights: Vector | None) -> float:
-        if weights is not None and np.ptp(weights):
-            raise ValueError(f"The loss {name} returns one number, so the weights cannot be applied. Return one loss per row.")
-        return float(call(truth, one))
-
-    shape = call(y, predicted).shape
+    name = getattr(function, "__name__", "loss").replace("<lambda>", "loss")
+    with np.errstate(all="ignore"):
+        shape = _users_rows(function, predicted.ndim, y, predicted).shape
     if shape not in ((), y.shape):
-        raise ValueError(f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}.")
-    return Loss(name, per_row) if shape else Loss(name, whole=whole)
+        raise ValueError(
+            f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}."
+        )
+    return (
+        Loss(name, partial(_users_rows, function, predicted.ndim))
+        if shape
+        else Loss(name, whole=partial(_users_whole, function))
+    )
+
+
+def _family_deviance(family: Family, y: Vector, mu: Matrix) -> Matrix:
+    return family.unit_deviance(y, mu)
 
 
 def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: int = 0) -> Loss:
@@ -159,10 +188,12 @@ def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: i
             raise ValueError(f"loss={loss.name} is for a response of two classes, and this is {_RESPONSES[kind]}.")
         return loss
     if callable(loss):
-        return _users_loss(loss, kind, y, _bounded(indicators(y, classes) if kind == "classes" else y) if kind != "numeric" else y)
+        return _users_loss(
+            loss, y, _bounded(indicators(y, classes) if kind == "classes" else y) if kind != "numeric" else y
+        )
     known = {found.name: found for found in _BY_KIND[kind]}
     if kind == "numeric":
-        deviance = {"deviance": Loss("deviance", _squared if family is None else family.unit_deviance)}
+        deviance = {"deviance": Loss("deviance", _squared if family is None else partial(_family_deviance, family))}
         known = known | deviance if family is None or family.name == "gaussian" else deviance | known
     if loss is not None:
         one_of(f"For {_RESPONSES[kind]}, loss", loss, known)

@@ -36,4 +36,6 @@ vcov = _method("vcov")
 
 __all__ = ["rbinom", "rnorm", "runif", "sample", "set_seed"]
 __all__ += statlearn.__all__
-__all__ += [name for name, value in list(globals().items()) if getattr(value, "__module__", None) == __name__ and name[0] != "_"]
+__all__ += [
+    name for name, value in list(globals().items()) if getattr(value, "__module__", None) == __name__ and name[0] != "_"
+]

@@ -112,7 +112,9 @@ class Stream:
     def weighted_indices(self, probabilities: Vector, size: int, replace: bool) -> Index:
         shares = probabilities / probabilities.sum()
         if replace and (shares * len(shares) > 0.1).sum() > 200:
-            raise ValueError("R changes method above 200 probabilities, and statlearn cannot repeat its draws. Use numpy's choice.")
+            raise ValueError(
+                "R changes method above 200 probabilities, and statlearn cannot repeat its draws. Use numpy's choice."
+            )
         order = np.array(_descending_by_heapsort(shares))
         if replace:
             return order[np.searchsorted(np.cumsum(shares[order])[:-1], self.uniform(size))]

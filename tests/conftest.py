@@ -1,7 +1,10 @@
+import io
+
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import statlearn as sl
 from tests.parity.harness import HERE, factor_levels, read_data
@@ -53,3 +56,17 @@ def mixed():
         visits=rng.poisson(np.exp(signal / 2)),
         grade=pd.cut(signal + rng.logistic(size=n), [-np.inf, -0.7, 1, np.inf], labels=["low", "mid", "high"]),
     )
+
+
+@pytest.fixture
+def axes():
+    """Makes axes on figures of their own, and at the end checks that each can be drawn."""
+    figures = []
+
+    def new(*grid):
+        figures.append(Figure())
+        return figures[-1].subplots(*grid)
+
+    yield new
+    for figure in figures:
+        figure.savefig(io.BytesIO(), format="png", dpi=40)

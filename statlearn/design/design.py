@@ -36,13 +36,22 @@ class Design:
     def joined(n: int, terms: Sequence[Term]) -> "Design":
         """With each run of single numeric columns made one term."""
         merged: list[Term] = []
-        for is_column, run in itertools.groupby(terms, lambda term: len(term) == 1 and is_plain(term) and width(term) == 1):
-            merged += [(Numeric.side_by_side([part.columns[0] for (part,) in run if isinstance(part, Numeric)]),)] if is_column else run
+        for is_column, run in itertools.groupby(
+            terms, lambda term: len(term) == 1 and is_plain(term) and width(term) == 1
+        ):
+            merged += (
+                [(Numeric.side_by_side([part.columns[0] for (part,) in run if isinstance(part, Numeric)]),)]
+                if is_column
+                else run
+            )
         return Design(n, tuple(merged))
 
     def compact(self) -> "Design":
         """The same with scattered columns copied into matrices, for work that passes over the rows very often."""
-        terms = [(Numeric(np.asarray(term[0].columns)),) if len(term) == 1 and isinstance(term[0], Numeric) else term for term in self.terms]
+        terms = [
+            (Numeric(np.asarray(term[0].columns)),) if len(term) == 1 and isinstance(term[0], Numeric) else term
+            for term in self.terms
+        ]
         return replace(self, terms=tuple(terms))
 
     @cached_property

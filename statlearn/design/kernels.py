@@ -7,7 +7,9 @@ from statlearn.compiled import kernel
 
 
 @kernel
-def add_indicator_effects(block: Matrix, cells: Index, first_row: int, slots: Index, gamma: Matrix, eta: Matrix) -> None:
+def add_indicator_effects(
+    block: Matrix, cells: Index, first_row: int, slots: Index, gamma: Matrix, eta: Matrix
+) -> None:
     for term, start, carried in slots:
         codes = cells[term, first_row:]
         for k in range(len(eta)):
@@ -17,7 +19,9 @@ def add_indicator_effects(block: Matrix, cells: Index, first_row: int, slots: In
 
 
 @kernel
-def add_indicator_scores(block: Matrix, cells: Index, first_row: int, slots: Index, values: Matrix, score: Matrix) -> None:
+def add_indicator_scores(
+    block: Matrix, cells: Index, first_row: int, slots: Index, values: Matrix, score: Matrix
+) -> None:
     for term, start, carried in slots:
         codes = cells[term, first_row:]
         for k in range(len(values)):

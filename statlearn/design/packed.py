@@ -185,7 +185,11 @@ class Packed:
             gamma[..., :1] += (gamma[..., :dense] @ centre[:dense])[..., None]
 
         def run(chunk: slice) -> tuple[Matrix, Vector, Any]:
-            gram, score, total = np.zeros((self.size * with_gram,) * 2), np.zeros(self.size if gamma is None else gamma.shape), 0.0
+            gram, score, total = (
+                np.zeros((self.size * with_gram,) * 2),
+                np.zeros(self.size if gamma is None else gamma.shape),
+                0.0,
+            )
             for rows, block in self._blocks(chunk, centre):
                 eta = np.zeros(block.shape[1]) if gamma is None else self._predictor(rows, block, gamma)
                 working = respond(rows, eta)
@@ -216,7 +220,9 @@ class Packed:
             if values is not None:
                 add_indicator_scores(*where, np.array(values, ndmin=2), np.atleast_2d(score))
             if gram.size:
-                add_indicator_products(*where, self.dense, np.ones(block.shape[1]) if weights is None else np.array(weights), gram)
+                add_indicator_products(
+                    *where, self.dense, np.ones(block.shape[1]) if weights is None else np.array(weights), gram
+                )
         numeric = block[: self.dense]
         if values is not None:
             score[..., : self.dense] += values @ numeric.T

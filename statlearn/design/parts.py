@@ -23,10 +23,16 @@ class Numeric:
     def side_by_side(columns: list[Vector]) -> "Numeric":
         """Without a copy: as a matrix where the columns are evenly spaced in one array, as a data frame's often are."""
         first = columns[0]
-        if len(columns) > 2 and first.size > _LONG and all(c.base is first.base is not None and c.strides == first.strides for c in columns):
+        if (
+            len(columns) > 2
+            and first.size > _LONG
+            and all(c.base is first.base is not None and c.strides == first.strides for c in columns)
+        ):
             gaps = np.diff([column.ctypes.data for column in columns])
             if (gaps == gaps[0]).all():
-                return Numeric(as_strided(first, (len(columns), len(first)), (gaps[0], *first.strides), writeable=False))
+                return Numeric(
+                    as_strided(first, (len(columns), len(first)), (gaps[0], *first.strides), writeable=False)
+                )
         return Numeric(columns)
 
     @property
@@ -36,7 +42,9 @@ class Numeric:
     def take(self, rows: Rows) -> "Numeric":
         columns = self.columns
         if isinstance(rows, slice):
-            return Numeric(columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns])
+            return Numeric(
+                columns[:, rows] if isinstance(columns, np.ndarray) else [column[rows] for column in columns]
+            )
         if isinstance(columns, np.ndarray) and len(rows) < _LONG:
             return Numeric(columns[:, rows])
         taken = np.empty((len(columns), len(rows)))

@@ -1,5 +1,6 @@
 """A printed result is a list of blocks. Each format renders the same blocks."""
 
+import base64
 import html
 import textwrap
 from collections.abc import Sequence
@@ -39,14 +40,22 @@ class NamedValues:
     gap: int = 1
 
 
-Block = str | Heading | Note | Grid | NamedValues  # a string is a line shown as it is
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    caption: str
+
+
+Block = str | Heading | Note | Grid | NamedValues | Picture  # a string is a line shown as it is
 
 
 def _grid_lines(grid: Grid) -> list[str]:
     columns = []
     for j, (header, cells) in enumerate(zip(grid.headers, grid.columns, strict=True)):
         width = max(map(len, [header, *cells]))
-        columns.append([cell.ljust(width) if j in grid.left_aligned else cell.rjust(width) for cell in [header, *cells]])
+        columns.append(
+            [cell.ljust(width) if j in grid.left_aligned else cell.rjust(width) for cell in [header, *cells]]
+        )
     if grid.labels is not None:
         width = max(map(len, grid.labels), default=0)
         columns.insert(0, [label.ljust(width) for label in ["", *grid.labels]])
@@ -72,7 +81,9 @@ def as_text(blocks: Sequence[Block]) -> str:
             case NamedValues():
                 lines += _named_lines(block)
             case Note(text):
-                lines += textwrap.wrap(text, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+                lines += textwrap.wrap(
+                    text, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+                )
             case Heading(text) | str(text):
                 lines.append(text)
     return "\n".join(line.rstrip() for line in lines)
@@ -102,6 +113,11 @@ def as_html(blocks: Sequence[Block]) -> str:
                 parts.append(_grid_html(Grid([""], [values], names)))
             case NamedValues(names, values):
                 parts.append(_grid_html(Grid(names, [[value] for value in values])))
+            case Picture(png, caption):
+                source, text = base64.b64encode(png).decode(), html.escape(caption)
+                parts.append(
+                    f'<figure><img src="data:image/png;base64,{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
+                )
             case Heading(text):
                 parts.append(f'<div style="margin-top:.6em"><strong>{html.escape(text)}</strong></div>')
             case Note(text) | str(text) if text:

@@ -31,9 +31,20 @@ def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_
     lambdas, curves = lambdas[shown], curves[shown]
     order = np.argsort(-np.abs(curves).max(axis=0), kind="stable")
     named, rest = order[:_MOST_LABELS], order[_MOST_LABELS:]
-    ax.add_collection(LineCollection([np.column_stack([lambdas, curves[:, j]]) for j in rest], colors=GREY, linewidths=0.5, alpha=0.5))
+    ax.add_collection(
+        LineCollection([np.column_stack([lambdas, curves[:, j]]) for j in rest], colors=GREY, linewidths=0.5, alpha=0.5)
+    )
     ax.axhline(0, color="black", linewidth=0.6)
-    lines = [ax.plot(lambdas, curves[:, j], color=COLOURS[k % len(COLOURS)], label=plain(names[j]), marker="o" * (len(lambdas) == 1))[0] for k, j in enumerate(named)]
+    lines = [
+        ax.plot(
+            lambdas,
+            curves[:, j],
+            color=COLOURS[k % len(COLOURS)],
+            label=plain(names[j]),
+            marker="o" * (len(lambdas) == 1),
+        )[0]
+        for k, j in enumerate(named)
+    ]
     _lambda_axis(ax, lambdas, (curves != 0).sum(axis=1))
     ax.margins(x=0)
     heights = spread_apart(curves[-1, named], np.ptp(ax.get_ylim()) / 20) if len(named) else []
@@ -51,13 +62,31 @@ def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_
     return ax
 
 
-def cv_plot(ax: Any, curves: Mapping[str, tuple[Vector, Vector]], chosen: str, errors: Vector, sizes: Any, marks: Mapping[str, float], loss: str) -> Any:
+def cv_plot(
+    ax: Any,
+    curves: Mapping[str, tuple[Vector, Vector]],
+    chosen: str,
+    errors: Vector,
+    sizes: Any,
+    marks: Mapping[str, float],
+    loss: str,
+) -> Any:
     """Each curve is (lambdas, losses). The chosen one has error bars."""
     ax = prepared(ax, "λ", f"cross-validated {loss}")
     for k, (label, (lambdas, losses)) in enumerate(curves.items()):
         shown, colour = lambdas > 0, COLOURS[k % len(COLOURS)]
         if label == chosen:
-            ax.errorbar(lambdas[shown], losses[shown], errors[shown], fmt="o", markersize=3, color=colour, ecolor="#c4c4c4", elinewidth=1, label=label)
+            ax.errorbar(
+                lambdas[shown],
+                losses[shown],
+                errors[shown],
+                fmt="o",
+                markersize=3,
+                color=colour,
+                ecolor="#c4c4c4",
+                elinewidth=1,
+                label=label,
+            )
             _lambda_axis(ax, lambdas[shown], np.asarray(sizes)[shown])
         else:
             ax.plot(lambdas[shown], losses[shown], color=colour, linewidth=1, label=label)

@@ -29,10 +29,15 @@ class TableResult(Printable):
 
     def _blocks(self) -> list[Block]:
         frame = self._shown()
-        grid = frame_grid(frame, labels=not isinstance(frame.index, pd.RangeIndex) or frame.index.start == 1, missing="")
+        grid = frame_grid(
+            frame, labels=not isinstance(frame.index, pd.RangeIndex) or frame.index.start == 1, missing=""
+        )
         body: list[Block] = [grid] if len(frame) else []
         if len(frame) and str(frame.columns[-1]).startswith(_P_VALUE_HEADINGS):
             shown = ["" if text == "NA" else text for text in format_p_values(frame.iloc[:, -1], 4)]
-            body = with_stars(Grid(grid.headers, [*grid.columns[:-1], shown], grid.labels, grid.left_aligned), frame.iloc[:, -1].tolist())
+            body = with_stars(
+                Grid(grid.headers, [*grid.columns[:-1], shown], grid.labels, grid.left_aligned),
+                frame.iloc[:, -1].tolist(),
+            )
         title, *subtitles = self.heading
         return [Heading(title), *subtitles, "", *body, *([""] if self.notes and body else []), *map(Note, self.notes)]

@@ -39,6 +39,9 @@ class NewRows:
     rows: Index | None
     size: int
 
+    def first(self) -> "NewRows":
+        return NewRows(self.design.take(slice(0, 1)), None if self.offset is None else self.offset[:1], None, 1)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One result per input row, NaN where a row has no design."""
         if self.rows is None:
@@ -99,7 +102,12 @@ class Blueprint:
 
     def references(self) -> dict[str, str]:
         """The level that each treatment-coded factor is compared with."""
-        contrasted = {label for number, term in loose_terms(self.terms, self.runs) for label in term if (number, label) not in self.dummies}
+        contrasted = {
+            label
+            for number, term in loose_terms(self.terms, self.runs)
+            for label in term
+            if (number, label) not in self.dummies
+        }
         return {
             label: factor.levels[factor.coding.baseline]
             for label, factor in self.factors.items()
@@ -133,6 +141,33 @@ class Blueprint:
         }
         return {label: found for label, found in changes.items() if found}
 
+    @cached_property
+    def span_is_fixed(self) -> bool:
+        """Whether any training rows would give columns that span the same space, so that relearning changes no prediction."""
+        changes, response = self.relearning(), self.terms.response
+        if response is not None and any(what != "levels" for _, what in self.learned_calls(response)):
+            return False
+        if any(found - {"scale", "span"} or label not in self.terms.variables for label, found in changes.items()):
+            return False
+        # Relearning adds a constant to the columns, which only the term's margins can absorb.
+        present = set(self.terms.terms) | ({()} if self.terms.intercept else set())
+        touched = [term for term in self.terms.terms if not changes.keys().isdisjoint(term)] if changes else []
+        return all(
+            margin in present
+            for term in touched
+            for size in range(len(term))
+            for margin in itertools.combinations(term, size)
+        )
+
+    def leading_columns(self, label: str, width: int) -> Index:
+        """The design's columns that use no more than the first `width` columns of a variable."""
+        kept = [np.ones(int(self.terms.intercept), bool)]
+        for number, term in enumerate(self.terms.terms):
+            sizes = [len(self._suffixes(number, part)) for part in term]
+            places = np.unravel_index(np.arange(self.widths[number]), sizes, order="F")
+            kept.append(places[term.index(label)] < width if label in term else np.ones(self.widths[number], bool))
+        return np.flatnonzero(np.concatenate(kept))
+
     def design(self, values: Mapping[Any, Value], n: int) -> Design:
         """From each variable's complete values; a run's matrix goes under its first term's number."""
         parts: dict[tuple[str, bool], Numeric | Coded] = {}
@@ -146,7 +181,9 @@ class Blueprint:
             return parts[key]
 
         terms: dict[int, Term] = {start: (Numeric(numbers(values[start])),) for start in self.runs}
-        terms |= {number: tuple(part(number, label) for label in term) for number, term in loose_terms(self.terms, self.runs)}
+        terms |= {
+            number: tuple(part(number, label) for label in term) for number, term in loose_terms(self.terms, self.runs)
+        }
         return Design.joined(n, [()] * self.terms.intercept + [terms[number] for number in sorted(terms)])
 
     def read(self, table: Table, unseen: str = "error", offsets: Sequence[Node] | None = None) -> NewRows:
@@ -156,11 +193,15 @@ class Blueprint:
         offset = read_offsets(screen, self.offsets if offsets is None else offsets)
         for reason, rows in screen.gaps.items():
             if reason not in table and unseen == "error":
-                warn(f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. The prediction there is NaN.")
+                warn(
+                    f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. The prediction there is NaN."
+                )
         for label, value in values.items():
             if label in self.factors:
                 values[label] = self._known_levels(label, value, screen, unseen)
-            elif isinstance(label, str) and (isinstance(value, Factor) or len(np.atleast_2d(numbers(value))) != len(self._suffixes(0, label))):
+            elif isinstance(label, str) and (
+                isinstance(value, Factor) or len(np.atleast_2d(numbers(value))) != len(self._suffixes(0, label))
+            ):
                 raise DataError(f"{label} has another type or number of columns than it had in training.")
         incomplete = screen.incomplete()
         screen.refuse_faults(None if incomplete is None else ~incomplete)
@@ -189,7 +230,11 @@ class Blueprint:
 def loose_terms(terms: Terms, runs: Mapping[int, int]) -> list[tuple[int, tuple[str, ...]]]:
     """The numbered terms outside the runs."""
     edges = [0, *(edge for run in runs.items() for edge in run), len(terms.terms)]
-    return [(number, terms.terms[number]) for start, stop in zip(edges[::2], edges[1::2], strict=True) for number in range(start, stop)]
+    return [
+        (number, terms.terms[number])
+        for start, stop in zip(edges[::2], edges[1::2], strict=True)
+        for number in range(start, stop)
+    ]
 
 
 def read_variables(screen: Screen, terms: Terms, runs: Mapping[int, int]) -> dict[Any, Value]:

@@ -12,7 +12,6 @@ from statlearn.formula.columns import python_value
 from statlearn.formula.functions import CONSTANTS, FUNCTIONS, Function, find_function
 from statlearn.formula.levels import as_factor, spelled_like, text
 from statlearn.formula.operators import binary, check_lengths, truth, unary
-from statlearn.formula.vectors import ifelse
 from statlearn.formula.syntax import Bracket, Call, Chain, Keyword, Name, Node, Number, String, Unary, children, deparse
 from statlearn.formula.table import Table
 from statlearn.formula.values import (
@@ -27,6 +26,7 @@ from statlearn.formula.values import (
     raw,
     take,
 )
+from statlearn.formula.vectors import ifelse
 
 _KEYWORDS = {
     "TRUE": CONSTANTS["T"],
@@ -71,7 +71,9 @@ class Evaluator:
         size = None if value is None else length(value)
         if size != len(self.table) or not (self.learning or self.varies(node)):
             if not self.learning:
-                raise DataError(f"{deparse(node)} comes from no column, so it has no value for new data. Make it a column.")
+                raise DataError(
+                    f"{deparse(node)} comes from no column, so it has no value for new data. Make it a column."
+                )
             raise DataError(
                 f"{deparse(node)} has {count(1 if size is None else size, 'value')}, and the data has "
                 f"{count(len(self.table), 'row')}. Each variable needs one value per row."
@@ -165,7 +167,11 @@ class Evaluator:
 
     def _watch(self, result: Any, arguments: list[Any]) -> Any:
         """Note the rows in which a NaN or an infinity has just appeared."""
-        if isinstance(result, np.ndarray | Columns) and length(result) == len(self.table) and not all_finite(raw(result)):
+        if (
+            isinstance(result, np.ndarray | Columns)
+            and length(result) == len(self.table)
+            and not all_finite(raw(result))
+        ):
             fresh = np.atleast_2d(~np.isfinite(raw(result))).any(axis=0)
             for argument in arguments:
                 if argument is not None and length(argument) in (None, len(self.table)):
@@ -190,7 +196,10 @@ class Evaluator:
         if function is FUNCTIONS["ifelse"]:
             return self._choice(data[0], named["yes"], named["no"])
         assert function.apply is not None
-        values, settings = [self.value(child) for child in data], {key: self.value(child) for key, child in named.items()}
+        values, settings = (
+            [self.value(child) for child in data],
+            {key: self.value(child) for key, child in named.items()},
+        )
         if values and values[0] is None and node.function != "c":
             raise Unusable("it needs values, and got NULL.")
         return self._watch(function.apply(*values, **settings), [*values, *settings.values()])
@@ -224,12 +233,18 @@ class Evaluator:
             if any(value is None for value in values.values()):
                 raise Unusable("it needs values, and got NULL.")
             if function.apply is None and self.undefined is not before and self.undefined is not None:
-                raise Unusable(f"what it summarises is not a finite number in {count(int(self.undefined.sum()), 'row')}.")
+                raise Unusable(
+                    f"what it summarises is not a finite number in {count(int(self.undefined.sum()), 'row')}."
+                )
             settings = {name: self.value(child) for name, child in named.items()}
             self.memory.states[key] = function.learn(*(values[child] for child in data), **settings)
         if function.apply is None:
             return self.memory.states[key]
-        rows = [values[child] if child in values else self._argument(function, child) for i, child in enumerate(data) if i == 0 or self.varies(child)]
+        rows = [
+            values[child] if child in values else self._argument(function, child)
+            for i, child in enumerate(data)
+            if i == 0 or self.varies(child)
+        ]
         result = function.apply(self.memory.states[key], *rows)
         return result if node.function in _MAY_GIVE_MISSING else self._watch(result, rows)
 
@@ -255,7 +270,9 @@ class Evaluator:
             half = slice(len(self.table) // 2, None)
             self.memory.states[key] = True
             if any(by_row) and result is not None:
-                part = run([take(value, half) if varies else value for value, varies in zip(values, by_row, strict=True)])
+                part = run(
+                    [take(value, half) if varies else value for value, varies in zip(values, by_row, strict=True)]
+                )
                 self.memory.states[key] = length(result) == len(self.table) and _same(take(result, half), part)
         elif not self.memory.states[key]:
             raise DataError(

@@ -30,7 +30,9 @@ def _labels(value: Any) -> list[str]:
     return [label for label in as_factor(value).labels() if label is not None]
 
 
-def learn_factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = "NA", ordered: Any = None) -> dict[str, Any]:
+def learn_factor(
+    x: Any, levels: Any = None, labels: Any = None, exclude: Any = "NA", ordered: Any = None
+) -> dict[str, Any]:
     factor = as_factor(x)
     chosen = factor.used_levels() if levels is None else _labels(spelled_like(as_factor(levels), factor.levels))
     if len(set(chosen)) < len(chosen):
@@ -111,7 +113,9 @@ def _crossed(state: dict[str, Any], values: Any) -> Factor:
     order = 1 if state["lexical"] else -1
     codes: Any = 0
     for factor in factors[::order]:
-        codes = np.where((codes < 0) | (factor.codes < 0), -1, np.multiply(codes, len(factor.levels), dtype=int) + factor.codes)
+        codes = np.where(
+            (codes < 0) | (factor.codes < 0), -1, np.multiply(codes, len(factor.levels), dtype=int) + factor.codes
+        )
     combinations = itertools.product(*(factor.levels for factor in factors[::order]))
     return Factor(codes, [state["sep"].join(combination[::order]) for combination in combinations])
 
@@ -160,7 +164,13 @@ def learn_cut(
         names = None if (given := _labels(labels)) == ["FALSE"] else given
     if names is not None and len(names) != len(ends) - 1:
         raise Unusable(f"there are {len(names)} labels for {len(ends) - 1} intervals.")
-    return {"breaks": ends, "labels": names, "right": is_right, "closed": closed, "ordered": flag(ordered_result, "ordered_result")}
+    return {
+        "breaks": ends,
+        "labels": names,
+        "right": is_right,
+        "closed": closed,
+        "ordered": flag(ordered_result, "ordered_result"),
+    }
 
 
 def apply_cut(state: dict[str, Any], x: Any) -> Value:
@@ -177,7 +187,10 @@ def apply_cut(state: dict[str, Any], x: Any) -> Value:
 def learn_contrast(object: Any, contr: Any = None, how_many: Any = None, *, base: Any = 1) -> dict[str, Any]:
     kind = one_string(contr, "the contrast") if isinstance(contr, Factor) else contr
     number = None if how_many is None else whole_number(how_many, "how.many", 1, limits.DESIGN_COLUMNS)
-    return {**learn_as_factor(object), "contrast": Contrast(kind, whole_number(base, "base", 1, limits.DESIGN_COLUMNS), number, True)}
+    return {
+        **learn_as_factor(object),
+        "contrast": Contrast(kind, whole_number(base, "base", 1, limits.DESIGN_COLUMNS), number, True),
+    }
 
 
 def apply_contrast(state: dict[str, Any], x: Any) -> Factor:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Frame:
     rows: Index | None  # of the table; none for all
     dropped: Dropped
 
-    @property
+    @cached_property
     def positions(self) -> Index:
         return np.arange(self.design.n) if self.rows is None else self.rows
 
@@ -57,6 +58,22 @@ class Frame:
     def index(self) -> pd.Index:
         index = self.request.table.index
         return index if self.rows is None else index.take(self.rows)
+
+    def take(self, rows: Index) -> "Frame":
+        """Some of the rows, under the same blueprint."""
+        response, weights, offset = (
+            None if value is None else take(value, rows) for value in (self.response, self.weights, self.offset)
+        )
+        return Frame(
+            self.request,
+            self.blueprint,
+            self.design.take(rows),
+            response,
+            weights,
+            offset,
+            self.positions[rows],
+            Dropped(0, len(rows), {}),
+        )
 
     def by_row(self, values: np.ndarray, columns: Any = None) -> Any:
         """Values for the rows used, on the caller's index. Under na_action="exclude", dropped rows get NaN."""
@@ -96,14 +113,20 @@ def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Drop
     offered = size if rows is None else len(rows)
     if not offered:
         raise DataError("subset leaves no rows." if size else "The data has no rows.")
-    by_column = {name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))}
+    by_column = {
+        name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))
+    }
     if incomplete is not None and by_column:
         rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
     dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column)
     if dropped.rows == offered:
-        raise DataError(f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. Fill them in, or leave the column out.")
+        raise DataError(
+            f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. Fill them in, or leave the column out."
+        )
     if dropped.rows and request.na_action == "fail":
-        raise DataError(f'{count(dropped.rows, "row")} with missing values, in {dropped.reasons()}. na_action="omit" leaves them out.')
+        raise DataError(
+            f'{count(dropped.rows, "row")} with missing values, in {dropped.reasons()}. na_action="omit" leaves them out.'
+        )
     if screen.faults:
         screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
     return rows, dropped
@@ -123,7 +146,9 @@ def _chosen_contrasts(request: Request, factors: Mapping[str, Any]) -> dict[str,
         label = _label(key, request.table)
         if label not in factors and not request.table.closed:  # a refit may have dropped the term
             known = f"Its factors are {listing(factors)}." if factors else "It has none."
-            raise FormulaError(f"contrasts names {key!r}, which is not a factor in the model. {known}{suggestion(key, factors)}")
+            raise FormulaError(
+                f"contrasts names {key!r}, which is not a factor in the model. {known}{suggestion(key, factors)}"
+            )
         chosen[label] = contrast
     return chosen
 
@@ -137,7 +162,9 @@ def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Fact
             factors[label] = value.recoded(value.used_levels())
             if len(factors[label].levels) < 2:
                 where = " in the complete rows" if dropped.rows else ""
-                raise DataError(f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to estimate. Leave it out.")
+                raise DataError(
+                    f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to estimate. Leave it out."
+                )
     return factors
 
 
@@ -186,7 +213,9 @@ def learn(request: Request) -> Frame:
     rows, dropped = _complete_rows(request, screen)
     if rows is not None:
         values = {label: take(value, rows) for label, value in values.items()}
-        response, offset, weights = (None if value is None else take(value, rows) for value in (response, offset, weights))
+        response, offset, weights = (
+            None if value is None else take(value, rows) for value in (response, offset, weights)
+        )
     if weights is not None:
         weights = checked_weights(weights, table.index if rows is None else table.index.take(rows))
 
@@ -208,16 +237,25 @@ def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
     """The frame's design and offset with knots, bases and statistics learned from some of its rows. The columns stay."""
     blueprint, table = frame.blueprint, frame.request.table
     nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
-    learned = {deparse(call) for node in nodes for call, what in blueprint.learned_calls(node) if what != "levels" and call.function != "cut"}
+    learned = {
+        deparse(call)
+        for node in nodes
+        for call, what in blueprint.learned_calls(node)
+        if what != "levels" and call.function != "cut"
+    }
     memory = Memory({key: state for key, state in blueprint.memory.states.items() if key not in learned})
     teacher = Evaluator(table.take(frame.positions[rows]))
     teacher.memory = memory
     for node in nodes:
         if type(node) is not Name:
             teacher.variable(node)
-    new = replace(blueprint, memory=replace(blueprint.memory, states=memory.states)).read(table if frame.rows is None else table.take(frame.rows))
+    new = replace(blueprint, memory=replace(blueprint.memory, states=memory.states)).read(
+        table if frame.rows is None else table.take(frame.rows)
+    )
     if new.rows is not None:
-        raise DataError(f"What the formula learns from these rows leaves {count(new.size - len(new.rows), 'row')} without a value.")
+        raise DataError(
+            f"What the formula learns from these rows leaves {count(new.size - len(new.rows), 'row')} without a value."
+        )
     return new.design, new.offset
 
 
@@ -227,7 +265,12 @@ def design_table(frame: Frame) -> pd.DataFrame:
 
 
 def model_matrix(
-    formula: str, data: Any = None, *, contrasts: Mapping[str, Any] | None = None, subset: Any = None, na_action: str = "omit"
+    formula: str,
+    data: Any = None,
+    *,
+    contrasts: Mapping[str, Any] | None = None,
+    subset: Any = None,
+    na_action: str = "omit",
 ) -> pd.DataFrame:
     """The design matrix that a model with this formula is fitted to, under R's column names.
 

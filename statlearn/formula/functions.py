@@ -49,7 +49,9 @@ class Function:
 
     def match(self, arguments: Arguments) -> tuple[list[Node], dict[str, Node]]:
         """R's matching: by name, which may be cut short, then by position. The first result is the data."""
-        formal = {p.name.rstrip("_").replace("_", ".").lower(): p for p in self._parameters if p.kind != p.VAR_POSITIONAL}
+        formal = {
+            p.name.rstrip("_").replace("_", ".").lower(): p for p in self._parameters if p.kind != p.VAR_POSITIONAL
+        }
         variadic = len(formal) < len(self._parameters)
         named, loose = {}, []
         for name, node in self.quote(arguments):
@@ -69,7 +71,11 @@ class Function:
                 named[parameter.name] = loose.pop(0)
             if parameter.name in named and place == 0:
                 data.append(named.pop(parameter.name))
-            elif parameter.name not in named and parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL:
+            elif (
+                parameter.name not in named
+                and parameter.default is parameter.empty
+                and parameter.kind != parameter.VAR_POSITIONAL
+            ):
                 raise Unusable(f"its argument {parameter.name} is missing.")
         if loose:
             raise Unusable(f"it has too many arguments. It takes {listing(formal, quote=False)}.")
@@ -81,8 +87,8 @@ def _maths(operation: Callable[[Any], Any]) -> Function:
 
 
 _MATHS: dict[str, Callable[[Any], Any]] = {
-    **{name: getattr(np, name) for name in "abs sign sqrt exp expm1 log1p log2 log10 floor trunc".split()},
-    **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()},
+    **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "exp", "expm1", "log1p", "log2", "log10", "floor", "trunc"]},
+    **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh"]},
     "ceiling": np.ceil,
     "sinpi": lambda x: special.sindg(180 * x),
     "cospi": lambda x: special.cosdg(180 * x),
@@ -153,7 +159,11 @@ FUNCTIONS: dict[str, Function] = {
 
 # numpy's spellings. Its var and std divide by n, so they are not R's.
 _NUMPY: dict[str, Function] = {
-    **{name: FUNCTIONS[name] for name in [*_MATHS, "log", "round", "mean", "median", "min", "max", "sum", "quantile"] if hasattr(np, name)},
+    **{
+        name: FUNCTIONS[name]
+        for name in [*_MATHS, "log", "round", "mean", "median", "min", "max", "sum", "quantile"]
+        if hasattr(np, name)
+    },
     **{f"arc{name}": FUNCTIONS[f"a{name}"] for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     "ceil": FUNCTIONS["ceiling"],
     "where": FUNCTIONS["ifelse"],

@@ -54,7 +54,9 @@ def check_lengths(*values: Any) -> None:
     shapes = [raw(value).shape for value in values if value is not None]
     lengths = {shape[-1] for shape in shapes if shape and shape[-1] != 1}
     if len(lengths) > 1 or len({shape[0] for shape in shapes if len(shape) == 2} - {1}) > 1:
-        raise Unusable(f"its parts differ in size: {listing((' x '.join(map(str, s[::-1])) for s in shapes if s), quote=False)}.")
+        raise Unusable(
+            f"its parts differ in size: {listing((' x '.join(map(str, s[::-1])) for s in shapes if s), quote=False)}."
+        )
 
 
 def truth(value: Any) -> Vector:
@@ -68,9 +70,13 @@ def as_dates(value: Any, format: str = "ISO8601") -> Dates:
     if not isinstance(value, Factor):
         return Dates(numbers(value))
     days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
-    bad = [level for level, absent, rows in zip(value.levels, days.isna(), value.counts(), strict=True) if absent and rows]
+    bad = [
+        level for level, absent, rows in zip(value.levels, days.isna(), value.counts(), strict=True) if absent and rows
+    ]
     if bad:
-        raise Unusable(f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}.")
+        raise Unusable(
+            f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}."
+        )
     return Dates(value.per_row(((days - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(), np.nan))
 
 
@@ -82,7 +88,9 @@ def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
         levels = ranked.levels[: ranked.known]
         for factor in (first, second):
             if odd := [level for level in spelled_like(factor, levels).used_levels() if level not in levels]:
-                raise Unusable(f"{odd[0]!r} is not among the ordered levels {listing(levels)}.{suggestion(odd[0], levels)}")
+                raise Unusable(
+                    f"{odd[0]!r} is not among the ordered levels {listing(levels)}.{suggestion(odd[0], levels)}"
+                )
     elif ordering and not (first.text and second.text):
         raise Unusable("only numbers, dates and ordered factors can be larger or smaller. Convert the column first.")
     else:
@@ -119,7 +127,9 @@ def _contains(left: Any, right: Any) -> Logical:
 def sequence(start: float, stop: float, step: float) -> Vector:
     steps = (stop - start) / step if step else -1.0
     if not 0 <= steps < limits.SEQUENCE_LENGTH:
-        raise Unusable(f"no sequence of up to {limits.SEQUENCE_LENGTH:,} values goes from {start:g} to {stop:g} by {step:g}.")
+        raise Unusable(
+            f"no sequence of up to {limits.SEQUENCE_LENGTH:,} values goes from {start:g} to {stop:g} by {step:g}."
+        )
     return start + step * np.arange(int(steps + 1e-10) + 1)
 
 

@@ -73,7 +73,9 @@ def _unquote(text: str) -> str:
 class _Parser:
     def __init__(self, text: Any, what: str) -> None:
         if not isinstance(text, str):
-            raise TypeError(f'The {what} must be text, such as "y ~ x", not {type(text).__name__}. The data comes second.')
+            raise TypeError(
+                f'The {what} must be text, such as "y ~ x", not {type(text).__name__}. The data comes second.'
+            )
         if len(text) > limits.FORMULA_CHARACTERS:
             raise FormulaError(
                 f"The {what} has {len(text):,} characters; the limit is {limits.FORMULA_CHARACTERS:,}. "
@@ -100,7 +102,9 @@ class _Parser:
         if token.kind in ("symbol", "other") or token.text in _ADVICE:
             odd = " A name with such a character goes in backticks." if token.kind == "other" else ""
             self.fail(_ADVICE.get(token.text, f"{token.text!r} cannot stand here.{odd}"), token)
-        self.fail("An operator is missing here. A name with spaces, or that starts with a digit, goes in backticks.", token)
+        self.fail(
+            "An operator is missing here. A name with spaces, or that starts with a digit, goes in backticks.", token
+        )
 
     def accept(self, symbol: str) -> bool:
         found = self.tokens[self.at].text == symbol

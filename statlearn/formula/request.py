@@ -32,7 +32,9 @@ class Request:
 
     def arguments(self) -> dict[str, Any]:
         """What a fitter must be given, beside the formula and the table, to make this request again."""
-        given: dict[str, Any] = {name: deparse(node) for name in ARGUMENT_COLUMNS if (node := getattr(self, name)) is not None}
+        given: dict[str, Any] = {
+            name: deparse(node) for name in ARGUMENT_COLUMNS if (node := getattr(self, name)) is not None
+        }
         if self.na_action != "omit":
             given["na_action"] = self.na_action
         return {**given, "contrasts": self.contrasts} if self.contrasts else given
@@ -53,7 +55,11 @@ def bind(
     if not isinstance(contrasts, Mapping | None):
         raise TypeError('contrasts must be a dict from factors to contrasts, such as {"wool": "contr.sum"}.')
     given = {"weights": weights, "offset": offset, "subset": subset}
-    nodes = {name: Name(value) if value in table else parse_expression(value) for name, value in given.items() if isinstance(value, str)}
+    nodes = {
+        name: Name(value) if value in table else parse_expression(value)
+        for name, value in given.items()
+        if isinstance(value, str)
+    }
     capture(table, [side for side in (tree.left, tree.right, *nodes.values()) if side is not None])
     for name, value in given.items():
         if value is not None and name not in nodes:
@@ -64,7 +70,15 @@ def bind(
                 )
             nodes[name] = ARGUMENT_COLUMNS[name]
             table.extras[f"({name})"] = table.per_row(name, value)
-    request = Request(tree, table, nodes.get("weights"), nodes.get("offset"), nodes.get("subset"), na_action, contrasts and dict(contrasts))
+    request = Request(
+        tree,
+        table,
+        nodes.get("weights"),
+        nodes.get("offset"),
+        nodes.get("subset"),
+        na_action,
+        contrasts and dict(contrasts),
+    )
     return request if subset is None else _with_fixed_subset(replace(request, subset_text=deparse(nodes["subset"])))
 
 
@@ -92,7 +106,9 @@ def _with_fixed_subset(request: Request) -> Request:
         uses = _uses_of_positions(np.atleast_1d(numbers(value)), len(table))
     else:
         held = f" It holds {listing(value.used_levels(), 3)}." if isinstance(value, Factor) else ""
-        raise DataError(f"subset must be true or false for each of the {len(table)} rows, as in {deparse(node)} == 1.{held}")
+        raise DataError(
+            f"subset must be true or false for each of the {len(table)} rows, as in {deparse(node)} == 1.{held}"
+        )
     table.extras[column.id] = uses.astype(float)
     return replace(request, subset=column)
 

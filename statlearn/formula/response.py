@@ -13,11 +13,11 @@ from statlearn.families import Family
 from statlearn.formula.blueprint import read_numbers
 from statlearn.formula.evaluate import Evaluator, kind_of
 from statlearn.formula.frame import Frame, checked_weights
+from statlearn.formula.levels import as_factor, spelled_like
 from statlearn.formula.request import ARGUMENT_COLUMNS
 from statlearn.formula.screening import Screen
-from statlearn.formula.table import Table
-from statlearn.formula.levels import as_factor, spelled_like
 from statlearn.formula.syntax import deparse
+from statlearn.formula.table import Table
 from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, numbers, take
 
 
@@ -57,7 +57,9 @@ class Outcome:
         if self.kind == "classes" or (self.kind == "binary" and isinstance(value, Factor)):
             factor = spelled_like(as_factor(value), self.classes)
             if strange := [level for level in factor.used_levels() if level not in self.classes]:
-                raise DataError(f"The response {self.label} has {listing(strange, 4)}, and the model knows {listing(self.classes)}.")
+                raise DataError(
+                    f"The response {self.label} has {listing(strange, 4)}, and the model knows {listing(self.classes)}."
+                )
             return Observed(factor.recoded(self.classes).ranks() - 1, weights)
         if isinstance(value, Factor):
             raise DataError(
@@ -66,9 +68,17 @@ class Outcome:
             )
         columns = np.atleast_2d(numbers(value))
         if len(columns) == 2 and self.kind == "binary":
-            _refuse(self.label, columns.min(axis=0), columns.min(axis=0) < 0, "negative", "It must be cbind(successes, failures).")
+            _refuse(
+                self.label,
+                columns.min(axis=0),
+                columns.min(axis=0) < 0,
+                "negative",
+                "It must be cbind(successes, failures).",
+            )
             trials = columns.sum(axis=0)
-            return Observed(columns[0] / np.where(trials > 0, trials, 1), trials if weights is None else trials * weights, trials)
+            return Observed(
+                columns[0] / np.where(trials > 0, trials, 1), trials if weights is None else trials * weights, trials
+            )
         if len(columns) != 1:
             raise DataError(f"The response {self.label} has {len(columns)} columns. Fit one model to each.")
         y = columns[0]
@@ -81,7 +91,9 @@ class Outcome:
 def _refuse(label: str, y: Vector, bad: Mask, what: str, way_out: str) -> None:
     if bad.any():
         example = format_number(y[bad.argmax()])
-        raise DataError(f"The response {label} is {what} in {count(int(bad.sum()), 'row')}, such as {example}. {way_out}")
+        raise DataError(
+            f"The response {label} is {what} in {count(int(bad.sum()), 'row')}, such as {example}. {way_out}"
+        )
 
 
 def response_of(frame: Frame) -> tuple[str, Value]:
@@ -95,8 +107,12 @@ def _binary(label: str, value: Value) -> Outcome:
     if isinstance(value, Factor):
         classes = list(value.levels) if len(value.levels) == 2 else value.used_levels()
         if len(classes) != 2:
-            way_out = f'Use multinom, or name one event: {label} == "{classes[-1]}".' if len(classes) > 2 else "It needs two."
-            raise DataError(f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: {listing(classes)}. {way_out}")
+            way_out = (
+                f'Use multinom, or name one event: {label} == "{classes[-1]}".' if len(classes) > 2 else "It needs two."
+            )
+            raise DataError(
+                f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: {listing(classes)}. {way_out}"
+            )
         return Outcome(label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}.")
     if isinstance(value, Logical):
         return Outcome(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.", kind_of(value))
@@ -104,17 +120,27 @@ def _binary(label: str, value: Value) -> Outcome:
         first = value.names[0] if value.names and value.names[0] else "the first column"
         return Outcome(label, "binary", ("0", "1"), f"Event: what {first} counts.", "numbers")
     is_zero_one = ((numbers(value) == 0) | (numbers(value) == 1)).all()
-    return Outcome(label, "binary", ("0", "1"), f"Event: {label} is 1." if is_zero_one else f"Event: what {label} is the share of.", "numbers")
+    return Outcome(
+        label,
+        "binary",
+        ("0", "1"),
+        f"Event: {label} is 1." if is_zero_one else f"Event: what {label} is the share of.",
+        "numbers",
+    )
 
 
 def class_response(frame: Frame) -> tuple[Outcome, Observed]:
     label, value = response_of(frame)
     if isinstance(value, Columns) and len(value.values) > 1:
-        raise DataError(f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=.")
+        raise DataError(
+            f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=."
+        )
     classes = as_factor(value).used_levels()
     if len(classes) < 2:
         raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")
-    outcome = Outcome(label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value))
+    outcome = Outcome(
+        label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value)
+    )
     return outcome, outcome.observe(value, frame.weights)
 
 
@@ -123,10 +149,16 @@ def family_response(frame: Frame, family: Family) -> tuple[Outcome, Observed]:
     outcome = _binary(label, value) if family.is_binomial else Outcome(label, "numeric")
     observed = outcome.observe(value, frame.weights)
     y = observed.y
-    if family.twin == "Poisson":
+    if family.is_count and not family.is_binomial:
         _refuse(label, y, y < 0, "negative", f"The {family.name} family is for counts.")
     elif family.bounds[0] == 0 and not family.is_binomial:
-        _refuse(label, y, y <= 0, "zero or negative", f"The {family.name} family is for positive values; quasipoisson allows zeros.")
+        _refuse(
+            label,
+            y,
+            y <= 0,
+            "zero or negative",
+            f"The {family.name} family is for positive values; quasipoisson allows zeros.",
+        )
     if observed.trials is not None and observed.weights is not None and not observed.weights.any():
         raise DataError(f"The response {label} counts no trials at all.")
     return outcome, observed
@@ -137,7 +169,9 @@ def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed,
     node, weights_node = frame.blueprint.terms.response, frame.request.weights
     assert node is not None
     if weights_node == ARGUMENT_COLUMNS["weights"] and "(weights)" not in table:
-        raise DataError("The model was fitted with an array of weights, which this data lacks. Fit it with weights= naming a column.")
+        raise DataError(
+            "The model was fitted with an array of weights, which this data lacks. Fit it with weights= naming a column."
+        )
     screen = Screen(Evaluator(table, frame.blueprint.memory))
     value = screen.read(outcome.label, node)
     weights = None if weights_node is None else read_numbers(screen, "weights", weights_node)
@@ -154,8 +188,14 @@ def fraction_warnings(outcome: Outcome, observed: Observed, family: Family) -> l
         return []
     sizes = observed.trials if observed.trials is not None else observed.weights if family.is_binomial else None
     counts = observed.y if sizes is None else observed.y * sizes
-    if (fractions := int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum())):
-        way_out = "Give the numbers of trials as weights=, or use quasibinomial." if family.is_binomial else "Use quasipoisson."
+    if fractions := int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum()):
+        way_out = (
+            "Give the numbers of trials as weights=, or use quasibinomial."
+            if family.is_binomial
+            else "Use quasipoisson."
+        )
         what = f"{outcome.label}{'' if sizes is None else ' times its weight'}"
-        return [f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not hold. {way_out}"]
+        return [
+            f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not hold. {way_out}"
+        ]
     return []

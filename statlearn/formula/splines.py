@@ -34,7 +34,9 @@ def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) 
     """The whole knot sequence. `least` is the number of columns with no interior knot."""
     x = vector(x)
     x = x[np.isfinite(x)]
-    ends = np.sort(vector(boundary)) if boundary is not None else np.array([x.min(initial=np.inf), x.max(initial=-np.inf)])
+    ends = (
+        np.sort(vector(boundary)) if boundary is not None else np.array([x.min(initial=np.inf), x.max(initial=-np.inf)])
+    )
     if len(ends) != 2 or not np.isfinite(ends).all() or ends[0] >= ends[1]:
         raise Unusable("it needs at least two distinct values, and Boundary.knots, if given, must be two numbers.")
     if knots is not None:
@@ -71,7 +73,9 @@ def apply_bs(state: dict[str, Any], x: Any) -> Columns:
     return Columns(_end_pieces(state)(vector(x)).T)
 
 
-def learn_ns(x: Any, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None) -> dict[str, Any]:
+def learn_ns(
+    x: Any, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None
+) -> dict[str, Any]:
     full = flag(intercept, "intercept")
     sequence = _knots(x, df, knots, Boundary_knots, 3, 1 + full)
     cubic = {"knots": sequence, "degree": 3, "mix": np.eye(len(sequence) - 4)[:, 1 - full :]}

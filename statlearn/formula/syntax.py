@@ -7,7 +7,23 @@ from dataclasses import dataclass
 from statlearn.display.numbers import format_number
 
 RESERVED = frozenset(
-    {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"}
+    {
+        "if",
+        "else",
+        "repeat",
+        "while",
+        "function",
+        "for",
+        "next",
+        "break",
+        "in",
+        "TRUE",
+        "FALSE",
+        "NULL",
+        "Inf",
+        "NaN",
+        "NA",
+    }
 )
 _SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 _TIGHT = frozenset({"/", "^", ":", "%%", "%/%"})
@@ -103,7 +119,10 @@ def deparse(node: Node) -> str:
         case Keyword(word):
             return word
         case Call(function, arguments):
-            shown = (deparse(value) if name is None else f"{quote_name(name)} = {deparse(value)}" for name, value in arguments)
+            shown = (
+                deparse(value) if name is None else f"{quote_name(name)} = {deparse(value)}"
+                for name, value in arguments
+            )
             return f"{'::'.join(map(quote_name, function.split('::')))}({', '.join(shown)})"
         case Unary(operator, operand):
             return operator + deparse(operand)

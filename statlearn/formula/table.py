@@ -69,7 +69,11 @@ class Table:
         """The columns that numpy holds as floats or integers."""
         kinds = self.frame.dtypes.tolist()
         return frozenset(
-            [name for name, kind in zip(self.names, kinds, strict=True) if isinstance(kind, np.dtype) and kind.kind in "fiu"]
+            [
+                name
+                for name, kind in zip(self.names, kinds, strict=True)
+                if isinstance(kind, np.dtype) and kind.kind in "fiu"
+            ]
         )
 
     def numeric_columns(self, names: Sequence[str]) -> Matrix | None:
@@ -85,8 +89,12 @@ class Table:
         return Table(self.frame, *parts, self.has_columns, closed, dict(self.converted), self.name)
 
     def take(self, rows: Index) -> "Table":
-        extras, converted = ({name: take(value, rows) for name, value in held.items()} for held in (self.extras, self.converted))
-        return Table(self.frame.take(rows), extras, self.captured, self.functions, self.has_columns, True, converted, self.name)
+        extras, converted = (
+            {name: take(value, rows) for name, value in held.items()} for held in (self.extras, self.converted)
+        )
+        return Table(
+            self.frame.take(rows), extras, self.captured, self.functions, self.has_columns, True, converted, self.name
+        )
 
     def per_row(self, name: str, thing: Any) -> Value:
         """A vector from outside the data. One that has an index is matched by it, never by position."""
@@ -103,7 +111,9 @@ class Table:
         value = python_value(name, thing)
         size = 1 if value is None else length(value)
         if value is None or size != len(self):
-            raise DataError(f"{name} has {count(1 if size is None else size, 'value')}, and the data has {count(len(self), 'row')}.")
+            raise DataError(
+                f"{name} has {count(1 if size is None else size, 'value')}, and the data has {count(len(self), 'row')}."
+            )
         return value
 
     def __getstate__(self) -> dict[str, Any]:
@@ -129,7 +139,9 @@ def as_table(data: Any) -> Table:
         return Table(data.to_pandas())
     way_out = " Call its .collect() first." if hasattr(data, "collect") else ""
     way_out = " Read a file with pandas.read_csv first." if isinstance(data, str) else way_out
-    raise TypeError(f"The data must be a pandas, polars or Arrow table, or a dict of columns, not {type(data).__name__}.{way_out}")
+    raise TypeError(
+        f"The data must be a pandas, polars or Arrow table, or a dict of columns, not {type(data).__name__}.{way_out}"
+    )
 
 
 def _from_polars(data: Any) -> pd.DataFrame:
@@ -160,5 +172,3 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
         columns[name] = column.to_pandas().array if hasattr(column, "to_pandas") else column
     table.frame = pd.DataFrame(columns, index=table.index)
     return table
-
-

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from statlearn import limits
@@ -46,16 +46,20 @@ class Terms:
     def labels(self) -> list[str]:
         return [":".join(term) for term in self.terms]
 
-    def text(self, terms: Iterable[tuple[str, ...]] | None = None) -> str:
-        """The formula written out, with other terms if they are given."""
+    def text(self) -> str:
+        """The formula written out."""
 
         def written(label: str) -> str:
             return f"({label})" if isinstance(self.variables[label], Chain | Unary) else label
 
-        pieces = [":".join(map(written, term)) for term in (self.terms if terms is None else terms)]
+        pieces = [":".join(map(written, term)) for term in self.terms]
         right = " + ".join(pieces + [deparse(offset) for offset in self.offsets]) or "1"
         left = "" if self.response is None else deparse(self.response) + " "
         return f"{left}~ {right}{'' if self.intercept else ' - 1'}"
+
+    def only(self, terms: Iterable[tuple[str, ...]]) -> "Terms":
+        """The same with other terms in these variables."""
+        return replace(self, terms=tuple(sorted(terms, key=len)))
 
     def dummy_coded(self, factors: Collection[str]) -> set[tuple[int, str]]:
         """The (term number, factor) pairs that need a column for every level, where contrasts would lose one."""
@@ -129,13 +133,13 @@ class _Expansion:
     def chain(self, node: Node, operands: Sequence[Node], operators: Sequence[str], adding: bool) -> _Set:
         if not _TERM_OPERATORS.issuperset(operators):
             raise FormulaError(f"{deparse(node)} mixes arithmetic with %in%. Arithmetic goes inside I().")
+        if operators[0] in ("*", "/", ":") and any(isinstance(operand, Number) for operand in operands):
+            raise FormulaError(
+                f"In {deparse(node)}, {operators[0]} crosses terms and is not arithmetic. Write I({deparse(node)})."
+            )
         left = self.expand(operands[0], adding)
         for operator, operand in zip(operators, operands[1:], strict=True):
             right = self.expand(operand, adding != (operator == "-"))
-            if operator in ("*", "/", ":") and (isinstance(operand, Number) or isinstance(operands[0], Number)):
-                raise FormulaError(
-                    f"In {deparse(node)}, {operator} crosses terms and is not arithmetic. Write I({deparse(node)})."
-                )
             if operator == "+":
                 left.update(right)
             elif operator == "-":
@@ -160,7 +164,9 @@ class _Expansion:
                 f"For a power of the values, write I({deparse(node)})."
             )
         if len(base) == 1 and node.operands[0] != DOT:
-            warn(f"{deparse(node)} is the term crossed with itself, which adds nothing. For a power, write I({deparse(node)}).")
+            warn(
+                f"{deparse(node)} is the term crossed with itself, which adds nothing. For a power, write I({deparse(node)})."
+            )
         order = min(int(power.value), len(base))
         if all(len(term) == 1 for term in base):
             total = 0
@@ -204,7 +210,9 @@ def expand(formula: Formula, columns: Sequence[str] | None = None, updating: boo
     if formula.left is not None and (0,) in found:
         del found[(0,)]
         warn(f"The response {labels[0]} is also among the terms, and was dropped from them.")
-    offsets = {i for i, node in enumerate(nodes) if isinstance(node, Call) and node.function in ("offset", "stats::offset")}
+    offsets = {
+        i for i, node in enumerate(nodes) if isinstance(node, Call) and node.function in ("offset", "stats::offset")
+    }
     for number in offsets:
         if (number,) not in found and not updating:
             raise FormulaError(

@@ -120,7 +120,9 @@ def unusable_rows(value: Value) -> Mask | None:
 def numbers(value: Any) -> Matrix:
     """The value as floats, for arithmetic."""
     if isinstance(value, Factor):
-        raise Unusable(f"it needs numbers, and got {'text' if value.text else 'a factor'}: {listing(value.used_levels(), 4)}.")
+        raise Unusable(
+            f"it needs numbers, and got {'text' if value.text else 'a factor'}: {listing(value.used_levels(), 4)}."
+        )
     if value is None:
         raise Unusable("it needs numbers, and got NULL.")
     return raw(value).astype(float, copy=False)

@@ -61,7 +61,9 @@ def cbind(*named: tuple[str, Any]) -> Columns:
             names.append(name)
         else:
             names += value.names or [str(j + 1) for j in range(len(value.values))]
-    return Columns(np.vstack([np.broadcast_to(block, (len(block), rows)) for block in blocks]), names if any(names) else None)
+    return Columns(
+        np.vstack([np.broadcast_to(block, (len(block), rows)) for block in blocks]), names if any(names) else None
+    )
 
 
 def ifelse(test: Any, yes: Any, no: Any) -> Value:
@@ -104,7 +106,9 @@ def as_numeric(x: Any) -> Value:
     if not x.text:
         return np.asarray(x.ranks())
     parsed = pd.to_numeric(pd.Series(x.levels, dtype=object), errors="coerce").to_numpy(float)
-    if odd := [level for level, number, rows in zip(x.levels, parsed, x.counts(), strict=True) if np.isnan(number) and rows]:
+    if odd := [
+        level for level, number, rows in zip(x.levels, parsed, x.counts(), strict=True) if np.isnan(number) and rows
+    ]:
         raise Unusable(f"{listing(odd, 4)} is not a number. Mend the column, or read it with na_values={odd[:4]!r}.")
     return np.asarray(x.per_row(parsed, np.nan))
 
@@ -129,7 +133,9 @@ def paste(default: str) -> Callable[..., Factor]:
         codes = np.array(np.broadcast_arrays(*(np.atleast_1d(factor.codes) for factor in factors)))
         mixes, rows = np.unique(codes, axis=1, return_inverse=True)
         words = [[*factor.levels, "NA"] for factor in factors]
-        labels = [one_string(sep, "sep").join(own[code] for own, code in zip(words, mix, strict=True)) for mix in mixes.T]
+        labels = [
+            one_string(sep, "sep").join(own[code] for own, code in zip(words, mix, strict=True)) for mix in mixes.T
+        ]
         return labelled(rows.ravel(), labels, sort=True, text=True)
 
     return join
@@ -210,4 +216,6 @@ def learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, Any]
 
 
 def apply_scale(state: dict[str, Any], x: Any) -> Value:
-    return Columns((np.atleast_2d(numbers(x)) - state["centre"][:, None]) / state["spread"][:, None], getattr(x, "names", None))
+    return Columns(
+        (np.atleast_2d(numbers(x)) - state["centre"][:, None]) / state["spread"][:, None], getattr(x, "names", None)
+    )

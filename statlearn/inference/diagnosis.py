@@ -50,7 +50,10 @@ def diagnose(model: Regression) -> list[str]:
             "p-values do not hold, and it may not have converged. Another link avoids the edge."
         )
     elif not solution.converged:
-        step = np.abs(solution.triangle.effects(model.problem.weighted_rows().scan(solution.beta, gram=False).score) @ model.root.T)
+        step = np.abs(
+            solution.triangle.effects(model.problem.weighted_rows().scan(solution.beta, gram=False).score)
+            @ model.root.T
+        )
         moving = np.argsort(-step * solution.triangle.norms)[:3]
         notes.append(
             f"The fit did not converge in {count(solution.iterations, 'step')}; still moving: "
@@ -62,5 +65,7 @@ def diagnose(model: Regression) -> list[str]:
             notes.append("There are as many coefficients as rows, so the fit is perfect and has no standard errors.")
         elif model.pearson_statistic <= 1e-27 * fitted_size:
             terms = listing(model.frame.blueprint.terms.labels or ["a constant"], 4, quote=False)
-            notes.append(f"The fit is perfect: the response is an exact function of {terms}. Its standard errors and p-values are rounding noise.")
+            notes.append(
+                f"The fit is perfect: the response is an exact function of {terms}. Its standard errors and p-values are rounding noise."
+            )
     return notes

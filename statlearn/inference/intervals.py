@@ -22,7 +22,9 @@ def places_of(wanted: Any, names: Sequence[str]) -> list[int]:
     wanted = [wanted] if np.ndim(wanted) == 0 else list(wanted)
     for name in wanted:
         if name not in names:
-            raise ValueError(f"There is no coefficient {name!r}.{suggestion(str(name), names)} There are {listing(names)}.")
+            raise ValueError(
+                f"There is no coefficient {name!r}.{suggestion(str(name), names)} There are {listing(names)}."
+            )
     return [names.index(name) for name in wanted]
 
 
@@ -67,7 +69,10 @@ def _profile_end(model: Regression, column: int, side: int, cutoff: float) -> fl
                 raise _NoFit from None
             if not (found.converged or found.on_boundary or found.runaway is not None):
                 raise _NoFit
-            tried[distance] = found.beta, np.sqrt(max(found.deviance - solution.deviance, 0) / model.dispersion) - cutoff
+            tried[distance] = (
+                found.beta,
+                np.sqrt(max(found.deviance - solution.deviance, 0) / model.dispersion) - cutoff,
+            )
         return tried[distance][1]
 
     near, far = 0.0, 1.05 * reach
@@ -89,7 +94,10 @@ def profile_ends(model: Regression, columns: Sequence[int], level: float) -> Mat
     for row, column in enumerate(columns):
         if column in model.kept:
             ends[row] = [_profile_end(model, column, side, cutoff) for side in (-1, 1)]
-    for found, meaning in ((np.isinf, "never falls far enough on one side, so that end is infinite"), (np.isnan, "could not be followed to an end, which is NaN")):
+    for found, meaning in (
+        (np.isinf, "never falls far enough on one side, so that end is infinite"),
+        (np.isnan, "could not be followed to an end, which is NaN"),
+    ):
         names = [model.names[j] for j, pair in zip(columns, ends, strict=True) if j in model.kept and found(pair).any()]
         if names:
             warn(f"The profile likelihood of {listing(names, quote=False)} {meaning}.")

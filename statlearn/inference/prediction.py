@@ -53,13 +53,18 @@ def with_uncertainty(
         errors = np.sqrt(variance)
         if response_scale:
             link = model.family.link
-            if interval is not None and (link.positive or link.name == "inverse"):  # an interval stops at the link's edge
+            if interval is not None and (
+                link.positive or link.name == "inverse"
+            ):  # an interval stops at the link's edge
                 table["lwr"] = np.where(eta > 0, np.maximum(table["lwr"], 0), table["lwr"])
                 table["upr"] = np.where(eta < 0, np.minimum(table["upr"], -0.0), table["upr"])
             table = {name: link.inverse(values) for name, values in table.items()}
             errors *= np.abs(link.slope(eta, table["fit"]))
             if interval is not None:
-                table["lwr"], table["upr"] = np.minimum(table["lwr"], table["upr"]), np.maximum(table["lwr"], table["upr"])
+                table["lwr"], table["upr"] = (
+                    np.minimum(table["lwr"], table["upr"]),
+                    np.maximum(table["lwr"], table["upr"]),
+                )
     return {**table, "se_fit": errors} if se_fit else table
 
 

@@ -1,6 +1,6 @@
 """A fitted linear or generalised linear model as numbers: the one record that all inference reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,9 @@ from statlearn.arrays import ALL, Index, Matrix, Vector
 from statlearn.design import Design
 from statlearn.families import Family
 from statlearn.formula.frame import Frame
-from statlearn.solvers.glm import null_deviance
+from statlearn.solvers.glm import null_deviance, refit, solve_linear
 from statlearn.solvers.newton import Problem, Solution
+from statlearn.solvers.together import score_together
 from statlearn.threads import serial_blas
 
 
@@ -119,6 +120,38 @@ class Regression:
             return 1.0
         return self.pearson_statistic / self.df_residual if self.df_residual else np.nan
 
+    def resolve(self, problem: Problem, start: Vector | None = None) -> Solution:
+        """Solve a variation with other rows, weights or offset. With other columns, it needs its own `start`."""
+        if self.is_linear:
+            return solve_linear(problem, self.tol)[0]
+        return refit(problem, (self.solution.beta if start is None else start) if self.is_regular else None, self.tol)
+
+    def resampled(self, counts: Index) -> Matrix:
+        """The coefficients under each row of counts; NaN for any that a resample cannot estimate as the fit does."""
+        problem, triangle = self.problem, self.solution.triangle
+        betas, solved = np.zeros((len(counts), len(self.names))), np.zeros(len(counts), bool)
+        if len(counts) > 1 and self.rank and self.is_regular:
+            columns = problem.design.dot(self.root)
+            informations = (columns.T * (counts * self.working_weights)[:, None]) @ columns
+            sound = np.flatnonzero(np.linalg.eigvalsh(informations)[:, 0] > 0.05)  # the fit's own is the identity
+            starts = np.tile(triangle.factor @ self.solution.beta, (len(sound), 1))
+            found, _, solved[sound] = score_together(
+                problem, columns, starts, np.linalg.inv(informations[sound]), 1e-17, counts[sound]
+            )
+            betas[sound] = found @ self.root.T
+        for place in np.flatnonzero(~solved):
+            one = self.resolve(replace(problem, weights=counts[place] * self.prior_weights))
+            betas[place] = np.where(
+                (one.triangle.entangled & ~triangle.entangled) | (not one.converged), np.nan, one.beta
+            )
+        betas[:, triangle.aliased] = np.nan
+        return betas
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether the estimate is an interior maximum of the likelihood."""
+        return self.solution.converged and not self.solution.on_boundary
+
     def padded(self, values: np.ndarray) -> np.ndarray:
         """A copy with NaN for the aliased coefficients, along every axis."""
         values, aliased = values.copy(), self.solution.triangle.aliased
@@ -159,7 +192,13 @@ class Regression:
         used = ALL if self.nobs == len(weights) else np.flatnonzero(weights)
         trials = weights if self.trials is None or self.trials.max() <= 1 else self.trials
         with np.errstate(all="ignore"), serial_blas():
-            return self.family.loglik(self.problem.y[used], lambda: self.mu[used], weights[used], trials[used], np.float64(self.solution.deviance))
+            return self.family.loglik(
+                self.problem.y[used],
+                lambda: self.mu[used],
+                weights[used],
+                trials[used],
+                np.float64(self.solution.deviance),
+            )
 
     @property
     def parameters(self) -> int:
@@ -184,7 +223,8 @@ class Regression:
         # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
         slack = 100 * max(self.tol, 1e-9)
         found = [
-            rows.start + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + sizes)).any(axis=1))
+            rows.start
+            + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + sizes)).any(axis=1))
             for rows in design.dense_spans()
             for block in [design.dense(rows)]
         ]

@@ -17,7 +17,9 @@ def selected_numbers(blueprint: Blueprint, path: Path, values: Matrix) -> Index:
     return np.unique(terms_of_path(blueprint, path)[(values[:, 1:] != 0).any(axis=0)])
 
 
-def selected_terms(blueprint: Blueprint, path: Path, values: Matrix, problem: NetProblem) -> tuple[pd.DataFrame, list[str]]:
+def selected_terms(
+    blueprint: Blueprint, path: Path, values: Matrix, problem: NetProblem
+) -> tuple[pd.DataFrame, list[str]]:
     """`values` is classes x the path's columns."""
     terms, rows = terms_of_path(blueprint, path), {}
     for term in selected_numbers(blueprint, path, values):
@@ -30,6 +32,10 @@ def selected_terms(blueprint: Blueprint, path: Path, values: Matrix, problem: Ne
         is_single = blueprint.widths[term] == 1 and len(values) == 1
         estimate, size = (values[0, own[0]], sizes[0]) if is_single else (np.nan, np.linalg.norm(sizes))
         rows[blueprint.terms.labels[term]] = len(own), estimate, size
-    table = pd.DataFrame(list(rows.values()), list(rows), ["columns", "estimate", "standardised"]).astype({"columns": int, "estimate": float, "standardised": float})
-    notes = ["standardised: the standard deviation of the term's share of the linear predictor, signed where it is one coefficient."]
+    table = pd.DataFrame(list(rows.values()), list(rows), ["columns", "estimate", "standardised"]).astype(
+        {"columns": int, "estimate": float, "standardised": float}
+    )
+    notes = [
+        "standardised: the standard deviation of the term's share of the linear predictor, signed where it is one coefficient."
+    ]
     return table.iloc[np.argsort(-table["standardised"].abs().to_numpy(), kind="stable")], notes if rows else []

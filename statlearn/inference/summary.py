@@ -106,17 +106,32 @@ class LinearSummary(Summary):
     @property
     def _f_test(self) -> tuple[Any, int, int]:
         with np.errstate(all="ignore"):
-            return np.divide(self._model.explained / self._model_df, self._model.dispersion), self._model_df, self.df_residual
+            return (
+                np.divide(self._model.explained / self._model_df, self._model.dispersion),
+                self._model_df,
+                self.df_residual,
+            )
 
     def _residual_blocks(self) -> list[Block]:
         heading, names, values = self._model.residual_digest
         if not self.df_residual:
             return [Heading(heading), f"ALL {self._model.rank} residuals are 0: no residual degrees of freedom!"]
-        return [Heading(heading), NamedValues(names, format_together(zap_small(values, 5) if self.df_residual > 5 else values, 4))]
+        return [
+            Heading(heading),
+            NamedValues(names, format_together(zap_small(values, 5) if self.df_residual > 5 else values, 4)),
+        ]
 
     def _blocks(self) -> list[Block]:
         sigma = format_number(float(f"{self.sigma:.4g}"), missing="NaN")
-        blocks: list[Block] = [Heading("Call:"), self.call, "", *self._residual_blocks(), "", *self._coefficient_blocks(), ""]
+        blocks: list[Block] = [
+            Heading("Call:"),
+            self.call,
+            "",
+            *self._residual_blocks(),
+            "",
+            *self._coefficient_blocks(),
+            "",
+        ]
         blocks += [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
         blocks += deleted_line(self._model.frame.dropped.rows)
         if self._model_df:
@@ -156,7 +171,10 @@ class GeneralisedSummary(Summary):
         return self._model.solution.iterations
 
     def _blocks(self) -> list[Block]:
-        deviances, dfs = format_together([self.null_deviance, self.deviance], 5, "NaN"), [str(self.df_null), str(self.df_residual)]
+        deviances, dfs = (
+            format_together([self.null_deviance, self.deviance], 5, "NaN"),
+            [str(self.df_null), str(self.df_residual)],
+        )
         lines = [
             f"{name:>8} deviance: {deviance:>{max(map(len, deviances))}}  on {df:>{max(map(len, dfs))}}  degrees of freedom"
             for name, deviance, df in zip(("Null", "Residual"), deviances, dfs, strict=True)

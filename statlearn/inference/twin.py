@@ -24,5 +24,9 @@ def statsmodels_result(model: Regression, response: str) -> Any:
     endog = pd.Series(problem.y if problem.offset is None else problem.y - problem.offset, index, name=response)
     # R's R-squared is about the mean only when the formula has an intercept.
     intercept = model.frame.blueprint.terms.intercept
-    twin = OLS(endog, exog, hasconst=intercept) if problem.weights is None else WLS(endog, exog, problem.weights, hasconst=intercept)
+    twin = (
+        OLS(endog, exog, hasconst=intercept)
+        if problem.weights is None
+        else WLS(endog, exog, problem.weights, hasconst=intercept)
+    )
     return twin.fit(method="qr")

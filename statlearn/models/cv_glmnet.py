@@ -24,7 +24,14 @@ from statlearn.inference.selected import selected_numbers
 from statlearn.losses import Loss, find_loss
 from statlearn.models.fit import Fit, read_only
 from statlearn.models.glmnet import Glmnet, glmnet, path_warnings
-from statlearn.models.penalised import NET_OPTIONS, check_alpha, check_response_varies, net_problem, net_settings, relearner
+from statlearn.models.penalised import (
+    NET_OPTIONS,
+    check_alpha,
+    check_response_varies,
+    net_problem,
+    net_settings,
+    relearner,
+)
 from statlearn.models.recipe import Recipe
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import best_index, check_loss_suits, one_se_index
@@ -62,7 +69,9 @@ class CvGlmnet(Fit):
         estimates, errors = curve.estimates[::-1].T.ravel(), curve.errors[::-1].T.ravel()
         found = one_se_index(estimates, errors, self._measure), best_index(estimates, self._measure)
         gammas = len(curve.gammas)
-        return {name: (gammas - 1 - place % gammas, place // gammas) for name, place in zip(_CHOICES, found, strict=True)}
+        return {
+            name: (gammas - 1 - place % gammas, place // gammas) for name, place in zip(_CHOICES, found, strict=True)
+        }
 
     def _choice(self, s: Any, gamma: float | None = None) -> tuple[Any, float]:
         if not isinstance(s, str):
@@ -120,7 +129,9 @@ class CvGlmnet(Fit):
     def table(self) -> pd.DataFrame:
         """Every alpha, gamma and lambda that was tried."""
         rows = [
-            pd.DataFrame({"alpha": curve.alpha, "gamma": gamma, "lambda": curve.lambdas, "cvm": estimates, "cvsd": errors})
+            pd.DataFrame(
+                {"alpha": curve.alpha, "gamma": gamma, "lambda": curve.lambdas, "cvm": estimates, "cvsd": errors}
+            )
             for curve in self._curves
             for gamma, estimates, errors in zip(curve.gammas, curve.estimates, curve.errors, strict=True)
         ]
@@ -142,19 +153,28 @@ class CvGlmnet(Fit):
     def _means(self, new: NewRows) -> Matrix:
         return self.glmnet_fit._means(new, *self._choice("lambda.1se"))
 
-    def _complexity(self) -> float:
-        return float(self.nzero[self._places["lambda.1se"][1]])
+    def _complexity(self) -> tuple[str, float]:
+        return "coefficients", float(self.nzero[self._places["lambda.1se"][1]] + self._blueprint.terms.intercept)
+
+    def _diagnostic_plots(self, figure: Any) -> bool:
+        self.plot(figure.add_subplot(2, 1, 1))
+        self.glmnet_fit.plot(figure.subfigures(2, 1)[1].subplots(1, len(self.glmnet_fit._path.values[0])))
+        return True
 
     def summary(self, s: Any = "lambda.1se") -> TableResult:
         """The terms selected at `s`, their standardised sizes, and the share of folds that select each."""
         strength, gamma = self._choice(s)
         plain, blueprint = self.glmnet_fit.summary(strength, gamma=gamma), self._blueprint
         chosen = [selected_numbers(blueprint, path, path.at(np.array([strength]))[0]) for path in self._fold_paths]
-        shares = pd.Series(np.bincount(np.concatenate(chosen), minlength=len(blueprint.widths)) / len(chosen), blueprint.terms.labels)
+        shares = pd.Series(
+            np.bincount(np.concatenate(chosen), minlength=len(blueprint.widths)) / len(chosen), blueprint.terms.labels
+        )
         what = plain.heading[-1].replace("lambda", s if isinstance(s, str) else "lambda", 1)
         notes = [f"folds: the share that select the term, of {self._plan.description}.", *plain.notes]
         notes = [note + " inference() gives valid ones." * ("p-values" in note) for note in notes]
-        return TableResult(["Call:", self._recipe.call(), "", what], plain.table.assign(folds=shares[plain.table.index]), notes)
+        return TableResult(
+            ["Call:", self._recipe.call(), "", what], plain.table.assign(folds=shares[plain.table.index]), notes
+        )
 
     def inference(self, splits: int = 50, *, level: float = 0.95, seed: int = 1) -> TableResult:
         """P-values and intervals that allow for the selection and for the number of columns, by repeated sample splitting."""
@@ -165,16 +185,23 @@ class CvGlmnet(Fit):
         if not isinstance(splits, int | np.integer) or splits < 1:
             raise ValueError(f"splits={splits!r} is not a whole number from 1 up.")
         if not self.alpha:
-            raise ValueError("Ridge selects no columns, so there is no selection to split for. Use alpha above 0, or lm or glm.")
+            raise ValueError(
+                "Ridge selects no columns, so there is no selection to split for. Use alpha above 0, or lm or glm."
+            )
         if self._plan.is_grouped or self._plan.is_forward:
-            raise ValueError("Sample splitting needs independent rows, and these folds say that the rows come in groups or in time.")
+            raise ValueError(
+                "Sample splitting needs independent rows, and these folds say that the rows come in groups or in time."
+            )
         found = split_estimates(fit._problem, fit._settings, self._loss("deviance"), self._observed.y, splits, seed)
         return _inference_table(self, found, level)
 
     def plot(self, ax: Any = None) -> Any:
         """The cross-validated loss against lambda."""
+
         def label(curve: Curve, gamma: float) -> str:
-            return ", ".join([f"α = {curve.alpha:g}"] * (len(self._curves) > 1) + [f"γ = {gamma:g}"] * (len(curve.gammas) > 1))
+            return ", ".join(
+                [f"α = {curve.alpha:g}"] * (len(self._curves) > 1) + [f"γ = {gamma:g}"] * (len(curve.gammas) > 1)
+            )
 
         row = self._places["lambda.min"][0]
         curves = {
@@ -184,7 +211,15 @@ class CvGlmnet(Fit):
             if curve is self._curve or gamma == self.gamma_min
         }
         marks = {"lambda.min": self.lambda_min, "lambda.1se": self.lambda_1se}
-        return cv_plot(ax, curves, label(self._curve, self.gamma_min), self._curve.errors[row], self.nzero, marks, self._measure.name)
+        return cv_plot(
+            ax,
+            curves,
+            label(self._curve, self.gamma_min),
+            self._curve.errors[row],
+            self.nzero,
+            marks,
+            self._measure.name,
+        )
 
     def _blocks(self) -> list[Block]:
         curve = self._curve
@@ -192,7 +227,9 @@ class CvGlmnet(Fit):
         table = {"Gamma": curve.gammas[rows]} if len(curve.gammas) > 1 else {}
         table |= {"Lambda": curve.lambdas[columns], "Index": columns + 1, "Measure": curve.estimates[rows, columns]}
         table |= {"SE": curve.errors[rows, columns], "Nonzero": self.nzero[columns]}
-        searched = [f"Alpha: {self.alpha:g}, the best of {', '.join(f'{c.alpha:g}' for c in self._curves)}"] * (len(self._curves) > 1)
+        searched = [f"Alpha: {self.alpha:g}, the best of {', '.join(f'{c.alpha:g}' for c in self._curves)}"] * (
+            len(self._curves) > 1
+        )
         measure = f"Measure: {self._measure}; {self._plan.description}"
         return [*super()._blocks(), "", measure, *searched, "", frame_grid(pd.DataFrame(table, ["min", "1se"]))]
 
@@ -205,7 +242,12 @@ def _inference_table(fit: CvGlmnet, found: Any, level: float) -> TableResult:
     p_values, lower, upper = (values[:, 1:].ravel() for values in found.pooled(level))
     shares, medians = np.isfinite(estimates).mean(axis=0), np.full(len(names), np.nan)
     medians[shares > 0] = np.nanmedian(estimates[:, shares > 0], axis=0)
-    columns = {"estimate": medians, **dict(zip(interval_labels(level), (lower, upper), strict=True)), "selected": shares, "p_value": p_values}
+    columns = {
+        "estimate": medians,
+        **dict(zip(interval_labels(level), (lower, upper), strict=True)),
+        "selected": shares,
+        "p_value": p_values,
+    }
     notes = [
         f"From {count(len(estimates), 'random split')}: half the rows select columns, and the other half fit them without a penalty. "
         "The p-values and intervals hold for all columns at once, provided that the selection keeps the columns that matter.",
@@ -217,7 +259,9 @@ def _inference_table(fit: CvGlmnet, found: Any, level: float) -> TableResult:
 class _Inference(TableResult):
     def _shown(self) -> pd.DataFrame:
         table = self._table
-        return table[(table["selected"] >= 0.25) | (table["p_value"] < 1)].sort_values(["p_value", "selected"], ascending=[True, False])
+        return table[(table["selected"] >= 0.25) | (table["p_value"] < 1)].sort_values(
+            ["p_value", "selected"], ascending=[True, False]
+        )
 
 
 def cv_glmnet(
@@ -264,28 +308,41 @@ def cv_glmnet(
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
     scheme = Scheme.of(request.table, folds, repeats, strata, groups, seed)
     resampling = scheme.as_arguments(request.table)
-    frame = learn(replace(request, companions=tuple(f"({name})" for name in scheme.columns)))
+    frame = learn(replace(request, companions=scheme.companions))
     settings = net_settings(frame.blueprint, 1, **options)
     outcome, observed, problem = net_problem(frame, family)
-    plan = scheme.plan(frame.positions)
+    plan = scheme.plan(frame.positions, frame.positions)
     check_response_varies(problem, outcome, plan)
     name = "deviance" if loss is None and family != "gaussian" else loss
-    measure = find_loss(name, outcome.kind, None if outcome.kind == "classes" else find_family(family), observed.y, len(outcome.classes))
+    measure = find_loss(
+        name, outcome.kind, None if outcome.kind == "classes" else find_family(family), observed.y, len(outcome.classes)
+    )
     check_loss_suits(measure, plan)
 
     relearn = relearner(frame, problem, standardize)
     runs = [validate_path(problem, replace(settings, alpha=one), plan, measure, observed.y, relearn) for one in alphas]
     notes = [path_warnings(run.path) for run in runs]
     curves = [
-        Curve(one, run.path.lambdas, np.array(run.gammas, float), *(values.reshape(len(run.gammas), -1) for values in run.scores.summary()))
+        Curve(
+            one,
+            run.path.lambdas,
+            np.array(run.gammas, float),
+            *(values.reshape(len(run.gammas), -1) for values in run.scores.summary()),
+        )
         for one, run in zip(alphas, runs, strict=True)
     ]
-    best = best_index(np.array([curve.estimates.flat[best_index(curve.estimates.ravel(), measure)] for curve in curves]), measure)
+    best = best_index(
+        np.array([curve.estimates.flat[best_index(curve.estimates.ravel(), measure)] for curve in curves]), measure
+    )
     run, warnings = runs[best], notes[best]
     whole = Recipe.of(glmnet, request, data, family=family, alpha=alphas[best], **options)
-    path_fit = Glmnet(whole, frame, outcome, observed, warnings, problem, replace(settings, alpha=alphas[best]), run.path)
+    path_fit = Glmnet(
+        whole, frame, outcome, observed, warnings, problem, replace(settings, alpha=alphas[best]), run.path
+    )
     if missed := sum(path.missed.any() for path in run.fold_paths):
         warnings += (f"In {count(missed, 'fold')}, the solution misses the optimality conditions at some lambda.",)
     warnings += run.scores.warnings()
     recipe = Recipe.of(cv_glmnet, request, data, family=family, alpha=alpha, loss=loss, **resampling, **options)
-    return CvGlmnet(recipe, frame, outcome, observed, warnings, path_fit, tuple(curves), curves[best], measure, run.fold_paths, plan)._announced()
+    return CvGlmnet(
+        recipe, frame, outcome, observed, warnings, path_fit, tuple(curves), curves[best], measure, run.fold_paths, plan
+    )._announced()

@@ -1,13 +1,14 @@
 """What every fitted model can do: predict, score and be fitted again."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Matrix
+from statlearn.arrays import Index, Matrix
 from statlearn.display.document import Block, Heading, Printable
 from statlearn.errors import DataError, count, one_of, warn
 from statlearn.families import Family
@@ -19,14 +20,25 @@ from statlearn.formula.response import Observed, Outcome, observe_new
 from statlearn.formula.scope import forget_rebound
 from statlearn.formula.table import Table, as_table
 from statlearn.formula.terms import expand, updated
+from statlearn.inference.regression import Regression
 from statlearn.losses import Loss, find_loss
 from statlearn.models.recipe import Recipe
+from statlearn.resampling.nests import Nest
 
 
 def read_only(values: np.ndarray) -> np.ndarray:
     view = values.view()
     view.flags.writeable = False
     return view
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """How a model was chosen. `held_out` repeats the choice on some rows of the fit's table, and predicts others."""
+
+    note: str
+    held_out: Callable[[Index, Index], Matrix]
+    steps: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,14 +48,62 @@ class Fit(Printable):
     _outcome: Outcome
     _observed: Observed
     _warnings: tuple[str, ...]
+    _search: Search | None = field(default=None, kw_only=True)
 
     def _means(self, new: NewRows) -> Matrix:
         """The mean of each row that has a design or, for classes, a row of probabilities."""
         raise NotImplementedError
 
-    def _complexity(self) -> float:
-        """Orders models of one kind from simple to flexible; NaN where there is no such measure."""
-        return np.nan
+    def _complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders the models measured in it from simple to flexible."""
+        return "", np.nan
+
+    def _held_out(self, train: Index, test: Index) -> Matrix:
+        """Means for the frame's `test` rows, with everything learned anew from its `train` rows."""
+        positions = self._frame.positions
+        if self._search is not None:
+            return self._search.held_out(positions[train], positions[test])
+        return self._recipe.held_out(positions[train], positions[test])
+
+    def _nest(self, label: str | None = None, widths: Sequence[int] = ()) -> Nest | None:
+        """A way to all folds' predictions at once: for this model, or for it with a variable cut to each width."""
+        return None
+
+    def _resolved(self, rows: Index) -> "Fit":
+        """The fit to a resample of the frame's rows. A model that can keeps its columns as they are."""
+        return self._recipe.refit(self._frame.positions[rows])
+
+    def _regression(self, verb: str) -> Regression:
+        raise TypeError(f"{verb} is for fits made by lm or glm, and this was made by {self._recipe.fitter.__name__}.")
+
+    def _estimates(self) -> pd.Series:
+        """The coefficients as one vector, for the bootstrap."""
+        found = getattr(self, "coef", None)
+        found = None if found is None else found()
+        if not isinstance(found, pd.Series):
+            raise ValueError(
+                "This model has no single vector of coefficients. Give boot a statistic=, a function of the fit."
+            )
+        return found
+
+    def _resamples_at_once(self) -> int:
+        return 1
+
+    def _resampled_estimates(self, counts: Index) -> Matrix:
+        """One row of estimates for each row of counts, which say how often each of the frame's rows is drawn."""
+        fits = [self._resolved(np.repeat(np.arange(len(own)), own)) for own in counts]
+        return np.array([fit._estimates().reindex(self._estimates().index) for fit in fits])
+
+    def _diagnostic_plots(self, figure: Any) -> bool:
+        """Draw what a report shows of this fit, if there is anything."""
+        return False
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The path that `step` took to this model."""
+        if self._search is None or self._search.steps is None:
+            raise AttributeError("Only a model that step() returned has steps.")
+        return self._search.steps.copy(deep=False)
 
     def _announced(self) -> Self:
         for message in self._warnings:
@@ -107,14 +167,19 @@ class Fit(Printable):
     def _loss(self, loss: Any) -> Loss:
         return find_loss(loss, self._outcome.kind, self._family, self._observed.y, len(self._outcome.classes))
 
+    def _observe(self, table: Table) -> tuple[Observed, Index]:
+        return observe_new(self._frame, self._outcome, table)
+
     def _scored(self, table: Table) -> tuple[Observed, Matrix]:
         means = self._predict_means(table, "error")
-        observed, rows = observe_new(self._frame, self._outcome, table)
+        observed, rows = self._observe(table)
         usable = np.flatnonzero(~np.isnan(means[rows]).reshape(len(rows), -1).any(axis=1)) if len(rows) else rows
         if not len(usable):
             raise DataError("No row of the data can be scored: each lacks the response or a predictor.")
         if len(usable) < len(table):
-            warn(f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a response or a prediction.")
+            warn(
+                f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a response or a prediction."
+            )
         return observed.take(usable), means[rows[usable]]
 
     def _training_rows(self) -> NewRows:
@@ -134,11 +199,15 @@ class Fit(Printable):
         offsets, column = self._blueprint.offsets, ARGUMENT_COLUMNS["offset"]
         if offset is not None:
             if len(offsets) == len(self._blueprint.terms.offsets):
-                raise ValueError("offset= is for a model that was fitted with offset=. One in the formula is read from the new data.")
+                raise ValueError(
+                    "offset= is for a model that was fitted with offset=. One in the formula is read from the new data."
+                )
             table.extras[column.id] = row_values(table, "offset", offset)
             offsets = (*offsets[:-1], column)
         elif column in offsets and column.id not in table:
-            raise DataError("The model was fitted with an array as its offset, so new data needs one too. Pass offset= to predict.")
+            raise DataError(
+                "The model was fitted with an array as its offset, so new data needs one too. Pass offset= to predict."
+            )
         return self._blueprint.read(table, unseen, offsets)
 
     def _new_rows(self, newdata: Any, unseen: str, offset: Any) -> tuple[NewRows, Any]:
@@ -152,7 +221,11 @@ class Fit(Printable):
 
         def labelled(values: np.ndarray, columns: Any = None) -> Any:
             values = new.spread(values)
-            return pd.Series(values, table.index, copy=False) if values.ndim == 1 else pd.DataFrame(values, table.index, columns)
+            return (
+                pd.Series(values, table.index, copy=False)
+                if values.ndim == 1
+                else pd.DataFrame(values, table.index, columns)
+            )
 
         return new, labelled
 
@@ -171,6 +244,7 @@ class Fit(Printable):
             notes.append(f"Reference level{'s' * (len(references) > 1)}: {shown}.")
         if dropped.rows:
             notes.append(f"Dropped {dropped.rows:,} of {dropped.of:,} rows for missing values in {dropped.reasons()}.")
+        notes += [] if self._search is None else [self._search.note]
         return (*notes, *(f"Warning: {message}" for message in self._warnings))
 
     def _blocks(self) -> list[Block]:

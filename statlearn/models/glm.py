@@ -39,7 +39,9 @@ class Glm(LikelihoodFit):
         return self.nobs() - self._blueprint.terms.intercept
 
     def _blocks(self) -> list[Block]:
-        null, deviance, aic = (format_number(float(f"{value:.4g}")) for value in (self.null_deviance, self.deviance(), self.aic()))
+        null, deviance, aic = (
+            format_number(float(f"{value:.4g}")) for value in (self.null_deviance, self.deviance(), self.aic())
+        )
         return [
             *super()._blocks(),
             "",
@@ -100,4 +102,6 @@ def glm(
     solution = fit_glm(problem, tol, maxit, _starting_values(start, frame.blueprint.names))
     model = Regression(frame, problem, solution, tol, trials=observed.trials)
     recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit)
-    return Glm(recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model)._announced()
+    return Glm(
+        recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model
+    )._announced()

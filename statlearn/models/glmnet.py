@@ -29,7 +29,9 @@ NO_P_VALUES = "Penalised estimates are shrunk and were selected on these rows, s
 
 def path_warnings(path: Path) -> tuple[str, ...]:
     if not path.lambdas[0] and len(path.lambdas) > 1:
-        raise DataError("No penalised column varies with the response, so there is no path. Check that the predictors are not constant.")
+        raise DataError(
+            "No penalised column varies with the response, so there is no path. Check that the predictors are not constant."
+        )
     notes = []
     for found, what in ((path, "solution"), (path.relaxed, "relaxed solution")):
         if found is not None and found.missed.any():
@@ -87,10 +89,14 @@ class Glmnet(Fit):
     def _at(self, s: Any, gamma: float, exact: bool) -> tuple[Path, Matrix, list[str] | None]:
         """A path, its values at `s`, and their labels; none for a single lambda given as a number."""
         if not 0 <= gamma <= 1 or (gamma != 1 and self._path.relaxed is None):
-            raise ValueError(f"gamma={gamma!r} must lie from 0 (relaxed) to 1 (penalised), and below 1 needs relax=True.")
+            raise ValueError(
+                f"gamma={gamma!r} must lie from 0 (relaxed) to 1 (penalised), and below 1 needs relax=True."
+            )
         path = self._path
         lambdas = path.lambdas if s is None else lambda_values("s", s)
-        beyond = (lambdas < path.lambdas[-1] * (1 - 1e-9)) | ((lambdas > path.lambdas[0] * (1 + 1e-9)) & bool(self.df[0]))
+        beyond = (lambdas < path.lambdas[-1] * (1 - 1e-9)) | (
+            (lambdas > path.lambdas[0] * (1 + 1e-9)) & bool(self.df[0])
+        )
         if exact and s is not None:
             from statlearn.resampling.paths import whole_path
 
@@ -148,7 +154,9 @@ class Glmnet(Fit):
 
     def _only_lambda(self, s: Any = None) -> float:
         if np.size(self.lambda_ if s is None else s) > 1:
-            raise ValueError("This needs one lambda, and the fit is a whole path. Let cv_glmnet choose it, or fit with one lambda_.")
+            raise ValueError(
+                "This needs one lambda, and the fit is a whole path. Let cv_glmnet choose it, or fit with one lambda_."
+            )
         return float(self.lambda_[0] if s is None else lambda_values("s", s)[0])
 
     def _means(self, new: NewRows, s: Any = None, gamma: float = 1) -> Matrix:
@@ -156,14 +164,19 @@ class Glmnet(Fit):
         means = LIKELIHOODS[self._problem.family].means(path.predictor(with_ones(new.design), new.offset, values))[0]
         return means.T if len(means) > 1 else means[0]
 
-    def _complexity(self) -> float:
-        return -float(self.lambda_[-1])
+    def _complexity(self) -> tuple[str, float]:
+        return "lambda", -float(self.lambda_[-1])
 
     def summary(self, s: float | None = None, *, gamma: float = 1) -> TableResult:
         """The terms that are selected at one lambda, largest first."""
         path, values, _ = self._at(s := self._only_lambda(s), gamma, False)
         table, notes = selected_terms(self._blueprint, path, values[0], self._problem)
-        heading = ["Call:", self._recipe.call(), "", f"At lambda = {s:.4g}, {len(table):,} of {count(len(self._blueprint.widths), 'term')} selected:"]
+        heading = [
+            "Call:",
+            self._recipe.call(),
+            "",
+            f"At lambda = {s:.4g}, {len(table):,} of {count(len(self._blueprint.widths), 'term')} selected:",
+        ]
         return TableResult(heading, table, (*notes, NO_P_VALUES, *self._notes()))
 
     def plot(self, ax: Any = None, *, standardised: bool = True, gamma: float = 1) -> Any:
@@ -182,7 +195,9 @@ class Glmnet(Fit):
 
     def _blocks(self) -> list[Block]:
         table = self.table
-        columns = [[f"{value:.2f}" if name != "Df" else str(value) for value in table[name]] for name in table.columns[:-1]]
+        columns = [
+            [f"{value:.2f}" if name != "Df" else str(value) for value in table[name]] for name in table.columns[:-1]
+        ]
         lambdas = format_together([float(f"{value:.4g}") for value in self.lambda_], 4)
         return [*super()._blocks(), "", Grid(list(table.columns), [*columns, lambdas], list(map(str, table.index)))]
 

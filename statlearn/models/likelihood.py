@@ -1,37 +1,71 @@
 """The methods that lm and glm share. Each only hands the work to `inference`."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Vector
+from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Heading, NamedValues
 from statlearn.display.numbers import format_together
 from statlearn.errors import check_level, one_of, warn
 from statlearn.families import Family
 from statlearn.formula.blueprint import NewRows
+from statlearn.formula.frame import Frame
 from statlearn.formula.request import row_values
+from statlearn.formula.response import Observed
 from statlearn.formula.table import as_table
 from statlearn.formula.values import vector
 from statlearn.inference import intervals, prediction
 from statlearn.inference.regression import Regression
 from statlearn.inference.summary import GeneralisedSummary, LinearSummary, Summary
 from statlearn.models.fit import Fit
+from statlearn.solvers.newton import Problem
+
+_BATCH_CELLS = 400_000
 
 
 def check_tolerance(tol: float) -> None:
     if not 0 <= tol < 1:
-        raise ValueError(f"tol={tol!r} is not between 0 and 1. It is the share of a column that must be its own for it to stay.")
+        raise ValueError(
+            f"tol={tol!r} is not between 0 and 1. It is the share of a column that must be its own for it to stay."
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LikelihoodFit(Fit):
     _model: Regression
 
-    def _complexity(self) -> float:
-        return self._model.parameters
+    def _complexity(self) -> tuple[str, float]:
+        return "coefficients", self.rank
+
+    def _regression(self, verb: str) -> Regression:
+        return self._model
+
+    def _solve_on(self, frame: Frame, observed: Observed) -> Regression:
+        """This kind of model for other rows of the same columns, started from this fit."""
+        problem = Problem(frame.design, observed.y, self._family, observed.weights, frame.offset)
+        return Regression(frame, problem, self._model.resolve(problem), self._model.tol, trials=observed.trials)
+
+    def _resolved(self, rows: Index) -> Self:
+        frame, observed = self._frame.take(rows), self._observed.take(rows)
+        return replace(self, _frame=frame, _observed=observed, _model=self._solve_on(frame, observed), _warnings=())
+
+    def _resamples_at_once(self) -> int:
+        return max(_BATCH_CELLS // max(self._frame.design.n * self.rank, 1), 1)
+
+    def _resampled_estimates(self, counts: Index) -> Matrix:
+        return self._model.resampled(counts)
+
+    def _held_out(self, train: Index, test: Index) -> Vector:
+        model = self._model
+        if self._search is None and self._blueprint.span_is_fixed and model.solution.converged:
+            found = model.resolve(model.problem.take(train))
+            if found.converged and not found.on_boundary and np.array_equal(found.triangle.kept, model.kept):
+                with np.errstate(all="ignore"):
+                    return model.family.link.inverse(model.problem.take(test).predictor(found.beta))
+        return super()._held_out(train, test)
 
     @property
     def _family(self) -> Family:
@@ -138,20 +172,26 @@ class LikelihoodFit(Fit):
         one_of("interval", interval, (None, "confidence", "prediction"))
         check_level(level)
         if interval == "prediction" and (model.family.name, model.family.link.name) != ("gaussian", "identity"):
-            raise ValueError('interval="prediction" needs normal errors. For the mean of a GLM, use interval="confidence".')
+            raise ValueError(
+                'interval="prediction" needs normal errors. For the mean of a GLM, use interval="confidence".'
+            )
         if weights is not None and interval != "prediction":
             raise ValueError('weights= only matters with interval="prediction".')
         new, labelled = self._new_rows(newdata, unseen, offset)
         if type == "terms":
             if se_fit or interval:
-                raise ValueError('type="terms" has no standard errors or intervals here. plot_effect shows a term with its band.')
+                raise ValueError(
+                    'type="terms" has no standard errors or intervals here. plot_effect shows a term with its band.'
+                )
             return labelled(prediction.term_contributions(model, new.design), self._blueprint.terms.labels)
         eta = model.eta.copy() if newdata is None else prediction.linear_predictor(model, new)
         if not (se_fit or interval):
             with np.errstate(all="ignore"):
                 return labelled(model.family.link.inverse(eta) if type == "response" else eta)
         precision = self._prediction_weights(newdata, new, weights) if interval == "prediction" else 1.0
-        table = prediction.with_uncertainty(model, new.design, eta, type == "response", se_fit, interval, level, precision)
+        table = prediction.with_uncertainty(
+            model, new.design, eta, type == "response", se_fit, interval, level, precision
+        )
         return labelled(np.column_stack(list(table.values())), list(table))
 
     def _prediction_weights(self, newdata: Any, new: NewRows, weights: Any) -> Vector | float:
@@ -164,7 +204,9 @@ class LikelihoodFit(Fit):
         if newdata is None:
             return self._model.prior_weights
         if "weights" in self._recipe.arguments:
-            warn("The fit is weighted, and these prediction intervals are for rows of weight 1. Give theirs as weights=.")
+            warn(
+                "The fit is weighted, and these prediction intervals are for rows of weight 1. Give theirs as weights=."
+            )
         return 1.0
 
     def to_statsmodels(self) -> Any:
@@ -176,4 +218,8 @@ class LikelihoodFit(Fit):
     def _blocks(self) -> list[Block]:
         model = self._model
         estimates: Block = NamedValues(model.names, format_together(model.coefficients, 4), gap=2)
-        return [*super()._blocks(), "", *([Heading("Coefficients:"), estimates] if model.names else ["No coefficients"])]
+        return [
+            *super()._blocks(),
+            "",
+            *([Heading("Coefficients:"), estimates] if model.names else ["No coefficients"]),
+        ]

@@ -1,23 +1,50 @@
 """Linear models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from statlearn.families import find_family
-from statlearn.formula.frame import learn
+from statlearn.formula.frame import Frame, learn
 from statlearn.formula.request import bind
-from statlearn.formula.response import family_response
+from statlearn.formula.response import Observed, Outcome, family_response
 from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.regression import Regression
 from statlearn.models.likelihood import LikelihoodFit, check_tolerance
 from statlearn.models.recipe import Recipe
-from statlearn.solvers.least_squares import least_squares
-from statlearn.solvers.newton import Problem, Solution
+from statlearn.resampling.nests import Nest
+from statlearn.solvers.glm import solve_linear
+from statlearn.solvers.newton import Problem
 from statlearn.threads import serial_blas
 
 
 class Lm(LikelihoodFit):
     """A fitted linear model."""
+
+    def _solve_on(self, frame: Frame, observed: Observed) -> Regression:
+        return _least_squares(frame, observed, self._model.tol)
+
+    def _nest(self, label: str | None = None, widths: Sequence[int] = ()) -> Nest | None:
+        blueprint, model = self._blueprint, self._model
+        if self._search is not None or not blueprint.span_is_fixed or not model.rank:
+            return None
+        if label is None:
+            return Nest(model, [model.kept])
+        return (
+            Nest(model, [blueprint.leading_columns(label, width) for width in widths])
+            if model.rank == len(model.names)
+            else None
+        )
+
+
+def _least_squares(frame: Frame, observed: Observed, tol: float) -> Regression:
+    problem = Problem(frame.design, observed.y, find_family("gaussian"), observed.weights, frame.offset)
+    solution, residuals = solve_linear(problem, tol)
+    return Regression(frame, problem, solution, tol, residuals)
+
+
+def linear_model(frame: Frame, tol: float) -> tuple[Outcome, Observed, Regression]:
+    outcome, observed = family_response(frame, find_family("gaussian"))
+    return outcome, observed, _least_squares(frame, observed, tol)
 
 
 @serial_blas()
@@ -49,9 +76,8 @@ def lm(
     """
     check_tolerance(tol)
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    frame, family = learn(request), find_family("gaussian")
-    outcome, observed = family_response(frame, family)
-    found = least_squares(frame.design, observed.y if frame.offset is None else observed.y - frame.offset, observed.weights, tol)
-    problem = Problem(frame.design, observed.y, family, observed.weights, frame.offset)
-    model = Regression(frame, problem, Solution(found.beta, found.triangle, found.rss, 1, True), tol, found.residuals)
-    return Lm(Recipe.of(lm, request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model)._announced()
+    frame = learn(request)
+    outcome, observed, model = linear_model(frame, tol)
+    return Lm(
+        Recipe.of(lm, request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model
+    )._announced()

@@ -26,17 +26,19 @@ def with_ones(design: Design) -> Design:
 
 def net_problem(frame: Frame, family: str) -> tuple[Outcome, Observed, NetProblem]:
     one_of("For glmnet, family", family, LIKELIHOODS)
-    if not frame.blueprint.terms.terms:
-        raise FormulaError("A penalised model needs at least one term to penalise.")
     if family == "multinomial":
         if frame.offset is not None:
-            raise FormulaError("A multinomial model takes no offset: the same amount added to every class changes nothing.")
+            raise FormulaError(
+                "A multinomial model takes no offset: the same amount added to every class changes nothing."
+            )
         outcome, observed = class_response(frame)
         y = indicators(observed.y, len(outcome.classes))
     else:
         outcome, observed = family_response(frame, find_family(family))
         y = np.ascontiguousarray(observed.y[None])
-    problem = NetProblem(with_ones(frame.design), y, family, observed.weights, frame.offset, frame.blueprint.terms.intercept)
+    problem = NetProblem(
+        with_ones(frame.design), y, family, observed.weights, frame.offset, frame.blueprint.terms.intercept
+    )
     check_response_varies(problem, outcome, None)
     return outcome, observed, problem
 
@@ -46,13 +48,16 @@ def check_response_varies(problem: NetProblem, outcome: Outcome, plan: Plan | No
     y, used = problem.y, np.ones(problem.design.n, bool) if problem.weights is None else problem.weights > 0
     if problem.family == "gaussian":
         values = y[0] if problem.offset is None else y[0] - problem.offset
-        typical = values[used.argmax()] * problem.intercept
+        typical = values[used.argmax()] * problem.intercept + 0.0
         needs = {f"The response {outcome.label} has no value but {typical:g}": values != typical}
     elif problem.family == "poisson":
         needs = {f"The response {outcome.label} has no count above zero": y[0] > 0}
     else:
         shares = y if len(y) > 1 else (1 - y[0], y[0])
-        needs = {f"The response {outcome.label} has no row of class {name!r}": share > 0 for name, share in zip(outcome.classes, shares, strict=True)}
+        needs = {
+            f"The response {outcome.label} has no row of class {name!r}": share > 0
+            for name, share in zip(outcome.classes, shares, strict=True)
+        }
     for complaint, rows in needs.items():
         if not (rows := rows & used).any():
             raise DataError(f"{complaint}, so there is nothing to fit.")
@@ -71,7 +76,10 @@ def relearner(frame: Frame, problem: NetProblem, standardize: bool) -> Any:
     blueprint = frame.blueprint
     in_products = {label for term in blueprint.terms.terms if len(term) > 1 for label in term}
     rescaled_anyway = standardize and problem.intercept
-    if all(changes == {"scale"} and rescaled_anyway and label in blueprint.terms.variables and label not in in_products for label, changes in blueprint.relearning().items()):
+    if all(
+        changes == {"scale"} and rescaled_anyway and label in blueprint.terms.variables and label not in in_products
+        for label, changes in blueprint.relearning().items()
+    ):
         return None
 
     def relearn(rows: Index) -> NetProblem:
@@ -99,7 +107,9 @@ def _by_column(argument: str, given: Any, default: float, blueprint: Blueprint) 
             values[columns[name] if name in columns else blueprint.assign[skip:] == terms[name]] = value
     elif given is not None:
         if np.ndim(given) and len(given) != len(values):
-            raise ValueError(f"{argument} has {len(given)} values for the {len(values)} columns {listing(blueprint.names[skip:])}. A dict may name just some.")
+            raise ValueError(
+                f"{argument} has {len(given)} values for the {len(values)} columns {listing(blueprint.names[skip:])}. A dict may name just some."
+            )
         values[:] = given
     if np.isnan(values).any():
         raise ValueError(f"{argument} is missing for {blueprint.names[skip + int(np.isnan(values).argmax())]!r}.")
@@ -119,7 +129,9 @@ def lambda_values(argument: str, given: Any) -> Vector:
     try:
         values = np.array(given, float, ndmin=1)
     except ValueError:
-        raise ValueError(f'{argument}={given!r} is not a number. "lambda.min" and "lambda.1se" belong to cv_glmnet.') from None
+        raise ValueError(
+            f'{argument}={given!r} is not a number. "lambda.min" and "lambda.1se" belong to cv_glmnet.'
+        ) from None
     if values.ndim > 1 or not len(values) or not (np.isfinite(values) & (values >= 0)).all():
         raise ValueError(f"{argument}={given!r} must be one or more finite numbers, none of them negative.")
     return values
@@ -140,25 +152,40 @@ def net_settings(
     relax: bool,
     group: bool,
 ) -> NetSettings:
+    if not blueprint.terms.terms:
+        raise FormulaError("A penalised model needs at least one term to penalise.")
     if not isinstance(nlambda, int | np.integer) or not 1 <= nlambda <= 10_000:
         raise ValueError(f"nlambda={nlambda!r} is not a whole number from 1 to 10,000.")
-    for name, value in (("thresh", thresh), ("lambda_min_ratio", 0.5 if lambda_min_ratio is None else lambda_min_ratio)):
+    for name, value in (
+        ("thresh", thresh),
+        ("lambda_min_ratio", 0.5 if lambda_min_ratio is None else lambda_min_ratio),
+    ):
         if not 0 < value < 1:
             raise ValueError(f"{name}={value!r} is not between 0 and 1.")
     factors = _by_column("penalty_factor", penalty_factor, 1, blueprint)
-    lower, upper = _by_column("lower_limits", lower_limits, -np.inf, blueprint), _by_column("upper_limits", upper_limits, np.inf, blueprint)
+    lower, upper = (
+        _by_column("lower_limits", lower_limits, -np.inf, blueprint),
+        _by_column("upper_limits", upper_limits, np.inf, blueprint),
+    )
     if (factors < 0).any() or not ((factors > 0) & (factors < np.inf)).any():
         raise ValueError("penalty_factor must be zero or more for every column, and above zero for at least one.")
     if (lower > 0).any() or (upper < 0).any():
-        raise ValueError(f"The limits must allow zero, and reach from {lower.max():g} up and from {upper.min():g} down.")
+        raise ValueError(
+            f"The limits must allow zero, and reach from {lower.max():g} up and from {upper.min():g} down."
+        )
     factors *= len(factors) / np.where(np.isfinite(factors), factors, 1).sum()  # as in glmnet, they average one
 
     terms = blueprint.assign[int(blueprint.terms.intercept) :]
     follows = (terms[1:] == terms[:-1]) & bool(group)  # whether a column is in one group with the one before
     limited = np.isfinite(lower) | np.isfinite(upper)
-    for clash, what in ((factors[1:] != factors[:-1], "share one penalty_factor"), (limited[1:] | limited[:-1], "have no limits")):
+    for clash, what in (
+        (factors[1:] != factors[:-1], "share one penalty_factor"),
+        (limited[1:] | limited[:-1], "have no limits"),
+    ):
         if (clash & follows).any():
-            raise ValueError(f"With group=True, the columns of {blueprint.terms.labels[terms[(clash & follows).argmax()] - 1]} must {what}.")
+            raise ValueError(
+                f"With group=True, the columns of {blueprint.terms.labels[terms[(clash & follows).argmax()] - 1]} must {what}."
+            )
     return NetSettings(
         alpha,
         np.append(0.0, factors),

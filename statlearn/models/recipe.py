@@ -2,14 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Index
+from statlearn.arrays import Index, Matrix
 from statlearn.display.document import WIDTH
 from statlearn.errors import DataError
 from statlearn.formula.request import ARGUMENT_COLUMNS, Request
@@ -44,7 +44,7 @@ class Recipe:
         defaults = _defaults(fitter)
         given = {name: _own_copy(value) for name, value in arguments.items() if not _is_default(value, defaults[name])}
         if not isinstance(data, Table):
-            request.table.name = _name_of(data)
+            request.table.name = name_of(data)
         return Recipe(fitter, str(request.formula), request.table, given | request.arguments(), request.subset_text)
 
     def refit(self, rows: Index | None = None, formula: str | None = None, **changes: Any) -> Any:
@@ -55,17 +55,32 @@ class Recipe:
         table = self.table.copy(closed=True) if rows is None else self.table.take(rows)
         return self.fitter(formula or self.formula, table, **arguments)
 
+    def held_out(self, train: Index, test: Index) -> Matrix:
+        return self.refit(train)._predict_means(self.table.take(test))
+
+    def restricted(self, rows: Index) -> "Recipe":
+        """The recipe for these rows alone, of the same table."""
+        table, column = self.table.copy(), ARGUMENT_COLUMNS["subset"]
+        table.extras[column.id] = np.bincount(rows, minlength=len(table)).astype(float)
+        return replace(self, table=table, arguments={**self.arguments, "subset": deparse(column)})
+
     def moved_to(self, data: Any) -> Table:
         """Other data, with the constants and functions that this fit captured."""
         table = as_table(data)
-        table.captured, table.functions, table.name = dict(self.table.captured), dict(self.table.functions), _name_of(data)
+        table.captured, table.functions, table.name = (
+            dict(self.table.captured),
+            dict(self.table.functions),
+            name_of(data),
+        )
         return table
 
     def arguments_for_new_data(self, replaced: Collection[str]) -> dict[str, Any]:
         arguments = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
         for name, column in ARGUMENT_COLUMNS.items():
             if name not in replaced and arguments.get(name) == deparse(column):
-                raise DataError(f"{name} was given as values for the old rows. Pass {name}= for the new data, or {name}=None.")
+                raise DataError(
+                    f"{name} was given as values for the old rows. Pass {name}= for the new data, or {name}=None."
+                )
         return arguments
 
     def call(self) -> str:
@@ -81,12 +96,16 @@ class Recipe:
         if len(text) <= WIDTH:
             return text
         unbroken = text.replace(" = ", "\0=\0")
-        return textwrap.fill(unbroken, WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False).replace("\0", " ")
+        return textwrap.fill(
+            unbroken, WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
+        ).replace("\0", " ")
 
 
-def _name_of(data: Any) -> str | None:
+def name_of(data: Any) -> str | None:
     """What the caller calls the data, for the printed call."""
     if data is None:
         return None
     layers = caller_variables().maps
-    return next((name for layer in layers for name, value in list(layer.items()) if value is data and name[:1] != "_"), None)
+    return next(
+        (name for layer in layers for name, value in list(layer.items()) if value is data and name[:1] != "_"), None
+    )

@@ -9,7 +9,7 @@ from statlearn.arrays import Index, Matrix, Vector
 from statlearn.errors import DataError
 from statlearn.folds import Plan
 from statlearn.losses import Loss
-from statlearn.resampling.scores import Scores, score_fold
+from statlearn.resampling.scores import Scores, fold_totals, score_fold
 from statlearn.solvers.net.paths import Paths, fit_paths, fits_at_once
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
 from statlearn.threads import spans, thread_map
@@ -58,7 +58,9 @@ def validate_path(
     gammas = GAMMAS if settings.relax else (1,)
     whole = None if relearn is None else whole_path(problem, settings)
 
-    def score(own: NetProblem, found: Paths, path: Path, cell: int, split: tuple[int, int]) -> tuple[Path, Vector, Vector]:
+    def score(
+        own: NetProblem, found: Paths, path: Path, cell: int, split: tuple[int, int]
+    ) -> tuple[Path, Vector, Vector]:
         assert whole is not None
         values = np.concatenate([path.at(whole.lambdas, gamma) for gamma in gammas])
         if found.moments is not None and loss.name in ("mse", "rmse", "deviance") and not plan.spread_by_rows:
@@ -85,12 +87,20 @@ def validate_path(
             folds = range(span.start, span.stop)
             found = fit_paths(problem, settings, _batch(plan, repeat, folds, whole is None))
             whole = whole or found.paths[0]
-            jobs = [(problem, found, path, cell, (repeat, fold)) for cell, (fold, path) in enumerate(zip(folds, found.paths[-len(folds) :], strict=True), 1)]
-            results += thread_map(lambda job: score(*job), jobs) if problem.design.n > 2000 else [score(*job) for job in jobs]
+            jobs = [
+                (problem, found, path, cell, (repeat, fold))
+                for cell, (fold, path) in enumerate(zip(folds, found.paths[-len(folds) :], strict=True), 1)
+            ]
+            results += (
+                thread_map(lambda job: score(*job), jobs) if problem.design.n > 2000 else [score(*job) for job in jobs]
+            )
 
     assert whole is not None
     fold_paths, means, within = zip(*results, strict=True)
     shape = (-1, len(plan.labels), plan.folds)
-    rows, weights = (np.array([np.bincount(labels + 1, summed)[1:] for labels in plan.labels]) for summed in (None, problem.weights))
+    prior = np.broadcast_to(1.0 if problem.weights is None else problem.weights, plan.labels.shape)
+    weights, rows = fold_totals(plan, prior), fold_totals(plan, prior > 0)
     spread = np.array(within).T.reshape(shape) if plan.spread_by_rows else None
-    return ValidatedPath(whole, gammas, list(fold_paths), Scores(loss, np.array(means).T.reshape(shape), weights, rows, spread))
+    return ValidatedPath(
+        whole, gammas, list(fold_paths), Scores(loss, np.array(means).T.reshape(shape), weights, rows, spread)
+    )

@@ -56,38 +56,57 @@ class Scheme:
                 if values is not None:
                     columns[name] = row_values(table, name, values)
             except FormulaError as error:
-                kinds = ' It may be a number, "loo", holdout(), forward(), a column or one label per row.' * (name == "folds")
+                kinds = ' It may be a number, "loo", holdout(), forward(), a column or one label per row.' * (
+                    name == "folds"
+                )
                 raise FormulaError(f"{name}={values!r}: {error}{kinds}") from None
         if isinstance(time := columns.get("time"), Factor) and not time.ordered:
-            raise DataError(f"time={folds.time!r} holds labels, which have no order in time. Convert it with pandas.to_datetime.")
+            raise DataError(
+                f"time={folds.time!r} holds labels, which have no order in time. Convert it with pandas.to_datetime."
+            )
         texts = {name: text for name, text in given.items() if isinstance(text, str) and text in table}
         return Scheme(folds, repeats, seed, columns, texts)
 
     def take(self, rows: Index) -> "Scheme":
         return replace(self, columns={name: take(value, rows) for name, value in self.columns.items()})
 
+    def keeping_groups_of(self, other: "Scheme") -> "Scheme":
+        """Outer folds must not part the rows that the inner ones keep together."""
+        inherits = (
+            "groups" in other.columns
+            and not {"groups", "folds"} & self.columns.keys()
+            and not isinstance(self.folds, Forward)
+        )
+        return replace(self, columns={**self.columns, "groups": other.columns["groups"]}) if inherits else self
+
     def gaps(self) -> dict[str, Mask]:
         """The rows that cannot be placed, by the argument that lacks a value."""
         return {name: absent for name, value in self.columns.items() if (absent := missing(value)).any()}
 
-    def plan(self, rows: Index) -> Plan:
-        """For these rows of the table, which must have no gaps."""
+    def plan(self, rows: Index, origins: Index) -> Plan:
+        """For these rows, which must have no gaps. Those with one origin are copies of one row of the data."""
         columns = self.take(rows).columns
         if "folds" in columns:
             codes, names = level_codes(columns["folds"])
-            return given_plan(codes, list(map(int, names)) if all(name.isdecimal() and str(int(name)) == name for name in names) else names)
+            return given_plan(
+                codes,
+                list(map(int, names)) if all(name.isdecimal() and str(int(name)) == name for name in names) else names,
+            )
         if isinstance(self.folds, Forward):
             return forward_plan(self.folds.folds, ranks(columns["time"]) if columns else np.arange(len(rows)))
         strata = strata_codes(columns["strata"]) if "strata" in columns else None
         groups = ranks(columns["groups"]) if "groups" in columns else None
-        if groups is None and len(rows) > 1 and not np.diff(rows).all():  # subset repeats rows, and copies must stay together
-            groups = ranks(rows)
+        if groups is None and (origins[1:] == origins[:-1]).any():  # subset repeats rows, and copies must stay together
+            groups = ranks(origins)
         return random_plan(len(rows), self.folds, self.repeats, self.seed, strata, groups)
+
+    @property
+    def companions(self) -> tuple[str, ...]:
+        return tuple(f"({name})" for name in self.columns)
 
     def as_arguments(self, table: Table) -> dict[str, Any]:
         """Put the columns into the table, so that they follow its rows, and give the arguments that name them."""
-        table.extras |= {f"({name})": value for name, value in self.columns.items()}
+        table.extras |= dict(zip(self.companions, self.columns.values(), strict=True))
         named: dict[str, Any] = {name: self.texts.get(name, f"({name})") for name in self.columns}
         folds = Forward(self.folds.folds, named.pop("time")) if "time" in named else self.folds
         return {"folds": folds, "repeats": self.repeats, "seed": self.seed} | named
-

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.arrays import Mask, Matrix, Vector
 from statlearn.errors import DataError
 from statlearn.folds import Plan
 from statlearn.losses import Loss
@@ -69,9 +69,62 @@ def score_fold(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None,
     return np.array([loss.score(y, one, weights) for one in predicted]), np.zeros(len(predicted))
 
 
+@np.errstate(all="ignore")
+def score_rows(
+    loss: Loss, plan: Plan, y: Vector, predicted: Matrix, weights: Vector | None, scored: Mask
+) -> tuple[Scores, Matrix | None]:
+    """From candidates x repeats x rows of held-out predictions, of which the `scored` count. Also gives the rows' losses."""
+    counted = scored if weights is None else scored * weights
+    if loss.per_row is not None:
+        losses = loss.per_row(y, predicted if predicted.ndim == 3 else predicted.swapaxes(2, 3))
+        losses[np.isnan(losses)] = np.inf  # a prediction that the loss cannot take is as wrong as can be
+        losses[:, counted == 0] = 0
+        return pool_rows(loss, plan, losses, counted), losses
+    means = np.full((len(predicted), len(plan.labels), plan.folds), np.nan)
+    for repeat, fold in plan.splits:
+        rows = np.flatnonzero((plan.labels[repeat] == fold) & (counted[repeat] > 0))
+        if len(rows):
+            held = predicted[:, repeat][:, rows]
+            means[:, repeat, fold] = score_fold(
+                loss,
+                y[rows],
+                held if held.ndim == 2 else held.swapaxes(1, 2),
+                None if weights is None else weights[rows],
+                False,
+            )[0]
+    return Scores(loss, means, fold_totals(plan, counted), fold_totals(plan, counted > 0)), None
+
+
+def fold_totals(plan: Plan, values: Matrix) -> Matrix:
+    """Sums over each fold's rows, from repeats x rows."""
+    return np.array(
+        [np.bincount(labels + 1, own, plan.folds + 1)[1:] for labels, own in zip(plan.labels, values, strict=True)]
+    )
+
+
+@np.errstate(all="ignore")
+def pool_rows(loss: Loss, plan: Plan, losses: Matrix, weights: Matrix) -> Scores:
+    if plan.is_leave_one_out:
+        return Scores(loss, losses, weights.astype(float), weights > 0)
+    totals, rows = fold_totals(plan, weights), fold_totals(plan, weights > 0)
+    means = np.array([fold_totals(plan, own * weights) for own in losses]) / totals
+    if not plan.spread_by_rows:
+        return Scores(loss, means, totals, rows)
+    centres = np.take_along_axis(np.nan_to_num(means), np.maximum(plan.labels, 0)[None], axis=2)
+    return Scores(
+        loss,
+        means,
+        totals,
+        rows,
+        np.array([fold_totals(plan, own * weights) for own in (losses - centres) ** 2]) / totals,
+    )
+
+
 def check_loss_suits(loss: Loss, plan: Plan) -> None:
     if loss.name == "auc" and plan.labels.shape[1] < 2 * plan.folds:
-        raise ValueError('AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".')
+        raise ValueError(
+            'AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".'
+        )
 
 
 def best_index(estimates: Vector, loss: Loss) -> int:

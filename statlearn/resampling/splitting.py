@@ -81,14 +81,14 @@ def _unpenalised(half: NetProblem, columns: Index, contrast: int) -> tuple[Vecto
     if family.fixed_dispersion:  # counts are often more spread than the family says, and never safely less
         dispersion = 1 if np.isin(problem.y, (0, 1)).all() and half.weights is None else max(dispersion, 1)
     errors = np.sqrt(dispersion * np.square(triangle.root).sum(axis=1))
-    # A column that stands in for an aliased one does not estimate its own coefficient.
-    entangled = (np.abs(triangle.null_space) * triangle.norms[:, None] > 1e-6 * triangle.norms[triangle.aliased]).any(axis=1)
-    errors[entangled | (errors == 0) | (not found.converged) | (df < 1)] = np.nan
+    errors[triangle.entangled | (errors == 0) | (not found.converged) | (df < 1)] = np.nan
     return np.where(np.isnan(errors), np.nan, found.beta)[half.intercept :], errors[half.intercept :], max(df, 1)
 
 
 @serial_blas()
-def split_estimates(problem: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, splits: int, seed: int) -> Splits:
+def split_estimates(
+    problem: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, splits: int, seed: int
+) -> Splits:
     if problem.weights is not None:
         problem, truth = _rows_of(problem, np.flatnonzero(problem.weights)), truth[problem.weights > 0]
     n, contrasts, stream = problem.design.n, max(len(problem.y) - 1, 1), Stream(seed)
@@ -98,7 +98,9 @@ def split_estimates(problem: NetProblem, settings: NetSettings, loss: Loss, trut
         informative = [(y > 0).sum() for y in (problem.y if problem.family != "binomial" else (truth, 1 - truth))]
         most = min(informative) / 2 / _EVENTS_PER_COLUMN
         if min(informative) < 2 * _INNER_FOLDS:
-            raise ValueError(f"Sample splitting needs at least {2 * _INNER_FOLDS} rows of each outcome, and one has {min(informative)}.")
+            raise ValueError(
+                f"Sample splitting needs at least {2 * _INNER_FOLDS} rows of each outcome, and one has {min(informative)}."
+            )
     if n < 4 * _INNER_FOLDS:
         raise ValueError(f"Sample splitting needs at least {4 * _INNER_FOLDS} rows, and there are {n}.")
     result = Splits(*np.full((2, splits, contrasts, problem.design.p), np.nan), np.ones((splits, contrasts, 1)))

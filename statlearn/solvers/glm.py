@@ -10,6 +10,7 @@ import numpy as np
 from statlearn.arrays import Vector
 from statlearn.design import Design
 from statlearn.errors import DataError
+from statlearn.solvers.least_squares import least_squares
 from statlearn.solvers.newton import Problem, Solution, first_step, newton
 from statlearn.solvers.triangle import Triangle
 from statlearn.threads import serial_blas
@@ -37,6 +38,13 @@ def fit_glm(problem: Problem, tol: float = 1e-11, maxit: int = 100, start: Vecto
         steps += taken
     solution = newton(problem, beta, tol, max(maxit - steps, 0), triangle)
     return replace(solution, iterations=solution.iterations + steps)
+
+
+def solve_linear(problem: Problem, tol: float) -> tuple[Solution, Vector]:
+    """The least-squares solution, and its residuals."""
+    y = problem.y if problem.offset is None else problem.y - problem.offset
+    found = least_squares(problem.design, y, problem.weights, tol)
+    return Solution(found.beta, found.triangle, found.rss, 1, True), found.residuals
 
 
 def statsmodels_glm(problem: Problem, endog: Any, exog: Any, **more: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Rows, Vector
+from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
 from statlearn.design import Design, Sums, Working
 from statlearn.errors import DataError
 from statlearn.families import Family
@@ -39,18 +39,22 @@ class Problem:
         eta = self.design.dot(beta)
         return eta if self.offset is None else eta + self.offset
 
-    def working(self, rows: slice, eta: Vector) -> Working:
-        """The working weights, each row's score, and the deviance: infinite where the family admits no such mean."""
+    def working(self, rows: slice, eta: Matrix, counts: Matrix | None = None) -> Working:
+        """The working weights, each row's score, and the deviance: infinite where the family admits no such mean.
+
+        `eta` may have a row for each of several fits, and `counts` then multiplies each one's weights.
+        """
         family, y = self.family, self.y[rows]
         mu = family.link.inverse(eta)
         if not family.admits(eta, mu):
             return Working(None, None, np.inf)
         slope = family.link.slope(eta, mu)
         ratio, deviances = slope / family.variance(mu), family.unit_deviance(y, mu)
-        if self.weights is None:
-            return Working(ratio * slope, ratio * (y - mu), deviances.sum())
-        ratio *= self.weights[rows]
-        return Working(ratio * slope, ratio * (y - mu), deviances @ self.weights[rows])
+        for weights in (None if self.weights is None else self.weights[rows], counts):
+            if weights is not None:
+                ratio *= weights
+                deviances *= weights
+        return Working(ratio * slope, ratio * (y - mu), deviances.sum(axis=-1))
 
     def scan(self, beta: Vector, gram: bool = True) -> Sums:
         offset = self.offset
@@ -118,6 +122,21 @@ def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
     return bool(reach > 1e-3 and np.abs(moves[~free]).max(initial=0) <= slack * reach)
 
 
+def _direction_of_perfect_rows(problem: Problem, beta: Vector) -> Vector | None:
+    """The part of `beta` that only perfectly fitted rows have any say in, if it is a way to run off."""
+    family = problem.family
+    perfect = np.isin(problem.y, family.bounds) & (
+        np.abs(family.link.inverse(problem.predictor(beta)) - problem.y) < 1e-4
+    )
+    if not perfect.any():
+        return None
+    others = (~perfect).astype(float)
+    sums = problem.design.scan(None, lambda rows, _: Working(others[rows], None))
+    triangle = factorise(problem.design, sums, lambda: others, 1e-9)
+    direction = triangle.null_space @ beta[triangle.aliased]
+    return direction if _runs_away(problem, direction, 1e-6) else None
+
+
 def _extrapolated(triangle: Triangle, beta: Vector, step: Vector, last_beta: Vector, last_step: Vector) -> Vector:
     """Anderson's secant step. Under a link that is not canonical, scoring alone may creep or zigzag."""
     now, change = triangle.factor @ step, triangle.factor @ (step - last_step)
@@ -130,6 +149,15 @@ def _extrapolated(triangle: Triangle, beta: Vector, step: Vector, last_beta: Vec
 @np.errstate(all="ignore")
 def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: Triangle | None = None) -> Solution:
     """Go on from `beta` until the score is zero. Every weight must be positive."""
+    found = _score(problem, beta, tol, maxit, like)
+    # Only under the canonical link does the last step always point the way that the estimates run off.
+    if problem.family.is_count and found.runaway is None and (found.iterations >= 10 or found.deviance < 1e-3):
+        runaway = _direction_of_perfect_rows(problem, found.beta)
+        return found if runaway is None else replace(found, runaway=runaway, converged=False)
+    return found
+
+
+def _score(problem: Problem, beta: Vector, tol: float, maxit: int, like: Triangle | None) -> Solution:
     sums = problem.scan(beta)
     if not np.isfinite(sums.total):
         beta = _flat_start(problem)
@@ -141,7 +169,7 @@ def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: T
             f"{family.link.name} link. Give some as start=, or use another link."
         )
     # With counts, a deviance near zero means a saturated fit and says nothing of the scale.
-    floor = 0.1 if problem.family.twin in ("Binomial", "Poisson") else 0.0
+    floor = 0.1 if problem.family.is_count else 0.0
     if floor and problem.weights is not None:
         floor *= min(float(problem.weights.mean()), 1)
     previous, stalls, blocked, triangle, last = np.inf, 0, False, like, None

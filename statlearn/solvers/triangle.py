@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Design, Sums
 from statlearn.threads import spans, thread_map
 
@@ -38,14 +38,19 @@ class Triangle:
 
     @property
     def aliased(self) -> Index:
-        return np.delete(np.arange(len(self.centre)), self.kept)
+        columns = np.arange(len(self.centre))
+        return columns[:0] if self.rank == len(columns) else np.delete(columns, self.kept)
+
+    @cached_property
+    def _centred_norms(self) -> Vector:
+        return _lengths(self.rows)
 
     @cached_property
     def factor(self) -> Matrix:
         """R for the columns as they are."""
         factor = self.rows + self.rows[:, :1] * self.centre
         # A column that is zero wherever there is weight comes back from centring as rounding noise.
-        factor[:, _lengths(factor) <= _NOISE * _lengths(self.rows)] = 0
+        factor[:, _lengths(factor) <= _NOISE * self._centred_norms] = 0
         return factor
 
     @cached_property
@@ -54,7 +59,7 @@ class Triangle:
 
     def least_pivots(self, tol: float) -> Vector:
         """How much of each column the earlier ones must leave for it to stay."""
-        return np.maximum(tol * self.norms, _NOISE * _lengths(self.rows))
+        return np.maximum(tol * self.norms, _NOISE * self._centred_norms)
 
     @cached_property
     def _inverse(self) -> Matrix:
@@ -77,12 +82,19 @@ class Triangle:
         directions[aliased, np.arange(len(aliased))] = 1
         return directions
 
+    @property
+    def entangled(self) -> Mask:
+        """The aliased columns, and those that stand in for them: none of these estimates its own coefficient."""
+        involved = (np.abs(self.null_space) * self.norms[:, None] > 1e-6 * self.norms[self.aliased]).any(axis=1)
+        involved[self.aliased] = True
+        return involved
+
     def effects(self, centred_score: Vector) -> Vector:
         """The step in orthonormal coordinates. `root` turns it into a step in the coefficients."""
         return centred_score[self.kept] @ self._inverse
 
     def inflation(self) -> float:
-        return float(np.square(_lengths(self.rows)[self.kept] * _lengths(self._inverse.T)).sum())
+        return float(np.square(self._centred_norms[self.kept] * _lengths(self._inverse.T)).sum())
 
 
 def factorise(

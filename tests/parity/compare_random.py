@@ -43,7 +43,9 @@ def judge(root, case, answers):
     """What became of a case, and any disagreements."""
     if "error" in answers:
         refused = faults(root, replace(case, checks=[], raises=[""]), [])
-        return (f"refused by R alone: {answers['error'].rpartition(': ')[2][:60]}" if refused else "refused by both"), []
+        return (
+            f"refused by R alone: {answers['error'].rpartition(': ')[2][:60]}" if refused else "refused by both"
+        ), []
     *answers, health = answers
     sound = health.get("values") == [1]
     pairs = list(zip(case.checks, answers, strict=True))[: None if sound else len(DESIGN)]
@@ -76,7 +78,11 @@ def main():
             verdict, found = judge(root, case, answers)
             tally[verdict] += 1
             if found:
-                print(f"[{case.name}] {case.py.split('; used')[0]}", *(f"    {fault[:300]}" for fault in found[:2]), sep="\n")
+                print(
+                    f"[{case.name}] {case.py.split('; used')[0]}",
+                    *(f"    {fault[:300]}" for fault in found[:2]),
+                    sep="\n",
+                )
     print(*(f"{number:6} {verdict}" for verdict, number in tally.most_common()), sep="\n")
     return tally["disagree"] > 0
 

@@ -9,7 +9,10 @@ from tests.parity.harness import Case
 
 FAMILIES = {
     "gaussian": (["positive"], ["identity", "log", "inverse"]),
-    "binomial": (["event", "label", "I(y > 0)", "cbind(wins, losses)", "share"], ["logit", "probit", "cloglog", "cauchit"]),
+    "binomial": (
+        ["event", "label", "I(y > 0)", "cbind(wins, losses)", "share"],
+        ["logit", "probit", "cloglog", "cauchit"],
+    ),
     "quasibinomial": (["cbind(wins, losses)", "share"], ["logit", "probit"]),
     "poisson": (["visits"], ["log", "log", "sqrt", "identity"]),
     "quasipoisson": (["visits"], ["log"]),
@@ -91,14 +94,47 @@ def random_variable(rng):
     made = [
         *(f"poly({x}, {k})", f"poly({pick(rng, ['a', 'b'])}, {k}, raw = TRUE)", f"poly(a, b, degree = {min(k, 2)})"),
         *(f"ns({x}, {k})", f"ns(a_na, df = {k + 1}, intercept = T)", f"bs({other}, df = {k + 2})", "ns(k, 3)"),
-        *(f"bs(b, knots = c(3, 6), degree = {min(k, 3)})", "ns(b, knots = quantile(b, c(.3, .7)), Boundary.knots = c(1, 8))"),
-        *(f"scale({other})", f"scale({x}, center = FALSE)", f"cbind({x}, {other})", f"I({other}^2)", f"I(-{other}/b + 1e5)"),
+        *(
+            f"bs(b, knots = c(3, 6), degree = {min(k, 3)})",
+            "ns(b, knots = quantile(b, c(.3, .7)), Boundary.knots = c(1, 8))",
+        ),
+        *(
+            f"scale({other})",
+            f"scale({x}, center = FALSE)",
+            f"cbind({x}, {other})",
+            f"I({other}^2)",
+            f"I(-{other}/b + 1e5)",
+        ),
         *("log(b)", "sqrt(b + 1)", "exp(-b/3)", "log(b, 2)", f"abs({other})", f"pmax({other}, 0.5)", "round(b / 2, 1)"),
-        *(f"I({other} > 1)", f"(b <= 4 & {f} != 'u')", "I(k %in% c(2, 11))", "I(!l_na | a > 0)", "I(k %% 3)", "I(b %/% 2)"),
+        *(
+            f"I({other} > 1)",
+            f"(b <= 4 & {f} != 'u')",
+            "I(k %in% c(2, 11))",
+            "I(!l_na | a > 0)",
+            "I(k %% 3)",
+            "I(b %/% 2)",
+        ),
         *(f"ifelse(l_na, {x}, 0)", "ifelse(a > 0, 'up', 'Down')", "is.na(a_na)"),
-        *("factor(k)", "ordered(k)", "as.factor(l)", "factor(word)", "factor(o, ordered = FALSE)", "as.numeric(o)", "I(o > 'one')"),
-        *("factor(k, levels = c(11, 2, 5))", "factor(k, c(2, 5, 10, 11), c('p', 'q', 'q', 'r'))", "relevel(factor(k), ref = 2)", "relevel(g, 'hi')"),
-        *(f"interaction(g, {pick(rng, ['l', 'f_na', 'k'])})", "interaction(l, g, sep = '_', lex.order = TRUE)", "paste(l, g)"),
+        *(
+            "factor(k)",
+            "ordered(k)",
+            "as.factor(l)",
+            "factor(word)",
+            "factor(o, ordered = FALSE)",
+            "as.numeric(o)",
+            "I(o > 'one')",
+        ),
+        *(
+            "factor(k, levels = c(11, 2, 5))",
+            "factor(k, c(2, 5, 10, 11), c('p', 'q', 'q', 'r'))",
+            "relevel(factor(k), ref = 2)",
+            "relevel(g, 'hi')",
+        ),
+        *(
+            f"interaction(g, {pick(rng, ['l', 'f_na', 'k'])})",
+            "interaction(l, g, sep = '_', lex.order = TRUE)",
+            "paste(l, g)",
+        ),
         *(f"cut({other}, c(-Inf, 0.75, 2, Inf))", "cut(b, c(1, 3, 6, 9), include.lowest = TRUE, right = FALSE)"),
         *("cut(b, c(0, 4, 10), labels = c('small', 'large'))", "cut(b, 0:3 * 3, ordered_result = TRUE)"),
         f"C({pick(rng, ['f', 'g', 'o'])}, {pick(rng, ['sum', 'contr.helmert', 'treatment', 'poly', 'contr.SAS'])})",
@@ -122,7 +158,9 @@ def random_right_side(rng, depth):
     if rng.random() < 0.12:  # an interaction comes out, and its variables stay
         first, second = rng.choice(variables, 2)
         right = f"{right} + {first} + {second}" + (f" - {first}:{second}" if first != second else "")
-    return pick(rng, ["{}"] * 6 + ["0 + {}", "{} - 1", "{} + offset(w / 20)", "{} + ifelse(a_na > 1, log(a_na - 1), NA)"]).format(right)
+    return pick(
+        rng, ["{}"] * 6 + ["0 + {}", "{} - 1", "{} + offset(w / 20)", "{} + ifelse(a_na > 1, log(a_na - 1), NA)"]
+    ).format(right)
 
 
 def random_options(rng, right, weights):
@@ -161,20 +199,30 @@ def random_fit(rng, sets, depth):
 
 
 DESIGN = [
-    ["weighted_sums(model.matrix(fit))", "fit.model_matrix().mul(np.arange(1, len(fit.model_matrix()) + 1), axis=0).sum()", 1e-7],
+    [
+        "weighted_sums(model.matrix(fit))",
+        "fit.model_matrix().mul(np.arange(1, len(fit.model_matrix()) + 1), axis=0).sum()",
+        1e-7,
+    ],
     ["nobs(fit)", "fit.nobs()"],
 ]
 FIT = [
     ["coef(fit)", "fit.coef()"],
     ["coef(summary(fit))[, 1:3, drop = FALSE]", "fit.summary().coefficients.iloc[:, :3]"],
-    ["c(df.residual(fit), deviance(fit), AIC(fit), BIC(fit))", "[fit.df_residual(), fit.deviance(), fit.aic(), fit.bic()]"],
+    [
+        "c(df.residual(fit), deviance(fit), AIC(fit), BIC(fit))",
+        "[fit.df_residual(), fit.deviance(), fit.aic(), fit.bic()]",
+    ],
     ["bare(fitted(fit))", "fit.fitted()"],
     *([f"bare(residuals(fit, {kind!r}))", f"fit.residuals({kind!r})"] for kind in ("deviance", "pearson", "working")),
     [
         "bare(columns(predict(fit, d[used(fit), ], type = 'response', se.fit = TRUE)[1:2]))",
         "fit.predict(d.loc[used(fit)], type='response', se_fit=True)",
     ],
-    ["if (df.residual(fit) > 5) printed(summary(fit)) else 0", "printed(fit.summary()) if fit.df_residual() > 5 else 0"],
+    [
+        "if (df.residual(fit) > 5) printed(summary(fit)) else 0",
+        "printed(fit.summary()) if fit.df_residual() > 5 else 0",
+    ],
 ]
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from statlearn.arrays import Matrix, Vector
 from statlearn.design import Design, Numeric, Working
 from statlearn.design.parts import width
-from statlearn.solvers.net.problem import Fits, NetProblem, NetSettings, Path
-from statlearn.solvers.net.surfaces import CentredColumns, spreads
+from statlearn.solvers.net.problem import Fits, NetProblem, NetSettings, Path, spreads
+from statlearn.solvers.net.screening import CentredColumns
 
 Solve = Callable[[NetProblem, NetSettings, Fits], Path]
 
@@ -52,7 +52,13 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
 
     def restored(path: Path) -> Path:
         values = (back[columns] @ path.values.reshape(-1, len(path.columns)).T).T.reshape(*path.values.shape[:2], -1)
-        return replace(path, columns=columns, values=values, spreads=spread[columns], relaxed=path.relaxed and restored(path.relaxed))
+        return replace(
+            path,
+            columns=columns,
+            values=values,
+            spreads=spread[columns],
+            relaxed=path.relaxed and restored(path.relaxed),
+        )
 
     return restored(found)
 
@@ -64,7 +70,9 @@ def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
     return bool(not settings.alpha and not settings.relax and plain and problem.design.p > 1.5 * problem.design.n)
 
 
-def rotated_path(problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve) -> Path:
+def rotated_path(
+    problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve
+) -> Path:
     """Ridge's coefficients lie in the span of the rows, so it can be solved on as many principal axes as there are rows."""
     spread, factors = columns.spreads[k], settings.penalty_factor
     used = np.flatnonzero((spread > 0) & np.isfinite(factors))
@@ -86,7 +94,13 @@ def rotated_path(problem: NetProblem, settings: NetSettings, fit: Fits, columns:
     size = len(roots) + 1
     everywhere = np.full(size, np.inf)
     inner = replace(settings, penalty_factor=np.append(0.0, np.ones(size - 1)), lower=-everywhere, upper=everywhere)
-    inner = replace(inner, starts=np.arange(size + 1), standardize=False, min_ratio=settings.min_ratio or 0.01, first_lambda=first_lambda)
+    inner = replace(
+        inner,
+        starts=np.arange(size + 1),
+        standardize=False,
+        min_ratio=settings.min_ratio or 0.01,
+        first_lambda=first_lambda,
+    )
     design = Design(problem.design.n, ((), (Numeric(np.ascontiguousarray((axes * roots).T)),)))
     found = solve(replace(problem, design=design), inner, fit)
     rotated = np.zeros((*found.values.shape[:2], size))

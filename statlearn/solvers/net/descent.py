@@ -13,7 +13,6 @@ from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.compiled import inner_kernel, kernel
 
 _MOST_PASSES = 10_000
-_COSINE_ERROR = 1e-5
 
 
 class Quadratic(NamedTuple):
@@ -132,7 +131,9 @@ def _is_free(penalty: Penalty, beta: Vector, g: int) -> bool:
 
 
 @inner_kernel
-def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face) -> bool:
+def _update_face(
+    q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face
+) -> bool:
     """Make the factor hold the free coefficients. False if they are too many for it."""
     upper, members, is_member, counts, space = face
     free = 0
@@ -175,7 +176,9 @@ def _update_face(q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, 
 
 
 @inner_kernel
-def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float) -> float:
+def _settle_face(
+    q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float
+) -> float:
     """Preconditioned conjugate gradients on the free coefficients. One that reaches zero or a limit stops there and leaves."""
     upper, members, is_member, counts, space = face
     residual, solved, direction, bent = space[0], space[1], space[2], space[3]
@@ -183,7 +186,9 @@ def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, pen
     for i in range(counts[0]):
         g = members[i]
         j = penalty.starts[g]
-        residual[i] = _slope(q, state, j) - penalty.strength * (penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j])
+        residual[i] = _slope(q, state, j) - penalty.strength * (
+            penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j]
+        )
     for _ in range(counts[0] + 25):
         size, product = counts[0], 0.0
         for i in range(size):
@@ -234,7 +239,15 @@ def _settle_face(q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, pen
 
 @inner_kernel
 def _sweep(
-    q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, curvatures: Vector, slopes: Vector
+    q: Quadratic,
+    state: Matrix,
+    scratch: Matrix,
+    beta: Vector,
+    penalty: Penalty,
+    groups: Index,
+    curvatures: Vector,
+    slopes: Vector,
+    tol: float,
 ) -> tuple[float, float]:
     """One coordinate update of each group. Returns the largest and the summed violation of its optimality condition."""
     worst = gain = 0.0
@@ -258,9 +271,9 @@ def _sweep(
         shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * (1 + 1e-9) else 0.0
         for j in range(first, end):
             new = min(max(shrink * slopes[j - first], penalty.lower[j]), penalty.upper[j])
-            if new != beta[j]:
+            violation = stiffness * (new - beta[j]) ** 2
+            if violation > tol / 100 or (new == 0) != (beta[j] == 0):  # a negligible move costs as much as any other
                 _move(q, state, j, new - beta[j])
-                violation = stiffness * (new - beta[j]) ** 2
                 beta[j], worst, gain = new, max(worst, violation), gain + violation
     return worst, gain
 
@@ -276,80 +289,77 @@ def _penalty_value(penalty: Penalty, beta: Vector, groups: Index) -> float:
     return total * penalty.strength
 
 
+@inner_kernel
+def _minimise(
+    q: Quadratic,
+    state: Matrix,
+    scratch: Matrix,
+    beta: Vector,
+    penalty: Penalty,
+    groups: Index,
+    working: Mask,
+    face: Face,
+    curvatures: Vector,
+    slopes: Vector,
+    tol: float,
+) -> tuple[bool, float]:
+    gain = 0.0
+    for _ in range(_MOST_PASSES):
+        if _update_face(q, scratch, beta, penalty, groups, working, face):
+            gain += _settle_face(q, state, scratch, beta, penalty, face, tol)
+        worst, swept = _sweep(q, state, scratch, beta, penalty, groups, curvatures, slopes, tol)
+        gain += swept
+        if not worst > tol:
+            return worst <= tol, gain
+    return False, gain
+
+
 @kernel
 def descend(
+    fits: Index,
     vectors: Matrix,
     weights: Matrix,
     shares: Matrix,
     state: Matrix,
-    beta: Vector,
-    curvatures: Vector,
+    beta: Matrix,
+    curvatures: Matrix,
     working: Mask,
     starts: Index,
-    lasso: Vector,
-    ridge: Vector,
+    lasso: Matrix,
+    ridge: Matrix,
     lower: Vector,
     upper: Vector,
-    strength: float,
-    factor: Matrix,
+    strengths: Vector,
+    factors: Matrix,
     members: Index,
     is_member: Mask,
     counts: Index,
-    tol: float,
-) -> tuple[bool, float, float]:
-    """Minimise over the `working` groups, in place. A negative curvature is one not yet known.
+    tol: Vector,
+) -> Matrix:
+    """Minimise each of `fits` over its `working` groups, in place. A negative curvature is one not yet known.
 
-    Returns whether the optimality conditions hold within `tol`, the model's fall in deviance, and the penalty's rise.
+    Returns, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
+    penalty's rise.
     """
-    q, penalty = Quadratic(vectors, weights, shares), Penalty(starts, lasso, ridge, lower, upper, strength)
-    face, scratch = Face(factor, members, is_member, counts, np.empty((4, len(members)))), np.empty_like(state)
-    groups, size = np.empty(len(working) + 1, np.int64), 0
-    for g in range(len(working)):
-        groups[size] = g
-        size += working[g]
-    groups, slopes = groups[:size], np.empty(len(beta) - len(working) + 1)
-    gain, before, met = 0.0, _penalty_value(penalty, beta, groups), False
-    for _ in range(_MOST_PASSES):
-        if _update_face(q, scratch, beta, penalty, groups, working, face):
-            gain += _settle_face(q, state, scratch, beta, penalty, face, tol / 10)
-        worst, swept = _sweep(q, state, scratch, beta, penalty, groups, curvatures, slopes)
-        gain += swept
-        if not worst > tol:
-            met = worst <= tol
-            break
-    return met, gain, _penalty_value(penalty, beta, groups) - before
-
-
-@kernel
-def admit(
-    cosines: Vector, lengths: Vector, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool
-) -> int:
-    """Add to the working set the groups whose gradient may pass `cut` times their penalty.
-
-    The gradient is `cosines`, in single precision, times `lengths`; `cut` is in the same unit.
-    """
-    pulls = np.empty(len(beta))
-    for j in range(len(beta)):
-        pulls[j] = ((abs(cosines[j]) + _COSINE_ERROR) * lengths[j]) ** 2 if beta[j] == 0 else np.inf
-    for g in range(len(working) if len(working) < len(beta) else 0):
-        total = 0.0
-        for j in range(starts[g], starts[g + 1]):
-            total += pulls[j]
-        pulls[g] = total
-    added = 0
-    for g in range(len(working)):
-        wanted = allowed[g] & (pulls[g] >= (cut * lasso[g]) ** 2)
-        added += wanted & ~working[g]
-        working[g] = wanted | (working[g] & (not anew))
-    return added
-
-
-@kernel
-def add_predictor(columns: Matrix, beta: Matrix, eta: Matrix) -> None:
-    """eta += beta X', passing over the zeros in beta."""
-    for c in range(beta.shape[0]):
-        for j in range(beta.shape[1]):
-            if beta[c, j] != 0:
-                coefficient = beta[c, j]
-                for i in range(eta.shape[1]):
-                    eta[c, i] += coefficient * columns[j, i]
+    results, scratch, space = np.empty((3, len(fits))), np.empty(state.shape[1:]), np.empty((4, members.shape[1]))
+    listed, slopes = np.empty(working.shape[1] + 1, np.int64), np.empty(beta.shape[1] - working.shape[1] + 1)
+    for place in range(len(fits)):
+        k, size = fits[place], 0
+        for g in range(working.shape[1]):
+            listed[size] = g
+            size += working[k, g]
+        q, groups = Quadratic(vectors[min(k, len(vectors) - 1)], weights[k], shares[k]), listed[:size]
+        penalty = Penalty(starts, lasso[k], ridge[k], lower, upper, strengths[k])
+        face, before = (
+            Face(factors[k], members[k], is_member[k], counts[k], space),
+            _penalty_value(penalty, beta[k], groups),
+        )
+        met, gain = _minimise(
+            q, state[k], scratch, beta[k], penalty, groups, working[k], face, curvatures[k], slopes, tol[k]
+        )
+        results[0, place], results[1, place], results[2, place] = (
+            met,
+            gain,
+            _penalty_value(penalty, beta[k], groups) - before,
+        )
+    return results

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from statlearn.arrays import Matrix, Vector
+from statlearn.design.moments import cell_moments
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
-from statlearn.solvers.net.surfaces import CentredColumns, GaussianGram, LikelihoodGram, RowSurface, cell_moments
+from statlearn.solvers.net.screening import CentredColumns
+from statlearn.solvers.net.surfaces import GaussianGram, LikelihoodGram, RowSurface
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
 _MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
+_CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 
 
@@ -54,7 +57,9 @@ def _first_intercepts(problem: NetProblem, fits: Fits) -> Matrix:
     weights = np.ones(problem.design.n) if problem.weights is None else problem.weights
 
     def means(values: Vector) -> Vector:
-        totals = [fits.uses @ np.bincount(fits.cells, summed, fits.uses.shape[1]) for summed in (values * weights, weights)]
+        totals = [
+            fits.uses @ np.bincount(fits.cells, summed, fits.uses.shape[1]) for summed in (values * weights, weights)
+        ]
         return totals[0] / totals[1]
 
     start = LIKELIHOODS[problem.family].link(np.column_stack([means(y) for y in problem.y]))
@@ -71,7 +76,9 @@ def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
         return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, alone), singly))
     if suits_rotation(problem, settings):
         columns = CentredColumns(problem, fits.weights(problem.weights))
-        return Paths(thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly))))
+        return Paths(
+            thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly)))
+        )
     return _fit_paths(problem, settings, fits)
 
 
@@ -79,7 +86,8 @@ def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
 def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     sizes, start, moments = fits.sizes(), _first_intercepts(problem, fits), None
     if uses_gram(problem):
-        moments, work = cell_moments(problem, fits), problem.design.p**2
+        y, work = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset, problem.design.p**2
+        moments = cell_moments(problem.design, y, problem.weights, fits.cells, fits.uses.shape[1], problem.intercept)
         if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
             return Paths(Walk(problem, settings, LikelihoodGram(problem, fits, *moments), sizes, start).paths())
     else:
@@ -87,9 +95,12 @@ def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
         columns = CentredColumns(problem, weights)
 
     def walk(team: slice) -> list[Path]:
-        surface = RowSurface(problem, columns, weights, team) if moments is None else GaussianGram(*moments, fits.uses[team])
+        surface = (
+            RowSurface(problem, columns, weights, team) if moments is None else GaussianGram(*moments, fits.uses[team])
+        )
         return Walk(problem, settings, surface, sizes[team], start[team]).paths()
 
     with serial_blas() as threads:
-        teams = spans(len(sizes), -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1)))
+        team_size = -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1))
+        teams = spans(len(sizes), 1 if moments is not None and work > _CACHED_CELLS else team_size)
         return Paths([path for paths in thread_map(walk, teams) for path in paths], moments)

@@ -104,7 +104,9 @@ class NetSettings:
     standardize: bool = True
     thresh: float = 1e-7
     relax: bool = False
-    first_lambda: Callable[[Matrix], Vector] | None = None  # from the null gradient, where ridge runs on rotated columns
+    first_lambda: Callable[[Matrix], Vector] | None = (
+        None  # from the null gradient, where ridge runs on rotated columns
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +143,11 @@ class Path:
         position = np.interp(-lambdas, -self.lambdas, np.arange(len(self.lambdas)))
         left = np.floor(position).astype(np.intp)
         share = (position - left)[:, None, None]
-        values = self.values if gamma == 1 or self.relaxed is None else gamma * self.values + (1 - gamma) * self.relaxed.values
+        values = (
+            self.values
+            if gamma == 1 or self.relaxed is None
+            else gamma * self.values + (1 - gamma) * self.relaxed.values
+        )
         return (1 - share) * values[left] + share * values[np.minimum(left + 1, len(values) - 1)]
 
     def predictor(self, design: Design, offset: Vector | None, values: Matrix) -> Matrix:
@@ -155,3 +161,9 @@ class Path:
             eta = design.dot(full.T).T
         eta = eta.reshape(*values.shape[:2], design.n)
         return eta if offset is None else eta + offset
+
+
+def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
+    """Standard deviations from the moments of the centred columns. A constant column's is exactly zero."""
+    variances = squares - means**2
+    return np.sqrt(np.where(variances > 1e-13 * squares + 1e-28 * centre**2, variances, 0))

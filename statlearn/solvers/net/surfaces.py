@@ -9,41 +9,28 @@ from dataclasses import replace
 import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.design import Design, Numeric, Working
-from statlearn.solvers.net.descent import add_predictor, admit
-from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem
-from statlearn.threads import spans, thread_map
+from statlearn.design import Working
+from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, spreads
+from statlearn.solvers.net.screening import CentredColumns, Screen, predictors
 
-_NONE = np.empty((0, 0))
 # No row's predictor may move further than this before the Hessian is renewed, which keeps it right within a factor of e.
 _MOST_DRIFT = 1.0
-_TILE = 64  # columns. BLAS multiplies small matrices without copying them first, which is twice as quick.
-
-
-def rough_centre(problem: NetProblem) -> Vector:
-    design = problem.design
-    centre = design.take(slice(0, None, max(design.n // 500, 1))).dense().mean(axis=0) * problem.intercept
-    centre[0] = 0
-    return centre
-
-
-def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
-    """Standard deviations from the moments of the centred columns. A constant column's is exactly zero."""
-    variances = squares - means**2
-    return np.sqrt(np.where(variances > 1e-13 * squares + 1e-28 * centre**2, variances, 0))
 
 
 class Surface:
     is_exact = False  # the loss is the quadratic itself
-    screen: "Screen | None" = None  # where slopes are dear, only a working set of them is kept current
+    screen: Screen | None = None  # where slopes are dear, only a working set of them is kept current
     centre: Vector
     spreads: Matrix  # fits x columns
     loss: Vector  # per unit of weight
     saturated: Vector
     state: Matrix
+    hessians: Matrix
 
-    def quadratic(self, fit: int) -> tuple[Matrix, Matrix, Matrix]:
-        raise NotImplementedError
+    def quadratic(self) -> tuple[Matrix, Matrix, Matrix]:
+        """Each fit's vectors, weights and shares, as `descend` takes them."""
+        none = np.empty((len(self.state), 0, 0))
+        return self.hessians, none, none
 
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
         """Bring `loss` and `state` to the fits' new coefficients. A `settled` fit's step was too small to bend the model."""
@@ -65,30 +52,6 @@ class Surface:
         return self.state[:, 0]
 
 
-def cell_moments(problem: NetProblem, fits: Fits) -> tuple[Vector, Matrix]:
-    """A centre for the columns and the response, and each cell's weighted cross-products of them, the response last."""
-    design, weights = problem.design, problem.weights
-    y = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset
-    joint = Design(design.n, (*design.terms, (Numeric(y[None]),)))
-    if design.mix is not None:
-        from scipy import sparse
-
-        joint = joint.mixed(sparse.block_diag([design.mix, [[1.0]]], "csc"))
-    centre = rough_centre(replace(problem, design=joint))
-    sizes = np.bincount(fits.cells, minlength=fits.uses.shape[1])
-    if len(sizes) > 1:
-        order = np.argsort(fits.cells.astype(np.int16), kind="stable")
-        joint, weights = joint.take(order), None if weights is None else weights[order]
-
-    def moments(rows: slice) -> Matrix:
-        own = None if weights is None else weights[rows]
-        sums = joint.take(rows).scan(None, lambda block, _: Working(None if own is None else own[block], None))
-        return sums.gram_about(centre)
-
-    ends = np.cumsum(sizes)
-    return centre, np.array(thread_map(moments, [slice(end - size, end) for end, size in zip(ends, sizes, strict=True)]))
-
-
 class GaussianGram(Surface):
     """Least squares from cross-products alone."""
 
@@ -102,9 +65,6 @@ class GaussianGram(Surface):
         self.products, self.squares = totals[:, -1, :-1].copy(), totals[:, -1, -1].copy()
         self.state, self.loss, self.saturated = self.products[:, None].copy(), self.squares / 2, np.zeros(len(uses))
 
-    def quadratic(self, fit: int) -> tuple[Matrix, Matrix, Matrix]:
-        return self.hessians[fit], _NONE, _NONE
-
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
         pulls = self.products + self.state[:, 0]
         beyond_level = np.einsum("kj,kj->k", beta[:, 1:], pulls[:, 1:]) + (beta[:, 0] - self.level) * pulls[:, 0]
@@ -112,7 +72,9 @@ class GaussianGram(Surface):
 
     def reset(self, beta: Matrix, fits: Index) -> None:
         for fit in fits:
-            self.state[fit, 0] = self.products[fit] - self.hessians[fit] @ np.append(beta[fit, 0] - self.level, beta[fit, 1:])
+            self.state[fit, 0] = self.products[fit] - self.hessians[fit] @ np.append(
+                beta[fit, 0] - self.level, beta[fit, 1:]
+            )
         super().reset(beta, fits)
 
 
@@ -131,10 +93,7 @@ class LikelihoodGram(Surface):
         self.at, self.slope_at, self.surprise = (np.zeros((count, classes * columns)) for _ in range(3))
         self.eta = np.zeros((count, classes, problem.design.n), np.float32)
         self.anchors = np.full_like(self.eta, np.inf)  # where each fit's Hessian was taken
-        self.hessians, self.extra_passes = [_NONE] * count, 0
-
-    def quadratic(self, fit: int) -> tuple[Matrix, Matrix, Matrix]:
-        return self.hessians[fit], _NONE, _NONE
+        self.hessians, self.extra_passes = np.empty((count, classes * columns, classes * columns)), 0
 
     def anticipate(self, fits: Index) -> None:
         # The model errs in much the same way at each step, so the last error corrects the next.
@@ -148,12 +107,18 @@ class LikelihoodGram(Surface):
 
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
         near, far = fits[settled], fits[~settled]
-        self.loss[near] -= np.einsum("kj,kj->k", beta[near] - self.at[near], self.slope_at[near] + self.state[near, 0]) / 2
+        self.loss[near] -= (
+            np.einsum("kj,kj->k", beta[near] - self.at[near], self.slope_at[near] + self.state[near, 0]) / 2
+        )
         if len(far):
             problem, chosen = self.problem, slice(None) if len(far) == len(beta) else far
 
             def respond(rows: slice, flat: Matrix) -> Working:
-                eta, y, weights = flat.reshape(len(far), len(problem.y), -1), problem.y[:, rows], self.weights[chosen, rows]
+                eta, y, weights = (
+                    flat.reshape(len(far), len(problem.y), -1),
+                    problem.y[:, rows],
+                    self.weights[chosen, rows],
+                )
                 if problem.offset is not None:
                     eta += problem.offset[rows]
                 self.eta[chosen, :, rows] = eta
@@ -165,7 +130,9 @@ class LikelihoodGram(Surface):
             sums = problem.design.scan(self._uncentred(beta[far]), respond, gram=False)
             slopes = sums.score_about(self.centre).reshape(len(far), -1)
             anticipated = np.isnan(self.slope_at[far, :1])
-            self.surprise[far] = np.where(anticipated, self.surprise[far] + slopes - self.state[far, 0], self.surprise[far])
+            self.surprise[far] = np.where(
+                anticipated, self.surprise[far] + slopes - self.state[far, 0], self.surprise[far]
+            )
             self.loss[far], self.state[far, 0] = sums.total, slopes
         self.at[fits], self.slope_at[fits] = beta[fits], self.state[fits, 0]
 
@@ -178,7 +145,7 @@ class LikelihoodGram(Surface):
             return design.scan(None, lambda rows, _: Working(row_weights[rows], None)).gram_about(self.centre)
 
         if len(mu) == 1:
-            return np.ascontiguousarray(gram(weights * self.likelihood.variance(mu[0])))
+            return gram(weights * self.likelihood.variance(mu[0]))
         hessian = np.zeros((len(mu), design.p, len(mu), design.p))
         for first in range(len(mu)):
             for second in range(first):
@@ -207,54 +174,10 @@ class LikelihoodGram(Surface):
             near = others[self._distances(others, [self.eta[source]] * len(others)) <= _MOST_DRIFT / 2]
             near = np.union1d(near, [source])
             hessian = self._hessian(beta[source], prior / prior.sum() if len(near) > 1 else self.weights[source])
-            for fit in near:
-                self.hessians[fit] = hessian
+            self.hessians[near] = hessian
             self.anchors[near], self.surprise[near], self.extra_passes = self.eta[source], 0, 0
             stale, renewed = np.setdiff1d(stale, near), renewed + near.tolist()
         return renewed
-
-
-class CentredColumns:
-    """The design as one matrix, with a float32 copy in tiles for screening, and each fit's standard deviations."""
-
-    def __init__(self, problem: NetProblem, weights: Matrix) -> None:
-        columns = problem.design.dense().T
-        self.values = columns if columns.flags.writeable and columns.flags.c_contiguous else np.array(columns, order="C")
-        self.rough = np.empty((-(-len(columns) // _TILE), columns.shape[1], _TILE), np.float32)
-        self.centre, self.lengths, self.spreads = np.zeros(len(columns)), np.ones(len(columns)), np.empty((len(weights), len(columns)))
-
-        def prepare(part: slice) -> None:
-            block, centre = self.values[part], self.centre[part]
-            centre[:] = block.mean(axis=1) * problem.intercept
-            centre[: part.start == 0] = 0
-            block -= centre[:, None]
-            squares = block**2
-            self.spreads[:, part] = spreads(centre, weights @ block.T, weights @ squares.T)
-            self.lengths[part] = np.maximum(np.sqrt(squares.sum(axis=1)), 1e-300)
-            units = np.zeros((-(-len(block) // _TILE) * _TILE, block.shape[1]), np.float32)
-            np.divide(block, self.lengths[part, None], out=units[: len(block)])
-            self.rough[part.start // _TILE : -(-part.stop // _TILE)] = units.reshape(-1, _TILE, block.shape[1]).transpose(0, 2, 1)
-
-        thread_map(prepare, spans(len(columns), _TILE * max(2000 // columns.shape[1], 1)))
-
-
-class Screen:
-    """Every column's cosine with each fit's residuals, in single precision: enough to tell which may enter."""
-
-    def __init__(self, columns: CentredColumns, fits: int, classes: int) -> None:
-        self.tiles, self.lengths = columns.rough, np.tile(columns.lengths, classes)
-        self.cosines, self.sizes = np.zeros((fits, len(self.lengths)), np.float32), np.ones(fits)
-
-    def update(self, state: Matrix, fits: Index) -> None:
-        residuals = state[fits]
-        self.sizes[fits] = np.maximum(np.sqrt(np.einsum("kci,kci->k", residuals, residuals)), 1e-300)
-        directions = (residuals / self.sizes[fits, None, None]).astype(np.float32).reshape(-1, state.shape[2])
-        products = np.empty((len(directions), len(self.tiles), _TILE), np.float32)
-        np.matmul(directions, self.tiles, out=products.transpose(1, 0, 2))
-        self.cosines[fits] = products.reshape(len(directions), -1)[:, : len(self.lengths) // state.shape[1]].reshape(len(fits), -1)
-
-    def admit(self, fit: int, beta: Vector, starts: Index, lasso: Vector, cut: float, allowed: Mask, working: Mask, anew: bool) -> int:
-        return admit(self.cosines[fit], self.lengths, beta, starts, lasso, cut / self.sizes[fit], allowed, working, anew)
 
 
 class RowSurface(Surface):
@@ -267,14 +190,23 @@ class RowSurface(Surface):
         self.saturated, self.loss = self.weights @ self.likelihood.saturated(problem.y), np.zeros(len(self.weights))
         self.state, self.curvature, self.shares = (np.zeros((len(self.weights), *problem.y.shape)) for _ in range(3))
 
-    def quadratic(self, fit: int) -> tuple[Matrix, Matrix, Matrix]:
-        return self.columns.values, self.curvature[fit], self.shares[fit] if len(self.problem.y) > 1 else _NONE
+    def quadratic(self) -> tuple[Matrix, Matrix, Matrix]:
+        return (
+            self.columns.values[None],
+            self.curvature,
+            self.shares if len(self.problem.y) > 1 else np.empty((len(self.state), 0, 0)),
+        )
 
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
+        if self.is_exact:  # descending kept the residuals up to date
+            self.loss = (self.state[:, 0] ** 2 / np.maximum(self.weights, 1e-300)).sum(axis=1) / 2
+        else:
+            self.reset(beta, fits)
+
+    def reset(self, beta: Matrix, fits: Index) -> None:
         problem, weights = self.problem, self.weights[fits]
         eta = np.zeros((len(fits), *problem.y.shape))
-        for place, fit in enumerate(fits):
-            add_predictor(self.columns.values, beta[fit].reshape(len(problem.y), -1), eta[place])
+        predictors(fits, self.columns.values, beta, eta)
         loss, mu = self.likelihood.evaluate(eta if problem.offset is None else eta + problem.offset, problem.y)
         self.loss[fits], self.state[fits] = np.einsum("ki,ki->k", loss, weights), (problem.y - mu) * weights[:, None]
         self.curvature[fits], self.shares[fits] = self.likelihood.variance(mu) * weights[:, None], mu

@@ -13,11 +13,14 @@ from statlearn.threads import thread_map
 _MOST_NEWTON_STEPS, _MOST_HALVINGS = 100, 25
 _LEAST_PATH, _MOST_EXPLAINED = 5, 0.999
 _LEAST_ALPHA = 1e-3  # ridge has no lambda that zeroes everything, so glmnet starts where this alpha would
+_CARE = 1e-4
 _THREADED_FROM = 150  # coefficients
 
 
 class Walk:
-    def __init__(self, problem: NetProblem, settings: NetSettings, surface: Surface, sizes: Index, start: Matrix) -> None:
+    def __init__(
+        self, problem: NetProblem, settings: NetSettings, surface: Surface, sizes: Index, start: Matrix
+    ) -> None:
         self.problem, self.settings, self.surface, self.sizes = problem, settings, surface, sizes
         self.likelihood, self.everyone = LIKELIHOODS[problem.family], np.arange(len(sizes))
         fits, classes, columns = len(sizes), len(problem.y), problem.design.p
@@ -25,22 +28,34 @@ class Walk:
         self.starts = np.append((np.arange(classes)[:, None] * columns + firsts).ravel(), classes * columns)
         self.lower, self.upper = np.tile(settings.lower, classes), np.tile(settings.upper, classes)
 
-        allowed = (np.maximum.reduceat(surface.spreads, firsts, axis=1) > 0) & np.isfinite(settings.penalty_factor[firsts])
+        allowed = (np.maximum.reduceat(surface.spreads, firsts, axis=1) > 0) & np.isfinite(
+            settings.penalty_factor[firsts]
+        )
         allowed[:, 0] = problem.intercept
         factors = np.where(np.isfinite(settings.penalty_factor), settings.penalty_factor, 0)[firsts]
         scales = surface.spreads[:, firsts] if settings.standardize else np.ones((fits, len(firsts)))
         self.allowed = np.tile(allowed, classes)
         self.group_weights = np.tile(factors * np.sqrt(np.diff(settings.starts)) * scales, classes)
-        self.lasso, self.ridge = settings.alpha * self.group_weights, np.tile((1 - settings.alpha) * factors * scales**2, classes)
+        self.lasso, self.ridge = (
+            settings.alpha * self.group_weights,
+            np.tile((1 - settings.alpha) * factors * scales**2, classes),
+        )
 
         groups = len(self.starts) - 1
         self.beta = np.zeros((fits, classes * columns))
         self.beta[:, ::columns] = start
         self.curvatures, self.working = np.full((fits, groups), -1.0), np.zeros((fits, groups), bool)
         room = min(groups, max(3 * problem.design.n * classes // 2, 100)) if surface.screen else groups
-        self.faces = [
-            (np.empty((room, room)), np.zeros(room, np.int64), np.zeros(groups, bool), np.zeros(2, np.int64)) for _ in sizes
-        ]
+        room += room % 64 == 0  # rows a power of two apart would share cache lines
+        self.faces = (
+            np.empty((fits, room, room)),
+            np.zeros((fits, room), np.int64),
+            np.zeros((fits, groups), bool),
+            np.zeros((fits, 2), np.int64),
+        )
+        # A fold only scores lambdas, and is solved to glmnet's own standard. The fit that users see is solved further.
+        self.care = np.where(sizes == problem.design.n, _CARE, 1.0)
+        self.newton_care = np.sqrt(self.care) if surface.screen is None else np.full(fits, 10.0) * np.sqrt(self.care)
         surface.reset(self.beta, self.everyone)
         self.tol = self.null_deviance = self.deviance()
 
@@ -48,15 +63,15 @@ class Walk:
         return 2 * (self.surface.loss - self.surface.saturated)
 
     def _descend(self, fits: Index, strengths: Vector) -> Matrix:
-        surface = self.surface
+        unknowns = self.surface.state, self.beta, self.curvatures, self.working
+        penalty = self.starts, self.lasso, self.ridge, self.lower, self.upper, strengths
 
-        def run(k: int) -> tuple[bool, float, float]:
-            unknowns = surface.state[k], self.beta[k], self.curvatures[k], self.working[k]
-            penalty = self.starts, self.lasso[k], self.ridge[k], self.lower, self.upper, strengths[k]
-            return descend(*surface.quadratic(k), *unknowns, *penalty, *self.faces[k], self.tol[k] / 1000)
+        def run(some: Index) -> Matrix:
+            return descend(some, *self.surface.quadratic(), *unknowns, *penalty, *self.faces, self.tol * self.care)
 
-        threaded = self.beta.shape[1] >= _THREADED_FROM
-        return np.array(thread_map(run, fits.tolist()) if threaded else [run(k) for k in fits.tolist()]).T
+        if self.surface.screen is not None or self.surface.is_exact or self.beta.shape[1] < _THREADED_FROM:
+            return run(fits)  # these come in teams, each on a thread already
+        return np.hstack(thread_map(run, np.array_split(fits, min(len(fits), 4))))
 
     def _newton(self, fits: Index, strengths: Vector, along_path: bool) -> Index:
         """Solve on the working sets. Returns the fits that miss the optimality conditions."""
@@ -69,7 +84,7 @@ class Walk:
             before, loss = None if surface.is_exact else self.beta[fits], surface.loss[fits]
             met, gains, rises = self._descend(fits, strengths)
             # The first step at a lambda is always checked against the data.
-            settled = (gains < self.tol[fits]) & (attempt > 0) | surface.is_exact
+            settled = (gains < self.tol[fits] * self.newton_care[fits]) & (attempt > 0) | surface.is_exact
             surface.move(self.beta, fits, settled)
             slack = self.tol[fits] + 1e-14 * np.abs(loss)
             for halving in range(0 if before is None else _MOST_HALVINGS):
@@ -90,18 +105,17 @@ class Walk:
             self.working[:] = self.allowed
             return self._newton(fits, strengths, along_path)
 
-        def admit(k: int, cut: float, anew: bool) -> int:
-            return screen.admit(k, self.beta[k], self.starts, self.lasso[k], cut, self.allowed[k], self.working[k], anew)
+        def admit(some: Index, cuts: Vector, anew: bool) -> Index:
+            return screen.admit(some, self.beta, self.starts, self.lasso, cuts, self.allowed, self.working, anew)
 
         # The strong rule guesses which coefficients may enter, and the whole gradient then checks the guess.
-        for k in fits.tolist():
-            admit(k, max(2 * strengths[k] - last[k], 0), True)
+        admit(fits, np.maximum(2 * strengths - last, 0), True)
         missed = np.zeros(len(self.beta), bool)
         while len(fits):
             missed[fits] = False
             missed[self._newton(fits, strengths, along_path)] = True
             screen.update(self.surface.state, fits)
-            fits = fits[[admit(k, strengths[k], False) > 0 for k in fits.tolist()]]
+            fits = admit(fits, strengths, False)
         return np.flatnonzero(missed)
 
     def _solve_unpenalised(self, fits: Index, chosen: Mask) -> Index:
@@ -114,7 +128,9 @@ class Walk:
         self.tol = 1e-14 * np.maximum(self.null_deviance, 1e-300)
         self._solve_unpenalised(self.everyone, self.allowed & is_intercept)
         self.null_deviance = np.maximum(self.deviance(), 1e-300)
-        if self.problem.family == "gaussian":  # glmnet scales y to unit variance first, so a ridge lambda is in units of sd(y)
+        if (
+            self.problem.family == "gaussian"
+        ):  # glmnet scales y to unit variance first, so a ridge lambda is in units of sd(y)
             self.ridge /= np.sqrt(self.null_deviance)[:, None]
         unpenalised = self.allowed & (self.group_weights == 0)
         self.tol = min(thresh, 1e-12) * self.null_deviance
@@ -135,7 +151,9 @@ class Walk:
         if settings.lambdas is None:
             usual = np.where(self.sizes < self.problem.design.p - 1, 1e-2, 1e-4)
             ratios = usual if settings.min_ratio is None else np.full(len(tops), settings.min_ratio)
-            return tops[:, None] * ratios[:, None] ** np.linspace(0, 1, settings.nlambda), np.ones(settings.nlambda, bool)
+            return tops[:, None] * ratios[:, None] ** np.linspace(0, 1, settings.nlambda), np.ones(
+                settings.nlambda, bool
+            )
         steps, wanted, here = [], [], float(tops.max())
         for goal in settings.lambdas:
             while (here := 0.7 * here) > max(goal, 1e-4 * tops.max()) and settings.alpha:
@@ -150,7 +168,9 @@ class Walk:
         rule, settings = self.likelihood, self.settings
         if settings.lambdas is not None or len(explained) < _LEAST_PATH:
             return np.zeros(len(self.beta), bool)
-        pinned = not (settings.lower.all() and settings.upper.all())  # a limit of zero can stall a path that later goes on
+        pinned = not (
+            settings.lower.all() and settings.upper.all()
+        )  # a limit of zero can stall a path that later goes on
         least = rule.least_gain * (explained[-1] if rule.gain_is_relative else 1)
         return (explained[-1] > _MOST_EXPLAINED) | (explained[-1] - explained[-1 - rule.lag] < least) & (not pinned)
 
@@ -160,7 +180,9 @@ class Walk:
         records = [_Record() for _ in self.everyone]
         running, explained = self.everyone, []
         for step, strengths in enumerate(sequences.T.copy()):
-            at_top = (strengths[running] >= tops[running]) & (self.settings.alpha >= _LEAST_ALPHA) | (tops[running] == 0)
+            at_top = (strengths[running] >= tops[running]) & (self.settings.alpha >= _LEAST_ALPHA) | (
+                tops[running] == 0
+            )
             moving = running[~at_top]
             missed = self.solve(moving, strengths, last, self.settings.lambdas is None).tolist() if len(moving) else []
             last = np.minimum(strengths, tops)
@@ -174,7 +196,9 @@ class Walk:
         if not self.settings.relax:
             return paths
         relaxed = self._relaxed(records)
-        return [replace(path, relaxed=self._path(k, relaxed[k], path.lambdas, path.columns)) for k, path in enumerate(paths)]
+        return [
+            replace(path, relaxed=self._path(k, relaxed[k], path.lambdas, path.columns)) for k, path in enumerate(paths)
+        ]
 
     def _relaxed(self, records: list["_Record"]) -> list["_Record"]:
         """For each lambda, the unpenalised fit of the columns that it selected."""
@@ -213,7 +237,9 @@ class Walk:
         if classes > 1:  # only differences between the classes' intercepts mean anything
             values[..., 0] -= values[..., 0].mean(axis=1, keepdims=True)
         explained, spreads = np.maximum(record.explained, 0), self.surface.spreads[k, columns]
-        return Path(lambdas[: len(values)], columns, values, explained, self.null_deviance[k], spreads, np.array(record.missed))
+        return Path(
+            lambdas[: len(values)], columns, values, explained, self.null_deviance[k], spreads, np.array(record.missed)
+        )
 
 
 class _Record:

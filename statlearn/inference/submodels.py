@@ -1,0 +1,114 @@
+"""Fits to some of a model's columns. Those of a linear model need only its triangular factor, not its rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from statlearn.arrays import ALL, Index, Mask, Matrix, Vector
+from statlearn.design import Design
+from statlearn.inference.regression import Regression
+from statlearn.solvers.glm import refit
+from statlearn.solvers.newton import Problem, Solution
+from statlearn.solvers.together import score_together
+
+Outcome = tuple[float, int]  # deviance and rank
+_BATCH_CELLS = 2_000_000
+
+
+class Submodels:
+    def __init__(self, model: Regression) -> None:
+        self.model, self.problem, self.beyond = (
+            model,
+            model.problem.weighted_rows() if not model.is_linear else model.problem,
+            0.0,
+        )
+        triangle = model.solution.triangle
+        if model.is_linear and model.rank:
+            self.problem = Problem(Design.of(triangle.factor), triangle.factor @ model.solution.beta, model.family)
+            self.beyond = model.solution.deviance
+
+    def solve(self, columns: Index, start: Vector | None = None) -> Solution:
+        """`columns` may come in any order, which decides those that count as aliased."""
+        model = self.model
+        if np.array_equal(columns, np.arange(len(model.names))):
+            return model.solution
+        if start is None and not model.is_linear:  # the nearest point on the model's quadratic
+            factor = model.solution.triangle.factor
+            scales = np.where((norms := model.solution.triangle.norms[columns]) > 0, norms, 1)
+            start = np.linalg.lstsq(factor[:, columns] / scales, factor @ model.solution.beta, rcond=1e-10)[0] / scales
+        found = model.resolve(self.problem.select(columns), start)
+        if not (found.converged or model.is_linear or found.runaway is not None):
+            found = min(
+                found, refit(self.problem.select(columns), None, model.tol), key=lambda solution: solution.deviance
+            )
+        return replace(found, deviance=found.deviance + self.beyond)
+
+    def without_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
+        """The deviance and rank when each group, given by places within `columns`, is dropped in turn."""
+        root, beta, rank = current.triangle.root, current.beta, current.triangle.rank
+        if rank < len(columns) or not current.converged:
+            return [self._outcome(np.delete(columns, group)) for group in groups]
+        covariance = root @ root.T
+        pulls = [
+            beta[g] / covariance[g[0], g[0]] if len(g) == 1 else np.linalg.solve(covariance[np.ix_(g, g)], beta[g])
+            for g in groups
+        ]
+        if self.model.is_linear:
+            return [
+                (current.deviance + float(pull @ beta[group]), rank - len(group))
+                for pull, group in zip(pulls, groups, strict=True)
+            ]
+        starts = np.array([beta - pull @ covariance[group] for pull, group in zip(pulls, groups, strict=True)])
+        used = np.ones(starts.shape, bool)
+        for own, group in zip(used, groups, strict=True):
+            own[group] = False
+        return self._together(columns, beta, starts * used, used)
+
+    def with_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
+        """The same when each group of the model's other columns is added in turn."""
+        if not self.model.is_linear and self.model.rank == len(self.model.names) and current.converged:
+            everything = np.concatenate([columns, *groups])
+            owners = np.repeat(np.arange(-1, len(groups)), [len(columns), *map(len, groups)])
+            used = (owners < 0) | (owners == np.arange(len(groups))[:, None])
+            beta = np.append(current.beta, np.zeros(len(everything) - len(columns)))
+            return self._together(everything, beta, np.tile(beta, (len(groups), 1)), used)
+        clear = np.zeros(len(self.model.names), bool)
+        if self.beyond:
+            matrix = self.problem.design.dense()
+            basis = matrix[:, columns] @ current.triangle.root
+            left, residuals = matrix - basis @ (basis.T @ matrix), self.problem.y - matrix[:, columns] @ current.beta
+            squares = np.einsum("ij,ij->j", left, left)
+            clear = squares > 1e-8 * self.model.solution.triangle.norms**2
+            deviances = np.maximum(
+                current.deviance - (residuals @ left) ** 2 / np.where(clear, squares, 1), self.beyond
+            )
+        return [
+            (deviances[group[0]], current.triangle.rank + 1)
+            if len(group) == 1 and clear[group[0]]
+            else self._outcome(np.append(columns, group))
+            for group in groups
+        ]
+
+    def _outcome(self, columns: Index, start: Vector | None = None) -> Outcome:
+        found = self.solve(columns, start)
+        return found.deviance, found.triangle.rank
+
+    def _together(self, columns: Index, beta: Vector, starts: Matrix, used: Mask) -> list[Outcome]:
+        """GLMs on the `used` among some columns of full rank, all near `beta`."""
+        solved = np.zeros(len(starts), bool)
+        if len(starts) and self.problem.design.is_small and len(starts) * len(columns) ** 2 < _BATCH_CELLS:
+            norms = self.model.solution.triangle.norms[columns]
+            matrix = self.problem.design.dense()[:, columns] / norms
+            eta = matrix @ (beta * norms)
+            weights = self.problem.working(
+                ALL, eta if self.problem.offset is None else eta + self.problem.offset
+            ).weights
+            information, pairs = (matrix.T * weights) @ matrix, used[:, None] & used[:, :, None]
+            if np.linalg.eigvalsh(information)[0] > 1e-9:
+                inverses = np.linalg.inv(np.where(pairs, information, np.eye(len(columns)))) * pairs
+                _, deviances, solved = score_together(self.problem, matrix, starts * norms, inverses, 1e-12)
+        return [
+            (deviances[k], int(used[k].sum())) if solved[k] else self._outcome(columns[used[k]], starts[k, used[k]])
+            for k in range(len(starts))
+        ]

@@ -1,0 +1,241 @@
+"""Candidates on common rows and folds. Everything that cross-validates goes through here."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Index, Mask, Matrix, Vector
+from statlearn.errors import DataError, collected_warnings, count, listing
+from statlearn.folds import Plan
+from statlearn.formula.response import Observed
+from statlearn.losses import Loss, find_loss
+from statlearn.models.fit import Fit
+from statlearn.models.recipe import Recipe
+from statlearn.resampling.loop import run_all
+from statlearn.resampling.nests import Nest
+from statlearn.resampling.scheme import Scheme
+from statlearn.resampling.scores import Scores, best_index, check_loss_suits, score_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`rows` are the common rows' places in the frame of `source`.
+
+    That is the candidate's own fit, unless `recipe` is given: then the candidate is made from it only when needed.
+    """
+
+    name: Any
+    source: Fit
+    rows: Index
+    params: dict[str, Any] = field(default_factory=dict)
+    recipe: Recipe | None = None
+    back_transform: Callable[[Vector], Vector] | None = None
+
+    @cached_property
+    def fit(self) -> Fit:
+        with collected_warnings():
+            return self.source if self.recipe is None else self.recipe.refit()
+
+    def on_common_scale(self, means: Matrix) -> Matrix:
+        with np.errstate(all="ignore"):
+            return means if self.back_transform is None else np.asarray(self.back_transform(means), float)
+
+    def held_out(self, train: Index, test: Index) -> Matrix:
+        if self.recipe is None:
+            return self.on_common_scale(self.source._held_out(self.rows[train], self.rows[test]))
+        positions = self.source._frame.positions[self.rows]
+        return self.on_common_scale(self.recipe.held_out(positions[train], positions[test]))
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One cross-validation of all candidates. Those `out` failed on most rows, and take no part."""
+
+    plan: Plan
+    predicted: Matrix  # candidates x repeats x rows, then classes
+    scored: Mask  # repeats x rows
+    out: Mask
+    scores: Scores
+    losses: Matrix | None
+    notes: list[str]
+
+    @cached_property
+    def summary(self) -> tuple[Vector, Vector]:
+        estimates, errors = self.scores.summary()
+        return np.where(self.out, np.nan, estimates), np.where(self.out, np.nan, errors)
+
+    @property
+    def best(self) -> int:
+        return best_index(self.summary[0], self.scores.loss)
+
+
+def _fold_job(candidates: Sequence[Candidate], rows: Index, plan: Plan, job: tuple[int, int, int]) -> Matrix:
+    return candidates[job[0]].held_out(rows[plan.train(*job[1:])], rows[plan.test(*job[1:])])
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    candidates: Sequence[Candidate]
+    truth: Observed  # of the common rows
+    index: pd.Index
+    scheme: Scheme  # likewise
+    loss: Loss
+    nest: Nest | None = None  # of all the candidates, where they are one
+    n_jobs: int | None = None
+
+    @property
+    def all_rows(self) -> Index:
+        return np.arange(len(self.index))
+
+    def plan(self, rows: Index, scheme: Scheme | None = None) -> Plan:
+        first = self.candidates[0]
+        plan = (scheme or self.scheme).plan(rows, first.source._frame.positions[first.rows[rows]])
+        check_loss_suits(self.loss, plan)
+        return plan
+
+    def empty_predictions(self, candidates: int, plan: Plan) -> Matrix:
+        outcome = self.candidates[0].source._outcome
+        return np.full((candidates, *plan.labels.shape, *[len(outcome.classes)] * (outcome.kind == "classes")), np.nan)
+
+    def _by_shortcuts(self, rows: Index, plan: Plan) -> tuple[Matrix, list[tuple[int, int, int]]]:
+        if self.nest is not None:
+            return self.nest.held_out(self.candidates[0].rows[rows], plan)
+        predicted, jobs = self.empty_predictions(len(self.candidates), plan), []
+        for place, candidate in enumerate(self.candidates):
+            nest = candidate.source._nest()
+            if nest is None:
+                jobs += [(place, *split) for split in plan.splits]
+            else:
+                own, pending = nest.held_out(candidate.rows[rows], plan)
+                predicted[place] = candidate.on_common_scale(own[0])
+                jobs += [(place, repeat, fold) for _, repeat, fold in pending]
+        return predicted, jobs
+
+    def run(self, rows: Index, plan: Plan | None = None) -> Round:
+        plan = plan or self.plan(rows)
+        predicted, jobs = self._by_shortcuts(rows, plan)
+        troubles = Troubles(plan, [candidate.name for candidate in self.candidates])
+        attempts = run_all(partial(_fold_job, self.candidates, rows, plan), jobs, "Cross-validating", self.n_jobs)
+        for job, attempt in zip(jobs, attempts, strict=True):
+            troubles.add(job, attempt)
+            if attempt.value is not None:
+                predicted[job[0], job[1], plan.test(*job[1:])] = attempt.value
+        return self.judge(rows, plan, predicted, troubles)
+
+    def judge(self, rows: Index, plan: Plan, predicted: Matrix, troubles: "Troubles") -> Round:
+        truth = self.truth if len(rows) == len(self.index) else self.truth.take(rows)
+        tested = plan.labels >= 0 if truth.weights is None else (plan.labels >= 0) & (truth.weights > 0)
+        absent = np.isnan(predicted if predicted.ndim == 3 else predicted.sum(axis=3)) & tested
+        gaps, total = absent.sum(axis=(1, 2)), int(tested.sum())
+        out = (gaps > total / 2) & (gaps > gaps.min())
+        scored = tested & ~absent[~out].any(axis=0)
+        if not scored.any():
+            raise DataError(
+                f"No held-out row could be scored. {' '.join(troubles.failures()) or _UNSEEN.capitalize() + '.'}"
+            )
+        scores, losses = score_rows(self.loss, plan, truth.y, predicted, truth.weights, scored)
+        notes = troubles.failures()
+        if out.any():
+            notes.append(
+                f"Left out of the comparison, for predicting under half the rows: {listing(np.array(troubles.names, object)[out])}."
+            )
+        if (lost := np.flatnonzero((tested & ~scored).any(axis=0))).size:
+            everyone = ", and left out for every candidate" * (len(predicted) > 1)
+            why = "." if troubles.errors else f": {_UNSEEN}."
+            notes.append(
+                f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{everyone} ({listing(self.index[rows[lost]], 5, quote=False)}){why}"
+            )
+        return Round(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *troubles.remarks()])
+
+
+_UNSEEN = "each has a level or value that the other folds lack"
+
+
+class Troubles:
+    """What failed or warned in the folds, told once and not once for each."""
+
+    def __init__(self, plan: Plan, names: Sequence[Any]) -> None:
+        self.plan, self.names = plan, names
+        self.errors: dict[int, list[tuple[str, str]]] = {}
+        self.warned: Counter[int] = Counter()
+        self.first_warning: dict[int, str] = {}
+
+    def add(self, job: tuple[int, int, int], attempt: Any) -> None:
+        if attempt.error is not None:
+            self.errors.setdefault(job[0], []).append((self.plan.split_name(*job[1:]), attempt.error))
+        elif attempt.warnings:
+            self.warned[job[0]] += 1
+            self.first_warning.setdefault(job[0], attempt.warnings[0])
+
+    def _who(self, place: int) -> str:
+        return "The fit" if len(self.names) == 1 else f"Candidate {self.names[place]}"
+
+    def failures(self) -> list[str]:
+        return [
+            f"{self._who(place)} failed in {listing((name for name, _ in found), 3, quote=False)}: {found[0][1]}"
+            for place, found in self.errors.items()
+        ]
+
+    def remarks(self) -> list[str]:
+        told = [
+            f"{self._who(place)} warned in {count(folds, 'fold')}: {self.first_warning[place]}"
+            for place, folds in self.warned.items()
+        ]
+        return told[:3] + [f"{len(told) - 3} more candidates warned."] * (len(told) > 3)
+
+
+def common_rows(fits: Sequence[Fit]) -> list[Index]:
+    """For each fit, the places in its frame of the rows that all of them use."""
+    frames = [fit._frame for fit in fits]
+    tables = [frame.request.table for frame in frames]
+    same_table = all(table.index.equals(tables[0].index) for table in tables[1:])
+    if same_table and all(np.array_equal(frame.positions, frames[0].positions) for frame in frames[1:]):
+        return [np.arange(frames[0].design.n)] * len(fits)
+    keys = [pd.Index(frame.positions) if same_table else frame.index for frame in frames]
+    if not all(key.is_unique for key in keys):
+        raise DataError(
+            "The fits use different rows, and repeated labels leave no way to match them. Fit them all to one data frame."
+        )
+    shared = keys[0][np.logical_and.reduce([keys[0].isin(key) for key in keys[1:]])]
+    if not len(shared):
+        raise DataError("The fits have no rows in common. Fit them all to one data frame.")
+    return [key.get_indexer(shared) for key in keys]
+
+
+def enter(
+    candidates: Sequence[Candidate], scheme: Scheme, loss: Any, n_jobs: int | None, nest: Nest | None = None
+) -> tuple[Contest, list[str]]:
+    """A contest on the candidates' common rows, less any that the scheme, which is for the first one's table, cannot place."""
+    first, notes = candidates[0], []
+    scheme = scheme.take(first.source._frame.positions[first.rows])
+    if gaps := scheme.gaps():
+        placed = np.flatnonzero(~np.logical_or.reduce(list(gaps.values())))
+        notes.append(
+            f"Dropped {count(len(first.rows) - len(placed), 'row')} for missing values in {listing(gaps, quote=False)}."
+        )
+        if not len(placed):
+            raise DataError(f"{listing(gaps, quote=False)} is missing in every row.")
+        candidates, scheme = (
+            [replace(candidate, rows=candidate.rows[placed]) for candidate in candidates],
+            scheme.take(placed),
+        )
+        first = candidates[0]
+    everyone = len(first.rows) == first.source._frame.design.n
+    observed = first.source._observed if everyone else first.source._observed.take(first.rows)
+    truth = replace(observed, y=first.on_common_scale(observed.y))
+    families = {
+        None if c.back_transform or c.source._family is None else c.source._family.name.removeprefix("quasi")
+        for c in candidates
+    }
+    family, outcome = (
+        first.source._family if len(families) == 1 and None not in families else None,
+        first.source._outcome,
+    )
+    measure = find_loss(loss, outcome.kind, family, truth.y, len(outcome.classes))
+    index = first.source._frame.index
+    return Contest(candidates, truth, index if everyone else index[first.rows], scheme, measure, nest, n_jobs), notes

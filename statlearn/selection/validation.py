@@ -1,0 +1,143 @@
+"""cv(): how well one model, or one whole procedure, predicts rows that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.display.document import Block, Heading, Printable
+from statlearn.display.numbers import format_number
+from statlearn.errors import warn
+from statlearn.inference.summary import note_blocks
+from statlearn.models.fit import Fit
+from statlearn.resampling.scheme import Scheme
+from statlearn.selection.contest import Candidate, Contest, Round, enter
+from statlearn.threads import serial_blas
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Printable):
+    """With repeats, `by_fold`, `folds` and `predictions` have a column for each."""
+
+    estimate: float
+    se: float
+    loss: str
+    notes: tuple[str, ...]
+    _subject: str
+    _round: Round
+    _index: pd.Index
+    _classes: tuple[str, ...]
+
+    @staticmethod
+    def of(subject: str, contest: Contest, played: Round, notes: list[str]) -> "CrossValidation":
+        for note in played.notes:
+            warn(note)
+        (estimate,), (error,) = played.summary
+        classes = contest.candidates[0].source._outcome.classes
+        return CrossValidation(
+            float(estimate),
+            float(error),
+            contest.loss.name,
+            (*notes, *played.notes),
+            subject,
+            played,
+            contest.index,
+            classes,
+        )
+
+    def _by_repeat(self, values: Any, index: Any) -> Any:
+        if len(values) == 1:
+            return pd.Series(values[0], index)
+        return pd.DataFrame(np.transpose(values), index, pd.RangeIndex(1, len(values) + 1, name="repeat"))
+
+    @property
+    def by_fold(self) -> Any:
+        return self._by_repeat(self._round.scores.by_fold()[0], pd.Index(self._round.plan.names, name="fold"))
+
+    @property
+    def folds(self) -> Any:
+        """Each row's fold; missing for a row that was only trained on."""
+        plan = self._round.plan
+        labels = [pd.api.extensions.take(np.array(plan.names), own, allow_fill=True) for own in plan.labels]
+        return self._by_repeat(labels, self._index)
+
+    @property
+    def predictions(self) -> Any:
+        """Each row's mean, or class probabilities, from the fit that did not see it."""
+        predicted = self._round.predicted[0]
+        if predicted.ndim == 2:
+            return self._by_repeat(predicted, self._index)
+        tables = {
+            repeat: pd.DataFrame(own, self._index, list(self._classes)) for repeat, own in enumerate(predicted, 1)
+        }
+        return tables[1] if len(tables) == 1 else pd.concat(tables, axis=1)
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability above which the loss calls a row an event."""
+        return self._round.scores.loss.threshold
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"estimate": [self.estimate], "se": [self.se]}, [self.loss])
+
+    def __float__(self) -> float:
+        return self.estimate
+
+    def _blocks(self) -> list[Block]:
+        line = (
+            f"{self._round.scores.loss}: {format_number(self.estimate, 4)} (standard error {format_number(self.se, 3)})"
+        )
+        return [
+            Heading("Cross-validation of"),
+            self._subject,
+            "",
+            line,
+            f"{len(self._index):,} rows; {self._round.plan.description}",
+            *note_blocks(self.notes),
+        ]
+
+
+def check_fit(fit: Any, verb: str) -> Fit:
+    if not isinstance(fit, Fit):
+        raise TypeError(f'{verb} takes a fitted model, such as lm("y ~ x", data), not a {type(fit).__name__}.')
+    return fit
+
+
+def solo_contest(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple[Contest, list[str]]:
+    fit._means(
+        fit._training_rows().first()
+    )  # a model that cannot give one prediction per row says so now, not in each fold
+    return enter(
+        [Candidate("", fit, np.arange(fit._frame.design.n))], Scheme.of(fit._recipe.table, *scheme), loss, n_jobs
+    )
+
+
+@serial_blas()
+def cv(
+    fit: Any,
+    folds: Any = 10,
+    *,
+    loss: Any = None,
+    repeats: int = 1,
+    strata: Any = None,
+    groups: Any = None,
+    seed: int = 1,
+    n_jobs: int | None = None,
+) -> CrossValidation:
+    """Cross-validate a model. Each fold learns everything anew, and repeats any search that chose the model.
+
+    `folds` is a number, "loo", holdout(), forward(), or a label for each row. `strata` keeps each class in its share in
+    every fold, and `groups` keeps rows together; each is a column or one value per row. `seed=n` draws R's folds.
+    `loss` is mse, rmse, mae, deviance, log_loss, brier, zero_one, auc, cost(), or a function of truth and prediction.
+
+    >>> from statlearn import dataset, lm
+    >>> round(cv(lm("mpg ~ poly(horsepower, 2)", dataset("auto")), folds="loo").estimate, 4)
+    19.2482
+    """
+    if hasattr(fit, "nested"):
+        return fit.nested(folds, loss=loss, repeats=repeats, strata=strata, groups=groups, seed=seed, n_jobs=n_jobs)
+    contest, notes = solo_contest(check_fit(fit, "cv"), loss, n_jobs, folds, repeats, strata, groups, seed)
+    notes += ["The search that chose this model was repeated in each fold."] * (fit._search is not None)
+    return CrossValidation.of(fit._recipe.call(), contest, contest.run(contest.all_rows), notes)

@@ -1,0 +1,184 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import statlearn as sl
+
+
+def coin_flips(seed, columns=1000):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.normal(size=(100, columns))).add_prefix("x").assign(y=rng.integers(2, size=100))
+
+
+def wrong_side(y, predicted):
+    return (predicted > 0.5) != y
+
+
+def by_subsets(data):
+    return sl.cv(sl.regsubsets("y ~ .", data, method="forward", nvmax=3), 4, loss=wrong_side)
+
+
+def by_lasso(data):
+    return sl.cv(sl.cv_glmnet("y ~ .", data, "binomial", folds=3, nlambda=6, loss="zero_one"), 3, loss="zero_one")
+
+
+def by_tuning(data):
+    search = sl.tune(sl.lm, "y ~ v", data.iloc[:, -26:], {"v": list(data.columns[-26:-1])}, folds=3, loss=wrong_side)
+    return search.nested()
+
+
+def by_steps(data):
+    return sl.cv(sl.step(sl.lm("y ~ .", data.iloc[:, -31:])), 3, loss=wrong_side)
+
+
+@pytest.mark.parametrize("search", [by_subsets, by_lasso, by_tuning, by_steps])
+def test_a_model_selected_from_pure_noise_is_no_better_than_a_coin(search):
+    errors = pd.Series([search(coin_flips(seed)).estimate for seed in range(12)])
+    assert abs(errors.mean() - 0.5) < 3 * errors.sem()
+
+
+def test_the_noise_test_would_catch_a_leak():
+    def leaky(data):
+        chosen = sl.regsubsets("y ~ .", data, method="forward", nvmax=3).coef().index[1:]
+        return sl.cv(sl.lm("y ~ " + " + ".join(chosen), data), 4, loss=wrong_side)
+
+    errors = pd.Series([leaky(coin_flips(seed)).estimate for seed in range(6)])
+    assert errors.mean() < 0.5 - 3 * errors.sem()
+
+
+def test_nested_repeats_the_whole_search_in_each_fold(mixed):
+    def search(data):
+        return sl.tune(sl.lm, "y ~ x + ns(z, k)", data, {"k": [1, 3, 6]}, folds=4)
+
+    labels, sweep = np.arange(120) % 3, search(mixed)
+    by_hand = [search(mixed[labels != fold]).best.score(mixed[labels == fold]) for fold in range(3)]
+    for result in (sweep.nested(labels), sl.cv(sweep, labels), sl.cv(sweep.best, labels)):
+        np.testing.assert_allclose(result.by_fold, by_hand)
+
+
+def test_the_table_pairs_each_candidate_with_the_best(mixed):
+    fits = {"small": sl.lm("y ~ z", mixed), "right": sl.lm("y ~ x + z + g", mixed)}
+    table = sl.compare(fits, 6).table
+    gaps = sl.cv(fits["small"], 6).by_fold - sl.cv(fits["right"], 6).by_fold
+    assert list(table.loc["small", ["diff", "diff_se", "wins"]]) == pytest.approx(
+        [gaps.mean(), gaps.sem(), (gaps < 0).mean()]
+    )
+    assert table.loc["right", "train"] == pytest.approx(fits["right"].score())
+
+
+def test_test_data_is_scored_and_takes_no_part_in_the_choice(mixed):
+    train, test = mixed.head(80), mixed.tail(40).assign(y=0.0)
+    blind, shown = (
+        sl.tune(sl.glmnet, "y ~ x + z", train, {"lambda_": [0.01, 0.3, 5]}, test=given) for given in (None, test)
+    )
+    pd.testing.assert_frame_equal(shown.table.drop(columns="test"), blind.table)
+    assert shown.best_params == blind.best_params != {"lambda_": shown.table["test"].idxmin()}
+    assert shown.table["test"].iloc[0] == pytest.approx(sl.glmnet("y ~ x + z", train, lambda_=0.01).score(test))
+
+
+def test_one_se_is_the_simplest_whatever_the_grids_order(cars):
+    assert sl.tune(sl.lm, "mpg ~ ns(horsepower, k)", cars, {"k": [6, 4, 1, 2]}).one_se_params == {"k": 2}
+
+
+def test_a_grid_may_mix_formula_names_and_arguments(mixed):
+    sweep = sl.tune(sl.glm, "event ~ poly(x, k)", mixed, {"k": [1, 2], "link": ["logit", "probit"]}, family="binomial")
+    direct = sl.cv(sl.glm("event ~ poly(x, 2)", mixed, "binomial", "probit"))
+    assert sweep.table.loc[(2, "probit"), "cv"] == pytest.approx(direct.estimate)
+
+
+def test_responses_on_different_scales_need_a_way_back(cars):
+    fits = [sl.lm("mpg ~ weight", cars), sl.lm("log(mpg) ~ weight", cars)]
+    with pytest.raises(sl.DataError, match="different scales"):
+        sl.compare(fits)
+    with pytest.raises(sl.DataError, match="different scales"):
+        sl.compare(fits, back_transform=np.square)
+    by_hand = ((cars.mpg - np.exp(sl.cv(fits[1]).predictions)) ** 2).mean()
+    assert sl.compare(fits, back_transform={"log(mpg)": np.exp}).table["cv"].iloc[1] == pytest.approx(by_hand)
+
+
+def test_fits_to_different_frames_are_matched_by_index(mixed):
+    part = mixed.iloc[:20:-1]
+    result = sl.compare({"all": sl.lm("y ~ x", mixed), "part": sl.lm("y ~ x", part)})
+    assert result.table.loc["all", "cv"] == pytest.approx(result.table.loc["part", "cv"])
+
+
+def test_a_chosen_models_summary_says_that_its_p_values_ignore_the_choice(mixed):
+    fit = sl.lm("y ~ x + z + w", mixed)
+    for chosen in (sl.step(fit), sl.regsubsets("y ~ x + z + w", mixed), sl.compare([fit, fit.update("~ . - w")]).best):
+        assert "ignore that choice" in " ".join(repr(chosen.summary()).split())
+    assert "ignore" not in repr(fit.summary())
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "Gamma"])
+def test_steps_aic_is_that_of_refitting(mixed, family):
+    start = sl.glm("I(visits + 1) ~ flag + w", mixed, family, "log", weights="w")
+    found = sl.step(start, "~ (x + z + g)^2 + flag + w")
+    assert list(found.steps["AIC"].iloc[[0, -1]]) == pytest.approx([start.aic(), found.aic()])
+    assert len(found.steps) > 2
+
+
+def test_step_keeps_to_one_set_of_rows(r_data):
+    found = sl.step(sl.lm("Temp ~ Wind + Solar.R + Day + Month", r_data("airquality")), k=25)
+    assert "Solar.R" not in found.formula()
+    assert found.nobs() == 146
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_branch_and_bound_finds_what_trying_everything_finds(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(40, 14)) @ (np.eye(14) + 0.6 * rng.normal(size=(14, 14)))
+    centred = values - values.mean(axis=0)
+    least = [
+        min(
+            np.linalg.lstsq(centred[:, list(mix)], centred[:, -1])[1][0]
+            for mix in itertools.combinations(range(13), size)
+        )
+        for size in (1, 2, 3, 4, 11, 13)
+    ]
+    table = sl.regsubsets("v13 ~ .", pd.DataFrame(values).add_prefix("v"), nvmax=13).table
+    np.testing.assert_allclose(table.loc[[1, 2, 3, 4, 11, 13], "rss"], least)
+
+
+def test_subsets_by_cv_repeat_the_search_in_each_fold(mixed):
+    labels, formula = np.arange(120) % 3, "y ~ x + z + w + flag"
+    fit = sl.regsubsets(formula, mixed, criterion="cv", folds=labels)
+    held = pd.concat([sl.regsubsets(formula, mixed[labels != k]).predict(mixed[labels == k], size=3) for k in range(3)])
+    assert fit.table.loc[3, "cv"] == pytest.approx(((mixed.y - held) ** 2).mean())
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_batched_resamples_equal_solving_each(mixed, family):
+    fit = sl.glm("I(y > 0) ~ poly(x, 2) + g", mixed, family, weights="w")
+    pd.testing.assert_frame_equal(
+        sl.boot(fit, replicates=30).t, sl.boot(fit, lambda one: one.coef(), replicates=30).t, atol=1e-6
+    )
+
+
+def test_resampling_groups_allows_for_copied_rows(mixed):
+    copied = mixed.iloc[np.repeat(np.arange(120), 4)].assign(person=np.repeat(np.arange(120), 4))
+    grouped = sl.boot(sl.lm("y ~ x", copied), replicates=50, groups="person")
+    pd.testing.assert_frame_equal(grouped.t, sl.boot(sl.lm("y ~ x", mixed), replicates=50).t)
+
+
+def test_a_resample_without_the_reference_level_has_no_contrast(mixed):
+    data = mixed.assign(g=["A", "A", *mixed.g[2:]])
+    with pytest.warns(sl.StatlearnWarning, match="have no value for"):
+        draws = sl.boot(sl.lm("y ~ x + g", data.assign(g=data.g.replace("a", "b"))), replicates=60).t
+    assert draws["gb"].isna().any() and draws["x"].notna().all()
+
+
+def test_a_learning_curve_ends_at_the_cross_validated_loss(mixed, axes):
+    fit = sl.lm("y ~ x + z", mixed)
+    curve = sl.learning_curve(fit, [0.1, 1])
+    assert curve.table["cv"].iloc[-1] == pytest.approx(sl.cv(fit).estimate)
+    assert curve.table["train"].iloc[0] < curve.table["cv"].iloc[0]
+    np.testing.assert_array_equal(curve.plot(axes()).lines[0].get_xdata(), [11, 108])
+
+
+def test_the_plot_stays_readable_when_a_degree_explodes(cars, axes):
+    sweep = sl.tune(sl.lm, "mpg ~ poly(horsepower, k)", cars, {"k": range(1, 21)})
+    low, high = sweep.plot(axes()).get_ylim()
+    assert sweep.table["cv"].max() > 1000
+    assert low < sweep.table["train"].min() < sweep.table["cv"][1] < high < 40
