@@ -34,7 +34,10 @@ def main():
         ratio = ranked[0][1][0] / seconds if ranked else float("nan")
         failed |= ratio < job.target or not all(same for _, same in peers.values())
         print(
-            f"| {job.name} | {shown(seconds)} | {listed} | {ratio:.1f}x | {job.target:.2g}x{', missed' * (ratio < job.target)} |",
+            (
+                f"| {job.name} | {shown(seconds)} | {listed} | {ratio:.1f}x | "
+                f"{job.target:.2g}x{', missed' * (ratio < job.target)} |"
+            ),
             flush=True,
         )
     return failed

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
-Matrix = NDArray[np.float64]
-Index = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
+Vector = NDArray[Any]  # numbers along one axis
+Matrix = NDArray[Any]  # numbers along any number of axes
+Index = NDArray[Any]  # positions or codes
+Mask = NDArray[Any]  # true or false
 Rows = slice | Index
 
 ALL = slice(None)

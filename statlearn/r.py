@@ -1,4 +1,6 @@
-"""R's spellings: `from statlearn.r import *` gives all of statlearn, summary(fit) for fit.summary(), and R's random streams."""
+"""R's spellings: `from statlearn.r import *` gives all of statlearn, summary(fit) for fit.summary(), and R's random
+streams.
+"""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""R's default random streams (Mersenne Twister, inversion, rejection sampling), so that a seed means what it does in R."""
+"""R's default random streams (Mersenne Twister, inversion, rejection), so that a seed means what it does in R."""
 
 import math
 import sys
@@ -146,7 +146,7 @@ class Stream:
         return counts
 
     def _btpe(self, n: int, p: float) -> int:
-        """Kachitvichyanukul and Schmeiser's triangle, parallelograms and exponential tails, with an exact final test."""
+        """Kachitvichyanukul and Schmeiser's rejection method, with an exact final test."""
         q, peak = 1 - p, n * p + p
         mode = int(peak)
         half = int(2.195 * math.sqrt(n * p * q) - 4.6 * q) + 0.5

@@ -39,11 +39,9 @@ class Design:
         for is_column, run in itertools.groupby(
             terms, lambda term: len(term) == 1 and is_plain(term) and width(term) == 1
         ):
-            merged += (
-                [(Numeric.side_by_side([part.columns[0] for (part,) in run if isinstance(part, Numeric)]),)]
-                if is_column
-                else run
-            )
+            alike = list(run)
+            columns = [term[0].columns[0] for term in alike if is_column and isinstance(term[0], Numeric)]
+            merged += [(Numeric.side_by_side(columns),)] if is_column else alike
         return Design(n, tuple(merged))
 
     def compact(self) -> "Design":
@@ -127,7 +125,8 @@ class Design:
     def _build(self) -> Matrix:
         widths = [width(term) for term in self.terms]
         out = np.empty((sum(widths), self.n))
-        products, places, start = [], [], 0
+        products, start = [], 0
+        places: list[int] = []
         for term, size in zip(self.terms, widths, strict=True):
             if not term:
                 out[start] = 1

@@ -12,7 +12,10 @@ from statlearn.threads import thread_map
 def cell_moments(
     design: Design, y: Vector, weights: Vector | None, cells: Index, count: int, centred: bool
 ) -> tuple[Vector, Matrix]:
-    """A centre for the columns and then y, and each cell's weighted cross-products about it. Centring needs an intercept."""
+    """A centre for the columns and then y, and each cell's weighted cross-products about it.
+
+    Centring needs an intercept.
+    """
     joint = Design(design.n, (*design.terms, (Numeric(y[None]),)))
     if design.mix is not None:
         from scipy import sparse

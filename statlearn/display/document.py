@@ -116,7 +116,8 @@ def as_html(blocks: Sequence[Block]) -> str:
             case Picture(png, caption):
                 source, text = base64.b64encode(png).decode(), html.escape(caption)
                 parts.append(
-                    f'<figure><img src="data:image/png;base64,{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
+                    f'<figure><img src="data:image/png;base64,{source}" '
+                    f'alt="{text}"><figcaption>{text}</figcaption></figure>'
                 )
             case Heading(text):
                 parts.append(f'<div style="margin-top:.6em"><strong>{html.escape(text)}</strong></div>')

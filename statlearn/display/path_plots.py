@@ -47,7 +47,7 @@ def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_
     ]
     _lambda_axis(ax, lambdas, (curves != 0).sum(axis=1))
     ax.margins(x=0)
-    heights = spread_apart(curves[-1, named], np.ptp(ax.get_ylim()) / 20) if len(named) else []
+    heights = spread_apart(curves[-1, named], np.ptp(ax.get_ylim()) / 20) if len(named) else np.empty(0)
     for line, j, height in zip(lines, named, heights, strict=True):
         ax.annotate(
             shortened(names[j]),

@@ -143,7 +143,9 @@ class Blueprint:
 
     @cached_property
     def span_is_fixed(self) -> bool:
-        """Whether any training rows would give columns that span the same space, so that relearning changes no prediction."""
+        """Whether any training rows would give columns that span the same space, so that relearning changes no
+        prediction.
+        """
         changes, response = self.relearning(), self.terms.response
         if response is not None and any(what != "levels" for _, what in self.learned_calls(response)):
             return False
@@ -194,7 +196,8 @@ class Blueprint:
         for reason, rows in screen.gaps.items():
             if reason not in table and unseen == "error":
                 warn(
-                    f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. The prediction there is NaN."
+                    f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. "
+                    "The prediction there is NaN."
                 )
         for label, value in values.items():
             if label in self.factors:
@@ -220,7 +223,8 @@ class Blueprint:
             found = take(factor, np.flatnonzero(strange)).used_levels()
             raise DataError(
                 f"{label} has {'a level' if len(found) == 1 else 'levels'} not seen in training: {listing(found, 5)} "
-                f"({count(int(strange.sum()), 'row')}).\nKnown levels: {listing(levels, 12)}.{suggestion(found[0], levels)}\n"
+                f"({count(int(strange.sum()), 'row')}).\nKnown levels: "
+                f"{listing(levels, 12)}.{suggestion(found[0], levels)}\n"
                 'To get NaN for such rows, pass unseen="missing".'
             )
         screen.drop(label, strange)

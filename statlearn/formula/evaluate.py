@@ -21,6 +21,7 @@ from statlearn.formula.values import (
     Unusable,
     Value,
     all_finite,
+    by_row,
     length,
     missing,
     raw,
@@ -172,7 +173,7 @@ class Evaluator:
             and length(result) == len(self.table)
             and not all_finite(raw(result))
         ):
-            fresh = np.atleast_2d(~np.isfinite(raw(result))).any(axis=0)
+            fresh = by_row(~np.isfinite(raw(result)))
             for argument in arguments:
                 if argument is not None and length(argument) in (None, len(self.table)):
                     fresh &= ~missing(argument)
@@ -213,7 +214,7 @@ class Evaluator:
             faults, self.undefined = self.undefined, before
             if faults is not None:
                 check_lengths(chosen, branches[-1])
-                self._note(np.atleast_2d(faults & (truth(chosen) == taken)).any(axis=0))
+                self._note(by_row(faults & (truth(chosen) == taken)))
         return ifelse(chosen, *branches)
 
     def _argument(self, function: Function, node: Node) -> Any:

@@ -95,7 +95,7 @@ def learn_relevel(x: Any, ref: Any) -> dict[str, Any]:
 def learn_interaction(*factors: Any, drop: Any = False, sep: Any = ".", lex_order: Any = False) -> dict[str, Any]:
     if not factors:
         raise Unusable("it needs the factors to combine.")
-    state = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
+    state: dict[str, Any] = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
     state["lexical"] = flag(lex_order, "lex.order")
     if math.prod(len(part["levels"]) for part in state["parts"]) > limits.DESIGN_COLUMNS:
         raise Unusable(f"it would have more than {limits.DESIGN_COLUMNS:,} levels.")
@@ -158,6 +158,7 @@ def learn_cut(
     if len(ends) < 2 or not (ends[1:] > ends[:-1]).all():
         raise Unusable(f"the breaks must all differ, and are {listing(map(format_general, ends), quote=False)}.")
     is_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    names: list[str] | None
     if labels is None:
         names = _interval_labels(ends, is_right, closed, whole_number(dig_lab, "dig.lab", 1, 17))
     else:

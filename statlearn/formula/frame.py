@@ -121,11 +121,13 @@ def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Drop
     dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column)
     if dropped.rows == offered:
         raise DataError(
-            f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. Fill them in, or leave the column out."
+            f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. "
+            "Fill them in, or leave the column out."
         )
     if dropped.rows and request.na_action == "fail":
         raise DataError(
-            f'{count(dropped.rows, "row")} with missing values, in {dropped.reasons()}. na_action="omit" leaves them out.'
+            f"{count(dropped.rows, 'row')} with missing values, in {dropped.reasons()}. "
+            'na_action="omit" leaves them out.'
         )
     if screen.faults:
         screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
@@ -163,7 +165,8 @@ def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Fact
             if len(factors[label].levels) < 2:
                 where = " in the complete rows" if dropped.rows else ""
                 raise DataError(
-                    f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to estimate. Leave it out."
+                    f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to "
+                    "estimate. Leave it out."
                 )
     return factors
 
@@ -180,7 +183,8 @@ def _check_width(blueprint: Blueprint) -> None:
     if sum(widths) > limits.DESIGN_COLUMNS:
         widest = widths.index(max(widths))
         raise FormulaError(
-            f"The design would have {sum(widths):,} columns, {widths[widest]:,} of them for {blueprint.terms.labels[widest]}. "
+            f"The design would have {sum(widths):,} columns, {widths[widest]:,} of them for "
+            f"{blueprint.terms.labels[widest]}. "
             f"The limit is {limits.DESIGN_COLUMNS:,}. Merge levels, or leave the term out."
         )
 
@@ -234,7 +238,10 @@ def learn(request: Request) -> Frame:
 
 
 def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
-    """The frame's design and offset with knots, bases and statistics learned from some of its rows. The columns stay."""
+    """The frame's design and offset with knots, bases and statistics learned from some of its rows.
+
+    The columns stay.
+    """
     blueprint, table = frame.blueprint, frame.request.table
     nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
     learned = {

@@ -63,7 +63,7 @@ class Function:
             if len(matches) != 1 or formal[matches[0]].name in named:
                 raise Unusable(f"{name} = is not an argument it can take here. It has {listing(formal, quote=False)}.")
             named[formal[matches[0]].name] = node
-        data = []
+        data: list[Node] = []
         for place, parameter in enumerate(self._parameters):
             if parameter.kind == parameter.VAR_POSITIONAL:
                 data, loose = data + loose, []
@@ -87,8 +87,14 @@ def _maths(operation: Callable[[Any], Any]) -> Function:
 
 
 _MATHS: dict[str, Callable[[Any], Any]] = {
-    **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "exp", "expm1", "log1p", "log2", "log10", "floor", "trunc"]},
-    **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh"]},
+    **{
+        name: getattr(np, name)
+        for name in ["abs", "sign", "sqrt", "exp", "expm1", "log1p", "log2", "log10", "floor", "trunc"]
+    },
+    **{
+        name: getattr(np, name)
+        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh"]
+    },
     "ceiling": np.ceil,
     "sinpi": lambda x: special.sindg(180 * x),
     "cospi": lambda x: special.cosdg(180 * x),

@@ -128,7 +128,8 @@ class _Parser:
             self.fail(f"This is nested more than {limits.NESTING_DEPTH} deep.", self.tokens[self.at])
         left = self.operand()
         while (level := _PRECEDENCE.get(self.tokens[self.at].text, 0)) > floor:
-            operands, operators = [left], []
+            operands = [left]
+            operators: list[str] = []
             while _PRECEDENCE.get((token := self.tokens[self.at]).text) == level:
                 if level == _COMPARISON and operators:
                     self.fail("Comparisons cannot be chained. Join two with &.", token)

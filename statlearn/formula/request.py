@@ -66,7 +66,8 @@ def bind(
             if name == "subset" and np.asarray(value).dtype.kind in "iuf":
                 raise DataError(
                     "subset holds numbers, which could count rows from 0 or, as in R, from 1. Pass True or False for "
-                    'each row, or data.iloc[rows] as the data. Inside quotes, as in subset="train", numbers count from 1.'
+                    "each row, or data.iloc[rows] as the data. "
+                    'Inside quotes, as in subset="train", numbers count from 1.'
                 )
             nodes[name] = ARGUMENT_COLUMNS[name]
             table.extras[f"({name})"] = table.per_row(name, value)
@@ -118,7 +119,8 @@ def _uses_of_positions(positions: np.ndarray, rows: int) -> np.ndarray:
     sizes = np.abs(positions)
     if not ((sizes >= 1) & (sizes <= rows) & (sizes % 1 == 0)).all() or len(set(np.sign(positions))) > 1:
         raise DataError(
-            f"subset's row numbers count from 1, as in R: whole numbers up to {rows}, or all negative to leave rows out. "
+            "subset's row numbers count from 1, as in R: "
+            f"whole numbers up to {rows}, or all negative to leave rows out. "
             f"These run from {positions.min():g} to {positions.max():g}."
         )
     uses = np.bincount(sizes.astype(np.intp) - 1, minlength=rows)

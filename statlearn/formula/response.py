@@ -63,7 +63,8 @@ class Outcome:
             return Observed(factor.recoded(self.classes).ranks() - 1, weights)
         if isinstance(value, Factor):
             raise DataError(
-                f"The response {self.label} holds labels ({listing(value.used_levels(), 4)}), and this model needs numbers. "
+                f"The response {self.label} holds labels ({listing(value.used_levels(), 4)}), and this model "
+                "needs numbers. "
                 'For two classes use glm(..., family="binomial"); for more, multinom.'
             )
         columns = np.atleast_2d(numbers(value))
@@ -111,7 +112,8 @@ def _binary(label: str, value: Value) -> Outcome:
                 f'Use multinom, or name one event: {label} == "{classes[-1]}".' if len(classes) > 2 else "It needs two."
             )
             raise DataError(
-                f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: {listing(classes)}. {way_out}"
+                f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: "
+                f"{listing(classes)}. {way_out}"
             )
         return Outcome(label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}.")
     if isinstance(value, Logical):
@@ -170,7 +172,8 @@ def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed,
     assert node is not None
     if weights_node == ARGUMENT_COLUMNS["weights"] and "(weights)" not in table:
         raise DataError(
-            "The model was fitted with an array of weights, which this data lacks. Fit it with weights= naming a column."
+            "The model was fitted with an array of weights, which this data lacks. "
+            "Fit it with weights= naming a column."
         )
     screen = Screen(Evaluator(table, frame.blueprint.memory))
     value = screen.read(outcome.label, node)
@@ -196,6 +199,9 @@ def fraction_warnings(outcome: Outcome, observed: Observed, family: Family) -> l
         )
         what = f"{outcome.label}{'' if sizes is None else ' times its weight'}"
         return [
-            f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not hold. {way_out}"
+            (
+                f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not "
+                f"hold. {way_out}"
+            )
         ]
     return []

@@ -165,7 +165,8 @@ class _Expansion:
             )
         if len(base) == 1 and node.operands[0] != DOT:
             warn(
-                f"{deparse(node)} is the term crossed with itself, which adds nothing. For a power, write I({deparse(node)})."
+                f"{deparse(node)} is the term crossed with itself, which adds nothing. "
+                f"For a power, write I({deparse(node)})."
             )
         order = min(int(power.value), len(base))
         if all(len(term) == 1 for term in base):

@@ -101,12 +101,12 @@ def all_finite(array: np.ndarray) -> bool:
         return array.dtype.kind != "f" or bool(np.isfinite(array.sum()) or np.isfinite(array).all())
 
 
-def _by_row(mask: Mask) -> Mask:
+def by_row(mask: Mask) -> Mask:
     return np.asarray(mask.any(axis=0)) if mask.ndim == 2 else mask
 
 
 def missing(value: Value) -> Mask:
-    return value.codes < 0 if isinstance(value, Factor) else _by_row(np.isnan(raw(value)))
+    return value.codes < 0 if isinstance(value, Factor) else by_row(np.isnan(raw(value)))
 
 
 def unusable_rows(value: Value) -> Mask | None:
@@ -114,7 +114,7 @@ def unusable_rows(value: Value) -> Mask | None:
     array = raw(value)
     if isinstance(value, Factor):
         return array < 0 if array.min(initial=0) < 0 else None
-    return None if all_finite(array) else _by_row(~np.isfinite(array))
+    return None if all_finite(array) else by_row(~np.isfinite(array))
 
 
 def numbers(value: Any) -> Matrix:

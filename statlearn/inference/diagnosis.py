@@ -20,7 +20,10 @@ def _aliasing(model: Regression) -> str:
             reasons.append(f"{names[column]} is a linear combination of {listing(partners, 6, quote=False)}")
     total = len(triangle.aliased)
     more = f"; and {total - 5:,} more" if total > 5 else ""
-    return f"{count(total, 'coefficient')} {'is' if total == 1 else 'are'} aliased, and so NaN: {'; '.join(reasons)}{more}."
+    return (
+        f"{count(total, 'coefficient')} {'is' if total == 1 else 'are'} aliased, and so NaN: "
+        f"{'; '.join(reasons)}{more}."
+    )
 
 
 def _separation(model: Regression) -> str:
@@ -34,7 +37,8 @@ def _separation(model: Regression) -> str:
     what = "the outcomes" if model.family.is_binomial else "some zero counts from the rest"
     return (
         f"The data are separated: {named} can tell {what} perfectly in some rows, so the likelihood has no maximum. "
-        "Those estimates, and their standard errors and p-values, mean nothing. Merge levels, drop the term, or use glmnet."
+        "Those estimates, and their standard errors and p-values, mean nothing. "
+        "Merge levels, drop the term, or use glmnet."
     )
 
 
@@ -57,7 +61,8 @@ def diagnose(model: Regression) -> list[str]:
         moving = np.argsort(-step * solution.triangle.norms)[:3]
         notes.append(
             f"The fit did not converge in {count(solution.iterations, 'step')}; still moving: "
-            f"{listing(model.frame.blueprint.terms_of(moving), quote=False)}. Raise maxit, give start=, or use another link."
+            f"{listing(model.frame.blueprint.terms_of(moving), quote=False)}. "
+            "Raise maxit, give start=, or use another link."
         )
     if not model.family.fixed_dispersion:
         fitted_size = np.square(solution.triangle.factor @ solution.beta).sum()
@@ -66,6 +71,7 @@ def diagnose(model: Regression) -> list[str]:
         elif model.pearson_statistic <= 1e-27 * fitted_size:
             terms = listing(model.frame.blueprint.terms.labels or ["a constant"], 4, quote=False)
             notes.append(
-                f"The fit is perfect: the response is an exact function of {terms}. Its standard errors and p-values are rounding noise."
+                f"The fit is perfect: the response is an exact function of {terms}. "
+                "Its standard errors and p-values are rounding noise."
             )
     return notes

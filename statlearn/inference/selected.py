@@ -36,6 +36,9 @@ def selected_terms(
         {"columns": int, "estimate": float, "standardised": float}
     )
     notes = [
-        "standardised: the standard deviation of the term's share of the linear predictor, signed where it is one coefficient."
+        (
+            "standardised: "
+            "the standard deviation of the term's share of the linear predictor, signed where it is one coefficient."
+        )
     ]
     return table.iloc[np.argsort(-table["standardised"].abs().to_numpy(), kind="stable")], notes if rows else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Mask, Matrix, Vector
+from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Design
 from statlearn.inference.regression import Regression
 from statlearn.solvers.glm import refit
@@ -100,10 +100,9 @@ class Submodels:
         if len(starts) and self.problem.design.is_small and len(starts) * len(columns) ** 2 < _BATCH_CELLS:
             norms = self.model.solution.triangle.norms[columns]
             matrix = self.problem.design.dense()[:, columns] / norms
-            eta = matrix @ (beta * norms)
-            weights = self.problem.working(
-                ALL, eta if self.problem.offset is None else eta + self.problem.offset
-            ).weights
+            full = np.zeros(len(self.model.names))
+            full[columns] = beta
+            weights = self.problem.working_weights(full)
             information, pairs = (matrix.T * weights) @ matrix, used[:, None] & used[:, :, None]
             if np.linalg.eigvalsh(information)[0] > 1e-9:
                 inverses = np.linalg.inv(np.where(pairs, information, np.eye(len(columns)))) * pairs

@@ -176,12 +176,18 @@ class GeneralisedSummary(Summary):
             [str(self.df_null), str(self.df_residual)],
         )
         lines = [
-            f"{name:>8} deviance: {deviance:>{max(map(len, deviances))}}  on {df:>{max(map(len, dfs))}}  degrees of freedom"
+            (
+                f"{name:>8} deviance: "
+                f"{deviance:>{max(map(len, deviances))}}  on {df:>{max(map(len, dfs))}}  degrees of freedom"
+            )
             for name, deviance, df in zip(("Null", "Residual"), deviances, dfs, strict=True)
         ]
         return [
             *(Heading("Call:"), self.call, "", *self._coefficient_blocks(), ""),
-            f"(Dispersion parameter for {self._model.family.name} family taken to be {format_number(self.dispersion, missing='NaN')})",
+            (
+                f"(Dispersion parameter for {self._model.family.name} family taken to be "
+                f"{format_number(self.dispersion, missing='NaN')})"
+            ),
             *("", *lines, *deleted_line(self._model.frame.dropped.rows), f"AIC: {format_number(self.aic, 5)}", ""),
             f"Number of Fisher Scoring iterations: {self.iter}",
             *note_blocks(self.notes),

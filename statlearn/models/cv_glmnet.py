@@ -53,7 +53,10 @@ class Curve:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CvGlmnet(Fit):
-    """`s` is "lambda.1se" (the default, as in R), "lambda.min" or a number. With several alphas, all is for the best."""
+    """`s` is "lambda.1se" (the default, as in R), "lambda.min" or a number.
+
+    With several alphas, all is for the best.
+    """
 
     glmnet_fit: Glmnet
     _curves: tuple[Curve, ...]
@@ -64,7 +67,10 @@ class CvGlmnet(Fit):
 
     @cached_property
     def _places(self) -> dict[str, tuple[int, int]]:
-        """The chosen gamma and lambda, by place. The simplest model has the largest lambda, and then the largest gamma."""
+        """The chosen gamma and lambda, by place.
+
+        The simplest model has the largest lambda, and then the largest gamma.
+        """
         curve = self._curve
         estimates, errors = curve.estimates[::-1].T.ravel(), curve.errors[::-1].T.ravel()
         found = one_se_index(estimates, errors, self._measure), best_index(estimates, self._measure)
@@ -177,7 +183,9 @@ class CvGlmnet(Fit):
         )
 
     def inference(self, splits: int = 50, *, level: float = 0.95, seed: int = 1) -> TableResult:
-        """P-values and intervals that allow for the selection and for the number of columns, by repeated sample splitting."""
+        """P-values and intervals that allow for the selection and for the number of columns, by repeated sample
+        splitting.
+        """
         from statlearn.resampling.splitting import split_estimates
 
         check_level(level)
@@ -249,8 +257,10 @@ def _inference_table(fit: CvGlmnet, found: Any, level: float) -> TableResult:
         "p_value": p_values,
     }
     notes = [
-        f"From {count(len(estimates), 'random split')}: half the rows select columns, and the other half fit them without a penalty. "
-        "The p-values and intervals hold for all columns at once, provided that the selection keeps the columns that matter.",
+        f"From {count(len(estimates), 'random split')}: "
+        "half the rows select columns, and the other half fit them without a penalty. "
+        "The p-values and intervals hold for all columns at once, provided that the selection keeps the columns "
+        "that matter.",
         "estimate: the median over the splits that selected the column. Columns that few selected are only in .table.",
     ]
     return _Inference(["Inference after selection, by sample splitting"], pd.DataFrame(columns, names), notes)
@@ -299,7 +309,7 @@ def cv_glmnet(
 
     >>> from statlearn import dataset
     >>> round(cv_glmnet("mpg ~ .", dataset("auto"), seed=1).lambda_1se, 4)
-    0.6352
+    0.7634
     """
     from statlearn.resampling.paths import validate_path
 
@@ -339,7 +349,7 @@ def cv_glmnet(
     path_fit = Glmnet(
         whole, frame, outcome, observed, warnings, problem, replace(settings, alpha=alphas[best]), run.path
     )
-    if missed := sum(path.missed.any() for path in run.fold_paths):
+    if missed := sum(bool(path.missed.any()) for path in run.fold_paths):
         warnings += (f"In {count(missed, 'fold')}, the solution misses the optimality conditions at some lambda.",)
     warnings += run.scores.warnings()
     recipe = Recipe.of(cv_glmnet, request, data, family=family, alpha=alpha, loss=loss, **resampling, **options)

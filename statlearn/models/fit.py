@@ -178,7 +178,8 @@ class Fit(Printable):
             raise DataError("No row of the data can be scored: each lacks the response or a predictor.")
         if len(usable) < len(table):
             warn(
-                f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a response or a prediction."
+                f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a "
+                "response or a prediction."
             )
         return observed.take(usable), means[rows[usable]]
 

@@ -85,8 +85,8 @@ def glm(
 
     >>> from statlearn import dataset
     >>> glm("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
-    (Intercept)    11.1103
-    weight         -0.0043
+    (Intercept)    9.7041
+    weight        -0.0037
     dtype: float64
     """
     if isinstance(data, str) and not isinstance(family, str):

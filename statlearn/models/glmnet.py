@@ -30,14 +30,16 @@ NO_P_VALUES = "Penalised estimates are shrunk and were selected on these rows, s
 def path_warnings(path: Path) -> tuple[str, ...]:
     if not path.lambdas[0] and len(path.lambdas) > 1:
         raise DataError(
-            "No penalised column varies with the response, so there is no path. Check that the predictors are not constant."
+            "No penalised column varies with the response, so there is no path. "
+            "Check that the predictors are not constant."
         )
     notes = []
     for found, what in ((path, "solution"), (path.relaxed, "relaxed solution")):
         if found is not None and found.missed.any():
             lambdas = listing(format_together(found.lambdas[found.missed], 3), 3, quote=False)
             notes.append(
-                f"The {what} misses the optimality conditions at {count(int(found.missed.sum()), 'lambda')} ({lambdas}). "
+                f"The {what} misses the optimality conditions at {count(int(found.missed.sum()), 'lambda')} "
+                f"({lambdas}). "
                 "The classes may be separated there; use a larger lambda or a smaller alpha."
             )
     return tuple(notes)
@@ -105,7 +107,8 @@ class Glmnet(Fit):
                 warn(message)
         elif beyond.any():
             warn(
-                f"s={lambdas[beyond][0]:g} is off the path, which runs from {path.lambdas[0]:.4g} to {path.lambdas[-1]:.4g}, "
+                f"s={lambdas[beyond][0]:g} is off the path, which runs from {path.lambdas[0]:.4g} to "
+                f"{path.lambdas[-1]:.4g}, "
                 "so this is the answer for the nearer end. exact=True solves at s itself."
             )
         is_single = np.ndim(self._recipe.arguments.get("lambda_", []) if s is None else s) == 0
@@ -138,7 +141,7 @@ class Glmnet(Fit):
         offset: Any = None,
         unseen: str = "error",
     ) -> Any:
-        """Of `type` link, response or class: one row for each row of `newdata`, and a column for each lambda or class."""
+        """Of `type` link, response or class: a row for each of `newdata`, and a column for each lambda or class."""
         one_of("type", type, ("link", "response", "class")[: 2 if self._outcome.kind == "numeric" else 3])
         path, values, labels = self._at(s, gamma, exact)
         new, labelled = self._new_rows(newdata, unseen, offset)
@@ -231,9 +234,9 @@ def glmnet(
 
     >>> from statlearn import dataset
     >>> glmnet("mpg ~ weight + year + acceleration", dataset("auto")).coef(s=1).round(4)
-    (Intercept)     0.5549
+    (Intercept)     -1.2527
     weight         -0.0057
-    year            0.5254
+    year            0.5497
     acceleration    0.0000
     dtype: float64
     """

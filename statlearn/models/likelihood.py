@@ -107,7 +107,10 @@ class LikelihoodFit(Fit):
         return self._frame.by_row(self._model.mu)
 
     def residuals(self, type: str | None = None) -> Any:
-        """Of `type` response, working, pearson, deviance or partial. The default is response for lm and deviance for a GLM."""
+        """Of `type` response, working, pearson, deviance or partial.
+
+        The default is response for lm and deviance for a GLM.
+        """
         one_of("type", type, (None, "response", "working", "pearson", "deviance", "partial"))
         model = self._model
         if type == "partial":

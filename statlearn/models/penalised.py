@@ -66,7 +66,8 @@ def check_response_varies(problem: NetProblem, outcome: Outcome, plan: Plan | No
             fold = 0 if plan is not None and plan.is_forward else max(int(held[0]), 0)
             if plan is not None and not plan.trains_on(fold, held).any():
                 raise DataError(
-                    f"{complaint} once {plan.split_name(repeat, fold)} is held out; the data has {count(int(rows.sum()), 'such row')} in all. "
+                    f"{complaint} once {plan.split_name(repeat, fold)} is held out; "
+                    f"the data has {count(int(rows.sum()), 'such row')} in all. "
                     "Merge or drop rare classes, or spread them over the folds with strata=."
                 )
 
@@ -101,14 +102,16 @@ def _by_column(argument: str, given: Any, default: float, blueprint: Blueprint) 
             name = key if key in columns or key in terms else f"`{key}`"
             if name not in columns and name not in terms:
                 raise ValueError(
-                    f"{argument} names {key!r}, which is neither a term nor a column.{suggestion(str(key), [*terms, *columns])} "
+                    f"{argument} names {key!r}, which is neither a term nor a "
+                    f"column.{suggestion(str(key), [*terms, *columns])} "
                     f"The terms are {listing(terms)}."
                 )
             values[columns[name] if name in columns else blueprint.assign[skip:] == terms[name]] = value
     elif given is not None:
         if np.ndim(given) and len(given) != len(values):
             raise ValueError(
-                f"{argument} has {len(given)} values for the {len(values)} columns {listing(blueprint.names[skip:])}. A dict may name just some."
+                f"{argument} has {len(given)} values for the {len(values)} columns "
+                f"{listing(blueprint.names[skip:])}. A dict may name just some."
             )
         values[:] = given
     if np.isnan(values).any():
@@ -184,7 +187,8 @@ def net_settings(
     ):
         if (clash & follows).any():
             raise ValueError(
-                f"With group=True, the columns of {blueprint.terms.labels[terms[(clash & follows).argmax()] - 1]} must {what}."
+                f"With group=True, the columns of {blueprint.terms.labels[terms[(clash & follows).argmax()] - 1]} "
+                f"must {what}."
             )
     return NetSettings(
         alpha,

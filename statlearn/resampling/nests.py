@@ -1,4 +1,4 @@
-"""Held-out predictions of linear models without refitting: by the leave-one-out identity, or from folds' Gram matrices."""
+"""Linear models' held-out predictions without refits: by the leave-one-out identity, or from Gram matrices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Nest:
 
     def held_out(self, rows: Index, plan: Plan) -> tuple[Matrix, Pending]:
         """Members x repeats x rows, NaN where a fold is pending."""
-        whole = len(rows) == self.model.problem.design.n and (rows[1:] > rows[:-1]).all()
+        whole = len(rows) == self.model.problem.design.n and bool((rows[1:] > rows[:-1]).all())
         problem = self.model.problem if whole else self.model.problem.take(rows)
         predicted = np.full((len(self.members), *plan.labels.shape), np.nan)
         if plan.is_leave_one_out:

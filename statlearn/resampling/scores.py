@@ -73,7 +73,10 @@ def score_fold(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None,
 def score_rows(
     loss: Loss, plan: Plan, y: Vector, predicted: Matrix, weights: Vector | None, scored: Mask
 ) -> tuple[Scores, Matrix | None]:
-    """From candidates x repeats x rows of held-out predictions, of which the `scored` count. Also gives the rows' losses."""
+    """From candidates x repeats x rows of held-out predictions, of which the `scored` count.
+
+    Also gives the rows' losses.
+    """
     counted = scored if weights is None else scored * weights
     if loss.per_row is not None:
         losses = loss.per_row(y, predicted if predicted.ndim == 3 else predicted.swapaxes(2, 3))

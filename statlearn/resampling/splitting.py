@@ -90,7 +90,8 @@ def split_estimates(
     problem: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, splits: int, seed: int
 ) -> Splits:
     if problem.weights is not None:
-        problem, truth = _rows_of(problem, np.flatnonzero(problem.weights)), truth[problem.weights > 0]
+        used = np.flatnonzero(problem.weights)
+        problem, truth = _rows_of(problem, used), truth[used]
     n, contrasts, stream = problem.design.n, max(len(problem.y) - 1, 1), Stream(seed)
     strata, most = None, n / 2 / _ROWS_PER_COLUMN
     if problem.family != "gaussian":
@@ -99,11 +100,13 @@ def split_estimates(
         most = min(informative) / 2 / _EVENTS_PER_COLUMN
         if min(informative) < 2 * _INNER_FOLDS:
             raise ValueError(
-                f"Sample splitting needs at least {2 * _INNER_FOLDS} rows of each outcome, and one has {min(informative)}."
+                f"Sample splitting needs at least {2 * _INNER_FOLDS} rows of each outcome, and one has "
+                f"{min(informative)}."
             )
     if n < 4 * _INNER_FOLDS:
         raise ValueError(f"Sample splitting needs at least {4 * _INNER_FOLDS} rows, and there are {n}.")
-    result = Splits(*np.full((2, splits, contrasts, problem.design.p), np.nan), np.ones((splits, contrasts, 1)))
+    unknown = np.full((splits, contrasts, problem.design.p), np.nan)
+    result = Splits(unknown, unknown.copy(), np.ones((splits, contrasts, 1)))
     settings = replace(settings, relax=False)
 
     def run(job: tuple[int, Index]) -> None:

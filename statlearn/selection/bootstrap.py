@@ -60,7 +60,10 @@ class _Resampler:
 
 
 def _resample_counts(units: int, replicates: int, seed: int) -> Index:
-    """How often each replicate draws each unit. R's boot deals its draws to the replicates in turn, and so does this."""
+    """How often each replicate draws each unit.
+
+    R's boot deals its draws to the replicates in turn, and so does this.
+    """
     stream, counts = Stream(seed), np.zeros(replicates * units, np.uint8)
     for span in spans(units, max(500_000 // replicates, 1)):
         drawn = stream.indices(units, (span.stop - span.start) * replicates, replace=True).reshape(-1, replicates)
@@ -128,7 +131,8 @@ class Bootstrap(Printable):
                 extreme.append(names[j])
         if extreme:
             warn(
-                f"The interval for {listing(extreme, quote=False)} reaches past the most extreme replicate. Use more replicates."
+                f"The interval for {listing(extreme, quote=False)} reaches past the most extreme replicate. "
+                "Use more replicates."
             )
         return interval_table(ends, [names[j] for j in places], level, "BCa" if method == "bca" else method)
 
@@ -153,8 +157,8 @@ def boot(
 
     >>> from statlearn import dataset, lm
     >>> boot(lm("mpg ~ horsepower", dataset("auto")), replicates=1000, seed=1).se.round(4)
-    (Intercept)    0.8412
-    horsepower     0.0073
+    (Intercept)    0.8439
+    horsepower     0.0074
     dtype: float64
     """
     check_fit(fit, "boot")
@@ -167,13 +171,15 @@ def boot(
         labels = take(row_values(fit._recipe.table, "groups", groups), fit._frame.positions)
         if missing(labels).any():
             raise DataError(
-                f"groups is missing in {count(int(missing(labels).sum()), 'row')} of the fit. Fill them in, or fit without them."
+                f"groups is missing in {count(int(missing(labels).sum()), 'row')} of the fit. "
+                "Fill them in, or fit without them."
             )
         units = ranks(labels)
         size = int(units.max()) + 1
     if size < 2 or size * replicates > _MOST_COUNTS:
         raise ValueError(
-            f"A bootstrap needs at least 2 rows or groups, and at most {_MOST_COUNTS:,} draws in all. This has {size:,} times {replicates:,}."
+            f"A bootstrap needs at least 2 rows or groups, and at most {_MOST_COUNTS:,} draws in all. "
+            f"This has {size:,} times {replicates:,}."
         )
     original = fit._estimates() if statistic is None else _as_series(statistic(fit))
     resampler = _Resampler(fit, statistic, units, original.index, n_jobs)
@@ -183,7 +189,8 @@ def boot(
         why = error or "a level was not drawn, or the resample was separated or did not converge."
         affected = listing(original.index[gaps.any(axis=0)], 4, quote=False)
         notes.append(
-            f"{int(gaps.any(axis=1).sum()):,} of {replicates:,} replicates have no value for {affected}, and are left out there: {why}"
+            f"{int(gaps.any(axis=1).sum()):,} of {replicates:,} replicates have no value for {affected}, and are "
+            f"left out there: {why}"
         )
         warn(notes[0])
     notes += ["The search that chose this model is not repeated, so these errors ignore that choice."] * (

@@ -45,7 +45,8 @@ def _back_transforms(fits: Mapping[Any, Fit], given: Any) -> list[Any]:
     for key in given:
         if key not in known:
             raise ValueError(
-                f"back_transform names {key!r}, which is no candidate or response.{suggestion(str(key), map(str, known))}"
+                f"back_transform names {key!r}, which is no candidate or "
+                f"response.{suggestion(str(key), map(str, known))}"
             )
     return [given.get(name, given.get(fit._outcome.label)) for name, fit in fits.items()]
 
@@ -73,14 +74,18 @@ def check_same_target(candidates: list[Candidate]) -> None:
         weights = [np.ones(len(y)) if own.weights is None else own.weights for own in (target, observed)]
         if not np.allclose(weights[0] / weights[0].sum(), weights[1] / weights[1].sum(), rtol=1e-8, atol=0):
             raise DataError(
-                f"{first.name!r} and {other.name!r} weight the rows differently, so their losses cannot be compared. Give both the same weights."
+                f"{first.name!r} and {other.name!r} weight the rows differently, so their losses cannot be "
+                "compared. Give both the same weights."
             )
 
 
 def rows_note(candidates: list[Candidate]) -> list[str]:
     larger = [candidate.name for candidate in candidates if candidate.source._frame.design.n > len(candidate.rows)]
     return [
-        f"Compared on the {count(len(candidates[0].rows), 'row')} that all can use; {listing(larger, 4)} could use more."
+        (
+            f"Compared on the {count(len(candidates[0].rows), 'row')} that all can use; "
+            f"{listing(larger, 4)} could use more."
+        )
     ] * bool(larger)
 
 

@@ -142,13 +142,15 @@ class Contest:
         notes = troubles.failures()
         if out.any():
             notes.append(
-                f"Left out of the comparison, for predicting under half the rows: {listing(np.array(troubles.names, object)[out])}."
+                "Left out of the comparison, for predicting under half the rows: "
+                f"{listing(np.array(troubles.names, object)[out])}."
             )
         if (lost := np.flatnonzero((tested & ~scored).any(axis=0))).size:
             everyone = ", and left out for every candidate" * (len(predicted) > 1)
             why = "." if troubles.errors else f": {_UNSEEN}."
             notes.append(
-                f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{everyone} ({listing(self.index[rows[lost]], 5, quote=False)}){why}"
+                f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{everyone} "
+                f"({listing(self.index[rows[lost]], 5, quote=False)}){why}"
             )
         return Round(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *troubles.remarks()])
 
@@ -199,7 +201,8 @@ def common_rows(fits: Sequence[Fit]) -> list[Index]:
     keys = [pd.Index(frame.positions) if same_table else frame.index for frame in frames]
     if not all(key.is_unique for key in keys):
         raise DataError(
-            "The fits use different rows, and repeated labels leave no way to match them. Fit them all to one data frame."
+            "The fits use different rows, and repeated labels leave no way to match them. "
+            "Fit them all to one data frame."
         )
     shared = keys[0][np.logical_and.reduce([keys[0].isin(key) for key in keys[1:]])]
     if not len(shared):
@@ -210,7 +213,9 @@ def common_rows(fits: Sequence[Fit]) -> list[Index]:
 def enter(
     candidates: Sequence[Candidate], scheme: Scheme, loss: Any, n_jobs: int | None, nest: Nest | None = None
 ) -> tuple[Contest, list[str]]:
-    """A contest on the candidates' common rows, less any that the scheme, which is for the first one's table, cannot place."""
+    """A contest on the candidates' common rows, less any that the scheme, which is for the first one's table, cannot
+    place.
+    """
     first, notes = candidates[0], []
     scheme = scheme.take(first.source._frame.positions[first.rows])
     if gaps := scheme.gaps():

@@ -21,9 +21,15 @@ def write_report(selection: Any, path: Path, title: str, nested: CrossValidation
     contest, best, loss = selection._contest, selection.best, selection._contest.loss
     honesty = "The best candidate's estimate is a little hopeful, because it was picked for being the best."
     if nested is not None:
-        honesty += f" Repeating the whole choice in each fold gives {loss.name} {format_general(nested.estimate)} (standard error {format_general(nested.se, 2)})."
+        honesty += (
+            f" Repeating the whole choice in each fold gives {loss.name} {format_general(nested.estimate)} (standard "
+            f"error {format_general(nested.se, 2)})."
+        )
     tested = " test is the loss on the test data, which played no part in the choice." * ("test" in selection.table)
-    caption = f"{loss.name} of each candidate; {'higher' if loss.higher_is_better else 'lower'} is better. Bars reach one standard error."
+    caption = (
+        f"{loss.name} of each candidate; {'higher' if loss.higher_is_better else 'lower'} is better. "
+        "Bars reach one standard error."
+    )
     summary = best.summary() if hasattr(best, "summary") else best
     calls = [
         f"{candidate.name}: {(candidate.recipe or candidate.source._recipe).call()}" for candidate in contest.candidates

@@ -97,6 +97,7 @@ def _paired(played: Round, weights: Vector | None) -> tuple[Vector, Vector, Vect
 def _in_sample(contest: Contest, table: Table | None) -> tuple[Vector, list[str]]:
     """Each candidate's loss, fitted to all its rows: on the common rows, or on those test rows that all can predict."""
     candidates, first = contest.candidates, contest.candidates[0]
+    means: Any
     if contest.nest is not None:
         means = contest.nest.means(
             first.source._training_rows() if table is None else first.source._read(table, "missing")
@@ -176,7 +177,10 @@ class Selection(Printable):
         contest, place = self._contest, self._places[one_se]
         if len(contest.candidates) == 1:
             return contest.candidates[0].fit
-        note = f"This model was chosen from {len(contest.candidates)} by cross-validation on these rows. Its p-values and intervals ignore that choice."
+        note = (
+            f"This model was chosen from {len(contest.candidates)} by cross-validation on these rows. "
+            "Its p-values and intervals ignore that choice."
+        )
         return replace(
             contest.candidates[place].fit, _search=Search(note, partial(_repeat_search, contest, place, one_se))
         )
@@ -188,7 +192,10 @@ class Selection(Printable):
 
     @cached_property
     def one_se(self) -> Any:
-        """The simplest candidate within one standard error of the best. Where no measure fits all, the first is simplest."""
+        """The simplest candidate within one standard error of the best.
+
+        Where no measure fits all, the first is simplest.
+        """
         return self._chosen(True)
 
     @property
@@ -260,14 +267,20 @@ class Selection(Printable):
             f"{contest.loss.name} {shown[best]} (standard error {format_general(errors[best], 2)})."
         )
         if simplest != best:
-            return f"{first} The simplest that comes within one standard error of it is {names[simplest]}, with {shown[simplest]}."
+            return (
+                f"{first} The simplest that comes within one standard error of it is {names[simplest]}, with "
+                f"{shown[simplest]}."
+            )
         others = np.where(np.arange(len(names)) == best, np.nan, estimates)
         if np.isnan(others).all():
             return f"{first} There was no other to compare it with."
         second = best_index(others, contest.loss)
         gap, error = (abs(values[second]) for values in _paired(self._round, contest.truth.weights)[:2])
         how = "clearly behind" if gap > 2 * error else "too close to call"
-        return f"{first} The next, {names[second]}, is {how}: the gap is {format_general(gap, 3)}, with standard error {format_general(error, 2)}."
+        return (
+            f"{first} The next, {names[second]}, is {how}: "
+            f"the gap is {format_general(gap, 3)}, with standard error {format_general(error, 2)}."
+        )
 
     def plot(self, ax: Any = None) -> Any:
         """Training, cross-validated and test loss against complexity."""
@@ -277,7 +290,10 @@ class Selection(Printable):
         return loss_plot(ax, table, names, marks, self._contest.loss.name, self._contest.loss.higher_is_better)
 
     def report(self, path: str | PathLike[str], *, nested: bool = False, title: str = "Model selection") -> Path:
-        """Write one self-contained HTML page. `nested=True` adds the error of the whole procedure, which takes longer."""
+        """Write one self-contained HTML page.
+
+        `nested=True` adds the error of the whole procedure, which takes longer.
+        """
         from statlearn.selection.report import write_report
 
         return write_report(self, Path(path), title, self.nested() if nested else None)

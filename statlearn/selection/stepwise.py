@@ -21,7 +21,10 @@ from statlearn.threads import serial_blas
 
 
 class _Models:
-    """The models within a scope. Each is some of the widest one's columns, unless R would code its factors otherwise."""
+    """The models within a scope.
+
+    Each is some of the widest one's columns, unless R would code its factors otherwise.
+    """
 
     def __init__(self, widest: Fit) -> None:
         self.widest, self.model, self.blueprint = widest, widest._regression("step"), widest._blueprint
@@ -88,7 +91,8 @@ class _Stepwise:
             criteria = submodel_criteria(model, np.array([deviance for deviance, _ in outcomes]), ranks, self.penalty)
             if criteria[0] == -np.inf or (model.is_linear and outcomes[0][1] >= model.nobs):
                 raise ValueError(
-                    "The model fits its rows exactly, so its AIC is minus infinity. Start from fewer terms, or use cv_glmnet."
+                    "The model fits its rows exactly, so its AIC is minus infinity. "
+                    "Start from fewer terms, or use cv_glmnet."
                 )
             if len(path) and outcomes[0][1] != path[-1][2] and criteria[0] >= path[-1][3] + 1e-7:
                 present = before  # recoding its factors made the step a loss after all
@@ -164,7 +168,8 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
     ):
         if outside:
             raise FormulaError(
-                f"{listing(sorted(':'.join(sorted(term)) for term in outside))} {problem}. A dot stands for the model's terms."
+                f"{listing(sorted(':'.join(sorted(term)) for term in outside))} {problem}. "
+                "A dot stands for the model's terms."
             )
 
     with collected_warnings():
@@ -181,6 +186,7 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
         note += f" The search left out {count(dropped, 'row')} for missing values in {widest._frame.dropped.reasons()}."
     if (lost := fit._frame.design.n - widest._frame.design.n) > 0:
         warn(
-            f"The scope's terms are missing in {count(lost, 'row')} that the model used. All models are fitted without them."
+            f"The scope's terms are missing in {count(lost, 'row')} that the model used. "
+            "All models are fitted without them."
         )
     return replace(recipe.refit(formula=formula), _search=Search(note, partial(search.held_out, recipe), path))

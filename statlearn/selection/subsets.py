@@ -28,6 +28,7 @@ from statlearn.resampling.scheme import Scheme
 from statlearn.selection.contest import Candidate, Troubles, enter
 from statlearn.solvers.newton import Solution
 from statlearn.solvers.subsets import backward_search, exhaustive_search, forward_search
+from statlearn.solvers.triangle import upper_factor
 from statlearn.threads import serial_blas
 
 _SEARCHES = {"exhaustive": exhaustive_search, "forward": forward_search, "backward": backward_search}
@@ -137,7 +138,8 @@ def _search(model: Regression, method: str, nvmax: int) -> tuple[Mask, Vector, I
     columns = np.arange(skip, len(model.names)) if method == "forward" else triangle.kept[skip:]
     if method != "forward" and len(model.names) >= model.nobs:
         raise DataError(
-            f'The {method} search needs more rows ({model.nobs}) than columns ({len(model.names)}). Use method="forward" or cv_glmnet.'
+            f"The {method} search needs more rows ({model.nobs}) than columns ({len(model.names)}). "
+            'Use method="forward" or cv_glmnet.'
         )
     largest = min(nvmax, model.rank - skip, model.nobs - skip - 1)
     if largest < 1:
@@ -148,7 +150,8 @@ def _search(model: Regression, method: str, nvmax: int) -> tuple[Mask, Vector, I
         and (len(columns) > 300 or math.comb(len(columns), largest) > _MOST_SUBSETS)
     ):
         raise DataError(
-            f'An exhaustive search of {len(columns)} columns could take days. Lower nvmax, or use method="forward" or cv_glmnet.'
+            f"An exhaustive search of {len(columns)} columns could take days. "
+            'Lower nvmax, or use method="forward" or cv_glmnet.'
         )
     matrix = np.zeros((model.rank - skip + 1, len(columns) + 1))
     matrix[:-1] = np.column_stack([triangle.factor[:, columns], triangle.factor @ model.solution.beta])[skip:]
@@ -163,7 +166,7 @@ def _search(model: Regression, method: str, nvmax: int) -> tuple[Mask, Vector, I
     chosen = _SEARCHES[method](matrix, largest)
     return (
         chosen,
-        np.array([np.linalg.qr(matrix[:, np.append(own, True)], mode="r")[-1, -1] ** 2 for own in chosen]),
+        np.array([upper_factor(matrix[:, np.append(own, True)])[-1, -1] ** 2 for own in chosen]),
         columns,
         notes,
     )

@@ -176,7 +176,7 @@ def tune(
     values, in_formula = _checked_grid(grid, fitter, tree, table, fixed)
     settings = [dict(zip(values, mix, strict=True)) for mix in itertools.product(*values.values())]
     formulas = [str(_filled(tree, {key: params[key] for key in in_formula}, table)) for params in settings]
-    table = bind(formulas[0], table, *(fixed.get(name) for name in ("weights", "offset", "subset"))).table
+    table = bind(formulas[0], table, fixed.get("weights"), fixed.get("offset"), fixed.get("subset")).table
     table.name = name_of(data)
     recipes = [
         Recipe(fitter, text, table, fixed | {key: value for key, value in params.items() if key not in in_formula})

@@ -50,7 +50,10 @@ def _reorder(factor: Matrix, order: Index, fixed: int, size: int, costs: Vector,
 
 @kernel
 def explore(factors: Matrix, orders: Index, levels: Index, depth: int, bounds: Vector, best: Mask, budget: int) -> int:
-    """Go on from `depth` for `budget` nodes. Each row of `levels` is a node's fixed count, size and last child (or -1)."""
+    """Go on from `depth` for `budget` nodes.
+
+    Each row of `levels` is a node's fixed count, size and last child (or -1).
+    """
     costs, row, largest = np.empty(orders.shape[1]), np.empty(orders.shape[1]), len(bounds) - 1
     while depth >= 0 and budget > 0:
         factor, order = factors[depth], orders[depth]

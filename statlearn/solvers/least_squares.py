@@ -56,7 +56,7 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
         score, rss = measure()
         effects = triangle.effects(score)
         beta += triangle.root @ effects
-        gain = effects @ effects
+        gain = float(effects @ effects)
         if gain <= 1e-22 * rss or gain > previous / 100:  # the residuals no longer move, or only by rounding
             break
         previous = gain

@@ -1,6 +1,8 @@
 """Maximum likelihood for a GLM by Fisher scoring with step halving: one pass over the rows per step."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +64,9 @@ class Problem:
             beta, lambda rows, eta: self.working(rows, eta if offset is None else eta + offset[rows]), gram
         )
 
+    def working_weights(self, beta: Vector) -> Any:
+        return self.working(ALL, self.predictor(beta)).weights
+
     def mean_response(self) -> float:
         return float(np.average(self.y, weights=self.weights))
 
@@ -83,8 +88,8 @@ def first_step(problem: Problem, tol: float) -> tuple[Vector, Triangle | None]:
 
     def first_working(rows: slice) -> Working:
         eta = family.link.link(family.start(problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]))
-        weights, scores, deviance = problem.working(rows, eta)
-        if weights is None or not np.isfinite(eta).all():
+        weights, scores, _ = problem.working(rows, eta)
+        if weights is None or scores is None or not np.isfinite(eta).all():
             return Working(None, None, np.inf)
         return Working(weights, scores + weights * (eta if problem.offset is None else eta - problem.offset[rows]))
 
@@ -174,16 +179,14 @@ def _score(problem: Problem, beta: Vector, tol: float, maxit: int, like: Triangl
         floor *= min(float(problem.weights.mean()), 1)
     previous, stalls, blocked, triangle, last = np.inf, 0, False, like, None
     for iteration in range(maxit + 1):
-        triangle = factorise(
-            problem.design, sums, lambda at=beta: problem.working(ALL, problem.predictor(at)).weights, tol, triangle
-        )
+        triangle = factorise(problem.design, sums, partial(problem.working_weights, beta), tol, triangle)
         if triangle.rank < len(beta):
             beta = beta - triangle.null_space @ beta[triangle.aliased]
         effects = triangle.effects(sums.score)
-        step, gain, deviance = triangle.root @ effects, effects @ effects, max(float(sums.total), 0.0)
+        step, gain, deviance = triangle.root @ effects, float(effects @ effects), max(float(sums.total), 0.0)
         rounding = 1e-30 * np.abs(beta * triangle.norms).sum() ** 2
         nearly = gain <= _NEARLY_CONVERGED * (deviance + floor) + rounding
-        stalls += nearly and gain > 0.9 * previous  # an ill-conditioned score is rounding noise before it is zero
+        stalls += bool(nearly and gain > 0.9 * previous)  # an ill-conditioned score is rounding noise before it is zero
         done = gain <= _CONVERGED * (deviance + floor) + rounding or stalls >= 4
         here = Solution(beta, triangle, deviance, iteration, bool(nearly), blocked)
 

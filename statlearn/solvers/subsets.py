@@ -7,6 +7,7 @@ rows may be those of a triangular factor. It returns, for each size from one, wh
 import numpy as np
 
 from statlearn.arrays import Mask, Matrix
+from statlearn.solvers.triangle import upper_factor
 
 _NODES_BETWEEN_LOOKS = 200_000  # for Ctrl-C, which compiled code cannot see
 
@@ -30,7 +31,7 @@ def backward_search(matrix: Matrix, largest: int) -> Mask:
     present, chosen = np.ones(matrix.shape[1] - 1, bool), []
     while present.any():
         chosen.append(present.copy())
-        upper = np.linalg.qr(matrix[:, np.append(present, True)], mode="r")[: present.sum()]
+        upper = upper_factor(matrix[:, np.append(present, True)])[: present.sum()]
         inverse = np.linalg.inv(upper[:, :-1])
         present[np.flatnonzero(present)[((inverse @ upper[:, -1]) ** 2 / np.square(inverse).sum(axis=1)).argmin()]] = (
             False
@@ -43,7 +44,7 @@ def exhaustive_search(matrix: Matrix, largest: int) -> Mask:
 
     p = matrix.shape[1] - 1
     factors, orders = np.zeros((p + 1, p + 1, p + 1)), np.zeros((p + 1, p), np.int64)
-    upper = np.linalg.qr(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300), mode="r")
+    upper = upper_factor(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300))
     factors[0, :, : len(upper)], orders[0] = upper.T, np.arange(p)
     levels, bounds = np.zeros((p + 1, 3), np.int64), np.full(largest + 1, np.inf)
     levels[0] = 0, p, -1

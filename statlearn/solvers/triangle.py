@@ -85,7 +85,7 @@ class Triangle:
     @property
     def entangled(self) -> Mask:
         """The aliased columns, and those that stand in for them: none of these estimates its own coefficient."""
-        involved = (np.abs(self.null_space) * self.norms[:, None] > 1e-6 * self.norms[self.aliased]).any(axis=1)
+        involved = (np.abs(self.null_space) * self.norms[:, None] > 1e-6 * self.norms[self.aliased]).sum(axis=1) > 0
         involved[self.aliased] = True
         return involved
 
@@ -148,7 +148,8 @@ def _aliasing_is_exact(design: Design, triangle: Triangle, weights: Vector | Non
     return bool(np.sqrt(left.max()) < max(tol, 1e-9))
 
 
-def _upper(matrix: Matrix) -> Matrix:
+def upper_factor(matrix: Matrix) -> Matrix:
+    """R of a QR decomposition. The matrix may be overwritten."""
     size = min(matrix.shape)
     packed = lapack.dgeqrt(min(size, 32), np.asfortranarray(matrix), overwrite_a=1)[0]
     return np.triu(packed[:size])
@@ -161,19 +162,20 @@ def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -
             block = design.dense(rows) - centre
             if weights is not None:
                 block *= np.sqrt(weights[rows])[:, None]
-            upper = _upper(np.vstack([upper, block]))
+            upper = upper_factor(np.vstack([upper, block]))
         return upper
 
     blocks = design.dense_spans(at_least=4 * design.p)
     uppers = thread_map(reduce, [blocks[share] for share in spans(len(blocks), -(-len(blocks) // 4))])
-    upper = uppers[0] if len(uppers) == 1 else _upper(np.vstack(uppers))
+    upper = uppers[0] if len(uppers) == 1 else upper_factor(np.vstack(uppers))
     upper *= np.where(upper.diagonal() < 0, -1, 1)[:, None]
     whole = Triangle(upper, np.arange(design.p), centre)
     least = whole.least_pivots(tol)
     if len(upper) == design.p and (upper.diagonal() > least).all():
         return whole
 
-    basis, rows, kept = np.zeros((len(upper), len(upper))), np.zeros(upper.shape), []
+    basis, rows = np.zeros((len(upper), len(upper))), np.zeros((len(upper), design.p))
+    kept: list[int] = []
     for j in range(design.p):
         column, earlier = upper[:, j], basis[: len(kept)]
         for _ in range(2):  # once is not enough for a column that is nearly explained

@@ -229,5 +229,8 @@ FIT = [
 def random_case(rng, number, sets):
     r, py, family = random_fit(rng, sets, depth=2)
     py += "; used = lambda fit: fit.model_matrix().index[np.asarray(fit.weights().dropna()) > 0][::-7]"
-    r += "; used <- function(fit) { rows <- rev(rownames(model.frame(fit))[if (is.null(w <- weights(fit))) TRUE else na.omit(w) > 0]); rows[seq(1, length(rows), 7)] }"
+    r += (
+        "; used <- function(fit) { rows <- rev(rownames(model.frame(fit))[if (is.null(w <- weights(fit))) TRUE else "
+        "na.omit(w) > 0]); rows[seq(1, length(rows), 7)] }"
+    )
     return Case(str(number), py, r, [*DESIGN, *FIT], 1e-6 if family is None else 2e-5)

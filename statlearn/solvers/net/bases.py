@@ -43,7 +43,9 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
     inner = replace(
         settings,
         starts=np.append(0, np.cumsum(counts[counts > 0])),
-        **{name: np.repeat(getattr(settings, name)[origins], counts) for name in ("penalty_factor", "lower", "upper")},
+        penalty_factor=np.repeat(settings.penalty_factor[origins], counts),
+        lower=np.repeat(settings.lower[origins], counts),
+        upper=np.repeat(settings.upper[origins], counts),
     )
     found = solve(replace(problem, design=problem.design.mixed(mix)), inner, fit)
     back = mix[:, found.columns].tocsr()
@@ -73,7 +75,9 @@ def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
 def rotated_path(
     problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve
 ) -> Path:
-    """Ridge's coefficients lie in the span of the rows, so it can be solved on as many principal axes as there are rows."""
+    """Ridge's coefficients lie in the span of the rows, so it can be solved on as many principal axes as there are
+    rows.
+    """
     spread, factors = columns.spreads[k], settings.penalty_factor
     used = np.flatnonzero((spread > 0) & np.isfinite(factors))
     scales = spread[used] if settings.standardize else np.ones(len(used))

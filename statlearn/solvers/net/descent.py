@@ -1,4 +1,5 @@
-"""Minimising a quadratic plus the penalty: coordinate descent picks the coefficients, and conjugate gradients settle them.
+"""Minimising a quadratic plus the penalty: coordinate descent picks the coefficients, and conjugate gradients settle
+them.
 
 The quadratic comes in one of two forms, and only `_slope` and `_move` know which. With no weights, `vectors` is the
 Hessian and `state` the negative gradient. With weights, `vectors` holds the data's columns and `state` the weighted
@@ -165,7 +166,8 @@ def _update_face(
                 for i in range(size):
                     upper[i, size] = column[i]
                     pivot -= column[i] ** 2
-                # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is zero.
+                # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is
+                # zero.
                 # A negative one that rounding cannot explain comes of the factor's age.
                 aged = pivot < -1e-7 * diagonal
                 upper[size, size] = np.sqrt(1e-2 * diagonal if aged else max(pivot, 1e-9 * diagonal))
@@ -179,7 +181,10 @@ def _update_face(
 def _settle_face(
     q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float
 ) -> float:
-    """Preconditioned conjugate gradients on the free coefficients. One that reaches zero or a limit stops there and leaves."""
+    """Preconditioned conjugate gradients on the free coefficients.
+
+    One that reaches zero or a limit stops there and leaves.
+    """
     upper, members, is_member, counts, space = face
     residual, solved, direction, bent = space[0], space[1], space[2], space[3]
     gain, last = 0.0, 0.0

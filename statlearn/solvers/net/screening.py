@@ -117,7 +117,10 @@ class Screen:
         working: Mask,
         anew: bool,
     ) -> Index:
-        """Add to the working sets the groups whose gradient may pass `cuts` times their penalty. Returns the fits that grew."""
+        """Add to the working sets the groups whose gradient may pass `cuts` times their penalty.
+
+        Returns the fits that grew.
+        """
         return fits[
             _admit(fits, self.cosines, self.lengths, beta, starts, lasso, cuts / self.sizes, allowed, working, anew)
         ]

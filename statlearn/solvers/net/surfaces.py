@@ -13,7 +13,8 @@ from statlearn.design import Working
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, spreads
 from statlearn.solvers.net.screening import CentredColumns, Screen, predictors
 
-# No row's predictor may move further than this before the Hessian is renewed, which keeps it right within a factor of e.
+# No row's predictor may move further than this before the Hessian is renewed, which keeps it right within a factor of
+# e.
 _MOST_DRIFT = 1.0
 
 
@@ -33,7 +34,10 @@ class Surface:
         return self.hessians, none, none
 
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
-        """Bring `loss` and `state` to the fits' new coefficients. A `settled` fit's step was too small to bend the model."""
+        """Bring `loss` and `state` to the fits' new coefficients.
+
+        A `settled` fit's step was too small to bend the model.
+        """
         raise NotImplementedError
 
     def reset(self, beta: Matrix, fits: Index) -> None:

@@ -154,7 +154,9 @@ class Walk:
             return tops[:, None] * ratios[:, None] ** np.linspace(0, 1, settings.nlambda), np.ones(
                 settings.nlambda, bool
             )
-        steps, wanted, here = [], [], float(tops.max())
+        steps: list[float] = []
+        wanted: list[bool] = []
+        here = float(tops.max())
         for goal in settings.lambdas:
             while (here := 0.7 * here) > max(goal, 1e-4 * tops.max()) and settings.alpha:
                 steps, wanted = [*steps, here], [*wanted, False]
