@@ -234,7 +234,7 @@ def glmnet(
 
     >>> from statlearn import dataset
     >>> glmnet("mpg ~ weight + year + acceleration", dataset("auto")).coef(s=1).round(4)
-    (Intercept)     -1.2527
+    (Intercept)    -1.2529
     weight         -0.0057
     year            0.5497
     acceleration    0.0000

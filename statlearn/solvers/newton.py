@@ -122,7 +122,7 @@ def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
         ends = link.link(np.array([low, high], float))
     free = np.zeros(len(moves), bool)
     for bound, end in zip((low, high), ends, strict=True):
-        if np.isinf(end):
+        if abs(end) > 1e15:  # infinite, but for the rounding in tan(pi / 2)
             free |= (problem.y == bound) & (moves * np.sign(end) > 0)
     return bool(reach > 1e-3 and np.abs(moves[~free]).max(initial=0) <= slack * reach)
 
