@@ -4,14 +4,19 @@ from statlearn.bundled import dataset, datasets
 from statlearn.errors import DataError, FormulaError, StatlearnWarning
 from statlearn.folds import forward, holdout
 from statlearn.formula.frame import model_matrix
+from statlearn.inference.effect_plots import plot
 from statlearn.losses import cost
+from statlearn.models.classes import multinom, polr
 from statlearn.models.cv_glmnet import cv_glmnet
 from statlearn.models.glm import glm
+from statlearn.models.glm_nb import glm_nb
 from statlearn.models.glmnet import glmnet
 from statlearn.models.lm import lm
 from statlearn.selection.bootstrap import boot
 from statlearn.selection.compare import compare
 from statlearn.selection.learning import learning_curve
+from statlearn.selection.model_table import model_table
+from statlearn.selection.nested_tests import anova
 from statlearn.selection.partition import split
 from statlearn.selection.stepwise import step
 from statlearn.selection.subsets import regsubsets
@@ -22,6 +27,7 @@ __all__ = [
     "DataError",
     "FormulaError",
     "StatlearnWarning",
+    "anova",
     "boot",
     "compare",
     "cost",
@@ -31,11 +37,16 @@ __all__ = [
     "datasets",
     "forward",
     "glm",
+    "glm_nb",
     "glmnet",
     "holdout",
     "learning_curve",
     "lm",
     "model_matrix",
+    "model_table",
+    "multinom",
+    "plot",
+    "polr",
     "regsubsets",
     "split",
     "step",

@@ -22,6 +22,16 @@ class Link:
     twin: str  # the class in statsmodels
     positive: bool = False  # eta must be above zero
 
+    def interval(self, eta: Vector, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
+        """An interval about eta as one for the mean. It stops where the link does."""
+        if self.positive or self.name == "inverse":
+            lower, upper = (
+                np.where(eta > 0, np.maximum(lower, 0), lower),
+                np.where(eta < 0, np.minimum(upper, -0.0), upper),
+            )
+        ends = self.inverse(lower), self.inverse(upper)
+        return np.minimum(*ends), np.maximum(*ends)
+
 
 def _probability(mu: Vector) -> Vector:
     # Exactly 0 or 1 would make weights and deviances infinite.
@@ -80,6 +90,7 @@ class Family:
     twin: str
     bounds: tuple[float, float] = (0, np.inf)  # mu lies strictly between them
     fixed_dispersion: bool = False
+    theta: float | None = None  # of a negative binomial
 
     @property
     def is_binomial(self) -> bool:
@@ -92,15 +103,14 @@ class Family:
 
     @property
     def is_canonical(self) -> bool:
-        return self.link.name == self.links[0]
+        return self.link.name == self.links[0] and self.theta is None
 
-    def profiled_change(self, deviance: float, others: Vector, rows: int, weight: float) -> Vector:
-        """How -2 log likelihood changes from one deviance to others, where the dispersion is estimated from each."""
-        if self.name != "Gamma":
-            return (rows if self.name == "gaussian" else weight) * np.log(others / deviance)
-        shapes = weight / np.append(deviance, others)
-        profile = shapes * (np.log(shapes) - 1) - special.gammaln(shapes)
-        return -2 * weight * (profile[1:] - profile[0])
+    @property
+    def has_one_optimum(self) -> bool:
+        """Whether the likelihood is known to be concave, so that where a fit starts cannot matter."""
+        return self.is_canonical or (
+            self.link.name in ("log", "probit", "cloglog") and self.twin not in ("Gaussian", "InverseGaussian")
+        )
 
     def admits(self, eta: Vector, mu: Vector) -> bool:
         inside = self.bounds[0] < mu.min() and mu.max() < self.bounds[1]
@@ -110,10 +120,15 @@ class Family:
         """A new instance each time, because statsmodels' GLM changes the one it is given."""
         from statsmodels.genmod import families
 
-        return getattr(families, self.twin)(getattr(families.links, self.link.twin)(), check_link=False)
+        shape = {} if self.theta is None else {"alpha": 1 / self.theta}
+        return getattr(families, self.twin)(getattr(families.links, self.link.twin)(), check_link=False, **shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return find_family, (self.name, self.link.name)
+        return (
+            (find_family, (self.name, self.link.name))
+            if self.theta is None
+            else (negative_binomial, (self.theta, self.link.name))
+        )
 
     def __repr__(self) -> str:
         return f"Family: {self.name}\nLink function: {self.link.name}"
@@ -239,3 +254,19 @@ def find_family(name: str, link: str | None = None) -> Family:
         return family
     one_of(f"For the {name} family, link", link, family.links)
     return replace(family, link=LINKS[link])
+
+
+def negative_binomial(theta: float, link: str = "log") -> Family:
+    """Counts with variance mu + mu^2 / theta."""
+
+    def unit_deviance(y: Vector, mu: Vector) -> Vector:
+        return 2 * (_y_log_ratio(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta)))
+
+    def loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
+        ways = -special.betaln(theta, y + 1) - np.log(y + theta)
+        return float(weights @ (ways - theta * np.log1p(y / theta) + special.xlogy(y, y / (y + theta))) - deviance / 2)
+
+    shaped = replace(
+        find_family("poisson", link), name=f"Negative Binomial({theta:.5g})", twin="NegativeBinomial", theta=theta
+    )
+    return replace(shaped, variance=lambda mu: mu + mu**2 / theta, unit_deviance=unit_deviance, loglik=loglik)

@@ -122,7 +122,7 @@ def _dealt(stream: Stream, units: int, folds: int, strata: Index | None) -> Inde
 
 
 def _held_out(stream: Stream, units: int, share: float, strata: Index | None) -> Index:
-    training = round(units * (1 - share))
+    training = int(units * (1 - share) + 1e-6)  # R rounds a sample's size down
     if not 0 < training < units:
         raise ValueError(f"holdout({share:g}) of {units} leaves one side empty. Choose a share nearer a half.")
     labels = np.zeros(units, np.int64)

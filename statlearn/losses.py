@@ -64,14 +64,20 @@ def cost(*, false_negative: float, false_positive: float) -> Loss:
     )
 
 
+def tallies(y: Vector, p: Vector, weights: Vector | None) -> tuple[Vector, Vector, Vector]:
+    """The distinct predictions in increasing order, and the weight of events and of others at each."""
+    scores, ranks = np.unique(p, return_inverse=True)
+    events, others = (np.bincount(ranks, share if weights is None else share * weights) for share in (y, 1 - y))
+    return scores, events, others
+
+
 def auc(y: Vector, p: Vector, weights: Vector | None) -> float:
     """The chance that an event outranks a non-event, with ties counted half. NaN without both.
 
     >>> auc(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8]), None)
     0.75
     """
-    ranks = np.unique(p, return_inverse=True)[1]
-    events, others = (np.bincount(ranks, share if weights is None else share * weights) for share in (y, 1 - y))
+    _, events, others = tallies(y, p, weights)
     pairs = events.sum() * others.sum()
     return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
 

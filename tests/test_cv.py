@@ -4,8 +4,8 @@ import pytest
 
 import statlearn as sl
 from statlearn.models.fit import Fit
-from statlearn.models.likelihood import LikelihoodFit
 from statlearn.models.lm import Lm
+from statlearn.models.regression import RegressionFit
 from statlearn.resampling import loop
 
 SCHEMES = [{"folds": 5, "repeats": 2}, {"folds": "loo"}, {"folds": sl.holdout(0.3)}, {"folds": sl.forward(3, "z")}]
@@ -13,7 +13,7 @@ SCHEMES = [{"folds": 5, "repeats": 2}, {"folds": "loo"}, {"folds": sl.holdout(0.
 
 def forbid_shortcuts(patch):
     patch.setattr(Lm, "_nest", Fit._nest)
-    patch.setattr(LikelihoodFit, "_held_out", Fit._held_out)
+    patch.setattr(RegressionFit, "_held_out", Fit._held_out)
 
 
 @pytest.mark.filterwarnings("ignore::statlearn.StatlearnWarning")

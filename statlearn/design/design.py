@@ -102,6 +102,10 @@ class Design:
         """X times a vector or a matrix."""
         return self._matrix @ beta if self.is_small else self._packed.dot(beta)
 
+    def row_norms(self, matrix: Matrix) -> Vector:
+        """The squared length of each row of X times a matrix: the diagonal of X V X', for V = matrix matrix'."""
+        return np.square(self._matrix @ matrix).sum(axis=1) if self.is_small else self._packed.row_norms(matrix)
+
     def tdot(self, values: Vector) -> Vector:
         """X' times a vector."""
         return self.scan(None, lambda rows, _: Working(None, values[rows]), gram=False).score_about(0)

@@ -168,15 +168,23 @@ class Packed:
         return np.array(beta if self.table is None else (self.table @ beta.T).T, order="C")
 
     def dot(self, beta: Matrix) -> Matrix:
+        return self._by_block(beta, np.empty((*beta.shape[1:], self.n)), lambda eta: eta).T
+
+    def row_norms(self, matrix: Matrix) -> Vector:
+        out = np.zeros(self.n)
+        for part in spans(matrix.shape[1], max(8 * _BLOCK_CELLS // self.block_rows, 1)):
+            out += self._by_block(matrix[:, part], np.empty(self.n), lambda eta: np.einsum("ki,ki->i", eta, eta))
+        return out
+
+    def _by_block(self, beta: Matrix, out: Matrix, finish: Callable[[Matrix], Matrix]) -> Matrix:
         gamma = self._spread(beta.T)
-        out = np.empty((*beta.shape[1:], self.n))
 
         def run(chunk: slice) -> None:
             for rows, block in self._blocks(chunk, np.zeros(self.height)):
-                out[..., rows] = self._predictor(rows, block, gamma)
+                out[..., rows] = finish(self._predictor(rows, block, gamma))
 
         thread_map(run, self._chunks())
-        return out.T
+        return out
 
     def scan(self, beta: Matrix | None, respond: Respond, with_gram: bool) -> Sums:
         centre, dense, gamma = self.centre, self.dense, None

@@ -37,7 +37,9 @@ def picture(draw: Callable[[Any], Any], caption: str, size: tuple[float, float] 
 
 
 def page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) -> str:
-    body = "\n".join(f"<h2>{html.escape(name)}</h2>\n{as_html(blocks)}" for name, blocks in sections.items() if blocks)
+    body = "\n".join(
+        f"<h2>{html.escape(name)}</h2>\n" * bool(name) + as_html(blocks) for name, blocks in sections.items() if blocks
+    )
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -49,7 +51,7 @@ def page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) -> str:
 </head>
 <body>
 <h1>{html.escape(title)}</h1>
-<p class="verdict">{html.escape(lead)}</p>
+{f'<p class="verdict">{html.escape(lead)}</p>' if lead else ""}
 {body}
 </body>
 </html>

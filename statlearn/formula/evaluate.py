@@ -61,7 +61,7 @@ def kind_of(value: Value) -> str:
 class Evaluator:
     def __init__(self, table: Table, memory: Memory | None = None) -> None:
         self.table, self.learning = table, memory is None
-        self.memory = memory or Memory()
+        self.memory = memory or Memory(dict(table.settled))
         self.undefined: Mask | None = None
 
     def variable(self, node: Node) -> tuple[Value, Mask | None]:

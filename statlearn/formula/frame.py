@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn import limits
-from statlearn.arrays import Index, Vector
+from statlearn.arrays import Index, Mask, Vector
 from statlearn.design import Design
 from statlearn.errors import DataError, FormulaError, count, listing, suggestion
 from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_offsets, read_variables
@@ -33,6 +33,7 @@ class Dropped:
     rows: int
     of: int
     by_column: dict[str, int]
+    gaps: dict[str, Mask] = field(default_factory=dict)  # where in the table each was missing
 
     def reasons(self) -> str:
         worst_first = sorted(self.by_column.items(), key=lambda item: -item[1])
@@ -75,15 +76,19 @@ class Frame:
             Dropped(0, len(rows), {}),
         )
 
+    @property
+    def reported_rows(self) -> Index | None:
+        """The table's rows that residuals and fitted values have. Under na_action="exclude", dropped ones count."""
+        return _subset_rows(self.request) if self.request.na_action == "exclude" else self.rows
+
     def by_row(self, values: np.ndarray, columns: Any = None) -> Any:
-        """Values for the rows used, on the caller's index. Under na_action="exclude", dropped rows get NaN."""
-        index = self.index
+        """Values for the rows used, on the caller's index, with NaN for any excluded row."""
+        rows, index = self.reported_rows, self.request.table.index
         if self.request.na_action == "exclude" and self.dropped.rows:
-            offered = _subset_rows(self.request)
-            offered = np.arange(len(self.request.table)) if offered is None else offered
-            padded = np.full((len(offered), *values.shape[1:]), np.nan)
-            padded[np.isin(offered, self.positions)] = values
-            values, index = padded, self.request.table.index.take(offered)
+            used = np.isin(np.arange(len(index)) if rows is None else rows, self.positions)
+            values, given = np.full((len(used), *values.shape[1:]), np.nan), values
+            values[used] = given
+        index = index if rows is None else index.take(rows)
         return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, columns)
 
 
@@ -118,7 +123,7 @@ def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Drop
     }
     if incomplete is not None and by_column:
         rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
-    dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column)
+    dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column, screen.gaps)
     if dropped.rows == offered:
         raise DataError(
             f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. "
@@ -213,6 +218,8 @@ def learn(request: Request) -> Frame:
 
     for name in (*request.companions, *(() if request.subset is None else ["(subset)"])):
         screen.drop(name.strip("()"), missing(table.column(name)))
+    for name, gap in table.also_missing.items():
+        screen.drop(name, gap)
 
     rows, dropped = _complete_rows(request, screen)
     if rows is not None:

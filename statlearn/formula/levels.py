@@ -11,7 +11,7 @@ import pandas as pd
 
 from statlearn.arrays import Index
 from statlearn.display.numbers import format_number
-from statlearn.formula.values import Dates, Factor, Logical, Unusable, raw
+from statlearn.formula.values import Dates, Factor, Logical, Unusable, Value, raw
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 # Spaces, punctuation and symbols sort before digits and letters, in the order of Unicode's collation.
@@ -111,3 +111,14 @@ def _exact_number(label: str) -> Any:
         if label_of(number) == label:
             return number
     return None
+
+
+def level_codes(value: Value) -> tuple[Index, list[str]]:
+    factor = as_factor(value)
+    levels = factor.used_levels()
+    return factor.recoded(levels).codes.astype(np.int64), levels
+
+
+def ranks(value: Value) -> Index:
+    """Each row's place among the distinct values, from 0."""
+    return level_codes(value)[0] if isinstance(value, Factor) else _distinct(raw(value).ravel())[0].astype(np.int64)

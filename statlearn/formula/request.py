@@ -60,7 +60,7 @@ def bind(
         for name, value in given.items()
         if isinstance(value, str)
     }
-    capture(table, [side for side in (tree.left, tree.right, *nodes.values()) if side is not None])
+    capture(table, [side for side in (tree.left, tree.right, *nodes.values()) if side is not None], tree.right)
     for name, value in given.items():
         if value is not None and name not in nodes:
             if name == "subset" and np.asarray(value).dtype.kind in "iuf":

@@ -12,8 +12,9 @@ from statlearn.errors import FormulaError, caller, listing, suggestion
 from statlearn.formula.columns import is_series, python_value
 from statlearn.formula.functions import CONSTANTS, find_function, unknown_function
 from statlearn.formula.misread import misread_header
-from statlearn.formula.syntax import DOT, Call, Name, Node, children
+from statlearn.formula.syntax import DOT, Bracket, Call, Chain, Name, Node, children
 from statlearn.formula.table import Table
+from statlearn.formula.terms import TERM_OPERATORS
 from statlearn.formula.values import length
 
 _ABSENT = object()
@@ -44,11 +45,11 @@ def _look_up(name: Name, variables: Mapping[str, Any]) -> Any:
     return thing
 
 
-def _wanted(nodes: Iterable[Node], table: Table) -> tuple[dict[Name, bool], list[str]]:
+def _wanted(nodes: Iterable[Node], table: Table, terms: Node | None = None) -> tuple[dict[Name, bool], list[str]]:
     """The names that the table lacks, each with whether it is a term's whole variable; and the unknown functions."""
     names: dict[Name, bool] = {}
     functions: list[str] = []
-    waiting = [(node, True) for node in nodes][::-1]
+    waiting = [(node, node is terms or isinstance(node, Name)) for node in nodes][::-1]
     while waiting:
         node, bare = waiting.pop()
         if isinstance(node, Name):
@@ -61,13 +62,14 @@ def _wanted(nodes: Iterable[Node], table: Table) -> tuple[dict[Name, bool], list
             if known is None and node.function not in table.functions:
                 functions.append(node.function)
             inner = inner if known is None else tuple(value for _, value in known.quote(node.arguments))
-        waiting += [(child, bare and not isinstance(node, Call)) for child in reversed(inner)]
+        is_algebra = isinstance(node, Bracket) or (isinstance(node, Chain) and node.operators[0] in TERM_OPERATORS)
+        waiting += [(child, bare and is_algebra) for child in reversed(inner)]
     return names, functions
 
 
-def capture(table: Table, nodes: Iterable[Node]) -> None:
-    """Add to the table what the expressions need from the caller."""
-    names, functions = _wanted(nodes, table)
+def capture(table: Table, nodes: Iterable[Node], terms: Node | None = None) -> None:
+    """Add to the table what the expressions need from the caller. `terms` is the one that is a formula's right side."""
+    names, functions = _wanted(nodes, table, terms)
     if not names and not functions:
         return
     variables: Mapping[str, Any] = {} if table.closed else caller_variables()

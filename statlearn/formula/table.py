@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix
+from statlearn.arrays import Index, Mask, Matrix
 from statlearn.errors import DataError, count, listing
 from statlearn.formula.columns import column_value, is_series, python_value
 from statlearn.formula.values import Value, length, take
@@ -28,6 +28,8 @@ class Table:
     closed: bool = False  # a refit's table, which has all it needs and never looks at the caller
     converted: dict[str, Value] = field(default_factory=dict)
     name: str | None = None  # what the caller calls the data
+    also_missing: dict[str, Mask] = field(default_factory=dict)  # rows that a search left out, by the column they lack
+    settled: dict[str, Any] = field(default_factory=dict)  # what a resample takes as learned, by the text of the call
 
     @staticmethod
     def empty() -> "Table":
@@ -78,7 +80,11 @@ class Table:
 
     def numeric_columns(self, names: Sequence[str]) -> Matrix | None:
         """Many plain columns at once, one in each row, without pandas' cost for each. None where that gains nothing."""
-        if len(names) <= FEW_COLUMNS or not self.plain_numbers.issuperset(names):
+        if (
+            len(names) <= FEW_COLUMNS
+            or not self.plain_numbers.issuperset(names)
+            or not self.extras.keys().isdisjoint(names)
+        ):
             return None
         places = np.array([self._place(name) for name in names])
         run = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
@@ -86,7 +92,20 @@ class Table:
 
     def copy(self, closed: bool = False) -> "Table":
         parts = dict(self.extras), dict(self.captured), dict(self.functions)
-        return Table(self.frame, *parts, self.has_columns, closed, dict(self.converted), self.name)
+        return Table(
+            self.frame,
+            *parts,
+            self.has_columns,
+            closed,
+            dict(self.converted),
+            self.name,
+            self.also_missing,
+            self.settled,
+        )
+
+    @staticmethod
+    def of_values(values: dict[str, Value], rows: int) -> "Table":
+        return Table(pd.DataFrame(index=pd.RangeIndex(rows)), values, closed=True)
 
     def take(self, rows: Index) -> "Table":
         extras, converted = (
@@ -117,7 +136,7 @@ class Table:
         return value
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("frame", "extras", "captured", "functions", "has_columns", "closed", "name")
+        kept = ("frame", "extras", "captured", "functions", "has_columns", "closed", "name", "also_missing", "settled")
         return {**{name: getattr(self, name) for name in kept}, "converted": {}}
 
 

@@ -1,5 +1,6 @@
 """R's term algebra: from a formula's tree to its ordered terms."""
 
+import itertools
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +30,7 @@ from statlearn.formula.syntax import (
 # A term is its variables' numbers in increasing order. A dict with no values serves as an ordered set.
 _Term = tuple[int, ...]
 _Set = dict[_Term, None]
-_TERM_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
+TERM_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Terms:
                 holding.setdefault(label, set()).add(number)
         if not self.intercept:
             pairs = ((number, label) for number, term in enumerate(self.terms) for label in term if label in factors)
-            dummies.update([next(pairs)])
+            dummies.update(itertools.islice(pairs, 1))
         return dummies
 
 
@@ -120,7 +121,7 @@ class _Expansion:
                 )
             case Chain((base, power), ("^",)):
                 return self.power(node, self.expand(base, adding), power)
-            case Chain(operands, operators) if operators[-1] in _TERM_OPERATORS:
+            case Chain(operands, operators) if operators[-1] in TERM_OPERATORS:
                 return self.chain(node, operands, operators, adding)
         return {self.variable(node, deparse(node)): None}
 
@@ -131,7 +132,7 @@ class _Expansion:
         return {self.variable(Name(name), quote_name(name)): None for name in self.columns if name not in taken}
 
     def chain(self, node: Node, operands: Sequence[Node], operators: Sequence[str], adding: bool) -> _Set:
-        if not _TERM_OPERATORS.issuperset(operators):
+        if not TERM_OPERATORS.issuperset(operators):
             raise FormulaError(f"{deparse(node)} mixes arithmetic with %in%. Arithmetic goes inside I().")
         if operators[0] in ("*", "/", ":") and any(isinstance(operand, Number) for operand in operands):
             raise FormulaError(

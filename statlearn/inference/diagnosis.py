@@ -1,17 +1,19 @@
 """What went wrong in a fit, said in the user's own terms."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from statlearn.errors import count, listing
 from statlearn.inference.regression import Regression
+from statlearn.solvers.triangle import Triangle
 
 
-def _aliasing(model: Regression) -> str:
-    triangle, names = model.solution.triangle, model.names
+def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
     reasons = []
     for column, relation in list(zip(triangle.aliased, triangle.null_space.T, strict=True))[:5]:
         shares = np.abs(relation) * triangle.norms
-        partners = [names[j] for j in np.flatnonzero(shares > 1e-6 * shares.max()) if j != column]
+        partners = [names[j] for j in np.flatnonzero(shares > 1e-6 * shares.max()).tolist() if j != column]
         if not partners:
             reasons.append(f"{names[column]} is zero in every row")
         elif partners == ["(Intercept)"]:
@@ -38,14 +40,14 @@ def _separation(model: Regression) -> str:
     return (
         f"The data are separated: {named} can tell {what} perfectly in some rows, so the likelihood has no maximum. "
         "Those estimates, and their standard errors and p-values, mean nothing. "
-        "Merge levels, drop the term, or use glmnet."
+        'Use method="firth", or merge levels.'
     )
 
 
 def diagnose(model: Regression) -> list[str]:
     solution, notes = model.solution, []
     if model.rank < len(solution.beta):
-        notes.append(_aliasing(model))
+        notes.append(aliasing_note(solution.triangle, model.names))
     if solution.runaway is not None:
         notes.append(_separation(model))
     elif solution.on_boundary:
@@ -65,10 +67,9 @@ def diagnose(model: Regression) -> list[str]:
             "Raise maxit, give start=, or use another link."
         )
     if not model.family.fixed_dispersion:
-        fitted_size = np.square(solution.triangle.factor @ solution.beta).sum()
         if not model.df_residual:
             notes.append("There are as many coefficients as rows, so the fit is perfect and has no standard errors.")
-        elif model.pearson_statistic <= 1e-27 * fitted_size:
+        elif model.is_perfect:
             terms = listing(model.frame.blueprint.terms.labels or ["a constant"], 4, quote=False)
             notes.append(
                 f"The fit is perfect: the response is an exact function of {terms}. "

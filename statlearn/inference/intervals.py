@@ -12,6 +12,7 @@ from statlearn.errors import DataError, listing, suggestion, warn
 from statlearn.inference.distributions import critical_value, interval_labels
 from statlearn.inference.regression import Regression
 from statlearn.solvers.glm import refit
+from statlearn.solvers.newton import Solution
 
 _MOST_DOUBLINGS = 12
 
@@ -58,20 +59,26 @@ def _profile_end(model: Regression, column: int, side: int, cutoff: float) -> fl
             return side * np.inf
         reach = min(reach, 4 / np.abs(values).max())
 
+    def with_held(value: float, start: Vector | None) -> Solution:
+        if model.is_firth:
+            return model.firth_with_held(
+                np.where(np.arange(len(solution.beta)) == column, value, solution.beta), others
+            )
+        return refit(replace(rest, offset=offset + values * value), start, model.tol)
+
     def excess(distance: float) -> float:
         if distance not in tried:
             nearest = min(tried, key=lambda known: abs(known - distance))
-            held = replace(rest, offset=offset + values * (solution.beta[column] + side * distance))
             start = None if solution.runaway is not None else tried[nearest][0] + drift * (distance - nearest)
             try:
-                found = refit(held, start, model.tol)
+                found = with_held(solution.beta[column] + side * distance, start)
             except DataError:
                 raise _NoFit from None
             if not (found.converged or found.on_boundary or found.runaway is not None):
                 raise _NoFit
             tried[distance] = (
                 found.beta,
-                np.sqrt(max(found.deviance - solution.deviance, 0) / model.dispersion) - cutoff,
+                np.sqrt(max(found.deviance - model.objective, 0) / model.dispersion) - cutoff,
             )
         return tried[distance][1]
 

@@ -1,37 +1,32 @@
 """Predictions from a regression, with standard errors and intervals."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.arrays import Index, Matrix, Vector
 from statlearn.design import Design
 from statlearn.errors import count, listing, warn
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.intervals import wald_ends
 from statlearn.inference.regression import Regression
-from statlearn.threads import thread_map
+from statlearn.solvers.triangle import Triangle
+
+
+def warn_of_inestimable(rows: Index, triangle: Triangle, names: Sequence[str]) -> None:
+    if len(rows):
+        warn(
+            f"The prediction is not estimable in {count(len(rows), 'row')}, and is NaN there: it needs "
+            f"{listing((names[j] for j in triangle.aliased), 4, quote=False)}, which the training data could not "
+            "determine."
+        )
 
 
 def linear_predictor(model: Regression, new: NewRows) -> Vector:
-    eta = new.design.dot(model.solution.beta)
-    lost = model.inestimable(new.design)
-    if len(lost):
-        eta[lost] = np.nan
-        aliased = [model.names[j] for j in model.solution.triangle.aliased]
-        warn(
-            f"The prediction is not estimable in {count(len(lost), 'row')}, and is NaN there: it needs "
-            f"{listing(aliased, 4, quote=False)}, which the training data could not determine."
-        )
+    eta, lost = new.design.dot(model.solution.beta), model.inestimable(new.design)
+    eta[lost] = np.nan
+    warn_of_inestimable(lost, model.solution.triangle, model.names)
     return eta if new.offset is None else eta + new.offset
-
-
-def row_variances(design: Design, root: Matrix) -> Vector:
-    """The diagonal of X V X', for V = root root', without the n x n matrix."""
-
-    def block(rows: slice) -> Vector:
-        projected = design.take(rows).dot(root) if not design.is_small else design.dense(rows) @ root
-        return np.einsum("ij,ij->i", projected, projected)
-
-    return np.concatenate([np.empty(0), *thread_map(block, design.dense_spans(at_least=design.n // 64))])
 
 
 def with_uncertainty(
@@ -44,7 +39,7 @@ def with_uncertainty(
     level: float,
     weights: Vector | float,
 ) -> dict[str, Vector]:
-    variance = np.where(np.isnan(eta), np.nan, model.dispersion * row_variances(design, model.root))
+    variance = np.where(np.isnan(eta), np.nan, model.dispersion * design.row_norms(model.root))
     table = {"fit": eta}
     with np.errstate(all="ignore"):
         if interval is not None:
@@ -53,18 +48,10 @@ def with_uncertainty(
         errors = np.sqrt(variance)
         if response_scale:
             link = model.family.link
-            if interval is not None and (
-                link.positive or link.name == "inverse"
-            ):  # an interval stops at the link's edge
-                table["lwr"] = np.where(eta > 0, np.maximum(table["lwr"], 0), table["lwr"])
-                table["upr"] = np.where(eta < 0, np.minimum(table["upr"], -0.0), table["upr"])
-            table = {name: link.inverse(values) for name, values in table.items()}
+            table["fit"] = link.inverse(eta)
             errors *= np.abs(link.slope(eta, table["fit"]))
             if interval is not None:
-                table["lwr"], table["upr"] = (
-                    np.minimum(table["lwr"], table["upr"]),
-                    np.maximum(table["lwr"], table["upr"]),
-                )
+                table["lwr"], table["upr"] = link.interval(eta, table["lwr"], table["upr"])
     return {**table, "se_fit": errors} if se_fit else table
 
 

@@ -9,7 +9,9 @@ from statlearn.arrays import ALL, Index, Matrix, Vector
 from statlearn.design import Design
 from statlearn.families import Family
 from statlearn.formula.frame import Frame
+from statlearn.solvers.firth import fit_firth, penalty
 from statlearn.solvers.glm import null_deviance, refit, solve_linear
+from statlearn.solvers.negative_binomial import LARGEST_THETA, theta_derivatives
 from statlearn.solvers.newton import Problem, Solution
 from statlearn.solvers.together import score_together
 from statlearn.threads import serial_blas
@@ -23,7 +25,7 @@ class Regression:
     tol: float
     least_squares: Vector | None = None  # lm's residuals, which it has more exactly than y - mu would give
     trials: Vector | None = None  # of a binomial response given as successes and failures
-    extra_parameters: int = 0  # estimated beside the coefficients and the dispersion
+    is_firth: bool = False
 
     @property
     def is_linear(self) -> bool:
@@ -111,6 +113,34 @@ class Regression:
         return heading, ["Min", "1Q", "Median", "3Q", "Max"], (below + (at % 1) * (above - below)).tolist()
 
     @cached_property
+    def scores(self) -> Vector:
+        """Each row's derivative of the log likelihood in its linear predictor, for a dispersion of one."""
+        return np.where(self.prior_weights > 0, self.working_weights * self.residuals("working"), 0)
+
+    @cached_property
+    def leverage(self) -> Vector:
+        values = self.working_weights * self.problem.design.row_norms(self.root)
+        return np.where(values > 1 - 1e-11, 1, values)
+
+    @cached_property
+    def theta_error(self) -> float:
+        theta = self.family.theta
+        if theta is None or theta >= LARGEST_THETA:
+            return np.nan
+        return theta_derivatives(self.problem.y, self.mu, self.problem.weights, theta)[1] ** -0.5
+
+    @property
+    def objective(self) -> float:
+        """What the estimate minimises: the deviance, with any penalty."""
+        return self.solution.deviance + (penalty(self.solution.triangle) if self.is_firth else 0)
+
+    @property
+    def is_perfect(self) -> bool:
+        return bool(
+            self.pearson_statistic <= 1e-27 * np.square(self.solution.triangle.factor @ self.solution.beta).sum()
+        )
+
+    @cached_property
     def pearson_statistic(self) -> float:
         return self.solution.deviance if self.is_linear else float(np.square(self.residuals("pearson")).sum())
 
@@ -124,13 +154,31 @@ class Regression:
         """Solve a variation with other rows, weights or offset. With other columns, it needs its own `start`."""
         if self.is_linear:
             return solve_linear(problem, self.tol)[0]
+        if self.is_firth:
+            return fit_firth(problem, self.tol)
         return refit(problem, (self.solution.beta if start is None else start) if self.is_regular else None, self.tol)
+
+    def under_family_of(self, other: "Regression") -> "Regression":
+        """The same columns at another negative binomial fit's theta."""
+        if self.family.theta == other.family.theta:
+            return self
+        problem = replace(self.problem, family=other.family)
+        return replace(self, problem=problem, solution=self.resolve(problem))
+
+    def within(self, columns: Index, solution: Solution) -> "Regression":
+        """A submodel, for its likelihood and dispersion. Its names are still the whole model's."""
+        return replace(self, problem=self.problem.select(columns), solution=solution)
+
+    def firth_with_held(self, beta: Vector, free: Index) -> Solution:
+        """The penalised fit of the `free` coefficients, with the others as in `beta`. Its deviance has the penalty."""
+        found = fit_firth(self.problem, self.tol, beta, free)
+        return replace(found, beta=found.beta[free], deviance=found.deviance + penalty(found.triangle))
 
     def resampled(self, counts: Index) -> Matrix:
         """The coefficients under each row of counts; NaN for any that a resample cannot estimate as the fit does."""
         problem, triangle = self.problem, self.solution.triangle
         betas, solved = np.zeros((len(counts), len(self.names))), np.zeros(len(counts), bool)
-        if len(counts) > 1 and self.rank and self.is_regular:
+        if len(counts) > 1 and self.rank and self.is_regular and not self.is_firth:
             columns = problem.design.dot(self.root)
             informations = (columns.T * (counts * self.working_weights)[:, None]) @ columns
             sound = np.flatnonzero(np.linalg.eigvalsh(informations)[:, 0] > 0.05)  # the fit's own is the identity
@@ -161,14 +209,6 @@ class Regression:
     @property
     def coefficients(self) -> Vector:
         return self.padded(self.solution.beta)
-
-    @property
-    def standard_errors(self) -> Vector:
-        return self.padded(np.sqrt(self.dispersion * np.einsum("ij,ij->i", self.root, self.root)))
-
-    @property
-    def covariance(self) -> Matrix:
-        return self.padded(self.dispersion * (self.root @ self.root.T))
 
     @cached_property
     def null_deviance(self) -> float:
@@ -202,7 +242,7 @@ class Regression:
 
     @property
     def parameters(self) -> int:
-        return self.rank + (not self.family.fixed_dispersion) + self.extra_parameters
+        return self.rank + (not self.family.fixed_dispersion) + (self.family.theta is not None)
 
     def information_criterion(self, penalty: float) -> float:
         return -2 * self.loglik + penalty * self.parameters
@@ -213,22 +253,12 @@ class Regression:
         return design.tdot(np.ones(design.n)) / design.n
 
     def inestimable(self, design: Design) -> Index:
-        """The rows whose prediction would change with the choice of which aliased column to drop."""
         triangle = self.solution.triangle
-        if triangle.rank == design.p:
-            return np.empty(0, np.intp)
-        typical = triangle.norms / np.sqrt(self.total_working_weight)
-        sizes = typical[triangle.aliased]
-        null = triangle.null_space
-        # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
-        slack = 100 * max(self.tol, 1e-9)
-        found = [
-            rows.start
-            + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + sizes)).any(axis=1))
-            for rows in design.dense_spans()
-            for block in [design.dense(rows)]
-        ]
-        return np.concatenate([np.empty(0, np.intp), *found])
+        return (
+            triangle.aliased
+            if self.rank == design.p
+            else triangle.inestimable(design, self.total_working_weight, self.tol)
+        )
 
     @cached_property
     def total_working_weight(self) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Design
+from statlearn.errors import DataError
 from statlearn.inference.regression import Regression
 from statlearn.solvers.glm import refit
 from statlearn.solvers.newton import Problem, Solution
@@ -38,7 +39,7 @@ class Submodels:
             scales = np.where((norms := model.solution.triangle.norms[columns]) > 0, norms, 1)
             start = np.linalg.lstsq(factor[:, columns] / scales, factor @ model.solution.beta, rcond=1e-10)[0] / scales
         found = model.resolve(self.problem.select(columns), start)
-        if not (found.converged or model.is_linear or found.runaway is not None):
+        if not (model.family.has_one_optimum and (found.converged or found.runaway is not None)):
             found = min(
                 found, refit(self.problem.select(columns), None, model.tol), key=lambda solution: solution.deviance
             )
@@ -47,8 +48,8 @@ class Submodels:
     def without_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
         """The deviance and rank when each group, given by places within `columns`, is dropped in turn."""
         root, beta, rank = current.triangle.root, current.beta, current.triangle.rank
-        if rank < len(columns) or not current.converged:
-            return [self._outcome(np.delete(columns, group)) for group in groups]
+        if rank < len(columns) or not current.converged or self.model.is_firth:
+            return [self.outcome(np.delete(columns, group)) for group in groups]
         covariance = root @ root.T
         pulls = [
             beta[g] / covariance[g[0], g[0]] if len(g) == 1 else np.linalg.solve(covariance[np.ix_(g, g)], beta[g])
@@ -67,7 +68,11 @@ class Submodels:
 
     def with_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
         """The same when each group of the model's other columns is added in turn."""
-        if not self.model.is_linear and self.model.rank == len(self.model.names) and current.converged:
+        if (
+            not (self.model.is_linear or self.model.is_firth)
+            and self.model.rank == len(self.model.names)
+            and current.converged
+        ):
             everything = np.concatenate([columns, *groups])
             owners = np.repeat(np.arange(-1, len(groups)), [len(columns), *map(len, groups)])
             used = (owners < 0) | (owners == np.arange(len(groups))[:, None])
@@ -86,18 +91,29 @@ class Submodels:
         return [
             (deviances[group[0]], current.triangle.rank + 1)
             if len(group) == 1 and clear[group[0]]
-            else self._outcome(np.append(columns, group))
+            else self.outcome(np.append(columns, group))
             for group in groups
         ]
 
-    def _outcome(self, columns: Index, start: Vector | None = None) -> Outcome:
-        found = self.solve(columns, start)
+    def outcome(self, columns: Index, start: Vector | None = None) -> Outcome:
+        if self.model.is_firth:  # a smaller model is the larger with some coefficients held at zero, under its penalty
+            free = np.intersect1d(columns, self.model.kept)
+            return self.model.firth_with_held(np.zeros(len(self.model.names)), free).deviance, len(free)
+        try:
+            found = self.solve(columns, start)
+        except DataError:  # no coefficients give valid means, as for the empty model under an inverse link
+            return np.nan, len(columns)
         return found.deviance, found.triangle.rank
 
     def _together(self, columns: Index, beta: Vector, starts: Matrix, used: Mask) -> list[Outcome]:
         """GLMs on the `used` among some columns of full rank, all near `beta`."""
         solved = np.zeros(len(starts), bool)
-        if len(starts) and self.problem.design.is_small and len(starts) * len(columns) ** 2 < _BATCH_CELLS:
+        if (
+            len(starts)
+            and self.problem.design.is_small
+            and self.model.family.has_one_optimum
+            and len(starts) * len(columns) ** 2 < _BATCH_CELLS
+        ):
             norms = self.model.solution.triangle.norms[columns]
             matrix = self.problem.design.dense()[:, columns] / norms
             full = np.zeros(len(self.model.names))
@@ -108,6 +124,6 @@ class Submodels:
                 inverses = np.linalg.inv(np.where(pairs, information, np.eye(len(columns)))) * pairs
                 _, deviances, solved = score_together(self.problem, matrix, starts * norms, inverses, 1e-12)
         return [
-            (deviances[k], int(used[k].sum())) if solved[k] else self._outcome(columns[used[k]], starts[k, used[k]])
+            (deviances[k], int(used[k].sum())) if solved[k] else self.outcome(columns[used[k]], starts[k, used[k]])
             for k in range(len(starts))
         ]

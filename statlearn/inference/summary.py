@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.arrays import Matrix
 from statlearn.display.document import Block, Heading, NamedValues, Note, Printable
 from statlearn.display.numbers import format_general, format_number, format_p_values, format_together, zap_small
 from statlearn.display.tables import coefficient_table
-from statlearn.inference.distributions import f_tail, two_sided_p
+from statlearn.inference.covariance import Covariance
+from statlearn.inference.distributions import f_tail, wald_tests
+from statlearn.inference.hypotheses import wald_statistic
 from statlearn.inference.regression import Regression
 
 
@@ -30,19 +32,15 @@ class Summary(Printable):
     call: str
     notes: tuple[str, ...]  # what R's summary leaves the reader to guess, and any warnings
     _model: Regression
-    _errors: Vector
-    _test_df: float
+    _covariance: Covariance
 
     @cached_property
     def _tests(self) -> Matrix:
-        estimates = self._model.coefficients
-        with np.errstate(all="ignore"):
-            statistics = estimates / self._errors
-        return np.column_stack([estimates, self._errors, statistics, two_sided_p(statistics, self._test_df)])
+        return wald_tests(self._model.coefficients, self._model.padded(self._covariance.errors()), self._covariance.df)
 
     @property
     def _headers(self) -> list[str]:
-        letter = "z" if self._test_df == np.inf else "t"
+        letter = "z" if self._covariance.df == np.inf else "t"
         return ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
 
     @property
@@ -105,6 +103,10 @@ class LinearSummary(Summary):
 
     @property
     def _f_test(self) -> tuple[Any, int, int]:
+        if self._covariance.is_robust:
+            slopes = np.eye(len(self._model.names))[self._model.kept[-self._model_df :]]
+            statistic = wald_statistic(slopes @ self._model.solution.beta, self._covariance.between(slopes))
+            return statistic / self._model_df, self._model_df, self.df_residual
         with np.errstate(all="ignore"):
             return (
                 np.divide(self._model.explained / self._model_df, self._model.dispersion),
@@ -170,6 +172,18 @@ class GeneralisedSummary(Summary):
     def iter(self) -> int:
         return self._model.solution.iterations
 
+    def _theta_blocks(self) -> list[Block]:
+        if (theta := self._model.family.theta) is None:
+            return []
+        lines = {"Theta": theta, "Std. Err.": self._model.theta_error, "2 x log-likelihood": 2 * self._model.loglik}
+        return [
+            "",
+            *(
+                f"{name:>19}:  {format_number(value, 7 if name[0] == '2' else 4, 'NaN')}"
+                for name, value in lines.items()
+            ),
+        ]
+
     def _blocks(self) -> list[Block]:
         deviances, dfs = (
             format_together([self.null_deviance, self.deviance], 5, "NaN"),
@@ -190,5 +204,6 @@ class GeneralisedSummary(Summary):
             ),
             *("", *lines, *deleted_line(self._model.frame.dropped.rows), f"AIC: {format_number(self.aic, 5)}", ""),
             f"Number of Fisher Scoring iterations: {self.iter}",
+            *self._theta_blocks(),
             *note_blocks(self.notes),
         ]

@@ -1,11 +1,14 @@
 """Adding and dropping whole terms, with marginality respected."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from statlearn.arrays import Index, Vector
 from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.parser import parse_formula
+from statlearn.formula.terms import Terms, expand, updated
 from statlearn.inference.regression import Regression
 
 Term = frozenset[str]
@@ -13,6 +16,13 @@ Term = frozenset[str]
 
 def term_sets(terms: Iterable[Sequence[str]]) -> list[Term]:
     return [frozenset(term) for term in terms]
+
+
+def scope_terms(own: Terms, scope: Any) -> Terms:
+    """The terms of a scope: a formula in which a dot is the model's own, a list of terms, or another fit."""
+    if not isinstance(scope, str):
+        scope = "~" + scope.formula().partition("~")[2] if hasattr(scope, "formula") else " + ".join(scope)
+    return expand(parse_formula(updated(own, scope if "~" in scope else f"~ {scope}")))
 
 
 def droppable(present: Sequence[Term]) -> list[Term]:
@@ -37,13 +47,16 @@ def columns_by_term(blueprint: Blueprint) -> dict[Term, Index]:
 
 
 @np.errstate(all="ignore")
-def submodel_criteria(model: Regression, deviance: Vector, rank: Index, penalty: float) -> Vector:
+def deviance_changes(model: Regression, deviances: Vector) -> Vector:
+    """R's measure of how far -2 log likelihood moves from the model to others of the same rows."""
+    if model.family.name == "gaussian":
+        return model.nobs * np.log(deviances / model.objective)
+    return (deviances - model.objective) / model.dispersion
+
+
+@np.errstate(all="ignore")
+def submodel_criteria(model: Regression, deviances: Vector, ranks: Index, penalty: float) -> Vector:
     """R's extractAIC, for other models of the same rows. For lm it leaves out a constant, as R's does."""
-    n = model.nobs
     if model.is_linear:
-        return n * np.log(deviance / n) + penalty * rank
-    if model.family.fixed_dispersion:
-        change = deviance - model.solution.deviance
-    else:
-        change = model.family.profiled_change(model.solution.deviance, deviance, n, float(model.prior_weights.sum()))
-    return model.information_criterion(2) + change - 2 * model.rank + penalty * rank
+        return model.nobs * np.log(deviances / model.nobs) + penalty * ranks
+    return model.information_criterion(2) + deviance_changes(model, deviances) - 2 * model.rank + penalty * ranks

@@ -10,6 +10,8 @@ from statlearn.solvers.glm import statsmodels_glm
 
 
 def statsmodels_result(model: Regression, response: str) -> Any:
+    if model.is_firth:
+        raise ValueError("statsmodels has no Firth's method, so it cannot hold this fit.")
     problem = model.problem.weighted_rows()
     index = model.frame.index[np.flatnonzero(model.prior_weights)]
     exog = pd.DataFrame(problem.design.dense()[:, model.kept], index, [model.names[j] for j in model.kept])

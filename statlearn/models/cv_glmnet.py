@@ -347,7 +347,15 @@ def cv_glmnet(
     run, warnings = runs[best], notes[best]
     whole = Recipe.of(glmnet, request, data, family=family, alpha=alphas[best], **options)
     path_fit = Glmnet(
-        whole, frame, outcome, observed, warnings, problem, replace(settings, alpha=alphas[best]), run.path
+        whole,
+        frame,
+        outcome,
+        observed,
+        warnings,
+        problem,
+        replace(settings, alpha=alphas[best]),
+        run.path,
+        measure.threshold,
     )
     if missed := sum(bool(path.missed.any()) for path in run.fold_paths):
         warnings += (f"In {count(missed, 'fold')}, the solution misses the optimality conditions at some lambda.",)

@@ -1,27 +1,30 @@
 """What every fitted model can do: predict, score and be fitted again."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix
+from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Heading, Printable
-from statlearn.errors import DataError, count, one_of, warn
+from statlearn.errors import DataError, collected_warnings, count, one_of, warn
 from statlearn.families import Family
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.frame import Frame, contrasts_in_use, design_table
+from statlearn.formula.levels import label_of
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.request import ARGUMENT_COLUMNS, row_values
 from statlearn.formula.response import Observed, Outcome, observe_new
 from statlearn.formula.scope import forget_rebound
 from statlearn.formula.table import Table, as_table
-from statlearn.formula.terms import expand, updated
+from statlearn.formula.terms import Terms, expand, updated
+from statlearn.inference import classifiers
+from statlearn.inference.effect_plots import effect_plot
 from statlearn.inference.regression import Regression
-from statlearn.losses import Loss, find_loss
+from statlearn.losses import Loss, find_loss, indicators
 from statlearn.models.recipe import Recipe
 from statlearn.resampling.nests import Nest
 
@@ -39,6 +42,8 @@ class Search:
     note: str
     held_out: Callable[[Index, Index], Matrix]
     steps: pd.DataFrame | None = None
+    threshold: float | None = None  # of the loss that it was chosen by
+    validate: Callable[..., Any] | None = None  # takes the place of cv, where the search has folds of its own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +75,10 @@ class Fit(Printable):
         return None
 
     def _resolved(self, rows: Index) -> "Fit":
-        """The fit to a resample of the frame's rows. A model that can keeps its columns as they are."""
-        return self._recipe.refit(self._frame.positions[rows])
+        """The fit to a resample of the frame's rows, with bases and knots as they are."""
+        recipe = self._recipe.on_rows(self._frame.positions[rows])
+        recipe.table.settled = self._blueprint.memory.states
+        return recipe.refit()
 
     def _regression(self, verb: str) -> Regression:
         raise TypeError(f"{verb} is for fits made by lm or glm, and this was made by {self._recipe.fitter.__name__}.")
@@ -92,7 +99,10 @@ class Fit(Printable):
     def _resampled_estimates(self, counts: Index) -> Matrix:
         """One row of estimates for each row of counts, which say how often each of the frame's rows is drawn."""
         fits = [self._resolved(np.repeat(np.arange(len(own)), own)) for own in counts]
-        return np.array([fit._estimates().reindex(self._estimates().index) for fit in fits])
+        for fit in fits:
+            if fit._blueprint.names != self._blueprint.names or fit._outcome.classes != self._outcome.classes:
+                raise DataError("a level was not drawn, which would change what the coefficients mean.")
+        return np.array([fit._estimates().to_numpy() for fit in fits])
 
     def _diagnostic_plots(self, figure: Any) -> bool:
         """Draw what a report shows of this fit, if there is anything."""
@@ -153,6 +163,17 @@ class Fit(Printable):
                 arguments["contrasts"] = contrasts_in_use(arguments["contrasts"], expand(parse_formula(text)), table)
         return recipe.fitter(text, table, **arguments)
 
+    def _widened(self, terms: Terms) -> Self:
+        """The fit with these terms too. As in R, a scope's intercept and offsets play no part."""
+        added = replace(terms, response=None, intercept=True, offsets=()).text().removeprefix("~")
+        return self.update(f"~ . +{added}") if terms.terms else self
+
+    def _with_sum_contrasts(self) -> Self:
+        if not self._blueprint.factors:
+            return self
+        with collected_warnings():
+            return self._recipe.refit(contrasts=dict.fromkeys(self._blueprint.factors, "contr.sum"))
+
     def score(self, data: Any = None, loss: Any = None) -> float:
         """The loss on any data that has the response; without data, on the training rows.
 
@@ -163,6 +184,73 @@ class Fit(Printable):
         """
         observed, means = (self._observed, self._training_means()) if data is None else self._scored(as_table(data))
         return self._loss(loss).score(observed.y, means.T, observed.weights)
+
+    def _judged(self, data: Any, verb: str) -> tuple[Observed, Matrix, list[str]]:
+        if self._outcome.kind == "numeric":
+            raise ValueError(f"{verb} is for a model of classes, and the response {self._outcome.label} is numeric.")
+        if data is not None:
+            return *self._scored(as_table(data)), []
+        return self._observed, self._training_means(), ["These are the training rows, which flatter a model."]
+
+    def _against_the_rest(self, data: Any, event: Any, verb: str) -> tuple[Vector, Vector, Vector | None, list[str]]:
+        observed, means, notes = self._judged(data, verb)
+        classes = list(self._outcome.classes)
+        if event is not None or means.ndim > 1:
+            one_of("event", None if event is None else label_of(event), classes)
+        place = 1 if event is None else classes.index(label_of(event))
+        notes = [f"Event: {classes[place]!r}.", *notes]
+        if means.ndim > 1:
+            return (observed.y == place).astype(float), means[:, place], observed.weights, notes
+        return (
+            (observed.y, means, observed.weights, notes)
+            if place
+            else (1 - observed.y, 1 - means, observed.weights, notes)
+        )
+
+    def roc(self, data: Any = None, *, event: Any = None) -> classifiers.Roc:
+        """The ROC curve with its AUC, on the training rows or on `data`.
+
+        With three or more classes, name the `event`.
+        """
+        return classifiers.Roc.of(*self._against_the_rest(data, event, "roc"))
+
+    def calibration(self, data: Any = None, bins: int = 10, *, event: Any = None) -> classifiers.Calibration:
+        """Predicted against observed rates, in bins of about equal size."""
+        y, p, weights, notes = self._against_the_rest(data, event, "calibration")
+        return classifiers.calibration(y, p, weights, bins, notes)
+
+    def confusion(self, data: Any = None, threshold: float | Loss | None = None) -> classifiers.Confusion:
+        """True classes against calls. A row is called an event above `threshold`, which may be a `cost`."""
+        observed, means, notes = self._judged(data, "confusion")
+        cut: Any = self._threshold if threshold is None else getattr(threshold, "threshold", threshold)
+        if not 0 <= cut <= 1 or (means.ndim > 1 and threshold is not None):
+            raise ValueError(f"threshold={threshold!r} must be a probability, and is for a response of two classes.")
+        shares = indicators(observed.y, means.shape[1]) if means.ndim > 1 else np.array([1 - observed.y, observed.y])
+        heading = "Confusion table" + f", at threshold {cut:.4g}" * (means.ndim == 1)
+        return classifiers.confusion(
+            shares, self._calls(means, cut).astype(np.intp), observed.weights, self._outcome.classes, heading, notes
+        )
+
+    @property
+    def _threshold(self) -> float:
+        """A model that was chosen for a cost calls events where that costs least."""
+        return 0.5 if self._search is None or self._search.threshold is None else self._search.threshold
+
+    def _calls(self, means: Matrix, threshold: float | None = None) -> Vector:
+        if means.ndim > 1:
+            return np.where(np.isnan(means[:, 0]), np.nan, means.argmax(axis=1))
+        return np.where(np.isnan(means), np.nan, means > (self._threshold if threshold is None else threshold))
+
+    def _means_with_band(self, new: NewRows) -> tuple[Matrix, Matrix | None]:
+        return self._means(new), None
+
+    def plot_effect(self, x: str, by: str | None = None, *, at: Mapping[str, Any] | None = None, ax: Any = None) -> Any:
+        """The fitted curve for one column over the data, with a 95% band where the model has one.
+
+        Other columns are held at their means or commonest levels, or as in `at`. `by` draws a curve for each of its
+        values.
+        """
+        return effect_plot(self._frame, self._outcome, self._observed, self._means_with_band, x, by, at, ax)
 
     def _loss(self, loss: Any) -> Loss:
         return find_loss(loss, self._outcome.kind, self._family, self._observed.y, len(self._outcome.classes))
@@ -207,7 +295,8 @@ class Fit(Printable):
             offsets = (*offsets[:-1], column)
         elif column in offsets and column.id not in table:
             raise DataError(
-                "The model was fitted with an array as its offset, so new data needs one too. Pass offset= to predict."
+                "The model was fitted with an array as its offset, so new data needs one too. "
+                "Pass offset= to predict, or fit with offset= naming a column."
             )
         return self._blueprint.read(table, unseen, offsets)
 
@@ -245,7 +334,7 @@ class Fit(Printable):
             notes.append(f"Reference level{'s' * (len(references) > 1)}: {shown}.")
         if dropped.rows:
             notes.append(f"Dropped {dropped.rows:,} of {dropped.of:,} rows for missing values in {dropped.reasons()}.")
-        notes += [] if self._search is None else [self._search.note]
+        notes += [self._search.note] if self._search is not None and self._search.note else []
         return (*notes, *(f"Warning: {message}" for message in self._warnings))
 
     def _blocks(self) -> list[Block]:

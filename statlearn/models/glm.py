@@ -8,7 +8,7 @@ import numpy as np
 from statlearn.arrays import Vector
 from statlearn.display.document import Block
 from statlearn.display.numbers import format_number
-from statlearn.errors import listing
+from statlearn.errors import listing, one_of
 from statlearn.families import find_family
 from statlearn.formula.frame import learn
 from statlearn.formula.request import bind
@@ -16,8 +16,10 @@ from statlearn.formula.response import family_response, fraction_warnings
 from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.regression import Regression
 from statlearn.inference.summary import deleted_line
-from statlearn.models.likelihood import LikelihoodFit, check_tolerance
+from statlearn.models.likelihood import LikelihoodFit
 from statlearn.models.recipe import Recipe
+from statlearn.models.regression import check_tolerance
+from statlearn.solvers.firth import fit_firth
 from statlearn.solvers.glm import fit_glm
 from statlearn.solvers.newton import Problem
 from statlearn.threads import serial_blas
@@ -76,12 +78,13 @@ def glm(
     tol: float = 1e-11,
     start: Any = None,
     maxit: int = 100,
+    method: str = "glm.fit",
 ) -> Glm:
     """Fit a generalised linear model by maximum likelihood. The arguments that `lm` has mean the same here.
 
     `family` is gaussian, binomial, poisson, Gamma, inverse.gaussian, quasibinomial or quasipoisson.
     A binomial response is 0 or 1, logical, two labels (the second is the event), a proportion with the trials as
-    `weights`, or cbind(successes, failures).
+    `weights`, or cbind(successes, failures). `method="firth"` gives finite estimates under separation.
 
     >>> from statlearn import dataset
     >>> glm("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
@@ -95,13 +98,17 @@ def glm(
     if not isinstance(maxit, int | np.integer) or maxit < 1:
         raise ValueError(f"maxit={maxit!r} is not a whole number of steps from 1 up.")
     chosen = find_family(family, link)
+    one_of("method", method, ("glm.fit", "firth"))
+    if method == "firth" and not (chosen.fixed_dispersion and chosen.is_canonical):
+        raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
     frame = learn(request)
     outcome, observed = family_response(frame, chosen)
     problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
-    solution = fit_glm(problem, tol, maxit, _starting_values(start, frame.blueprint.names))
-    model = Regression(frame, problem, solution, tol, trials=observed.trials)
-    recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit)
+    first = _starting_values(start, frame.blueprint.names)
+    solution = fit_firth(problem, tol, first) if method == "firth" else fit_glm(problem, tol, maxit, first)
+    model = Regression(frame, problem, solution, tol, trials=observed.trials, is_firth=method == "firth")
+    recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit, method=method)
     return Glm(
         recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model
     )._announced()

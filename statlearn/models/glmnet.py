@@ -52,6 +52,11 @@ class Glmnet(Fit):
     _problem: NetProblem
     _settings: NetSettings
     _path: Path
+    _cost_threshold: float | None = None
+
+    @property
+    def _threshold(self) -> float:
+        return self._cost_threshold or super()._threshold
 
     @property
     def lambda_(self) -> Vector:
@@ -90,7 +95,7 @@ class Glmnet(Fit):
 
     def _at(self, s: Any, gamma: float, exact: bool) -> tuple[Path, Matrix, list[str] | None]:
         """A path, its values at `s`, and their labels; none for a single lambda given as a number."""
-        if not 0 <= gamma <= 1 or (gamma != 1 and self._path.relaxed is None):
+        if isinstance(gamma, str) or not 0 <= gamma <= 1 or (gamma != 1 and self._path.relaxed is None):
             raise ValueError(
                 f"gamma={gamma!r} must lie from 0 (relaxed) to 1 (penalised), and below 1 needs relax=True."
             )
@@ -147,7 +152,8 @@ class Glmnet(Fit):
         new, labelled = self._new_rows(newdata, unseen, offset)
         eta = path.predictor(with_ones(new.design), new.offset, values)
         if type == "class":
-            numbers = (eta.argmax(axis=1) if eta.shape[1] > 1 else eta[:, 0] > 0).astype(float)
+            cut = np.log(self._threshold / (1 - self._threshold))
+            numbers = (eta.argmax(axis=1) if eta.shape[1] > 1 else eta[:, 0] > cut).astype(float)
             return self._as_classes(labelled(numbers[0]) if labels is None else labelled(numbers.T, labels))
         results = LIKELIHOODS[self._problem.family].means(eta) if type == "response" else eta
         flat, classes = results.reshape(eta.shape[0] * eta.shape[1], -1).T, list(self._outcome.classes)
@@ -185,6 +191,8 @@ class Glmnet(Fit):
     def plot(self, ax: Any = None, *, standardised: bool = True, gamma: float = 1) -> Any:
         """Each coefficient against lambda; by default per standard deviation of its column, so that they compare."""
         path, values, _ = self._at(None, gamma, False)
+        if np.count_nonzero(path.lambdas) < 2:
+            raise ValueError("A path plot needs at least two lambdas above zero. For one, summary() lists the terms.")
         names = [self._blueprint.names[j - (not self._problem.intercept)] for j in path.columns[1:]]
         curves = (values * (path.spreads if standardised else 1))[..., 1:]
         label = "standardised coefficient" if standardised else "coefficient"

@@ -1,228 +1,274 @@
-"""The methods that lm and glm share. Each only hands the work to `inference`."""
+"""Inference on lm and glm fits. Each method only hands the work to `inference`.
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+Wherever they appear, `vcov` is "HC0" to "HC3" or a matrix, and `cluster` is one or two columns, or their values.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.document import Block, Heading, NamedValues
-from statlearn.display.numbers import format_together
-from statlearn.errors import check_level, one_of, warn
-from statlearn.families import Family
-from statlearn.formula.blueprint import NewRows
-from statlearn.formula.frame import Frame
-from statlearn.formula.request import row_values
-from statlearn.formula.response import Observed
+from statlearn.arrays import Matrix
+from statlearn.display.diagnostic_plots import diagnostic_panels, estimates_plot
+from statlearn.display.result import TableResult
+from statlearn.errors import collected_warnings, count, listing, one_of, suggestion, warn
 from statlearn.formula.table import as_table
-from statlearn.formula.values import vector
-from statlearn.inference import intervals, prediction
-from statlearn.inference.regression import Regression
+from statlearn.inference import anova, assumptions, influence, intervals, tidy
+from statlearn.inference.assumptions import TestResult
+from statlearn.inference.covariance import Covariance, covariance
+from statlearn.inference.distributions import wald_tests
+from statlearn.inference.hypotheses import linear_hypothesis
+from statlearn.inference.marginal_means import MarginalMeans, marginal_means
+from statlearn.inference.single_terms import single_term_table
+from statlearn.inference.slopes import average_slopes
+from statlearn.inference.submodels import Submodels
 from statlearn.inference.summary import GeneralisedSummary, LinearSummary, Summary
-from statlearn.models.fit import Fit
-from statlearn.solvers.newton import Problem
+from statlearn.inference.term_changes import addable, columns_by_term, droppable, scope_terms, term_sets
+from statlearn.models.regression import RegressionFit
+from statlearn.threads import serial_blas
 
-_BATCH_CELLS = 400_000
 
+class LikelihoodFit(RegressionFit):
+    def _covariance(self, vcov: Any, cluster: Any) -> Covariance:
+        return covariance(self._model, vcov, cluster)
 
-def check_tolerance(tol: float) -> None:
-    if not 0 <= tol < 1:
-        raise ValueError(
-            f"tol={tol!r} is not between 0 and 1. It is the share of a column that must be its own for it to stay."
+    def vcov(self, vcov: Any = None, *, cluster: Any = None) -> pd.DataFrame:
+        model = self._model
+        return pd.DataFrame(model.padded(self._covariance(vcov, cluster).matrix), model.names, model.names)
+
+    def summary(self, *, vcov: Any = None, cluster: Any = None) -> Summary:
+        model, found = self._model, self._covariance(vcov, cluster)
+        notes = [found.note] * found.is_robust + ["Estimates are by Firth's penalised likelihood."] * model.is_firth
+        return (LinearSummary if model.is_linear else GeneralisedSummary)(
+            self._recipe.call(), (*self._notes(), *notes), model, found
         )
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LikelihoodFit(Fit):
-    _model: Regression
-
-    def _complexity(self) -> tuple[str, float]:
-        return "coefficients", self.rank
-
-    def _regression(self, verb: str) -> Regression:
-        return self._model
-
-    def _solve_on(self, frame: Frame, observed: Observed) -> Regression:
-        """This kind of model for other rows of the same columns, started from this fit."""
-        problem = Problem(frame.design, observed.y, self._family, observed.weights, frame.offset)
-        return Regression(frame, problem, self._model.resolve(problem), self._model.tol, trials=observed.trials)
-
-    def _resolved(self, rows: Index) -> Self:
-        frame, observed = self._frame.take(rows), self._observed.take(rows)
-        return replace(self, _frame=frame, _observed=observed, _model=self._solve_on(frame, observed), _warnings=())
-
-    def _resamples_at_once(self) -> int:
-        return max(_BATCH_CELLS // max(self._frame.design.n * self.rank, 1), 1)
-
-    def _resampled_estimates(self, counts: Index) -> Matrix:
-        return self._model.resampled(counts)
-
-    def _held_out(self, train: Index, test: Index) -> Vector:
+    def _intervals(
+        self, columns: Sequence[int], level: float, method: str | None, found: Covariance
+    ) -> tuple[Matrix, str]:
+        one_of("method", method := method.lower() if isinstance(method, str) else method, (None, "profile", "wald"))
         model = self._model
-        if self._search is None and self._blueprint.span_is_fixed and model.solution.converged:
-            found = model.resolve(model.problem.take(train))
-            if found.converged and not found.on_boundary and np.array_equal(found.triangle.kept, model.kept):
-                with np.errstate(all="ignore"):
-                    return model.family.link.inverse(model.problem.take(test).predictor(found.beta))
-        return super()._held_out(train, test)
+        if found.is_robust and method == "profile":
+            raise ValueError("Robust intervals are Wald's: a profile likelihood has no robust form.")
+        if not (model.is_linear or found.is_robust or method == "wald"):
+            return intervals.profile_ends(model, columns, level), "profile"
+        df = model.df_residual if model.is_linear else np.inf
+        ends = intervals.wald_ends(model.coefficients[columns], found.errors()[columns], level, df)
+        return ends, "robust Wald" if found.is_robust else "t" if model.is_linear else "Wald"
 
-    @property
-    def _family(self) -> Family:
-        return self._model.family
+    @serial_blas()
+    def confint(
+        self, parm: Any = None, level: float = 0.95, method: str | None = None, *, vcov: Any = None, cluster: Any = None
+    ) -> pd.DataFrame:
+        """Exact for lm; for a GLM from the profile likelihood, or `method="wald"`. The table's corner says which."""
+        columns = intervals.places_of(parm, self._model.names)
+        ends, name = self._intervals(columns, level, method, self._covariance(vcov, cluster))
+        return intervals.interval_table(ends, [self._model.names[j] for j in columns], level, name)
 
-    @property
-    def rank(self) -> int:
-        return self._model.rank
+    @serial_blas()
+    def anova(self, type: Any = 1, *, test: str | None = None) -> TableResult:
+        """Each term after the earlier ones (type 1), after all that do not contain it (2), or after all others (3).
 
-    def family(self) -> Family:
-        return self._model.family
-
-    def coef(self) -> pd.Series:
-        """The estimates. An aliased column's is NaN."""
-        return pd.Series(self._model.coefficients, self._model.names)
-
-    def vcov(self) -> pd.DataFrame:
-        return pd.DataFrame(self._model.covariance, self._model.names, self._model.names)
-
-    def summary(self) -> Summary:
-        model = self._model
-        kind = LinearSummary if model.is_linear else GeneralisedSummary
-        return kind(self._recipe.call(), self._notes(), model, model.standard_errors, model.test_df)
-
-    def confint(self, parm: Any = None, level: float = 0.95, method: str | None = None) -> pd.DataFrame:
-        """Intervals for the coefficients: exact for lm; for a GLM, from the profile likelihood or `method="wald"`."""
-        one_of("method", method, (None, "profile", "wald"))
-        model = self._model
-        columns = intervals.places_of(parm, model.names)
-        if model.is_linear or method == "wald":
-            df = model.df_residual if model.is_linear else np.inf
-            ends = intervals.wald_ends(model.coefficients[columns], model.standard_errors[columns], level, df)
-        else:
-            ends = intervals.profile_ends(model, columns, level)
-        name = "t" if model.is_linear else "Wald" if method == "wald" else "profile"
-        return intervals.interval_table(ends, [model.names[j] for j in columns], level, name)
-
-    def fitted(self) -> pd.Series:
-        return self._frame.by_row(self._model.mu)
-
-    def residuals(self, type: str | None = None) -> Any:
-        """Of `type` response, working, pearson, deviance or partial.
-
-        The default is response for lm and deviance for a GLM.
+        Type 3 always tests under sum contrasts, as it must to mean anything. `test` is "F", "Chisq" or "none".
         """
-        one_of("type", type, (None, "response", "working", "pearson", "deviance", "partial"))
-        model = self._model
-        if type == "partial":
-            shares = prediction.term_contributions(model, model.problem.design)
-            return self._frame.by_row(shares + model.residuals("working")[:, None], self._blueprint.terms.labels)
-        return self._frame.by_row(model.residuals(type or ("response" if model.is_linear else "deviance")))
+        kind = anova.anova_type(type)
+        return anova.anova_of_terms(
+            (self._with_sum_contrasts() if kind == 3 else self)._model, self._outcome.label, kind, test
+        )
 
-    def weights(self, type: str = "prior") -> pd.Series:
-        one_of("type", type, ("prior", "working"))
-        return self._frame.by_row(self._model.prior_weights if type == "prior" else self._model.working_weights)
-
-    def df_residual(self) -> int:
-        return self._model.df_residual
-
-    def deviance(self) -> float:
-        return self._model.solution.deviance
-
-    def sigma(self) -> float:
-        return (self.deviance() / self.df_residual()) ** 0.5 if self.df_residual() else np.nan
-
-    def loglik(self) -> float:
-        """NaN for a quasi family, which has no likelihood."""
-        return self._model.loglik
-
-    def aic(self, k: float = 2) -> float:
-        return self._model.information_criterion(k)
-
-    def bic(self) -> float:
-        return self._model.information_criterion(float(np.log(self.nobs())))
-
-    def _means(self, new: NewRows) -> Vector:
-        with np.errstate(all="ignore"):
-            return self._family.link.inverse(prediction.linear_predictor(self._model, new))
-
-    def _training_means(self) -> Vector:
-        return self._model.mu
-
-    def predict(
-        self,
-        newdata: Any = None,
-        *,
-        type: str = "link",
-        se_fit: bool = False,
-        interval: str | None = None,
-        level: float = 0.95,
-        weights: Any = None,
-        offset: Any = None,
-        unseen: str = "error",
-    ) -> Any:
-        """One result for each row of `newdata`, on its index; without it, for the training rows.
-
-        `type` is "link", "response" or "terms". `interval` is "confidence" or, for a gaussian model, "prediction",
-        which uses the new rows' `weights`. `offset` is for a model fitted with an array as its offset.
-
-        >>> from statlearn import dataset, lm
-        >>> lm("mpg ~ horsepower", dataset("auto")).predict({"horsepower": [98]}, interval="prediction")
-                 fit        lwr        upr
-        0  24.467077  14.809396  34.124758
-        """
-        model, interval = self._model, None if interval == "none" else interval
-        one_of("type", type, ("link", "response", "terms"))
-        one_of("interval", interval, (None, "confidence", "prediction"))
-        check_level(level)
-        if interval == "prediction" and (model.family.name, model.family.link.name) != ("gaussian", "identity"):
+    def _against(self, fits: Sequence[Any], heading: list[str], test: str | None) -> TableResult:
+        if any(fit._model.is_firth for fit in fits):
             raise ValueError(
-                'interval="prediction" needs normal errors. For the mean of a GLM, use interval="confidence".'
+                "Fits by Firth's method have different penalties. Use drop1 or anova(type=2) on the larger one."
             )
-        if weights is not None and interval != "prediction":
-            raise ValueError('weights= only matters with interval="prediction".')
-        new, labelled = self._new_rows(newdata, unseen, offset)
-        if type == "terms":
-            if se_fit or interval:
+        return anova.anova_of_models([fit._model for fit in fits], heading, test)
+
+    @serial_blas()
+    def drop1(self, scope: Any = None, *, test: str | None = None, k: float = 2) -> TableResult:
+        """The fit without each term that is no margin of another, or without each term in `scope`."""
+        blueprint, model = self._blueprint, self._model
+        columns = columns_by_term(blueprint)
+        labels = dict(zip(columns, blueprint.terms.labels, strict=True))
+        asked = None if scope is None else scope_terms(blueprint.terms, scope).terms
+        for term in asked or ():
+            if frozenset(term) not in columns:
                 raise ValueError(
-                    'type="terms" has no standard errors or intervals here. plot_effect shows a term with its band.'
+                    f"{':'.join(term)} is not among the terms "
+                    f"{listing(labels.values())}.{suggestion(':'.join(term), labels.values())}"
                 )
-            return labelled(prediction.term_contributions(model, new.design), self._blueprint.terms.labels)
-        eta = model.eta.copy() if newdata is None else prediction.linear_predictor(model, new)
-        if not (se_fit or interval):
-            with np.errstate(all="ignore"):
-                return labelled(model.family.link.inverse(eta) if type == "response" else eta)
-        precision = self._prediction_weights(newdata, new, weights) if interval == "prediction" else 1.0
-        table = prediction.with_uncertainty(
-            model, new.design, eta, type == "response", se_fit, interval, level, precision
+        terms = droppable(list(columns)) if asked is None else term_sets(asked)
+        outcomes = Submodels(model).without_each(
+            np.arange(len(model.names)), model.solution, [columns[term] for term in terms]
         )
-        return labelled(np.column_stack(list(table.values())), list(table))
+        return single_term_table(model, [labels[term] for term in terms], outcomes, False, test, k)
 
-    def _prediction_weights(self, newdata: Any, new: NewRows, weights: Any) -> Vector | float:
-        if weights is not None:
-            table, rows = (self._recipe.table, self._frame.rows) if newdata is None else (as_table(newdata), new.rows)
-            values = vector(row_values(table, "weights", weights))
-            if (values < 0).any():
-                raise ValueError(f"weights must not be negative, and one is {np.nanmin(values):g}.")
-            return values if rows is None else values[rows]
-        if newdata is None:
-            return self._model.prior_weights
-        if "weights" in self._recipe.arguments:
-            warn(
-                "The fit is weighted, and these prediction intervals are for rows of weight 1. Give theirs as weights=."
+    @serial_blas()
+    def add1(self, scope: Any, *, test: str | None = None, k: float = 2) -> TableResult:
+        """The fit with each term of `scope` whose margins it has. All are fitted to the rows that all can use."""
+        own, wanted = term_sets(self._blueprint.terms.terms), scope_terms(self._blueprint.terms, scope)
+        terms = addable(own, term_sets(wanted.terms))
+        if not terms:
+            raise ValueError(f"{scope!r} has no term that can be added to this model.")
+        labels = [label for term, label in zip(term_sets(wanted.terms), wanted.labels, strict=True) if term in terms]
+        with collected_warnings():
+            widest = self._widened(wanted.only(term for term in wanted.terms if frozenset(term) in terms))
+            lost = self._frame.design.n - widest._frame.design.n
+            base = self._recipe.restricted(widest._frame).refit(formula=self.formula()) if lost else self
+        if lost:
+            warn(f"The added terms are missing in {count(lost, 'row')}, so every model here is fitted without them.")
+        columns, submodels = columns_by_term(widest._blueprint), Submodels(widest._model.under_family_of(base._model))
+        present = np.concatenate([np.arange(int(self._blueprint.terms.intercept)), *(columns[term] for term in own)])
+        outcomes = submodels.with_each(present, submodels.solve(present), [columns[term] for term in terms])
+        return single_term_table(
+            base._model,
+            labels,
+            outcomes,
+            True,
+            test,
+            k,
+            submodels.outcome(present)[0] if base._model.is_firth else None,
+        )
+
+    def linear_hypothesis(
+        self, hypothesis: Any, rhs: Any = 0, *, test: str | None = None, vcov: Any = None, cluster: Any = None
+    ) -> TestResult:
+        """A Wald test of equations in the coefficients' names, such as ["a = b", "2 * c = 1"], or of a matrix and
+        `rhs`.
+        """
+        return linear_hypothesis(self._model, hypothesis, rhs, test, self._covariance(vcov, cluster))
+
+    def _by_weighted_row(self, values: Matrix, columns: Any = None) -> Any:
+        """As in R, a row of zero weight has no influence measures."""
+        labelled = self._frame.by_row(values, columns)
+        return labelled if self.nobs() == len(values) else labelled[(self.weights() != 0).to_numpy()]
+
+    def hatvalues(self) -> pd.Series:
+        return self._by_weighted_row(self._model.leverage)
+
+    def rstandard(self, type: str = "deviance") -> pd.Series:
+        one_of("type", type, ("deviance", "pearson"))
+        return self._by_weighted_row(influence.standardised(self._model, type))
+
+    def rstudent(self) -> pd.Series:
+        return self._by_weighted_row(influence.studentised(self._model))
+
+    def cooks_distance(self) -> pd.Series:
+        return self._by_weighted_row(influence.cooks_distance(self._model))
+
+    def dfbetas(self) -> pd.DataFrame:
+        return self._by_weighted_row(influence.dfbetas(self._model), [self._model.names[j] for j in self._model.kept])
+
+    def vif(self) -> Any:
+        return assumptions.variance_inflation(self._model)
+
+    def bptest(self, studentize: bool = True) -> TestResult:
+        return assumptions.breusch_pagan(self._model, studentize)
+
+    @serial_blas()
+    def dwtest(self, alternative: str = "greater") -> TestResult:
+        return assumptions.durbin_watson(self._model, alternative)
+
+    def overdispersion(self) -> TestResult:
+        """Pearson's test of a count or binomial fit. Its `estimate` is the dispersion."""
+        return assumptions.overdispersion(self._model)
+
+    def emmeans(
+        self,
+        specs: Any = None,
+        by: Any = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        type: str = "link",
+        level: float = 0.95,
+        vcov: Any = None,
+        cluster: Any = None,
+    ) -> MarginalMeans:
+        """Means for each level of `specs`: other factors are averaged over, and numbers held at means or `at`."""
+        return marginal_means(self._model, self._covariance(vcov, cluster), specs, by, at, type, level)
+
+    @serial_blas()
+    def avg_slopes(
+        self,
+        variables: Any = None,
+        by: Any = None,
+        *,
+        type: str = "response",
+        level: float = 0.95,
+        vcov: Any = None,
+        cluster: Any = None,
+    ) -> TableResult:
+        """Each column's slope through all its terms, or its levels' differences from the first, averaged over the rows."""
+        return average_slopes(self._model, self._covariance(vcov, cluster), variables, by, type, level)
+
+    @serial_blas()
+    def tidy(
+        self,
+        *,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        exponentiate: bool = False,
+        method: str | None = None,
+        vcov: Any = None,
+        cluster: Any = None,
+    ) -> pd.DataFrame:
+        model, found = self._model, self._covariance(vcov, cluster)
+        ends = self._intervals(list(range(len(model.names))), conf_level, method, found)[0] if conf_int else None
+        return tidy.tidy_table(
+            {"term": model.names},
+            wald_tests(model.coefficients, model.padded(found.errors()), found.df),
+            ends,
+            exponentiate,
+        )
+
+    def glance(self) -> pd.DataFrame:
+        return tidy.glance(self._model, self.summary())
+
+    def augment(self, newdata: Any = None, **options: Any) -> pd.DataFrame:
+        """The data with `.fitted` and, for the training rows, residuals and influence.
+
+        `options` are those of `predict`.
+        """
+        predicted = self.predict(newdata, **options)
+        names = {"fit": ".fitted", "lwr": ".lower", "upr": ".upper", "se_fit": ".se.fit"}
+        added = predicted.to_frame(".fitted") if predicted.ndim == 1 else predicted.rename(columns=names)
+        if newdata is not None:
+            return as_table(newdata).frame.assign(**{name: column.array for name, column in added.items()})
+        measures = {name: self._frame.by_row(values).array for name, values in tidy.row_measures(self._model).items()}
+        data = self._recipe.table.frame
+        rows = self._frame.reported_rows
+        return (data if rows is None else data.take(rows)).assign(
+            **{name: column.array for name, column in added.items()}, **measures
+        )
+
+    def plot(self, ax: Any = None) -> Any:
+        """R's four diagnostic panels. `ax` is four axes."""
+        model, used = self._model, np.flatnonzero(self._model.prior_weights)
+        with collected_warnings():
+            values = (
+                model.eta,
+                model.residuals("pearson"),
+                influence.standardised(model),
+                influence.standardised(model, "pearson"),
+                model.leverage,
             )
-        return 1.0
+        return diagnostic_panels(ax, np.array(values)[:, used], model.rank, self._frame.index[used], model.is_linear)
 
-    def to_statsmodels(self) -> Any:
-        """The same fit as a statsmodels result, without aliased columns and rows of zero weight."""
-        from statlearn.inference.twin import statsmodels_result
+    def _diagnostic_plots(self, figure: Any) -> bool:
+        return bool(self.plot(figure.subplots(2, 2)))
 
-        return statsmodels_result(self._model, self._outcome.label)
-
-    def _blocks(self) -> list[Block]:
-        model = self._model
-        estimates: Block = NamedValues(model.names, format_together(model.coefficients, 4), gap=2)
-        return [
-            *super()._blocks(),
-            "",
-            *([Heading("Coefficients:"), estimates] if model.names else ["No coefficients"]),
-        ]
+    def plot_coef(self, ax: Any = None, *, intercept: bool = False, exponentiate: bool = False, **options: Any) -> Any:
+        """Estimates with their intervals. `options` are those of `tidy`."""
+        table = self.tidy(conf_int=True, exponentiate=exponentiate, **options)
+        table = table.iloc[int(self._blueprint.terms.intercept and not intercept) :].dropna(subset="estimate")
+        label = (
+            f"{'exp(estimate)' if exponentiate else 'estimate'}, with {options.get('conf_level', 0.95):.0%} interval"
+        )
+        return estimates_plot(
+            ax,
+            list(table["term"]),
+            table["estimate"].to_numpy(),
+            table[["conf_low", "conf_high"]].to_numpy(),
+            label,
+            exponentiate,
+        )

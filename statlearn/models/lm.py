@@ -9,8 +9,9 @@ from statlearn.formula.request import bind
 from statlearn.formula.response import Observed, Outcome, family_response
 from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.regression import Regression
-from statlearn.models.likelihood import LikelihoodFit, check_tolerance
+from statlearn.models.likelihood import LikelihoodFit
 from statlearn.models.recipe import Recipe
+from statlearn.models.regression import check_tolerance
 from statlearn.resampling.nests import Nest
 from statlearn.solvers.glm import solve_linear
 from statlearn.solvers.newton import Problem

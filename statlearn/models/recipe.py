@@ -12,6 +12,7 @@ import numpy as np
 from statlearn.arrays import Index, Matrix
 from statlearn.display.document import WIDTH
 from statlearn.errors import DataError
+from statlearn.formula.frame import Frame
 from statlearn.formula.request import ARGUMENT_COLUMNS, Request
 from statlearn.formula.scope import caller_variables
 from statlearn.formula.syntax import deparse
@@ -49,20 +50,22 @@ class Recipe:
 
     def refit(self, rows: Index | None = None, formula: str | None = None, **changes: Any) -> Any:
         """Learn everything anew, from these rows of the table alone."""
-        arguments = {**self.arguments, **changes}
-        if rows is not None:
-            arguments.pop("subset", None)
-        table = self.table.copy(closed=True) if rows is None else self.table.take(rows)
-        return self.fitter(formula or self.formula, table, **arguments)
+        own = self if rows is None else self.on_rows(rows)
+        return self.fitter(formula or self.formula, own.table.copy(closed=True), **{**own.arguments, **changes})
+
+    def on_rows(self, rows: Index) -> "Recipe":
+        """The recipe for a table of just these rows."""
+        arguments = {name: value for name, value in self.arguments.items() if name != "subset"}
+        return replace(self, table=self.table.take(rows), arguments=arguments)
 
     def held_out(self, train: Index, test: Index) -> Matrix:
         return self.refit(train)._predict_means(self.table.take(test))
 
-    def restricted(self, rows: Index) -> "Recipe":
-        """The recipe for these rows alone, of the same table."""
-        table, column = self.table.copy(), ARGUMENT_COLUMNS["subset"]
-        table.extras[column.id] = np.bincount(rows, minlength=len(table)).astype(float)
-        return replace(self, table=table, arguments={**self.arguments, "subset": deparse(column)})
+    def restricted(self, frame: Frame) -> "Recipe":
+        """The recipe that also drops the rows which a larger model of the same table lacks."""
+        table = self.table.copy()
+        table.also_missing = {**table.also_missing, **frame.dropped.gaps}
+        return replace(self, table=table)
 
     def moved_to(self, data: Any) -> Table:
         """Other data, with the constants and functions that this fit captured."""
@@ -76,8 +79,8 @@ class Recipe:
 
     def arguments_for_new_data(self, replaced: Collection[str]) -> dict[str, Any]:
         arguments = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
-        for name, column in ARGUMENT_COLUMNS.items():
-            if name not in replaced and arguments.get(name) == deparse(column):
+        for name, value in arguments.items():
+            if name not in replaced and isinstance(value, str) and value.strip("`") == f"({name})":
                 raise DataError(
                     f"{name} was given as values for the old rows. Pass {name}= for the new data, or {name}=None."
                 )

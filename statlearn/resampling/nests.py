@@ -10,7 +10,6 @@ from statlearn.arrays import Index, Matrix, Vector
 from statlearn.design.moments import cell_moments
 from statlearn.folds import Plan
 from statlearn.formula.blueprint import NewRows
-from statlearn.inference.prediction import row_variances
 from statlearn.inference.regression import Regression
 from statlearn.inference.submodels import Submodels
 from statlearn.solvers.newton import Problem
@@ -66,7 +65,7 @@ class Nest:
                 own = problem.select(columns)
                 found = model.resolve(own)
                 root, residuals = found.triangle.root, own.y - own.predictor(found.beta)
-            leverage = row_variances(own.design, root)
+            leverage = own.design.row_norms(root)
             left = 1 - (leverage if problem.weights is None else leverage * problem.weights)
             out[member] = problem.y - residuals / np.where(left > 1 / _MOST_INFLATION, left, np.nan)
             pending += [(member, 0, int(row)) for row in np.flatnonzero(np.isnan(out[member]))]

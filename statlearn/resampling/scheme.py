@@ -8,22 +8,12 @@ import numpy as np
 from statlearn.arrays import Index, Mask
 from statlearn.errors import DataError, FormulaError
 from statlearn.folds import Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
-from statlearn.formula.levels import as_factor
+from statlearn.formula.levels import level_codes, ranks
 from statlearn.formula.request import row_values
 from statlearn.formula.table import Table
-from statlearn.formula.values import Factor, Value, missing, raw, take
+from statlearn.formula.values import Factor, Value, missing, take
 
 _MOST_NUMERIC_STRATA = 10
-
-
-def level_codes(value: Value) -> tuple[Index, list[str]]:
-    factor = as_factor(value)
-    levels = factor.used_levels()
-    return factor.recoded(levels).codes.astype(np.int64), levels
-
-
-def ranks(value: Value) -> Index:
-    return level_codes(value)[0] if isinstance(value, Factor) else np.unique(raw(value), return_inverse=True)[1].ravel()
 
 
 def strata_codes(value: Value) -> Index:
@@ -70,14 +60,18 @@ class Scheme:
     def take(self, rows: Index) -> "Scheme":
         return replace(self, columns={name: take(value, rows) for name, value in self.columns.items()})
 
-    def keeping_groups_of(self, other: "Scheme") -> "Scheme":
-        """Outer folds must not part the rows that the inner ones keep together."""
-        inherits = (
-            "groups" in other.columns
-            and not {"groups", "folds"} & self.columns.keys()
-            and not isinstance(self.folds, Forward)
-        )
-        return replace(self, columns={**self.columns, "groups": other.columns["groups"]}) if inherits else self
+    def following(self, inner: "Scheme") -> "Scheme":
+        """Random outer folds must not part the groups that a search kept together, or train on what was its future."""
+        if self.folds is None or isinstance(self.folds, Forward):
+            return self
+        if isinstance(inner.folds, Forward):
+            if not isinstance(self.folds, int) or self.repeats > 1 or self.columns:
+                raise ValueError(
+                    "The search ran forward in time, and random folds would train on the future. Use forward()."
+                )
+            return replace(inner, folds=replace(inner.folds, folds=self.folds))
+        inherited = {name: value for name, value in inner.columns.items() if name == "groups"}
+        return replace(self, columns=inherited | self.columns)
 
     def gaps(self) -> dict[str, Mask]:
         """The rows that cannot be placed, by the argument that lacks a value."""

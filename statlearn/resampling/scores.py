@@ -124,6 +124,11 @@ def pool_rows(loss: Loss, plan: Plan, losses: Matrix, weights: Matrix) -> Scores
 
 
 def check_loss_suits(loss: Loss, plan: Plan) -> None:
+    if loss.whole is not None and loss.name != "auc" and plan.spread_by_rows and plan.folds > 1:
+        raise ValueError(
+            f"{loss.name} returns one number for a whole fold, and these folds are too small for that. "
+            "Return a loss for each row."
+        )
     if loss.name == "auc" and plan.labels.shape[1] < 2 * plan.folds:
         raise ValueError(
             'AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".'

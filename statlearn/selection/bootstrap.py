@@ -1,5 +1,6 @@
 """boot(): standard errors and intervals from resampled rows or groups."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +14,12 @@ from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Printable
 from statlearn.display.result import TableResult
 from statlearn.errors import DataError, check_level, count, listing, one_of, warn
+from statlearn.formula.levels import ranks
 from statlearn.formula.request import row_values
 from statlearn.formula.values import missing, take
 from statlearn.inference.intervals import interval_table, places_of
 from statlearn.models.fit import Fit
 from statlearn.resampling.loop import run_all
-from statlearn.resampling.scheme import ranks
 from statlearn.rng import Stream
 from statlearn.selection.validation import check_fit
 from statlearn.threads import serial_blas, spans
@@ -152,7 +153,7 @@ def boot(
 ) -> Bootstrap:
     """Bootstrap a fit's coefficients, or any `statistic(fit)`, over its rows or over whole `groups`.
 
-    lm and glm keep their columns as they are, so that a coefficient means the same in every resample.
+    Bases and knots stay as they are, so that a coefficient means the same in every resample.
     `seed=n` draws the resamples of R's `set.seed(n); boot(...)`.
 
     >>> from statlearn import dataset, lm
@@ -164,8 +165,13 @@ def boot(
     check_fit(fit, "boot")
     if not isinstance(replicates, int | np.integer) or replicates < 2:
         raise ValueError(f"replicates={replicates!r} is not a whole number from 2 up.")
-    if not (statistic is None or callable(statistic)):
-        raise TypeError("statistic must be a function of the fit. The number of resamples is replicates=.")
+    try:
+        if statistic is not None:
+            inspect.signature(statistic).bind(fit)
+    except TypeError:
+        raise TypeError(
+            "statistic must be a function of one argument, the fit to a resample. Their number is replicates=."
+        ) from None
     units, size = None, fit._frame.design.n
     if groups is not None:
         labels = take(row_values(fit._recipe.table, "groups", groups), fit._frame.positions)

@@ -60,8 +60,8 @@ def learning_curve(
     contest, notes = solo_contest(check_fit(fit, "learning_curve"), loss, n_jobs, folds, repeats, strata, groups, seed)
     plan, asked = contest.plan(contest.all_rows), np.array(sizes, float, ndmin=1)
     most = min(len(plan.train(*split)) for split in plan.splits)
-    counts = np.unique(np.round(asked * most if asked.max() <= 1 else asked)).astype(np.intp)
-    if counts[0] < 2 or counts[-1] > most:
+    counts = np.unique(np.round(asked * most if asked.max(initial=0) <= 1 else asked)).astype(np.intp)
+    if not len(counts) or counts[0] < 2 or counts[-1] > most:
         raise ValueError(f"sizes must come to between 2 and {most:,} rows, which is all that a fold can learn from.")
     by_class = None if fit._outcome.kind == "numeric" else np.round(contest.truth.y).astype(np.int64)
     order = shuffled(Stream(seed), len(contest.index), by_class)

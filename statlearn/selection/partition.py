@@ -7,8 +7,9 @@ import pandas as pd
 
 from statlearn.errors import DataError
 from statlearn.folds import shuffled, unit_strata
+from statlearn.formula.levels import ranks
 from statlearn.formula.table import as_table
-from statlearn.resampling.scheme import Scheme, ranks, strata_codes
+from statlearn.resampling.scheme import Scheme, strata_codes
 from statlearn.rng import Stream
 
 
@@ -18,7 +19,7 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
     for name, size in asked.items():
         if not size > 0 or (size >= 1 and size % 1):
             raise ValueError(f"{name}={size!r} is neither a share between 0 and 1 nor a whole number.")
-    ends = np.round(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + 1e-9).astype(int)
+    ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + 1e-6).astype(int)
     sizes, rest = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True)), units - int(ends[-1])
     remainder = next((name for name in ("train", "test") if name not in asked), None)
     if remainder == "train" or (remainder and (rest or len(sizes) == 1)):
@@ -46,7 +47,7 @@ def split(
 
     >>> from statlearn import dataset
     >>> [len(part) for part in split(dataset("auto"), train=0.6, validation=0.2, test=0.2)]
-    [235, 79, 78]
+    [235, 78, 79]
     """
     table = as_table(data)
     scheme = Scheme.of(table, 2, 1, strata, groups, seed)

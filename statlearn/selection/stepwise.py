@@ -10,10 +10,18 @@ import pandas as pd
 
 from statlearn.arrays import Index, Matrix
 from statlearn.errors import FormulaError, collected_warnings, count, listing, one_of, warn
-from statlearn.formula.parser import parse_formula
-from statlearn.formula.terms import Terms, expand, updated
+from statlearn.formula.terms import Terms
+from statlearn.inference.regression import Regression
 from statlearn.inference.submodels import Outcome, Submodels
-from statlearn.inference.term_changes import Term, addable, columns_by_term, droppable, submodel_criteria, term_sets
+from statlearn.inference.term_changes import (
+    Term,
+    addable,
+    columns_by_term,
+    droppable,
+    scope_terms,
+    submodel_criteria,
+    term_sets,
+)
 from statlearn.models.fit import Fit, Search
 from statlearn.models.recipe import Recipe
 from statlearn.selection.validation import check_fit
@@ -43,15 +51,17 @@ class _Models:
             pair for pair in self.dummies if pair[0] in present
         }
 
-    def _refitted(self, present: Sequence[Term]) -> Outcome:
-        model = self.widest._recipe.refit(formula=self.terms(present).text())._regression("step")
-        return model.solution.deviance, model.rank
+    def _refitted(self, present: Sequence[Term]) -> Regression:
+        return self.widest._recipe.refit(formula=self.terms(present).text())._regression("step")
 
-    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> list[Outcome]:
-        """The model itself, then without each of `drops`, then with each of `adds`."""
+    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[Regression, list[Outcome]]:
+        """A model to measure AIC from; and the outcome of this one, then without each of `drops`, then with each of
+        `adds`.
+        """
         if not self._is_subset(present):
             others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
-            return [self._refitted(terms) for terms in (present, *others)]
+            models = [self._refitted(terms) for terms in (present, *others)]
+            return models[0], [(model.solution.deviance, model.rank) for model in models]
         columns = np.concatenate(
             [np.arange(int(self.blueprint.terms.intercept)), *(self.columns[term] for term in present)]
         )
@@ -64,7 +74,9 @@ class _Models:
             else []
         )
         added = self.submodels.with_each(columns, current, [self.columns[term] for term in adds]) if adds else []
-        return [(current.deviance, current.triangle.rank), *without, *added]
+        exact_from_widest = self.model.family.name == "gaussian" or self.model.family.fixed_dispersion
+        reference = self.model if exact_from_widest else self.model.within(columns, current)
+        return reference, [(current.deviance, current.triangle.rank), *without, *added]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +98,11 @@ class _Stepwise:
                 [term for term in droppable(present) if term not in self.lower] if self.direction != "forward" else []
             )
             adds = addable(present, self.upper) if self.direction != "backward" else []
-            outcomes = models.around(present, drops, adds)
+            reference, outcomes = models.around(present, drops, adds)
             ranks = np.array([rank for _, rank in outcomes])
-            criteria = submodel_criteria(model, np.array([deviance for deviance, _ in outcomes]), ranks, self.penalty)
+            criteria = submodel_criteria(
+                reference, np.array([deviance for deviance, _ in outcomes]), ranks, self.penalty
+            )
             if criteria[0] == -np.inf or (model.is_linear and outcomes[0][1] >= model.nobs):
                 raise ValueError(
                     "The model fits its rows exactly, so its AIC is minus infinity. "
@@ -126,16 +140,6 @@ class _Stepwise:
         return fit._recipe.refit(formula=formula)._predict_means(widest.table.take(test))
 
 
-def _scope_terms(fit: Fit, scope: str) -> Terms:
-    return expand(parse_formula(updated(fit._blueprint.terms, scope if "~" in scope else f"~ {scope}")))
-
-
-def _as_formula(scope: Any) -> str | None:
-    if isinstance(scope, str | None):
-        return scope
-    return "~" + check_fit(scope, "step's scope, unless it is a formula,").formula().partition("~")[2]
-
-
 @serial_blas()
 def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float = 2, steps: int = 1000) -> Any:
     """Add and drop terms of an lm or glm fit while that lowers AIC. With `k=np.log(n)` the criterion is BIC.
@@ -147,18 +151,25 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
     >>> step(lm("mpg ~ weight + year + cylinders", dataset("auto"))).formula()
     'mpg ~ weight + year'
     """
-    if check_fit(fit, "step")._regression("step").family.loglik is None:
-        raise ValueError('A quasi family has no AIC to search by. Use drop1(test="F"), or compare.')
+    model = check_fit(fit, "step")._regression("step")
+    if model.family.loglik is None or model.family.theta or model.is_firth:
+        raise ValueError(
+            "step needs a plain AIC, which quasi, negative binomial and Firth fits lack. Use drop1, or compare."
+        )
+    if fit._search is not None:
+        raise ValueError(
+            "This model was already chosen by a search, which a second would hide. To go on anyway, pass fit.update()."
+        )
     one_of("direction", direction, (None, "both", "backward", "forward"))
-    if not k >= 0:
-        raise ValueError(f"k={k!r} is the penalty for each coefficient, and must not be negative.")
+    if isinstance(k, str) or not k >= 0:
+        raise ValueError(f"k={k!r} is the penalty for each coefficient, from 0 up: 2 for AIC, np.log(rows) for BIC.")
     bounds = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
     for key in bounds:
         one_of("scope's key", key, ("lower", "upper"))
-    own, (lower, upper) = fit._blueprint.terms, (_as_formula(bounds.get(key)) for key in ("lower", "upper"))
+    own, (lower, upper) = fit._blueprint.terms, (bounds.get(key) for key in ("lower", "upper"))
     if direction == "forward" and upper is None:
         raise ValueError('A forward search needs the terms that may enter, as in scope="~ a + b + c".')
-    start, limits = term_sets(own.terms), [None if text is None else _scope_terms(fit, text) for text in (lower, upper)]
+    start, limits = term_sets(own.terms), [None if text is None else scope_terms(own, text) for text in (lower, upper)]
     floor, ceiling = (
         default if terms is None else term_sets(terms.terms) for terms, default in zip(limits, ([], start), strict=True)
     )
@@ -173,17 +184,13 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
             )
 
     with collected_warnings():
-        widest = (
-            fit if limits[1] is None else fit.update("~ . + " + limits[1].text().partition("~")[2].removesuffix(" - 1"))
-        )
-    recipe = widest._recipe.restricted(widest._frame.positions) if widest._frame.dropped.rows else widest._recipe
+        widest = fit if limits[1] is None else fit._widened(limits[1])
+    recipe = widest._recipe.restricted(widest._frame) if widest._frame.dropped.rows else widest._recipe
     widest = replace(widest, _recipe=recipe)
     search = _Stepwise(start, floor, ceiling, direction or ("backward" if scope is None else "both"), k, steps)
     with collected_warnings():
         formula, path = search.run(widest)
     note = "This model was chosen by a stepwise search on these rows. Its p-values and intervals ignore that choice."
-    if dropped := widest._frame.dropped.rows:
-        note += f" The search left out {count(dropped, 'row')} for missing values in {widest._frame.dropped.reasons()}."
     if (lost := fit._frame.design.n - widest._frame.design.n) > 0:
         warn(
             f"The scope's terms are missing in {count(lost, 'row')} that the model used. "

@@ -4,6 +4,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from statlearn.formula.syntax import (
     walk,
 )
 from statlearn.formula.table import Table, as_table
-from statlearn.models.fit import Fit
+from statlearn.models.fit import Fit, Search
 from statlearn.models.recipe import Recipe, name_of
 from statlearn.resampling.loop import attempt, run_all
 from statlearn.resampling.scheme import Scheme
@@ -113,6 +114,19 @@ def _label(params: Mapping[str, Any]) -> str:
     )
 
 
+def _on_frames(fitter: Callable[..., Any], formula: str, table: Table, **arguments: Any) -> Fit:
+    """The user's own fitter gets a data frame. It runs again in each fold, so whatever it learns cannot leak."""
+    fit = check_fit(fitter(formula, table.frame.copy(deep=False), **arguments), "tune's fitter must return a model; it")
+    if not fit._recipe.table.index.equals(table.index):
+        raise ValueError("tune's fitter must fit the rows that it is given. To leave some out, use subset=.")
+    own = partial(_on_frames, fitter)
+    return replace(fit, _search=Search("", Recipe(own, formula, table, arguments).held_out))
+
+
+def _is_ours(fitter: Any) -> bool:
+    return str(getattr(getattr(fitter, "func", fitter), "__module__", "")).startswith("statlearn.")
+
+
 def _fitted(recipe: Recipe) -> Fit:
     fit = check_fit(
         recipe.fitter(recipe.formula, recipe.table, **recipe.arguments), "tune's fitter must return a model; it"
@@ -179,7 +193,12 @@ def tune(
     table = bind(formulas[0], table, fixed.get("weights"), fixed.get("offset"), fixed.get("subset")).table
     table.name = name_of(data)
     recipes = [
-        Recipe(fitter, text, table, fixed | {key: value for key, value in params.items() if key not in in_formula})
+        Recipe(
+            fitter if _is_ours(fitter) else partial(_on_frames, fitter),
+            text,
+            table,
+            fixed | {key: value for key, value in params.items() if key not in in_formula},
+        )
         for text, params in zip(formulas, settings, strict=True)
     ]
 

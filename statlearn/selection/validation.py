@@ -109,28 +109,31 @@ def solo_contest(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple
     fit._means(
         fit._training_rows().first()
     )  # a model that cannot give one prediction per row says so now, not in each fold
+    table, arguments = fit._recipe.table, fit._recipe.arguments
+    inner = Scheme.of(table, arguments.get("folds", 10), 1, None, arguments.get("groups"), 1)
     return enter(
-        [Candidate("", fit, np.arange(fit._frame.design.n))], Scheme.of(fit._recipe.table, *scheme), loss, n_jobs
+        [Candidate("", fit, np.arange(fit._frame.design.n))], Scheme.of(table, *scheme).following(inner), loss, n_jobs
     )
 
 
 @serial_blas()
 def cv(
     fit: Any,
-    folds: Any = 10,
+    folds: Any = None,
     *,
     loss: Any = None,
-    repeats: int = 1,
+    repeats: int | None = None,
     strata: Any = None,
     groups: Any = None,
-    seed: int = 1,
+    seed: int | None = None,
     n_jobs: int | None = None,
 ) -> CrossValidation:
     """Cross-validate a model. Each fold learns everything anew, and repeats any search that chose the model.
 
-    `folds` is a number, "loo", holdout(), forward(), or a label for each row. `strata` keeps each class in its share in
-    every fold, and `groups` keeps rows together; each is a column or one value per row. `seed=n` draws R's folds.
-    `loss` is mse, rmse, mae, deviance, log_loss, brier, zero_one, auc, cost(), or a function of truth and prediction.
+    `folds` is a number (by default 10), "loo", holdout(), forward(), or a label for each row. `strata` keeps each class
+    in its share in every fold, and `groups` keeps rows together; each is a column or one value per row. `seed=n` draws
+    R's folds. `loss` is mse, rmse, mae, deviance, log_loss, brier, zero_one, auc, cost(), or a function of truth and
+    prediction.
 
     >>> from statlearn import dataset, lm
     >>> round(cv(lm("mpg ~ poly(horsepower, 2)", dataset("auto")), folds="loo").estimate, 4)
@@ -138,6 +141,15 @@ def cv(
     """
     if hasattr(fit, "nested"):
         return fit.nested(folds, loss=loss, repeats=repeats, strata=strata, groups=groups, seed=seed, n_jobs=n_jobs)
-    contest, notes = solo_contest(check_fit(fit, "cv"), loss, n_jobs, folds, repeats, strata, groups, seed)
+    if (search := check_fit(fit, "cv")._search) is not None and search.validate is not None:
+        return search.validate(folds, loss, repeats, strata, groups, seed, n_jobs)
+    scheme = (
+        10 if folds is None else folds,
+        1 if repeats is None else repeats,
+        strata,
+        groups,
+        1 if seed is None else seed,
+    )
+    contest, notes = solo_contest(fit, loss, n_jobs, *scheme)
     notes += ["The search that chose this model was repeated in each fold."] * (fit._search is not None)
     return CrossValidation.of(fit._recipe.call(), contest, contest.run(contest.all_rows), notes)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.design import Design, Sums
+from statlearn.design import Design, Sums, Working
 from statlearn.threads import spans, thread_map
 
 # A Gram matrix cannot tell a pivot below this from zero.
@@ -82,7 +82,7 @@ class Triangle:
         directions[aliased, np.arange(len(aliased))] = 1
         return directions
 
-    @property
+    @cached_property
     def entangled(self) -> Mask:
         """The aliased columns, and those that stand in for them: none of these estimates its own coefficient."""
         involved = (np.abs(self.null_space) * self.norms[:, None] > 1e-6 * self.norms[self.aliased]).sum(axis=1) > 0
@@ -92,6 +92,27 @@ class Triangle:
     def effects(self, centred_score: Vector) -> Vector:
         """The step in orthonormal coordinates. `root` turns it into a step in the coefficients."""
         return centred_score[self.kept] @ self._inverse
+
+    def inestimable(self, design: Design, weight: float, tol: float) -> Index:
+        """The rows whose prediction would change with the choice of which aliased column to drop."""
+        null, typical = self.null_space, self.norms[self.aliased] / np.sqrt(weight)
+        # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
+        slack, found = 100 * max(tol, 1e-9), [np.empty(0, np.intp)]
+        for rows in design.dense_spans() if null.size else []:
+            block = design.dense(rows)
+            found.append(
+                rows.start
+                + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + typical)).any(axis=1))
+            )
+        return np.concatenate(found)
+
+    def orthonormal_gram(self, design: Design, weights: Vector) -> Matrix:
+        """X'WX under other weights, in the coordinates in which this one is the identity."""
+        if design.is_small:
+            columns = design.dot(self.root)
+            return (columns.T * weights) @ columns
+        gram = design.scan(None, lambda rows, _: Working(weights[rows], None)).gram_about(self.centre)
+        return self._inverse.T @ gram[np.ix_(self.kept, self.kept)] @ self._inverse
 
     def inflation(self) -> float:
         return float(np.square(self._centred_norms[self.kept] * _lengths(self._inverse.T)).sum())

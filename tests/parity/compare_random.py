@@ -21,7 +21,7 @@ SETS = 40
 HEALTH = """
 X <- model.matrix(fit)[, !is.na(coef(fit)), drop = FALSE] * sqrt(if (is.null(fit$weights)) 1 else fit$weights)
 is_glm <- inherits(fit, "glm")
-df.residual(fit) > 0 && ncol(X) > 0 && kappa(scale(X, FALSE), exact = TRUE) < 1e6 && sigma(fit) > 1e-6 &&
+df.residual(fit) > 0 && ncol(X) > 0 && kappa(scale(X, FALSE), exact = TRUE) < %g && sigma(fit) > 1e-6 &&
   (!is_glm || (fit$converged && !fit$boundary && min(fit$weights) > 1e-7 * max(fit$weights)))
 """
 
@@ -39,7 +39,7 @@ def prints_alike_but_for_rounding(root, case, theirs):
     return len(unlike) > 0 and np.allclose(*unlike.T, rtol=1e-3, atol=1e-6)
 
 
-def judge(root, case, answers):
+def judge(root, case, answers, tally):
     """What became of a case, and any disagreements."""
     if "error" in answers:
         refused = faults(root, replace(case, checks=[], raises=[""]), [])
@@ -49,8 +49,9 @@ def judge(root, case, answers):
     *answers, health = answers
     sound = health.get("values") == [1]
     pairs = list(zip(case.checks, answers, strict=True))[: None if sound else len(DESIGN)]
-    if failed := [answer["error"] for _, answer in pairs if "error" in answer]:
-        return f"a check fails in R: {failed[0].rpartition(': ')[2][:60]}", []
+    asked = len(pairs)
+    pairs = [pair for pair in pairs if "error" not in pair[1] and pair[1]["values"]]
+    tally.update({"(answers compared)": len(pairs), "(checks for which R has no answer)": asked - len(pairs)})
     found = faults(root, replace(case, checks=[check for check, _ in pairs]), [answer for _, answer in pairs])
     if len(found) == 1 and "printed(" in found[0] and prints_alike_but_for_rounding(root, case, answers[-1]["values"]):
         return "design and fit agree; a printed last digit or rounding noise differs", []
@@ -62,6 +63,7 @@ def main():
     parser.add_argument("--cases", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--large", action="store_true", help="force the blockwise path")
+    parser.add_argument("--inference", action="store_true", help="compare tests, diagnostics and marginal means")
     parser.add_argument("--keep", type=Path, help="leave the data in this new folder")
     options = parser.parse_args()
     if options.large:
@@ -71,11 +73,14 @@ def main():
         root = options.keep or Path(folder)
         root.mkdir(exist_ok=True)
         write_data(root / "data", rng, SETS)
-        cases = [random_case(rng, number, SETS) for number in range(options.cases)]
-        lines = run_in_r(root, [replace(case, checks=[*case.checks, [HEALTH]]) for case in cases])
+        cases = [random_case(rng, number, SETS, options.inference) for number in range(options.cases)]
+        lines = run_in_r(
+            root,
+            [replace(case, checks=[*case.checks, [HEALTH % (1e4 if options.inference else 1e6)]]) for case in cases],
+        )
         for case, line in zip(cases, lines, strict=True):
             answers = json.loads("{" + line + "}")[case.name]
-            verdict, found = judge(root, case, answers)
+            verdict, found = judge(root, case, answers, tally)
             tally[verdict] += 1
             if found:
                 print(

@@ -226,11 +226,53 @@ FIT = [
 ]
 
 
-def random_case(rng, number, sets):
+def inference_checks(family):
+    """Each is R's condition for having a comparable answer, its code, and ours."""
+    test = "Chisq" if family in ("binomial", "poisson") else "F"
+    terms, full = "length(labels(terms(fit)))", "!anyNA(coef(fit))"
+    weighty, intercept = "all(weights(fit) > 0, na.rm = TRUE)", "attr(terms(fit), 'intercept')"
+    spare = "max(hatvalues(fit)) < 0.999 && df.residual(fit) > 2"
+    used, factors = "d[rownames(model.frame(fit)), ]", "intersect(c('f', 'g', 'word'), all.vars(formula(fit)))"
+    factor = "next(name for name in ('f', 'g', 'word') if name in fit._blueprint.memory.column_kinds)"
+    measures = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dfbetas"]
+    checks = [
+        (terms, f"anova(fit, test = {test!r})", f"fit.anova(test={test!r})"),
+        (f"{terms} && {full}", "car::Anova(fit)", "fit.anova(type=2)"),
+        (f"{terms} && {weighty}", f"drop1(fit, test = {test!r})", f"fit.drop1(test={test!r})"),
+        (
+            # R loses a term of the model where updating the formula changes its label.
+            f"{weighty} && all(labels(terms(fit)) %in% labels(terms(update(formula(fit), ~ . + wins))))",
+            "add1(fit, ~ . + wins, test = 'Chisq')",
+            "fit.add1('~ . + wins', test='Chisq')",
+        ),
+        (
+            f"{spare} && is.null(fit$call$na.action)",
+            f"bare(cbind({', '.join(f'{name}(fit)' for name in measures)}))",
+            f"np.column_stack([{', '.join('fit.' + name.replace('.', '_') + '()' for name in measures)}])",
+        ),
+        (f"{spare} && {weighty}", "bare(diag(vcovHC(fit, 'HC3')))", "pd.Series(np.diag(fit.vcov('HC3'))).dropna()"),
+        (
+            f"{spare} && {weighty}",
+            f"bare(diag(vcovCL(fit, {used}[c('wins', 'losses')])))",
+            "pd.Series(np.diag(fit.vcov(cluster=['wins', 'losses']))).dropna()",
+        ),
+        (f"{full} && {terms} > 1 && {intercept}", "bare(car::vif(fit))", "fit.vif()"),
+        (
+            f"is.null(weights(fit)) && is.null(fit$offset) && {full} && {spare} && {terms} && {intercept}",
+            "bare(with(lmtest::dwtest(fit), c(statistic, 1 + p.value, lmtest::bptest(fit)$p.value)))",
+            "[fit.dwtest().statistic, 1 + fit.dwtest().p_value, fit.bptest().p_value]",
+        ),
+        (
+            f"length({factors}) && {weighty} && !any(grepl('as.numeric', labels(terms(fit))))",
+            f"bare(summary(emmeans(fit, {factors}[1], nesting = NULL))[2:3])",
+            f"fit.emmeans({factor}).table.iloc[:, 1:3]",
+        ),
+    ]
+    return [[f"if ({condition}) {r}", py] for condition, r, py in checks]
+
+
+def random_case(rng, number, sets, inference=False):
     r, py, family = random_fit(rng, sets, depth=2)
     py += "; used = lambda fit: fit.model_matrix().index[np.asarray(fit.weights().dropna()) > 0][::-7]"
-    r += (
-        "; used <- function(fit) { rows <- rev(rownames(model.frame(fit))[if (is.null(w <- weights(fit))) TRUE else "
-        "na.omit(w) > 0]); rows[seq(1, length(rows), 7)] }"
-    )
-    return Case(str(number), py, r, [*DESIGN, *FIT], 1e-6 if family is None else 2e-5)
+    checks = inference_checks(family) if inference else FIT
+    return Case(str(number), py, r, [*DESIGN, *checks], 1e-6 if family is None and not inference else 2e-5)

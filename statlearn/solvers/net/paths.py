@@ -33,7 +33,9 @@ class Paths:
         places = np.append(path.columns, len(centre) - 1)
         mixes = np.column_stack([values[:, 0], -np.ones(len(values))])
         mixes[:, 0] += mixes @ centre[places]
-        return np.einsum("lj,lj->l", mixes @ moments[cell][np.ix_(places, places)], mixes) / moments[cell, 0, 0]
+        return np.einsum("lj,lj->l", mixes @ moments[cell][np.ix_(places, places)], mixes) / (
+            moments[cell, 0, 0] or np.nan
+        )
 
 
 def uses_gram(problem: NetProblem) -> bool:

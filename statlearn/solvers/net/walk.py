@@ -236,8 +236,10 @@ class Walk:
         steps = np.repeat(np.arange(len(values)), [len(places) for places in record.places])
         values[steps, of_class, np.searchsorted(columns, of_column)] = np.concatenate(record.values)
         values[..., 0] -= values @ self.surface.centre[columns]
-        if classes > 1:  # only differences between the classes' intercepts mean anything
-            values[..., 0] -= values[..., 0].mean(axis=1, keepdims=True)
+        if classes > 1:  # without a penalty or limits, only differences between the classes mean anything
+            settings = self.settings
+            free = ((settings.penalty_factor == 0) & np.isinf(settings.lower) & np.isinf(settings.upper))[columns]
+            values[..., free] -= values[..., free].mean(axis=1, keepdims=True)
         explained, spreads = np.maximum(record.explained, 0), self.surface.spreads[k, columns]
         return Path(
             lambdas[: len(values)], columns, values, explained, self.null_deviance[k], spreads, np.array(record.missed)

@@ -1,0 +1,119 @@
+"""Average marginal effects: each predictor's slope, or its levels' differences, averaged over the rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Index, Matrix, Vector
+from statlearn.display.result import TableResult
+from statlearn.errors import count, listing, one_of, warn
+from statlearn.families import LINKS, Link
+from statlearn.formula.levels import as_factor, level_codes
+from statlearn.formula.request import row_values
+from statlearn.formula.table import Table
+from statlearn.formula.values import Columns, Value, missing, numbers, take
+from statlearn.inference.covariance import Covariance
+from statlearn.inference.distributions import wald_tests
+from statlearn.inference.intervals import wald_ends
+from statlearn.inference.predictors import Predictor, named, predictors_of, size_of
+from statlearn.inference.regression import Regression
+
+_STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
+
+
+class _Counterfactuals:
+    """Group averages of the prediction, and their gradients, with one column set to other values."""
+
+    def __init__(self, model: Regression, table: Table, link: Link, groups: Index, shares: Vector) -> None:
+        self.model, self.table, self.link, self.groups, self.shares = model, table, link, groups, shares
+
+    def at(self, name: str, values: Value, factor: Any = 1.0) -> Matrix:
+        """One row for each group: the average, and then its gradient."""
+        table = self.table.copy()
+        table.extras[name] = values
+        new = self.model.frame.blueprint.read(table, "missing")
+        if new.rows is not None or len(self.model.inestimable(new.design)):
+            return np.full((self.groups.max() + 1, new.design.p + 1), np.nan)
+        eta = new.design.dot(self.model.solution.beta) + (0 if new.offset is None else new.offset)
+        mu, shares = self.link.inverse(eta), self.shares * factor
+        pulls = shares * self.link.slope(eta, mu)
+        gradients = [new.design.tdot(pulls * (self.groups == group)) for group in range(self.groups.max() + 1)]
+        return np.column_stack([np.bincount(self.groups, shares * mu), gradients])
+
+    def effects(self, predictor: Predictor, is_smooth: bool) -> Iterator[tuple[str, Matrix]]:
+        name, rows = predictor.name, len(self.table)
+        if predictor.is_factor:
+            labels = as_factor(predictor.levels).labels()
+            means = [self.at(name, take(predictor.levels, np.full(rows, j))) for j in range(size_of(predictor.levels))]
+            yield from (
+                (f"{label} - {labels[0]}", own - means[0]) for label, own in zip(labels[1:], means[1:], strict=True)
+            )
+        elif is_smooth:
+            x = numbers(predictor.values)
+            step: Any = _STEP * np.nanstd(x)
+            step = np.minimum(step, _STEP * x) if x.min() > 0 else step  # a logarithm bends on the scale of x itself
+            above, below = (self.at(name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
+            yield "dY/dX", above - below
+        else:
+            yield "dY/dX", self.at(name, predictor.values) * np.nan
+
+
+@np.errstate(all="ignore")
+def average_slopes(
+    model: Regression, covariance: Covariance, variables: Any, by: Any, scale: str, level: float
+) -> TableResult:
+    one_of("type", scale, ("response", "link"))
+    frame, predictors = model.frame, predictors_of(model.frame)
+    blueprint, table = (
+        frame.blueprint,
+        frame.request.table if frame.rows is None else frame.request.table.take(frame.rows),
+    )
+    uses = {label: blueprint.inputs(node) for label, node in blueprint.terms.variables.items()}
+    names = named(predictors, variables, "variables") or list(
+        dict.fromkeys(name for inputs in uses.values() for name in inputs)
+    )
+    stepped = {name for label in blueprint.factors for name in uses[label]}
+    groups, labels = np.zeros(len(table), np.int64), [""]
+    if by is not None:
+        values = take(row_values(frame.request.table, "by", by), frame.positions)
+        if missing(values).any():
+            raise ValueError(f"by is missing in {count(int(missing(values).sum()), 'row')} of the fit.")
+        groups, labels = level_codes(values)
+    weights = model.prior_weights if model.family.is_binomial else (model.prior_weights > 0).astype(float)
+    link = model.family.link if scale == "response" else LINKS["identity"]
+    world = _Counterfactuals(model, table, link, groups, weights / np.bincount(groups, weights)[groups])
+    keys, rows = [], [np.empty((0, len(model.names) + 1))]
+    for name in names:
+        for contrast, found in world.effects(
+            predictors[name], name not in stepped and not isinstance(predictors[name].values, Columns)
+        ):
+            keys += [(name, contrast, label) for label in labels]
+            rows.append(found)
+    found = np.vstack(rows)
+    estimates, errors, df = (
+        found[:, 0],
+        covariance.errors(found[:, 1:]),
+        model.df_residual if model.is_linear else np.inf,
+    )
+    result = pd.DataFrame(keys, columns=["term", "contrast", by if isinstance(by, str) else "by"]).iloc[
+        :, : 2 + (by is not None)
+    ]
+    tests, ends = wald_tests(estimates, errors, df), wald_ends(estimates, errors, level, df)
+    result[["estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value"]] = np.column_stack(
+        [tests[:, :2], ends, tests[:, 2:]]
+    )
+    notes = [
+        (
+            f"On the {scale} scale, averaged over the {count(model.nobs, 'row')} of the "
+            f"fit{', by their trials' * (model.family.is_binomial and model.problem.weights is not None)}."
+        )
+    ]
+    notes += [covariance.note] * covariance.is_robust
+    if lost := list(dict.fromkeys(result["term"][np.isnan(estimates)])):
+        notes.append(
+            f"No effect exists for {listing(lost)}: it acts in steps, is aliased, or needs a cell that the data lacks."
+        )
+        warn(notes[-1])
+    return TableResult(["Average slopes"], result, notes)

@@ -1,0 +1,90 @@
+"""Repeating a choice among candidates inside each fold."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Index, Matrix
+from statlearn.errors import DataError
+from statlearn.folds import Plan, check_scheme
+from statlearn.losses import find_loss
+from statlearn.resampling.loop import run_all
+from statlearn.resampling.scheme import Scheme
+from statlearn.selection.contest import Contest, Troubles
+from statlearn.selection.scoreboard import one_se_place
+from statlearn.selection.validation import CrossValidation
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """Cross-validate the candidates, and take the best, or the simplest within one standard error."""
+
+    contest: Contest
+    call: str
+    one_se: bool = False
+
+    def _choose_and_predict(self, train: Index, test: Index) -> Matrix:
+        played = self.contest.run(train)
+        return self.contest.candidates[one_se_place(self.contest, played) if self.one_se else played.best].held_out(
+            train, test
+        )
+
+    def _outer_fold(self, plan: Plan, split: tuple[int, int]) -> Matrix:
+        return self._choose_and_predict(plan.train(*split), plan.test(*split))
+
+    def held_out(self, place: int, train: Index, test: Index) -> Matrix:
+        """The same for rows of one candidate's own table."""
+        chosen = self.contest.candidates[place]
+        if any(candidate.back_transform for candidate in self.contest.candidates):
+            raise DataError(
+                "This model was chosen among responses on different scales. Cross-validate the choice with nested()."
+            )
+        positions = pd.Index(chosen.source._frame.positions[chosen.rows])
+        first = np.flatnonzero(~positions.duplicated())
+        places = positions[first].get_indexer(test)
+        means = self._choose_and_predict(np.flatnonzero(positions.isin(train)), first[places[places >= 0]])
+        return pd.api.extensions.take(means, np.where(places >= 0, np.cumsum(places >= 0) - 1, -1), allow_fill=True)
+
+    def _outer_scheme(self, folds: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None) -> Scheme:
+        own, first = self.contest.scheme, self.contest.candidates[0]
+        asked = Scheme.of(
+            first.source._recipe.table,
+            2 if folds is None else folds,
+            repeats or 1,
+            strata,
+            groups,
+            own.seed if seed is None else seed,
+        )
+        asked = asked.take(first.source._frame.positions[first.rows])
+        if gaps := asked.gaps():
+            raise DataError(f"{' and '.join(gaps)} has missing values in rows that the search used. Fill them in.")
+        if folds is not None:
+            return asked.following(own)
+        check_scheme([0] if own.folds is None else own.folds, repeats or 1, strata is not None, groups is not None)
+        return replace(own, repeats=repeats or own.repeats, seed=asked.seed, columns=own.columns | asked.columns)
+
+    def validate(
+        self, folds: Any, loss: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None, n_jobs: int | None
+    ) -> CrossValidation:
+        contest, source = self.contest, self.contest.candidates[0].source
+        if loss is not None:
+            contest = replace(
+                contest,
+                loss=find_loss(
+                    loss, source._outcome.kind, source._family, contest.truth.y, len(source._outcome.classes)
+                ),
+            )
+        plan = contest.plan(contest.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
+        attempts = run_all(
+            partial(self._outer_fold, plan), plan.splits, "Nested cross-validation", n_jobs or contest.n_jobs
+        )
+        predicted, troubles = contest.empty_predictions(1, plan), Troubles(plan, [""])
+        for split, attempt in zip(plan.splits, attempts, strict=True):
+            troubles.add((0, *split), attempt)
+            if attempt.value is not None:
+                predicted[0, split[0], plan.test(*split)] = attempt.value
+        played = contest.judge(contest.all_rows, plan, predicted, troubles)
+        return CrossValidation.of(self.call, contest, played, ["The whole search was repeated in each fold."])

@@ -1,0 +1,97 @@
+"""The columns of a selection's table beyond the cross-validated loss."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statlearn.arrays import Index, Vector
+from statlearn.errors import DataError, collected_warnings, count
+from statlearn.formula.response import Observed
+from statlearn.formula.table import Table
+from statlearn.models.fit import Fit
+from statlearn.resampling.scores import Scores, one_se_index, pool_rows
+from statlearn.selection.contest import Candidate, Contest, Round
+
+
+def complexities(contest: Contest) -> tuple[str, Vector] | None:
+    """The candidates' complexities, where one measure fits them all."""
+    if contest.nest is not None:
+        return "coefficients", np.array([len(columns) for columns in contest.nest.members], float)
+    units, values = zip(*(candidate.source._complexity() for candidate in contest.candidates), strict=True)
+    return (units[0], np.array(values, float)) if len(set(units)) == 1 and units[0] else None
+
+
+def one_se_place(contest: Contest, played: Round) -> int:
+    measured = complexities(contest)
+    return one_se_index(*played.summary, contest.loss, None if measured is None else measured[1])
+
+
+def paired_differences(played: Round, weights: Vector | None) -> tuple[Vector, Vector, Vector]:
+    """Each candidate's difference from the best on the same folds, its standard error, and its share of folds won."""
+    scores, best, estimates = played.scores, played.best, played.summary[0]
+    plain = replace(scores.loss, root=False)
+    with np.errstate(all="ignore"):
+        # The delta method: a root's change is the mean's change over twice the root.
+        slopes = (1 / (2 * estimates) if scores.loss.root else np.ones(len(estimates)))[:, None, None]
+        if played.losses is not None and scores.within is not None:
+            scaled = played.losses * slopes
+            differences = pool_rows(
+                plain, played.plan, scaled - scaled[best], played.scored * (1 if weights is None else weights)
+            )
+        else:
+            differences = Scores(
+                plain, scores.means * slopes - scores.means[best] * slopes[best], scores.weights, scores.rows
+            )
+        signed = np.where(
+            played.out[:, None, None], np.inf, -scores.means if scores.loss.higher_is_better else scores.means
+        )
+        least = signed.min(axis=0)
+        wins = (signed <= least + 1e-12 * np.abs(least))[:, (scores.weights > 0) & ~np.isnan(least)]
+        shares = (wins / np.maximum(wins.sum(axis=0), 1)).mean(axis=1)
+    return (
+        estimates - estimates[best],
+        np.where(played.out, np.nan, differences.summary()[1]),
+        np.where(played.out, np.nan, shares),
+    )
+
+
+def _on_common_rows(candidate: Candidate) -> tuple[Fit, Index]:
+    """The candidate fitted to the common rows alone, and their places in its frame."""
+    frame = candidate.source._frame
+    if len(candidate.rows) == frame.design.n:
+        return candidate.source, candidate.rows
+    with collected_warnings():
+        return candidate.source._recipe.refit(frame.positions[candidate.rows]), np.arange(len(candidate.rows))
+
+
+def training_and_test_losses(contest: Contest, test: Table | None) -> tuple[dict[str, Vector], list[str]]:
+    """Each candidate's loss on the common rows that it is fitted to, and on those test rows that all can predict."""
+    candidates, first = contest.candidates, contest.candidates[0]
+
+    def losses(truth: Observed, means: Any) -> Vector:
+        pairs = zip(candidates, means, strict=True)
+        with np.errstate(all="ignore"):
+            return np.array([contest.loss.score(truth.y, c.on_common_scale(own).T, truth.weights) for c, own in pairs])
+
+    if contest.nest is not None:
+        training: Any = contest.nest.means(first.source._training_rows())[:, first.rows]
+        tested: Any = None if test is None else contest.nest.means(first.source._read(test, "missing"))
+    else:
+        fits = list(map(_on_common_rows, candidates))
+        training = [fit._training_means()[rows] for fit, rows in fits]
+        tested = None if test is None else np.array([fit._predict_means(test.copy()) for fit, _ in fits])
+    if test is None:
+        return {"train": losses(contest.truth, training)}, []
+    observed, rows = first.source._observe(test)
+    usable = np.flatnonzero(~np.isnan(tested[:, rows].reshape(len(tested), len(rows), -1)).any(axis=(0, 2)))
+    if not len(usable):
+        raise DataError(
+            "No row of the test data can be scored: each lacks a value, or has a level not seen in training."
+        )
+    truth, lost = observed.take(usable), len(test) - len(usable)
+    columns = {
+        "train": losses(contest.truth, training),
+        "test": losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows[usable]]),
+    }
+    return columns, [f"The test loss leaves out {count(lost, 'row')} that some candidate cannot score."] * bool(lost)
