@@ -5,6 +5,7 @@ from statlearn.errors import DataError, FormulaError, StatlearnWarning
 from statlearn.folds import forward, holdout
 from statlearn.formula.frame import model_matrix
 from statlearn.inference.effect_plots import plot
+from statlearn.loading import load
 from statlearn.losses import cost
 from statlearn.models.classes import multinom, polr
 from statlearn.models.cv_glmnet import cv_glmnet
@@ -22,10 +23,12 @@ from statlearn.selection.stepwise import step
 from statlearn.selection.subsets import regsubsets
 from statlearn.selection.tune import tune
 from statlearn.selection.validation import cv
+from statlearn.storage.archive import ModelFileError
 
 __all__ = [
     "DataError",
     "FormulaError",
+    "ModelFileError",
     "StatlearnWarning",
     "anova",
     "boot",
@@ -42,6 +45,7 @@ __all__ = [
     "holdout",
     "learning_curve",
     "lm",
+    "load",
     "model_matrix",
     "model_table",
     "multinom",

@@ -22,6 +22,10 @@ class DataError(ValueError):
     """The data cannot be used as the formula and the model ask."""
 
 
+class TermError(FormulaError, DataError):
+    """A part of the formula cannot be made from this data. Either one may be at fault."""
+
+
 class StatlearnWarning(UserWarning):
     """There is a result, but something about it needs the analyst's attention."""
 

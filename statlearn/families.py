@@ -22,6 +22,9 @@ class Link:
     twin: str  # the class in statsmodels
     positive: bool = False  # eta must be above zero
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _find_link, (self.name,)
+
     def interval(self, eta: Vector, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
         """An interval about eta as one for the mean. It stops where the link does."""
         if self.positive or self.name == "inverse":
@@ -76,6 +79,10 @@ _LINKS = [
     ),
 ]
 LINKS = {link.name: link for link in _LINKS}
+
+
+def _find_link(name: str) -> Link:
+    return LINKS[name]
 
 
 @dataclass(frozen=True)

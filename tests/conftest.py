@@ -64,7 +64,7 @@ def axes():
     figures = []
 
     def new(*grid):
-        figures.append(Figure())
+        figures.append(Figure((9, 6), layout="constrained"))
         return figures[-1].subplots(*grid)
 
     yield new

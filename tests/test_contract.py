@@ -21,6 +21,10 @@ MODELS = {
     "multinomial net": (partial(sl.glmnet, family="multinomial", alpha=0.5, lambda_=0.02, **TIGHT), "grade", {}),
     "cv_glmnet": (partial(sl.cv_glmnet, family="binomial", folds="fold", **TIGHT), "event", {}),
     "regsubsets": (partial(sl.regsubsets, nvmax=3, criterion="adjr2"), "y", {}),
+    "glm_nb": (sl.glm_nb, "I(visits^2)", {}),
+    "firth": (partial(sl.glm, family="binomial", method="firth"), "event", {}),
+    "multinom": (sl.multinom, "grade", {"type": "probs"}),
+    "polr": (sl.polr, "grade", {"type": "probs"}),
     "step": (lambda *given, **named: sl.step(sl.lm(*given, **named), k=0), "y", {}),
 }
 
@@ -106,8 +110,9 @@ def test_no_new_rows_give_no_predictions(model, data):
 
 def test_cross_validation_equals_scoring_each_refit(model, data):
     labels = np.arange(len(data)) // 40
-    by_hand = [model(data[labels != fold]).score(data[labels == fold]) for fold in range(3)]
-    np.testing.assert_allclose(sl.cv(model(data), folds=labels).by_fold, by_hand, rtol=1e-6)
+    loss = "mse" if model(data)._outcome.kind == "numeric" else None
+    by_hand = [model(data[labels != fold]).score(data[labels == fold], loss) for fold in range(3)]
+    np.testing.assert_allclose(sl.cv(model(data), folds=labels, loss=loss).by_fold, by_hand, rtol=1e-6)
 
 
 def test_labels_stay_text_in_a_notebook(model, data):

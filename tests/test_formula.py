@@ -104,7 +104,7 @@ def test_text_levels_sort_as_in_r():
         "f",
         "Z",
     ]
-    assert columns("~ 0 + g", {"g": words[::-1]}) == ["g" + word for word in words]
+    assert columns("~ 0 + g", {"g": words[::-1] * 2}) == ["g" + word for word in words]
 
 
 def test_long_identifiers_keep_their_own_levels():
@@ -166,3 +166,9 @@ def test_many_plain_columns_travel_as_one_matrix():
 def test_a_bad_formula_says_what_to_do(cars, formula, words):
     with pytest.raises(ValueError, match=words):
         sl.lm(formula, cars)
+
+
+def test_the_callers_numbers_work_in_any_expression(cars):
+    cutoff = 75
+    fit = sl.lm("mpg / cutoff ~ weight + (weight > 40 * cutoff)", cars, subset="year > cutoff", offset="year / cutoff")
+    assert fit.nobs() == (cars.year > cutoff).sum()

@@ -182,3 +182,62 @@ def test_the_plot_stays_readable_when_a_degree_explodes(cars, axes):
     low, high = sweep.plot(axes()).get_ylim()
     assert sweep.table["cv"].max() > 1000
     assert low < sweep.table["train"].min() < sweep.table["cv"][1] < high < 40
+
+
+def test_a_statistic_that_refits_sees_the_resample(cars):
+    fit = sl.lm("mpg ~ weight + year", cars)
+    refitted = sl.boot(fit, lambda one: one.update("~ . - year").coef(), replicates=10)
+    pd.testing.assert_frame_equal(refitted.t, sl.boot(fit.update("~ . - year"), replicates=10).t)
+
+
+def test_a_penalised_bootstrap_keeps_its_columns(cars):
+    formula = "mpg ~ scale(weight) + poly(year, 2)"
+    ours = sl.boot(sl.glmnet(formula, cars, lambda_=0, thresh=1e-14), replicates=10)
+    pd.testing.assert_frame_equal(ours.t, sl.boot(sl.lm(formula, cars), replicates=10).t)
+
+
+def test_outer_folds_keep_to_the_searchs_time_and_groups(mixed):
+    ahead = sl.tune(sl.lm, "y ~ poly(x, k)", mixed, {"k": [1, 2]}, folds=sl.forward(2, "z"))
+    for result in (
+        sl.cv(ahead),
+        sl.cv(ahead.best),
+        ahead.nested(3),
+        sl.cv(sl.cv_glmnet("y ~ x + z", mixed, folds=sl.forward(2, "z")), 2),
+    ):
+        assert "forward in time" in repr(result)
+    family = np.arange(120) // 4
+    assert sl.cv(sl.cv_glmnet("y ~ x + z", mixed, groups=family, folds=3), 3).folds.groupby(family).nunique().max() == 1
+
+
+def test_a_model_chosen_for_a_cost_calls_events_at_its_threshold(mixed):
+    loss = sl.cost(false_negative=9, false_positive=1)
+    for fit in (
+        sl.cv_glmnet("event ~ x + z", mixed, "binomial", loss=loss),
+        sl.compare([sl.glm(f"event ~ {x}", mixed, "binomial") for x in "xz"], loss=loss).best,
+    ):
+        assert ((fit.predict(type="class") == "yes") == (fit.predict(type="response") > 0.1)).all()
+
+
+def test_training_and_test_losses_come_from_the_common_rows(cars):
+    table = sl.compare(
+        {"part": sl.lm("mpg ~ weight", cars[:300]), "all": sl.lm("mpg ~ weight", cars)}, test=cars[300:]
+    ).table
+    np.testing.assert_allclose(table.loc["part", ["train", "test"]], table.loc["all", ["train", "test"]])
+
+
+def test_step_takes_only_terms_from_its_scope(cars):
+    assert sl.step(sl.lm("mpg ~ 1", cars), "~ weight + offset(year)").formula() == "mpg ~ weight"
+    assert (
+        sl.step(sl.lm("mpg ~ 0 + weight", cars), "~ . + factor(origin)").formula()
+        == "mpg ~ weight + factor(origin) - 1"
+    )
+
+
+def test_the_users_own_fitter_gets_a_frame_and_runs_in_each_fold(mixed):
+    def screened(formula, data, keep):
+        best = data[["x", "z", "w"]].corrwith(data.y).abs().nlargest(keep).index
+        return sl.lm(f"{formula} + {' + '.join(best)}", data)
+
+    labels = np.arange(120) % 2
+    by_hand = np.mean([screened("y ~ g", mixed[labels != fold], 2).score(mixed[labels == fold]) for fold in (0, 1)])
+    assert sl.tune(screened, "y ~ g", mixed, {"keep": [1, 2]}, folds=labels).table["cv"][2] == pytest.approx(by_hand)

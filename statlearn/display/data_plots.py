@@ -55,8 +55,7 @@ def _boxes(ax: Any, x: Axis, y: Vector, colour: str) -> None:
     line = {"color": colour}
     ax.bxp(
         boxes,
-        range(len(boxes)),
-        0.55,
+        range(len(boxes)), widths=0.55,
         manage_ticks=False,
         boxprops=line,
         whiskerprops=line,

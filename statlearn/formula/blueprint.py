@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from statlearn import limits
 from statlearn.arrays import Index, Vector
 from statlearn.design import Coded, Coding, Design, Numeric, Term
-from statlearn.errors import DataError, count, listing, suggestion, warn
+from statlearn.errors import FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.functions import find_function
 from statlearn.formula.levels import as_factor, spelled_like
@@ -28,6 +29,10 @@ class Levels:
     levels: list[str]
     coding: Coding
     suffixes: list[str]
+
+    def known(self, value: Value) -> Factor:
+        """New values under the training levels. An unseen one is missing."""
+        return spelled_like(as_factor(value), self.levels).recoded(self.levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,29 @@ class Blueprint:
     def assign(self) -> Index:
         """Each column's term, counted from 1; the intercept's is 0."""
         return np.repeat(np.arange(len(self.widths) + 1), [int(self.terms.intercept), *self.widths])
+
+    def _widest(self) -> str:
+        widest = self.widths.index(max(self.widths))
+        return f"{sum(self.widths):,} columns, {self.widths[widest]:,} of them for {self.terms.labels[widest]}"
+
+    def check_width(self) -> None:
+        if sum(self.widths) > limits.DESIGN_COLUMNS:
+            raise FormulaError(
+                f"The design would have {self._widest()}. The limit is {limits.DESIGN_COLUMNS:,}. "
+                "Merge levels, or leave the term out."
+            )
+
+    def check_memory(self, needed: float, what: str = "The fit") -> None:
+        if needed > limits.memory():
+            raise TermError(
+                f"{what} would need about {needed / 1e9:,.0f} GB, and the limit here is "
+                f"{limits.memory() / 1e9:,.0f} GB: it has "
+                f"{self._widest()}. Merge levels, or leave terms out."
+            )
+
+    def check_memory_of_inverse(self, copies: int = 1) -> None:
+        """For a fit with standard errors, whose columns each have `copies` coefficients."""
+        self.check_memory(48 * (copies * len(self.assign)) ** 2)
 
     def terms_of(self, columns: Iterable[int]) -> list[str]:
         labels = ["(Intercept)", *self.terms.labels]
@@ -205,7 +233,7 @@ class Blueprint:
             elif isinstance(label, str) and (
                 isinstance(value, Factor) or len(np.atleast_2d(numbers(value))) != len(self._suffixes(0, label))
             ):
-                raise DataError(f"{label} has another type or number of columns than it had in training.")
+                raise TermError(f"{label} has another type or number of columns than it had in training.")
         incomplete = screen.incomplete()
         screen.refuse_faults(None if incomplete is None else ~incomplete)
         if incomplete is None:
@@ -216,12 +244,11 @@ class Blueprint:
 
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
         levels = self.factors[label].levels
-        factor = spelled_like(as_factor(value), levels)
-        known = factor.recoded(levels)
+        factor, known = as_factor(value), self.factors[label].known(value)
         strange = (known.codes < 0) & (factor.codes >= 0)
         if unseen == "error" and strange.any():
             found = take(factor, np.flatnonzero(strange)).used_levels()
-            raise DataError(
+            raise TermError(
                 f"{label} has {'a level' if len(found) == 1 else 'levels'} not seen in training: {listing(found, 5)} "
                 f"({count(int(strange.sum()), 'row')}).\nKnown levels: "
                 f"{listing(levels, 12)}.{suggestion(found[0], levels)}\n"
@@ -254,7 +281,7 @@ def read_numbers(screen: Screen, label: str, node: Node) -> Vector:
     try:
         return vector(screen.read(label, node))
     except Unusable as problem:
-        raise DataError(f"{label} cannot be used: {problem}") from None
+        raise TermError(f"{label} cannot be used: {problem}") from None
 
 
 def read_offsets(screen: Screen, offsets: Sequence[Node]) -> Vector | None:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from statlearn.arrays import Mask
-from statlearn.errors import DataError, FormulaError, count, listing, suggestion
+from statlearn.errors import FormulaError, TermError, count, listing, suggestion
 from statlearn.formula.columns import python_value
 from statlearn.formula.functions import CONSTANTS, FUNCTIONS, Function, find_function
-from statlearn.formula.levels import as_factor, spelled_like, text
+from statlearn.formula.levels import LOGICAL_LEVELS, as_factor, spelled_like, text
+from statlearn.formula.misread import misread_header, misread_text
 from statlearn.formula.operators import binary, check_lengths, truth, unary
 from statlearn.formula.syntax import Bracket, Call, Chain, Keyword, Name, Node, Number, String, Unary, children, deparse
 from statlearn.formula.table import Table
@@ -72,10 +73,10 @@ class Evaluator:
         size = None if value is None else length(value)
         if size != len(self.table) or not (self.learning or self.varies(node)):
             if not self.learning:
-                raise DataError(
+                raise TermError(
                     f"{deparse(node)} comes from no column, so it has no value for new data. Make it a column."
                 )
-            raise DataError(
+            raise TermError(
                 f"{deparse(node)} has {count(1 if size is None else size, 'value')}, and the data has "
                 f"{count(len(self.table), 'row')}. Each variable needs one value per row."
             )
@@ -115,8 +116,17 @@ class Evaluator:
                     return self._chain(node)
             return self._call(node)
         except Unusable as problem:
-            error = DataError if self.varies(node) else FormulaError
-            raise error(f"{deparse(node)} cannot be evaluated: {problem}") from None
+            error = TermError if self.varies(node) else FormulaError
+            causes = (
+                filter(None, map(self._misread, self.inputs(node)))
+                if "needs numbers" in str(problem) or "larger" in str(problem)
+                else iter(())
+            )
+            raise error(f"{deparse(node)} cannot be evaluated: {next(causes, problem)}") from None
+
+    def _misread(self, name: str) -> str | None:
+        column = self.table.column(name) if name in self.table else None
+        return misread_text(name, column, must_be_numbers=True) if isinstance(column, Factor) and column.text else None
 
     def _named(self, name: str) -> Any:
         memory = self.memory
@@ -127,8 +137,9 @@ class Evaluator:
                 memory.constants[name] = self.table.captured.get(name, CONSTANTS.get(name))
             return memory.constants[name]
         if name not in self.table:
-            raise DataError(
-                f"The new data has no column {name!r}, which the model needs.{suggestion(name, self.table.names)} "
+            raise TermError(
+                f"The new data has no column {name!r}, which the model "
+                f"needs.{misread_header(name, self.table.frame) or suggestion(name, self.table.names)} "
                 f"Its columns are {listing(self.table.names, 12)}."
             )
         column = self.table.column(name)
@@ -152,9 +163,14 @@ class Evaluator:
                 return Factor(factor.codes, factor.levels, text=True)
             levels, ordered = self.memory.column_levels[name]
             return spelled_like(factor, levels).conformed(levels, ordered)
+        if was == "true or false" and isinstance(column, Factor) and set(column.levels) <= set(LOGICAL_LEVELS):
+            return Logical(column.recoded(LOGICAL_LEVELS).ranks() - 1)
         if was != now:
             example = f" such as {column.used_levels()[0]!r}" if isinstance(column, Factor) else ""
-            raise DataError(f"Column {name!r} held {was} in training, and now holds {now}{example}. Convert it back.")
+            raise TermError(
+                f"Column {name!r} held {was} in training, and now holds {now}{example}. "
+                f"{self._misread(name) or 'Convert it back.'}"
+            )
         return column
 
     def _chain(self, node: Chain) -> Any:
@@ -262,7 +278,7 @@ class Evaluator:
                     *(value for name, value in pairs if name is None), **{name: value for name, value in pairs if name}
                 )
             except Exception as error:
-                raise DataError(f"{deparse(node)} failed with {type(error).__name__}: {error}") from error
+                raise TermError(f"{deparse(node)} failed with {type(error).__name__}: {error}") from error
             return python_value(deparse(node), result)
 
         result, key = run(values), deparse(node)
@@ -276,7 +292,7 @@ class Evaluator:
                 )
                 self.memory.states[key] = length(result) == len(self.table) and _same(take(result, half), part)
         elif not self.memory.states[key]:
-            raise DataError(
+            raise TermError(
                 f"{key} gives a row a value that depends on the other rows, so it cannot be applied to new data. "
                 "Use scale(), mean() or sd(), which remember the training data, or make the column first."
             )

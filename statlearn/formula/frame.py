@@ -1,6 +1,7 @@
 """Learning a Blueprint from training data, and the rows and columns that a model is then fitted to."""
 
 import itertools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn import limits
 from statlearn.arrays import Index, Mask, Vector
 from statlearn.design import Design
-from statlearn.errors import DataError, FormulaError, count, listing, suggestion
+from statlearn.errors import DataError, FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_offsets, read_variables
 from statlearn.formula.contrasts import coding_for
 from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.levels import as_factor
+from statlearn.formula.misread import doubtful_levels, misread_text, shifted_columns
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.request import Request, bind
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, deparse
+from statlearn.formula.syntax import Name, deparse, names_in
 from statlearn.formula.table import FEW_COLUMNS, Table
 from statlearn.formula.terms import Terms, expand
 from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, missing, raw, take
@@ -125,7 +126,7 @@ def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Drop
         rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
     dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column, screen.gaps)
     if dropped.rows == offered:
-        raise DataError(
+        raise TermError(
             f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. "
             "Fill them in, or leave the column out."
         )
@@ -169,7 +170,7 @@ def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Fact
             factors[label] = value.recoded(value.used_levels())
             if len(factors[label].levels) < 2:
                 where = " in the complete rows" if dropped.rows else ""
-                raise DataError(
+                raise TermError(
                     f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to "
                     "estimate. Leave it out."
                 )
@@ -183,15 +184,29 @@ def _levels(label: str, factor: Factor, chosen: Any) -> Levels:
         raise FormulaError(f"{label} cannot be coded: {problem}") from None
 
 
-def _check_width(blueprint: Blueprint) -> None:
-    widths = blueprint.widths
-    if sum(widths) > limits.DESIGN_COLUMNS:
-        widest = widths.index(max(widths))
-        raise FormulaError(
-            f"The design would have {sum(widths):,} columns, {widths[widest]:,} of them for "
-            f"{blueprint.terms.labels[widest]}. "
-            f"The limit is {limits.DESIGN_COLUMNS:,}. Merge levels, or leave the term out."
-        )
+def _check_reading(request: Request, terms: Terms, values: Mapping[Any, Value], response: Value | None) -> list[str]:
+    """Refuse columns that were read from their file wrongly. Returns warnings for those that only may have been."""
+    table = request.table
+    notes: list[str | None] = []
+    if table.closed:  # a refit on some rows: the whole table has passed
+        return []
+    if (shifted := shifted_columns(table.frame)) is not None:
+        raise DataError(shifted)
+    unnamed = [name for name in table.names[:1] + table.names[-1:] if re.fullmatch(r"Unnamed: \d+", name)]
+    for name in unnamed:
+        if deparse(Name(name)) in terms.variables and name not in names_in(request.formula.right):
+            mend = "index_col=0" if name == table.names[0] else "usecols=, as its rows end in a separator"
+            raise TermError(f"The dot would take in {name!r}, a column with no name. Read the file with {mend}.")
+    for label, value in values.items():
+        if isinstance(value, Factor) and value.text and isinstance(node := terms.variables[label], Name):
+            if (problem := misread_text(node.key, value)) is not None:
+                raise TermError(problem)
+            notes.append(doubtful_levels(label, value.used_levels()))
+    if isinstance(response, Factor) and response.text and isinstance(terms.response, Name):
+        if (problem := misread_text(terms.response.key, response)) is not None:
+            raise TermError(problem)
+        notes.append(doubtful_levels(terms.response.key, response.used_levels()))
+    return [note for note in notes if note]
 
 
 def checked_weights(weights: Vector, index: pd.Index) -> Vector:
@@ -212,6 +227,8 @@ def learn(request: Request) -> Frame:
     runs, screen = _runs(terms, table), Screen(Evaluator(table))
     response = None if terms.response is None else screen.read(deparse(terms.response), terms.response)
     values = read_variables(screen, terms, runs)
+    for note in _check_reading(request, terms, values, response):
+        warn(note)
     offsets = terms.offsets + (() if request.offset is None else (request.offset,))
     offset = read_offsets(screen, offsets)
     weights = None if request.weights is None else read_numbers(screen, "weights", request.weights)
@@ -239,7 +256,7 @@ def learn(request: Request) -> Frame:
     }
     levels = {label: _levels(label, factor, chosen.get(label)) for label, factor in factors.items()}
     blueprint = Blueprint(terms, screen.evaluator.memory, levels, suffixes, runs, offsets)
-    _check_width(blueprint)
+    blueprint.check_width()
     design = blueprint.design(values | factors, dropped.of - dropped.rows)
     return Frame(request, blueprint, design, response, weights, offset, rows, dropped)
 
@@ -274,6 +291,7 @@ def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
 
 
 def design_table(frame: Frame) -> pd.DataFrame:
+    frame.blueprint.check_memory(8 * frame.design.n * frame.design.p, "The matrix")
     matrix = frame.design.dense()
     return pd.DataFrame(matrix, frame.index, frame.blueprint.names, copy=not matrix.flags.writeable)
 

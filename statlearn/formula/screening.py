@@ -6,7 +6,7 @@ import numpy as np
 
 from statlearn.arrays import Mask
 from statlearn.display.numbers import format_number
-from statlearn.errors import DataError, count, listing
+from statlearn.errors import TermError, count, listing
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.syntax import Name, Node
 from statlearn.formula.values import Columns, Factor, Value, missing, numbers, raw, take, unusable_rows, vector
@@ -64,7 +64,7 @@ class Screen:
             rows = np.flatnonzero(fault.rows if in_use is None else fault.rows & in_use)
             if len(rows):
                 shown = [f"{name} = {self._shown(name, rows[0])}" for name in fault.inputs]
-                raise DataError(
+                raise TermError(
                     f"{fault.label} is not a finite number in {count(len(rows), 'row')}, first in row "
                     f"{self.table.index[rows[:1]].tolist()[0]!r} ({listing(shown, 4, quote=False)}). "
                     "Mend the values or the transform, or leave those rows out."

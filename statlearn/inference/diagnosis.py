@@ -11,7 +11,7 @@ from statlearn.solvers.triangle import Triangle
 
 def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
     reasons = []
-    for column, relation in list(zip(triangle.aliased, triangle.null_space.T, strict=True))[:5]:
+    for column, relation in zip(triangle.aliased[:5], triangle.relations(triangle.aliased[:5]).T, strict=True):
         shares = np.abs(relation) * triangle.norms
         partners = [names[j] for j in np.flatnonzero(shares > 1e-6 * shares.max()).tolist() if j != column]
         if not partners:

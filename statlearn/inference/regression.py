@@ -101,16 +101,21 @@ class Regression:
         return values if weights is None else np.where(weights > 0, values * np.sqrt(weights), 0)
 
     @cached_property
-    def residual_digest(self) -> tuple[str, list[str], list[float]]:
-        """A heading, labels and values: the residuals' quartiles, or all of them where there are few."""
-        weights, residuals = self.problem.weights, self.residuals("pearson")
-        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
-        if self.df_residual <= 5:
-            return heading, list(map(str, self.frame.index)), residuals.tolist()
-        ordered = np.sort(residuals)  # numpy's vectorised sort beats its selection of five order statistics
+    def residual_quartiles(self) -> tuple[str, list[str], list[float]]:
+        """A heading, labels and values."""
+        weights = self.problem.weights
+        ordered = np.sort(self.residuals("pearson"))  # numpy's vectorised sort beats its selection of five values
         at = np.linspace(0, len(ordered) - 1, 5)
         below, above = ordered[np.floor(at).astype(int)], ordered[np.ceil(at).astype(int)]
+        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
         return heading, ["Min", "1Q", "Median", "3Q", "Max"], (below + (at % 1) * (above - below)).tolist()
+
+    @cached_property
+    def residual_digest(self) -> tuple[str, list[str], list[float]]:
+        """The quartiles or, as in R, all the residuals where there are few."""
+        if self.df_residual > 5:
+            return self.residual_quartiles
+        return self.residual_quartiles[0], list(map(str, self.frame.index)), self.residuals("pearson").tolist()
 
     @cached_property
     def scores(self) -> Vector:

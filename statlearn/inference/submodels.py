@@ -9,7 +9,7 @@ from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Design
 from statlearn.errors import DataError
 from statlearn.inference.regression import Regression
-from statlearn.solvers.glm import refit
+from statlearn.solvers.glm import null_deviance, refit
 from statlearn.solvers.newton import Problem, Solution
 from statlearn.solvers.together import score_together
 
@@ -99,9 +99,11 @@ class Submodels:
         if self.model.is_firth:  # a smaller model is the larger with some coefficients held at zero, under its penalty
             free = np.intersect1d(columns, self.model.kept)
             return self.model.firth_with_held(np.zeros(len(self.model.names)), free).deviance, len(free)
+        if not len(columns) and not self.model.is_linear:
+            return null_deviance(self.problem, intercept=False), 0
         try:
             found = self.solve(columns, start)
-        except DataError:  # no coefficients give valid means, as for the empty model under an inverse link
+        except DataError:  # no coefficients give valid means
             return np.nan, len(columns)
         return found.deviance, found.triangle.rank
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from statlearn.inference.tidy import tidy_table
 from statlearn.models.fit import Fit
 from statlearn.models.recipe import Recipe
 from statlearn.solvers.categorical import ClassProblem, fit_classes
+from statlearn.storage.estimates import loaded_classes, saved_classes
 
 _METHODS = {"logistic": "logit", "probit": "probit", "cloglog": "cloglog"}
 
@@ -45,6 +46,14 @@ class ClassFit(Fit):
 
     def _complexity(self) -> tuple[str, float]:
         return "coefficients", self.rank
+
+    def _saved(self) -> dict[str, Any]:
+        return saved_classes(self._model)
+
+    @classmethod
+    def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
+        fields = (*common, loaded_classes(saved, common[1], common[2].classes))
+        return cls(*fields)
 
     def _estimates(self) -> pd.Series:
         return pd.Series(self._model.tests[:, 0], self._model.names)
@@ -161,6 +170,7 @@ class ClassFit(Fit):
 def _fit(request: Request, method: str | None, recipe: Callable[[], Recipe]) -> ClassFit:
     frame = learn(request)
     outcome, observed = class_response(frame)
+    frame.blueprint.check_memory_of_inverse(1 if method else len(outcome.classes) - 1)
     weights = np.ones(frame.design.n) if observed.weights is None else observed.weights
     if empty := [
         name
@@ -203,7 +213,7 @@ def multinom(
 
     >>> from statlearn import dataset
     >>> round(multinom("origin ~ weight", dataset("auto")).aic(), 2)
-    503.0
+    534.33
     """
     request = bind(formula, data, weights, None, subset, na_action, contrasts)
     return _fit(request, None, lambda: Recipe.of(multinom, request, data))
@@ -224,7 +234,7 @@ def polr(
 
     >>> from statlearn import dataset
     >>> round(polr("cut(mpg, 3) ~ weight", dataset("auto")).aic(), 2)
-    400.0
+    407.84
     """
     one_of("method", method, _METHODS)
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -33,9 +33,11 @@ from statlearn.models.penalised import (
     relearner,
 )
 from statlearn.models.recipe import Recipe
+from statlearn.models.saving import loaded_recipe, saved_recipe
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import best_index, check_loss_suits, one_se_index
 from statlearn.solvers.net.problem import Path
+from statlearn.storage.estimates import absent, loaded_path, saved_path
 
 _CHOICES = ("lambda.1se", "lambda.min")
 
@@ -78,6 +80,33 @@ class CvGlmnet(Fit):
         return {
             name: (gammas - 1 - place % gammas, place // gammas) for name, place in zip(_CHOICES, found, strict=True)
         }
+
+    def _saved(self) -> dict[str, Any]:
+        return {
+            "glmnet": self.glmnet_fit._saved(),
+            "glmnet_call": saved_recipe(self.glmnet_fit._recipe),
+            "curves": [vars(curve) for curve in self._curves],
+            "chosen": self._curves.index(self._curve),
+            "loss": {name: getattr(self._measure, name) for name in ("name", "higher_is_better", "threshold")},
+            "fold_paths": [saved_path(replace(path, relaxed=None)) for path in self._fold_paths],
+            "folds": self._plan.description,
+        }
+
+    @classmethod
+    def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
+        whole = Glmnet._loaded(saved["glmnet"], loaded_recipe(saved["glmnet_call"], glmnet), *common[1:])
+        curves, columns = tuple(Curve(**curve) for curve in saved["curves"]), sum(whole._blueprint.widths) + 1
+        paths = [loaded_path(path, whole._path.values.shape[1], columns) for path in saved["fold_paths"]]
+        fields = (
+            *common,
+            whole,
+            curves,
+            curves[saved["chosen"]],
+            Loss(**saved["loss"]),
+            paths,
+            absent(description=saved["folds"]),
+        )
+        return cls(*fields)
 
     def _choice(self, s: Any, gamma: float | None = None) -> tuple[Any, float]:
         if not isinstance(s, str):

@@ -1,8 +1,10 @@
 """What every fitted model can do: predict, score and be fitted again."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from statlearn.display.document import Block, Heading, Printable
 from statlearn.errors import DataError, collected_warnings, count, one_of, warn
 from statlearn.families import Family
 from statlearn.formula.blueprint import Blueprint, NewRows
+from statlearn.formula.checking import check_rows, training_ranges
 from statlearn.formula.frame import Frame, contrasts_in_use, design_table
 from statlearn.formula.levels import label_of
 from statlearn.formula.parser import parse_formula
@@ -25,25 +28,16 @@ from statlearn.inference import classifiers
 from statlearn.inference.effect_plots import effect_plot
 from statlearn.inference.regression import Regression
 from statlearn.losses import Loss, find_loss, indicators
-from statlearn.models.recipe import Recipe
+from statlearn.models.recipe import Recipe, Search
+from statlearn.models.saving import saved_fit
 from statlearn.resampling.nests import Nest
+from statlearn.storage.archive import write_archive
 
 
 def read_only(values: np.ndarray) -> np.ndarray:
     view = values.view()
     view.flags.writeable = False
     return view
-
-
-@dataclass(frozen=True, eq=False)
-class Search:
-    """How a model was chosen. `held_out` repeats the choice on some rows of the fit's table, and predicts others."""
-
-    note: str
-    held_out: Callable[[Index, Index], Matrix]
-    steps: pd.DataFrame | None = None
-    threshold: float | None = None  # of the loss that it was chosen by
-    validate: Callable[..., Any] | None = None  # takes the place of cv, where the search has folds of its own
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,6 +157,27 @@ class Fit(Printable):
                 arguments["contrasts"] = contrasts_in_use(arguments["contrasts"], expand(parse_formula(text)), table)
         return recipe.fitter(text, table, **arguments)
 
+    def check(self, newdata: Any) -> pd.DataFrame:
+        """One line for each problem in each row of new data, without predicting; empty if there are none.
+
+        It finds missing columns and values, changed types, unseen levels, and values outside the training range.
+        """
+        return check_rows(self._blueprint, self._ranges, as_table(newdata))
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        return training_ranges(self._frame)
+
+    def _saved(self) -> dict[str, Any]:
+        raise TypeError(
+            f"save is for regression and penalised models, and this was made by {self._recipe.fitter.__name__}. "
+            "Pickle it."
+        )
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the model, without its training rows, to a file that `load` reads."""
+        return write_archive(Path(path), saved_fit(self))
+
     def _widened(self, terms: Terms) -> Self:
         """The fit with these terms too. As in R, a scope's intercept and offsets play no part."""
         added = replace(terms, response=None, intercept=True, offsets=()).text().removeprefix("~")
@@ -183,7 +198,7 @@ class Fit(Printable):
         8.158
         """
         observed, means = (self._observed, self._training_means()) if data is None else self._scored(as_table(data))
-        return self._loss(loss).score(observed.y, means.T, observed.weights)
+        return self._loss(loss, observed).score(observed.y, means.T, observed.weights)
 
     def _judged(self, data: Any, verb: str) -> tuple[Observed, Matrix, list[str]]:
         if self._outcome.kind == "numeric":
@@ -252,8 +267,10 @@ class Fit(Printable):
         """
         return effect_plot(self._frame, self._outcome, self._observed, self._means_with_band, x, by, at, ax)
 
-    def _loss(self, loss: Any) -> Loss:
-        return find_loss(loss, self._outcome.kind, self._family, self._observed.y, len(self._outcome.classes))
+    def _loss(self, loss: Any, observed: Observed | None = None) -> Loss:
+        return find_loss(
+            loss, self._outcome.kind, self._family, (observed or self._observed).y, len(self._outcome.classes)
+        )
 
     def _observe(self, table: Table) -> tuple[Observed, Index]:
         return observe_new(self._frame, self._outcome, table)

@@ -103,6 +103,7 @@ def glm(
         raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
     frame = learn(request)
+    frame.blueprint.check_memory_of_inverse()
     outcome, observed = family_response(frame, chosen)
     problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
     first = _starting_values(start, frame.blueprint.names)

@@ -72,11 +72,12 @@ def glm_nb(
 
     >>> counts = {"visits": [0, 1, 9, 2, 0, 14, 3, 25], "plan": list("aaaabbbb")}
     >>> round(glm_nb("visits ~ plan", counts).theta, 3)
-    0.666
+    0.672
     """
     one_of("link", link, ("log", "sqrt", "identity"))
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
     frame, poisson = learn(request), find_family("poisson")
+    frame.blueprint.check_memory_of_inverse()
     outcome, observed = family_response(frame, poisson)
     model = _estimated(frame, observed, link)
     notes = [*fraction_warnings(outcome, observed, poisson), *diagnose(model)]

@@ -1,8 +1,9 @@
 """Ridge, lasso and elastic-net paths."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,12 @@ from statlearn.families import Family, find_family
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.frame import learn
 from statlearn.formula.request import bind
-from statlearn.inference.selected import selected_terms
+from statlearn.inference.selected import selected_terms, term_covariances
 from statlearn.models.fit import Fit, read_only
 from statlearn.models.penalised import NET_OPTIONS, check_alpha, lambda_values, net_problem, net_settings, with_ones
 from statlearn.models.recipe import Recipe
 from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
+from statlearn.storage.estimates import absent, loaded_path, remembering, saved_path
 
 NO_P_VALUES = "Penalised estimates are shrunk and were selected on these rows, so they have no ordinary p-values."
 
@@ -75,7 +77,39 @@ class Glmnet(Fit):
     def dev_ratio(self) -> Vector:
         return read_only(self._path.dev_ratio)
 
-    @property
+    @cached_property
+    def _covariances(self) -> dict[int, Matrix]:
+        return term_covariances(self._blueprint, self._path, self._problem)
+
+    @cached_property
+    def _has_one_lambda(self) -> bool:
+        return np.ndim(self._recipe.arguments.get("lambda_", [])) == 0
+
+    def _saved(self) -> dict[str, Any]:
+        return {
+            "family": self._problem.family,
+            "alpha": self.alpha,
+            "path": saved_path(self._path),
+            "nulldev": self.nulldev,
+            "one_lambda": self._has_one_lambda,
+            "threshold": self._cost_threshold,
+            "covariances": list(self._covariances.items()),
+        }
+
+    @classmethod
+    def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
+        blueprint, classes = common[1].blueprint, len(common[2].classes) if saved["family"] == "multinomial" else 1
+        problem = absent(family=LIKELIHOODS[saved["family"]].name, intercept=blueprint.terms.intercept)
+        path = loaded_path(saved["path"], classes, sum(blueprint.widths) + 1)
+        fields = (*common, problem, absent(alpha=saved["alpha"]), path, saved["threshold"])
+        return remembering(
+            cls(*fields),
+            nulldev=saved["nulldev"],
+            _has_one_lambda=saved["one_lambda"],
+            _covariances=dict(saved["covariances"]),
+        )
+
+    @cached_property
     def nulldev(self) -> float:
         weights = self._observed.weights
         return float(self._path.null_deviance * (self.nobs() if weights is None else weights.sum()))
@@ -107,7 +141,7 @@ class Glmnet(Fit):
         if exact and s is not None:
             from statlearn.resampling.paths import whole_path
 
-            path = whole_path(self._problem, replace(self._settings, lambdas=np.unique(lambdas)[::-1]))
+            path = whole_path(self._problem, self._settings.at(lambdas))
             for message in path_warnings(path):
                 warn(message)
         elif beyond.any():
@@ -116,7 +150,7 @@ class Glmnet(Fit):
                 f"{path.lambdas[-1]:.4g}, "
                 "so this is the answer for the nearer end. exact=True solves at s itself."
             )
-        is_single = np.ndim(self._recipe.arguments.get("lambda_", []) if s is None else s) == 0
+        is_single = self._has_one_lambda if s is None else np.ndim(s) == 0
         return path, path.at(lambdas, gamma), None if is_single else [f"s{j}" for j in range(len(lambdas))]
 
     def coef(self, s: Any = None, *, gamma: float = 1, exact: bool = False) -> Any:
@@ -179,7 +213,7 @@ class Glmnet(Fit):
     def summary(self, s: float | None = None, *, gamma: float = 1) -> TableResult:
         """The terms that are selected at one lambda, largest first."""
         path, values, _ = self._at(s := self._only_lambda(s), gamma, False)
-        table, notes = selected_terms(self._blueprint, path, values[0], self._problem)
+        table, notes = selected_terms(self._blueprint, path, values[0], self._covariances)
         heading = [
             "Call:",
             self._recipe.call(),

@@ -198,7 +198,7 @@ class LikelihoodFit(RegressionFit):
         vcov: Any = None,
         cluster: Any = None,
     ) -> TableResult:
-        """Each column's slope through all its terms, or its levels' differences from the first, averaged over the rows."""
+        """Each column's slope through all its terms, or its levels' differences, averaged over the rows."""
         return average_slopes(self._model, self._covariance(vcov, cluster), variables, by, type, level)
 
     @serial_blas()

@@ -44,6 +44,7 @@ def _least_squares(frame: Frame, observed: Observed, tol: float) -> Regression:
 
 
 def linear_model(frame: Frame, tol: float) -> tuple[Outcome, Observed, Regression]:
+    frame.blueprint.check_memory_of_inverse()
     outcome, observed = family_response(frame, find_family("gaussian"))
     return outcome, observed, _least_squares(frame, observed, tol)
 

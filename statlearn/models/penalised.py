@@ -40,6 +40,10 @@ def net_problem(frame: Frame, family: str) -> tuple[Outcome, Observed, NetProble
         with_ones(frame.design), y, family, observed.weights, frame.offset, frame.blueprint.terms.intercept
     )
     check_response_varies(problem, outcome, None)
+    n, p = frame.design.n, problem.design.p
+    frame.blueprint.check_memory(
+        min(20 * n * p, 96 * (p * len(y)) ** 2) if n > p else 20 * n * p + 96 * (n * len(y)) ** 2
+    )
     return outcome, observed, problem
 
 

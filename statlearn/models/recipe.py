@@ -8,14 +8,14 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from statlearn.arrays import Index, Matrix
 from statlearn.display.document import WIDTH
 from statlearn.errors import DataError
 from statlearn.formula.frame import Frame
-from statlearn.formula.request import ARGUMENT_COLUMNS, Request
+from statlearn.formula.request import Request
 from statlearn.formula.scope import caller_variables
-from statlearn.formula.syntax import deparse
 from statlearn.formula.table import Table, as_table
 
 
@@ -86,13 +86,18 @@ class Recipe:
                 )
         return arguments
 
+    def shown_arguments(self) -> dict[str, str]:
+        given = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
+        return {
+            name: "<values>"
+            if str(value).strip("`") == f"({name})"
+            else textwrap.shorten(str(value), 60, placeholder=" ...")
+            for name, value in given.items()
+        }
+
     def call(self) -> str:
         pieces = [f"formula = {self.formula if len(self.formula) < 600 else self.formula[:500] + ' ...'}"]
-        for name, value in self.arguments.items():
-            if name in ARGUMENT_COLUMNS:
-                value = self.subset_text if name == "subset" else value
-                value = "<values>" if value == deparse(ARGUMENT_COLUMNS[name]) else value
-            pieces.append(f"{name} = {textwrap.shorten(str(value), 60, placeholder=' ...')}")
+        pieces += [f"{name} = {text}" for name, text in self.shown_arguments().items()]
         if self.table.name is not None:
             pieces.insert(1 + ("family" in self.arguments) + ("link" in self.arguments), f"data = {self.table.name}")
         text = f"{self.fitter.__name__}({', '.join(pieces)})"
@@ -112,3 +117,14 @@ def name_of(data: Any) -> str | None:
     return next(
         (name for layer in layers for name, value in list(layer.items()) if value is data and name[:1] != "_"), None
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """How a model was chosen. `held_out` repeats the choice on some rows of the fit's table, and predicts others."""
+
+    note: str
+    held_out: Callable[[Index, Index], Matrix]
+    steps: pd.DataFrame | None = None
+    threshold: float | None = None  # of the loss that it was chosen by
+    validate: Callable[..., Any] | None = None  # takes the place of cv, where the search has folds of its own

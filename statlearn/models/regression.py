@@ -21,6 +21,7 @@ from statlearn.inference import prediction
 from statlearn.inference.regression import Regression
 from statlearn.models.fit import Fit
 from statlearn.solvers.newton import Problem
+from statlearn.storage.estimates import loaded_regression, saved_regression
 
 _BATCH_CELLS = 400_000
 
@@ -38,6 +39,14 @@ class RegressionFit(Fit):
 
     def _complexity(self) -> tuple[str, float]:
         return "coefficients", self.rank
+
+    def _saved(self) -> dict[str, Any]:
+        return saved_regression(self._model)
+
+    @classmethod
+    def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
+        fields = (*common, loaded_regression(saved, common[1]))
+        return cls(*fields)
 
     def _regression(self, verb: str) -> Regression:
         return self._model

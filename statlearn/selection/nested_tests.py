@@ -60,7 +60,7 @@ def anova(*fits: Any, test: str | None = None, type: Any = None) -> TableResult:
     >>> from statlearn import dataset, lm
     >>> small = lm("mpg ~ weight", dataset("auto"))
     >>> round(float(anova(small, small.update("~ . + acceleration")).table["F"][2]), 3)
-    9.238
+    9.155
     """
     checked: list[Any] = [check_fit(fit, "anova") for fit in fits]
     if not checked or not all(hasattr(fit, "anova") for fit in checked):

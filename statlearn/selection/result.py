@@ -16,7 +16,8 @@ from statlearn.display.selection_plots import loss_plot
 from statlearn.errors import count, warn
 from statlearn.formula.table import as_table
 from statlearn.inference.summary import note_blocks
-from statlearn.models.fit import Fit, Search
+from statlearn.models.fit import Fit
+from statlearn.models.recipe import Search
 from statlearn.resampling.scores import best_index
 from statlearn.selection.contest import Contest, Round
 from statlearn.selection.nested import Procedure

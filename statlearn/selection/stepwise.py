@@ -22,8 +22,8 @@ from statlearn.inference.term_changes import (
     submodel_criteria,
     term_sets,
 )
-from statlearn.models.fit import Fit, Search
-from statlearn.models.recipe import Recipe
+from statlearn.models.fit import Fit
+from statlearn.models.recipe import Recipe, Search
 from statlearn.selection.validation import check_fit
 from statlearn.threads import serial_blas
 

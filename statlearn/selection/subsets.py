@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from statlearn.selection.contest import Candidate, Troubles, enter
 from statlearn.solvers.newton import Solution
 from statlearn.solvers.subsets import backward_search, exhaustive_search, forward_search
 from statlearn.solvers.triangle import upper_factor
+from statlearn.storage.estimates import loaded_regression, loaded_table, places, saved_regression, saved_table
 from statlearn.threads import serial_blas
 
 _SEARCHES = {"exhaustive": exhaustive_search, "forward": forward_search, "backward": backward_search}
@@ -57,6 +58,23 @@ class Subsets(Fit):
         return pd.DataFrame(
             [np.isin(np.arange(len(names)), columns) for columns in self._columns], self._table.index, names
         )
+
+    def _saved(self) -> dict[str, Any]:
+        table = saved_table(self._table)
+        return {
+            "regression": saved_regression(self._model),
+            "columns": self._columns,
+            "table": table,
+            "criterion": self._criterion,
+            "best_size": self.best_size,
+        }
+
+    @classmethod
+    def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
+        model = loaded_regression(saved["regression"], common[1])
+        columns = [places(own, len(model.names)) for own in saved["columns"]]
+        fields = (*common, saved["best_size"], model, columns, loaded_table(saved["table"], "size"), saved["criterion"])
+        return cls(*fields)
 
     def _place(self, size: int | None) -> int:
         if size is not None and size not in range(1, len(self._columns) + 1):

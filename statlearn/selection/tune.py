@@ -28,8 +28,8 @@ from statlearn.formula.syntax import (
     walk,
 )
 from statlearn.formula.table import Table, as_table
-from statlearn.models.fit import Fit, Search
-from statlearn.models.recipe import Recipe, name_of
+from statlearn.models.fit import Fit
+from statlearn.models.recipe import Recipe, Search, name_of
 from statlearn.resampling.loop import attempt, run_all
 from statlearn.resampling.scheme import Scheme
 from statlearn.selection.compare import check_same_target, rows_note

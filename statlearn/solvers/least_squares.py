@@ -31,7 +31,9 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
     # With an intercept, any level may be taken from y; a near one keeps the score small and so accurate.
     level = float(y[:: max(len(y) // 500, 1)].mean()) if design.intercept else 0.0
     sums = design.scan(
-        None, lambda rows, _: Working(None if weights is None else weights[rows], weigh(rows, y[rows] - level))
+        None,
+        lambda rows, _: Working(None if weights is None else weights[rows], weigh(rows, y[rows] - level)),
+        gram=design.p <= design.n,
     )
     triangle = factorise(design, sums, lambda: weights, tol)
     beta = triangle.root @ triangle.effects(sums.score)

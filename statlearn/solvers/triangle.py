@@ -77,7 +77,9 @@ class Triangle:
     @cached_property
     def null_space(self) -> Matrix:
         """For each aliased column, the combination of columns that is zero in every row."""
-        aliased = self.aliased
+        return self.relations(self.aliased)
+
+    def relations(self, aliased: Index) -> Matrix:
         directions = -self.root @ self.factor[:, aliased]
         directions[aliased, np.arange(len(aliased))] = 1
         return directions
@@ -126,6 +128,8 @@ def factorise(
     A column is aliased when the earlier ones leave less than `tol` of its length. `like` is an earlier factor of
     the same design, whose aliased columns need no second proof.
     """
+    if design.p > design.n:
+        return _by_qr(design, sums.centre, weights(), tol)
     triangle = cholesky(sums.gram, sums.centre)
     if design.is_small:
         bound = _INFLATION_SMALL

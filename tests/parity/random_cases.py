@@ -263,7 +263,10 @@ def inference_checks(family):
             "[fit.dwtest().statistic, 1 + fit.dwtest().p_value, fit.bptest().p_value]",
         ),
         (
-            f"length({factors}) && {weighty} && !any(grepl('as.numeric', labels(terms(fit))))",
+            (
+                f"length({factors}) && {weighty} && is.null(fit$call$offset) && !any(grepl('as.numeric', "
+                "labels(terms(fit))))"
+            ),
             f"bare(summary(emmeans(fit, {factors}[1], nesting = NULL))[2:3])",
             f"fit.emmeans({factor}).table.iloc[:, 1:3]",
         ),

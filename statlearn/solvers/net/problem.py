@@ -1,7 +1,7 @@
 """What a penalised problem is, and what solving it gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import xlogy
@@ -106,9 +106,11 @@ class NetSettings:
     standardize: bool = True
     thresh: float = 1e-7
     relax: bool = False
-    first_lambda: Callable[[Matrix], Vector] | None = (
-        None  # from the null gradient, where ridge runs on rotated columns
-    )
+    # From the null gradient, where ridge runs on rotated columns.
+    first_lambda: Callable[[Matrix], Vector] | None = None
+
+    def at(self, lambdas: Vector) -> "NetSettings":
+        return replace(self, lambdas=np.unique(lambdas)[::-1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,114 @@
+"""Which rows of new data a model cannot take, or would have to extrapolate to."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Mask
+from statlearn.errors import DataError, suggestion
+from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.frame import Frame
+from statlearn.formula.levels import as_factor, label_of
+from statlearn.formula.screening import Screen
+from statlearn.formula.syntax import Name, deparse
+from statlearn.formula.table import Table
+from statlearn.formula.values import Columns, Dates, Factor, Value, missing, raw, take
+
+Ranges = Mapping[str, tuple[float, float]]
+_Finding = tuple[str, Value | None, Mask, str]  # a column or term, its values, the rows at fault, and the fault
+
+
+def training_ranges(frame: Frame) -> dict[str, tuple[float, float]]:
+    """The least and greatest value of each numeric column that the predictions rest on."""
+    blueprint, ranges = frame.blueprint, {}
+    for label, node in blueprint.terms.variables.items():
+        for name in blueprint.inputs(node):
+            value = frame.request.table.column(name)
+            is_level = label in blueprint.factors and any(what == "levels" for _, what in blueprint.learned_calls(node))
+            if isinstance(value, np.ndarray | Dates) and not is_level and name not in ranges:
+                values = raw(value if frame.rows is None else take(value, frame.rows))
+                ranges[name] = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    return ranges
+
+
+def _column_faults(name: str, evaluator: Evaluator, ranges: Ranges) -> Iterator[_Finding]:
+    table, everyone = evaluator.table, np.ones(len(evaluator.table), bool)
+    if name not in table:
+        yield name, None, everyone, f"no such column.{suggestion(name, table.names)}".removesuffix(".")
+        return
+    value = table.column(name)
+    try:
+        evaluator.value(Name(name))
+    except DataError:
+        if isinstance(value, Factor) and name not in ranges:
+            return  # it only serves as a factor, whose levels may come as text
+        odd = everyone
+        if isinstance(value, Factor):  # point at the values that made the column text, if some did
+            odd = value.per_row(pd.to_numeric(pd.Series(value.levels), errors="coerce").isna().to_numpy(), False)
+        yield (
+            name,
+            value,
+            odd if odd.any() else everyone,
+            f"changed type: it held {evaluator.memory.column_kinds.get(name, 'numbers')} in training",
+        )
+        return
+    if name in ranges:
+        low, high = ranges[name]
+        ends = (
+            as_factor(Dates(np.array([low, high]))).labels()
+            if isinstance(value, Dates)
+            else [label_of(low), label_of(high)]
+        )
+        yield (
+            name,
+            value,
+            (raw(value) < low) | (raw(value) > high),
+            f"outside the training range, {ends[0]} to {ends[1]}",
+        )
+
+
+def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_Finding]:
+    nodes = blueprint.terms.variables | {deparse(node): node for node in blueprint.offsets}
+    screen, broken = Screen(Evaluator(table, blueprint.memory)), set()
+    for name in dict.fromkeys(name for node in nodes.values() for name in blueprint.inputs(node)):
+        for finding in _column_faults(name, screen.evaluator, ranges):
+            broken |= set() if finding[3].startswith("outside") else {name}
+            yield finding
+    for label, node in nodes.items():
+        if broken.isdisjoint(blueprint.inputs(node)):
+            try:
+                value = screen.read(label, node)
+            except DataError as error:
+                yield label, None, np.ones(len(table), bool), str(error)
+                continue
+            if label in blueprint.factors:
+                yield (
+                    label,
+                    value,
+                    missing(blueprint.factors[label].known(value)) & ~missing(value),
+                    "level not seen in training",
+                )
+    yield from ((name, None, rows, "missing value") for name, rows in screen.gaps.items())
+    yield from (
+        (fault.label, table.column(fault.inputs[0]), fault.rows, "not a finite number") for fault in screen.faults
+    )
+
+
+def check_rows(blueprint: Blueprint, ranges: Ranges, table: Table) -> pd.DataFrame:
+    places, records = [], []
+    for name, value, mask, problem in _findings(blueprint, ranges, table):
+        rows = np.flatnonzero(mask)
+        held = None if value is None or isinstance(value, Columns) else take(value, rows)
+        values = (
+            [None] * len(rows)
+            if held is None
+            else held.tolist()
+            if isinstance(held, np.ndarray)
+            else as_factor(held).labels()
+        )
+        places += rows.tolist()
+        records += [(name, one, problem) for one in values]
+    found = pd.DataFrame(records, table.index.take(places), ["column", "value", "problem"], dtype=object)
+    return found.iloc[np.argsort(places, kind="stable")]

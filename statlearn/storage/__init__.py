@@ -1,0 +1,1 @@
+"""The saved-model format, which docs/saved-models.md describes. Nothing here unpickles or evaluates."""
