@@ -6,9 +6,17 @@ from statlearn.folds import forward, holdout
 from statlearn.formula.frame import model_matrix
 from statlearn.losses import cost
 from statlearn.models.cv_glmnet import cv_glmnet
+from statlearn.models.export import as_sklearn
+from statlearn.models.forest import random_forest
 from statlearn.models.glm import glm
 from statlearn.models.glmnet import glmnet
+from statlearn.models.gradient_descent import gradient_descent
+from statlearn.models.learner import learner
 from statlearn.models.lm import lm
+from statlearn.models.naive_bayes import naive_bayes
+from statlearn.models.neural_net import neural_net
+from statlearn.models.svm import svm
+from statlearn.models.tree import tree
 from statlearn.selection.bootstrap import boot
 from statlearn.selection.compare import compare
 from statlearn.selection.learning import learning_curve
@@ -17,11 +25,16 @@ from statlearn.selection.stepwise import step
 from statlearn.selection.subsets import regsubsets
 from statlearn.selection.tune import tune
 from statlearn.selection.validation import cv
+from statlearn.unsupervised.components import prcomp
+from statlearn.unsupervised.graph import dependency_graph
+from statlearn.unsupervised.hierarchy import hclust
+from statlearn.unsupervised.k_means import kmeans
 
 __all__ = [
     "DataError",
     "FormulaError",
     "StatlearnWarning",
+    "as_sklearn",
     "boot",
     "compare",
     "cost",
@@ -29,15 +42,26 @@ __all__ = [
     "cv_glmnet",
     "dataset",
     "datasets",
+    "dependency_graph",
     "forward",
     "glm",
     "glmnet",
+    "gradient_descent",
+    "hclust",
     "holdout",
+    "kmeans",
+    "learner",
     "learning_curve",
     "lm",
     "model_matrix",
+    "naive_bayes",
+    "neural_net",
+    "prcomp",
+    "random_forest",
     "regsubsets",
     "split",
     "step",
+    "svm",
+    "tree",
     "tune",
 ]

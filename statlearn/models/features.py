@@ -1,0 +1,99 @@
+"""A formula's columns as a learner wants them: no intercept, no reference levels, and on a scale that suits it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statlearn.arrays import Mask, Matrix, Vector
+from statlearn.design import Coded, Coding, Design
+from statlearn.formula.blueprint import Blueprint, Levels, loose_terms
+from statlearn.formula.frame import Frame
+
+Recoding = Callable[[Levels, bool], Levels]  # from a factor, and whether it is the formula's first
+
+
+def as_ranks(factor: Levels, is_first: bool = False) -> Levels:
+    """One column that holds the level's number."""
+    size = len(factor.levels)
+    return Levels(factor.levels, Coding(size, table=np.arange(float(size))[:, None]), [""])
+
+
+def as_dummies(factor: Levels) -> Levels:
+    return Levels(factor.levels, Coding(len(factor.levels)), factor.levels)
+
+
+def even_handed(factor: Levels, is_first: bool = False) -> Levels:
+    """A column for each level, so that none is special. Two levels need only one."""
+    return replace(as_ranks(factor), suffixes=factor.levels[1:]) if len(factor.levels) == 2 else as_dummies(factor)
+
+
+def for_splitting(factor: Levels, is_first: bool = False) -> Levels:
+    """The same, but an ordered factor keeps its order, so that a split parts its lower levels from its higher."""
+    is_ordered = factor.coding.table is not None and factor.suffixes[0] == ".L"
+    return as_ranks(factor) if is_ordered else even_handed(factor)
+
+
+def recoded(frame: Frame, recode: Recoding) -> Frame:
+    blueprint = frame.blueprint
+    first = next((term[0] for term in blueprint.terms.terms if len(term) == 1 and term[0] in blueprint.factors), None)
+    factors = {label: recode(factor, label == first) for label, factor in blueprint.factors.items()}
+    codings = {blueprint.factors[label].coding: factor.coding for label, factor in factors.items()}
+    terms = tuple(
+        tuple(
+            Coded(part.codes, codings.get(part.coding, part.coding)) if isinstance(part, Coded) else part
+            for part in term
+        )
+        for term in frame.design.terms
+    )
+    return replace(frame, blueprint=replace(blueprint, factors=factors), design=Design(frame.design.n, terms))
+
+
+def feature_matrix(design: Design) -> Matrix:
+    return Design(design.n, design.terms[design.intercept :]).dense()
+
+
+def feature_names(blueprint: Blueprint) -> list[str]:
+    return blueprint.names[blueprint.terms.intercept :]
+
+
+def from_factors(blueprint: Blueprint) -> Mask:
+    """Which features code a factor."""
+    coded = np.zeros(len(blueprint.widths), bool)
+    for number, term in loose_terms(blueprint.terms, blueprint.runs):
+        coded[number] = any(label in blueprint.factors for label in term)
+    return np.repeat(coded, blueprint.widths)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A centre and a spread for each column, learned from the training rows. By default it changes nothing."""
+
+    centre: Vector | float = 0.0
+    spread: Vector | float = 1.0
+
+    @staticmethod
+    def standard(values: Matrix, untouched: Mask | bool = False) -> "Scaling":
+        """To mean 0 and standard deviation 1. A constant column is only centred."""
+        varies = values.max(axis=0) > values.min(axis=0)
+        spread = np.where(varies, values.std(axis=0, ddof=min(len(values) - 1, 1)), 1.0)
+        return Scaling(np.where(untouched, 0.0, values.mean(axis=0)), np.where(untouched, 1.0, spread))
+
+    @staticmethod
+    def for_trees(values: Matrix) -> "Scaling":
+        """scikit-learn's trees work in single precision and ignore gaps under 1e-7, so they would take a column of
+        tiny values, or of small steps far from zero, for a constant. Only such columns are moved.
+        """
+        low, width = values.min(axis=0), np.ptp(values, axis=0)
+        awkward = (width > 0) & ((width < 0.01) | (width > 1e30) | (np.abs(low) > 100 * width))
+        return Scaling(np.where(awkward, low, 0.0), 2 ** np.floor(np.log2(np.where(awkward, width, 1.0))))
+
+    def apply(self, values: Matrix) -> Matrix:
+        if not np.any(self.centre) and np.all(self.spread == 1):
+            return values
+        scaled = values - self.centre
+        scaled /= self.spread
+        return scaled
+
+    def undo(self, values: Matrix) -> Matrix:
+        return values * self.spread + self.centre

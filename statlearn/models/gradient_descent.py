@@ -1,0 +1,177 @@
+"""Generalised linear models by gradient descent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Matrix, Vector
+from statlearn.display.document import Block, Heading, NamedValues, Note
+from statlearn.display.learner_plots import loss_plot
+from statlearn.display.numbers import format_general, format_together
+from statlearn.display.result import TableResult
+from statlearn.errors import FormulaError, count, one_of
+from statlearn.families import Family, find_family
+from statlearn.formula.blueprint import NewRows
+from statlearn.formula.frame import Frame, learn
+from statlearn.formula.request import bind
+from statlearn.formula.response import family_response
+from statlearn.inference.diagnosis import diagnose
+from statlearn.inference.regression import Regression
+from statlearn.models.fit import Fit
+from statlearn.models.recipe import Recipe
+from statlearn.models.settings import positive, random_state, whole
+from statlearn.models.supervised import as_probabilities
+from statlearn.solvers.descent import Descent, descend
+from statlearn.solvers.glm import refit
+from statlearn.solvers.newton import Problem
+from statlearn.threads import serial_blas
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GradientDescent(Fit):
+    """A generalised linear model, and the way down to it."""
+
+    family: Family
+    _descent: Descent
+
+    @property
+    def _family(self) -> Family:
+        return self.family
+
+    @property
+    def converged(self) -> bool:
+        return self._descent.converged
+
+    @property
+    def loss_curve(self) -> pd.Series:
+        """The mean deviance at the start and after each epoch."""
+        return pd.Series(self._descent.losses, name="loss", copy=True).rename_axis("epoch")
+
+    def coef(self) -> pd.Series:
+        """On the columns' own scale; NaN where a column is aliased."""
+        beta = self._descent.beta.copy()
+        beta[self._descent.aliased] = np.nan
+        return pd.Series(beta, self._blueprint.names)
+
+    def _predictor(self, new: NewRows) -> Vector:
+        return new.design.dot(self._descent.beta) + (0 if new.offset is None else new.offset)
+
+    def _means(self, new: NewRows) -> Matrix:
+        return self.family.link.inverse(self._predictor(new))
+
+    def predict(self, newdata: Any = None, *, type: str = "link", offset: Any = None, unseen: str = "error") -> Any:
+        """Of `type` link or response, as for glm; for two classes also class or probs."""
+        one_of("type", type, ("link", "response", "class", "probs")[: 4 if self.family.is_binomial else 2])
+        new, labelled = self._new_rows(newdata, unseen, offset)
+        if type == "class":
+            return self._as_classes(labelled((self._means(new) > 0.5).astype(float)))
+        if type == "probs":
+            return labelled(as_probabilities(self._means(new)), list(self._outcome.classes))
+        return labelled(self._predictor(new) if type == "link" else self._means(new))
+
+    def _complexity(self) -> tuple[str, float]:
+        return "coefficients", len(self._descent.beta) - len(self._descent.aliased)
+
+    def _progress(self) -> str:
+        losses = self._descent.losses
+        return (
+            f"{'Converged in' if self.converged else 'Stopped after'} {count(len(losses) - 1, 'epoch')}; "
+            f"the mean deviance went from {format_general(losses[0])} to {format_general(losses[-1])}."
+        )
+
+    def summary(self) -> TableResult:
+        """The coefficients, and how the descent went."""
+        notes = (self._progress(), "glm fits the same model with standard errors and tests.", *self._notes())
+        return TableResult(["Call:", *self._recipe.call().splitlines()], self.coef().to_frame("Estimate"), notes)
+
+    def plot(self, ax: Any = None) -> Any:
+        """The loss curve."""
+        return loss_plot(ax, np.arange(len(self._descent.losses)), self._descent.losses, "mean deviance")
+
+    def _diagnostic_plots(self, figure: Any) -> bool:
+        self.plot(figure.add_subplot())
+        return True
+
+    def _blocks(self) -> list[Block]:
+        values = NamedValues(self._blueprint.names, format_together(self.coef(), 4), gap=2)
+        return [*super()._blocks(), "", Heading("Coefficients:"), values, "", Note(self._progress())]
+
+
+def _troubles(frame: Frame, problem: Problem, descent: Descent) -> tuple[str, ...]:
+    notes = []
+    if descent.is_flat or len(descent.aliased) or not descent.converged:
+        # Descent cannot tell separation from slowness, and the scoring loop can.
+        notes = diagnose(Regression(frame, problem, refit(problem, tol=1e-7), 1e-7))
+    if not descent.converged:
+        losses = descent.losses
+        advice = (
+            "The loss goes up and down, so lower learning_rate."
+            if (np.diff(losses[-10:]) > 1e-12 * losses[-1]).any()
+            else "Raise epochs, learning_rate or batch_size."
+        )
+        notes.append(f"Gradient descent had not converged after {count(len(losses) - 1, 'epoch')}. {advice}")
+    return tuple(notes)
+
+
+@serial_blas()
+def gradient_descent(
+    formula: str,
+    data: Any = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    *,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    epochs: int = 5000,
+    tol: float | None = None,
+    seed: int = 1,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+) -> GradientDescent:
+    """Fit `glm`'s model by steps down the gradient of the deviance, on columns that are made orthonormal first.
+
+    `learning_rate` adapts unless it is given; on least squares 1 is ideal and above 2 diverges, which is an error.
+    `batch_size` rows, shuffled by `seed`, make each step; by default all do. The descent stops when the gradient is
+    under `tol` times the root of the loss: 1e-7, or with batches about a twentieth of a standard error.
+
+    >>> from statlearn import dataset
+    >>> gradient_descent("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
+    (Intercept)    9.7041
+    weight        -0.0037
+    dtype: float64
+    """
+    settings = (
+        None if learning_rate is None else positive("learning_rate", learning_rate),
+        None if batch_size is None else whole("batch_size", batch_size),
+        whole("epochs", epochs),
+        None if tol is None else positive("tol", tol),
+        random_state(seed),
+    )
+    chosen = find_family(family, link)
+    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
+    frame = learn(request)
+    if not frame.design.p:
+        raise FormulaError("The formula has no terms and no intercept, which leaves nothing to descend on.")
+    outcome, observed = family_response(frame, chosen)
+    problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
+    descent = descend(problem, *settings)
+    recipe = Recipe.of(
+        gradient_descent,
+        request,
+        data,
+        family=family,
+        link=link,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        epochs=epochs,
+        tol=tol,
+        seed=seed,
+    )
+    warnings = _troubles(frame, problem, descent)
+    return GradientDescent(recipe, frame, outcome, observed, warnings, chosen, descent)._announced()

@@ -1,0 +1,149 @@
+"""Support vector machines, with e1071's defaults and scaling."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.errors import DataError, count, one_of
+from statlearn.formula.blueprint import Levels
+from statlearn.formula.request import bind
+from statlearn.formula.response import Observed, Outcome
+from statlearn.models.features import Scaling, as_dummies, feature_matrix, from_factors
+from statlearn.models.learner import Learner, train
+from statlearn.models.recipe import Recipe
+from statlearn.models.settings import positive, random_state, switch, whole
+from statlearn.models.supervised import read_task
+
+# R's name: scikit-learn's, and the settings that the kernel reads
+_KERNELS = {
+    "linear": ("linear", ()),
+    "polynomial": ("poly", ("gamma", "degree", "coef0")),
+    "radial": ("rbf", ("gamma",)),
+    "sigmoid": ("sigmoid", ("gamma", "coef0")),
+}
+_CALIBRATION_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Svm(Learner):
+    """A fitted support vector machine."""
+
+    kernel: str
+
+    @property
+    def _machine(self) -> Any:
+        estimator = self._trained.estimator
+        return estimator.calibrated_classifiers_[0].estimator if self._classifies else estimator
+
+    @property
+    def index(self) -> pd.Index:
+        """The labels of the rows that are support vectors."""
+        return self._frame.index[np.sort(self._machine.support_)]
+
+    def _complexity(self) -> tuple[str, float]:
+        # Cost orders machines only where all else is the same, so the rest is part of the unit.
+        return f"cost ({self._kernel_text()})", self._machine.C
+
+    def _kernel_text(self) -> str:
+        settings = (f"{name} {getattr(self._machine, name):.4g}" for name in _KERNELS[self.kernel][1])
+        return ", ".join([f"{self.kernel} kernel", *settings])
+
+    def _description(self) -> list[str]:
+        margin = "" if self._classifies else f", epsilon {self._machine.epsilon:.4g}"
+        return [
+            f"A support vector machine: {self._kernel_text()}, cost {self._machine.C:.4g}{margin}.",
+            f"It has {count(len(self._machine.support_), 'support vector')}.",
+        ]
+
+
+def _as_e1071_codes(factor: Levels, is_first: bool) -> Levels:
+    """R's coding when there is no intercept: the first factor has a column for each level."""
+    return as_dummies(factor) if is_first else factor
+
+
+def _calibrated(machine: Any, outcome: Outcome, observed: Observed, seed: int) -> Any:
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.model_selection import StratifiedKFold
+
+    sizes = np.bincount(observed.y.astype(np.intp))
+    if sizes.min() < 2:
+        raise DataError(
+            f"The response {outcome.label} has one row of class {outcome.classes[sizes.argmin()]!r}, and calibrating "
+            "the probabilities needs two. Merge that class with another, or leave it out."
+        )
+    folds = StratifiedKFold(min(_CALIBRATION_FOLDS, sizes.min()), shuffle=True, random_state=seed)
+    # Platt's intercept would move the boundary, and the likeliest class would not be the machine's own.
+    return CalibratedClassifierCV(machine, method="temperature", cv=folds, ensemble=False)
+
+
+def svm(
+    formula: str,
+    data: Any = None,
+    *,
+    kernel: str = "radial",
+    cost: float = 1,
+    gamma: float | None = None,
+    degree: int = 3,
+    coef0: float = 0,
+    epsilon: float = 0.1,
+    scale: bool = True,
+    tolerance: float = 0.001,
+    seed: int = 1,
+    subset: Any = None,
+    na_action: str = "omit",
+) -> Svm:
+    """Fit a support vector machine. `kernel` is linear, polynomial, radial or sigmoid.
+
+    `cost` prices a row on the wrong side of the margin, and `gamma` is by default 1 over the number of columns.
+    Regression ignores errors under `epsilon`. `scale` standardises numeric columns and a numeric response.
+    Probabilities are calibrated on five folds of the training rows, which `seed` draws.
+
+    >>> from statlearn import dataset
+    >>> fit = svm("Species ~ .", dataset("iris"))
+    >>> len(fit.index), round(fit.score(loss="zero_one"), 3)
+    (51, 0.027)
+    """
+    from sklearn.svm import SVC, SVR
+
+    one_of("kernel", kernel, _KERNELS)
+    for name, is_given in {"gamma": gamma is not None, "degree": degree != 3, "coef0": coef0 != 0}.items():
+        if is_given and name not in _KERNELS[kernel][1]:
+            raise ValueError(f"The {kernel} kernel has no {name}. Leave it out, or choose another kernel.")
+    request = bind(formula, data, subset=subset, na_action=na_action)
+    frame, outcome, observed = read_task(request, "svm", _as_e1071_codes)
+    x = feature_matrix(frame.design)
+    settings = {
+        "kernel": _KERNELS[kernel][0],
+        "C": positive("cost", cost),
+        "gamma": 1 / x.shape[1] if gamma is None else positive("gamma", gamma),
+        "degree": whole("degree", degree),
+        "coef0": coef0,
+        "tol": positive("tolerance", tolerance),
+    }
+    if outcome.kind == "numeric":
+        estimator = SVR(epsilon=positive("epsilon", epsilon, or_zero=True), **settings)
+    elif epsilon != 0.1:
+        raise ValueError(f"epsilon is for regression, and the response {outcome.label} holds classes. Leave it out.")
+    else:
+        estimator = _calibrated(SVC(**settings), outcome, observed, random_state(seed))
+    columns, response = Scaling(), Scaling()
+    if switch("scale", scale):
+        columns, response = Scaling.standard(x, from_factors(frame.blueprint)), Scaling.standard(observed.y)
+    trained = train(estimator, x, outcome, observed, columns, response)
+    recipe = Recipe.of(
+        svm,
+        request,
+        data,
+        kernel=kernel,
+        cost=cost,
+        gamma=gamma,
+        degree=degree,
+        coef0=coef0,
+        epsilon=epsilon,
+        scale=scale,
+        tolerance=tolerance,
+        seed=seed,
+    )
+    return Svm(recipe, frame, outcome, observed, trained.warnings, trained, kernel)._announced()

@@ -1,0 +1,244 @@
+"""Classification and regression trees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.arrays import Index, Matrix
+from statlearn.display.document import Block, Grid
+from statlearn.display.learner_plots import tree_plot
+from statlearn.display.numbers import format_general, format_number
+from statlearn.display.result import TableResult
+from statlearn.formula.blueprint import NewRows
+from statlearn.formula.request import bind
+from statlearn.models.features import Scaling, feature_matrix, for_splitting
+from statlearn.models.learner import Learner, train
+from statlearn.models.recipe import Recipe
+from statlearn.models.settings import positive, random_state, whole
+from statlearn.models.supervised import as_means, read_task
+from statlearn.solvers.pruning import pruned_ends
+
+_DEEPEST = 30  # as in rpart, whose node numbers double with each level
+_MOST_LEAVES_DRAWN = 16
+
+
+@dataclass(frozen=True)
+class Node:
+    number: int  # rpart's: the children of k are 2k and 2k + 1
+    place: int  # scikit-learn's
+    conditions: tuple[str, ...]  # from the root down
+    is_leaf: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree(Learner):
+    """A fitted tree. Its `estimator` is the tree as grown, before pruning."""
+
+    _ends: Index  # for each grown node, the node of the pruned tree that its rows reach
+
+    @property
+    def _grown(self) -> Any:
+        return self._trained.estimator.tree_
+
+    @cached_property
+    def _values(self) -> Matrix:
+        values = self._grown.value[:, 0]
+        return values if self._classifies else self._trained.response.undo(values[:, 0])
+
+    def _means(self, new: NewRows) -> Matrix:
+        leaves = self._trained.estimator.apply(self._trained.inputs(new.design)) if new.design.n else self._ends[:0]
+        values = self._values[self._ends[leaves]]
+        return as_means(values) if self._classifies else values
+
+    def _conditions(self, place: int) -> tuple[str, str]:
+        """What sends a row to the left and to the right, in the user's own columns and levels."""
+        blueprint, column, scaling = self._blueprint, self._grown.feature[place], self._trained.columns
+        cut = self._grown.threshold[place]
+        number = blueprint.assign[column + 1] - 1
+        label, *others = blueprint.terms.terms[number]
+        if others or label not in blueprint.factors:
+            centre, spread = np.take(scaling.centre, column), np.take(scaling.spread, column)
+            # Digits beyond single precision are noise, but those of a shift that was taken out first are not.
+            shown = format_number(float(f"{cut * spread:.7g}") + centre, 15)
+            return f"{self.features[column]} <= {shown}", f"{self.features[column]} > {shown}"
+        factor = blueprint.factors[label]
+        codes = factor.coding.rows(np.arange(len(factor.levels)))[:, column - sum(blueprint.widths[:number])]
+        left, right = ([str(level) for level in np.array(factor.levels)[side]] for side in (codes <= cut, codes > cut))
+
+        def among(own: list[str], rest: list[str]) -> str:
+            if len(own) > 1 and len(rest) == 1:
+                return f"{label} != {rest[0]}"
+            return f"{label} = {own[0]}" if len(own) == 1 else f"{label} in {{{', '.join(own)}}}"
+
+        return among(left, right), among(right, left)
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        """Each before its children."""
+        nodes, lefts, rights = [], self._grown.children_left, self._grown.children_right
+        waiting: list[tuple[int, int, tuple[str, ...]]] = [(1, 0, ())]
+        while waiting:
+            number, place, conditions = waiting.pop()
+            left, right = lefts[place], rights[place]
+            nodes.append(Node(number, place, conditions, bool(left < 0 or self._ends[left] != left)))
+            if not nodes[-1].is_leaf:
+                to_left, to_right = self._conditions(place)
+                waiting += [
+                    (2 * number + 1, right, (*conditions, to_right)),
+                    (2 * number, left, (*conditions, to_left)),
+                ]
+        return nodes
+
+    def _table(self, nodes: list[Node], first: dict[str, list[str]]) -> pd.DataFrame:
+        places = [node.place for node in nodes]
+        columns, values = {**first, "n": self._grown.n_node_samples[places]}, self._values[places]
+        if self._classifies:
+            columns["prediction"] = np.array(self._outcome.classes)[values.argmax(axis=1)]
+            columns |= {f"P({name})": shares for name, shares in zip(self._outcome.classes, values.T, strict=True)}
+        else:
+            columns["prediction"] = values
+        return pd.DataFrame(columns, pd.Index([node.number for node in nodes], name="node"))
+
+    @property
+    def leaves(self) -> int:
+        return len(np.unique(self._ends[self._grown.children_left < 0]))
+
+    def rules(self) -> pd.DataFrame:
+        """For each leaf: the conditions that lead to it, its number of training rows, and what it predicts.
+
+        >>> from statlearn import dataset
+        >>> tree("mpg ~ factor(origin)", dataset("auto"), max_depth=1).rules().round(1)
+                             rule    n  prediction
+        node
+        2     factor(origin) != 1  147        29.1
+        3      factor(origin) = 1  245        20.0
+        """
+        leaves = [node for node in self._nodes if node.is_leaf]
+        return self._table(leaves, {"rule": [" & ".join(node.conditions) or "all rows" for node in leaves]})
+
+    def _complexity(self) -> tuple[str, float]:
+        return "leaves", self.leaves
+
+    def _description(self) -> list[str]:
+        depth = max(len(node.conditions) for node in self._nodes)
+        return [f"A tree of depth {depth}, with {self.leaves:,} {'leaf' if self.leaves == 1 else 'leaves'}."]
+
+    def summary(self) -> TableResult:
+        """The rules, and the losses on the training rows."""
+        return self._summary(
+            "Rules:", self.rules().round(3) if self._classifies else self.rules(), [self._training_note()]
+        )
+
+    def _details(self) -> list[Block]:
+        # No-break spaces, because HTML would collapse ordinary ones.
+        splits = [
+            "\xa0\xa0" * len(node.conditions) + f"{node.number}) {('root', *node.conditions)[-1]}" + " *" * node.is_leaf
+            for node in self._nodes
+        ]
+        table = self._table(self._nodes, {"node) split": splits})
+        cells = [
+            [
+                (f"{v:.3f}" if self._classifies else format_general(v)) if isinstance(v, float) else str(v)
+                for v in column
+            ]
+            for _, column in table.items()
+        ]
+        return ["", Grid(list(table.columns), cells, left_aligned=[0]), "* marks a leaf."]
+
+    def plot(self, ax: Any = None) -> Any:
+        """The tree, as deep as leaves room to read it."""
+        nodes, cut = self._nodes, max(len(node.conditions) for node in self._nodes)
+        while (
+            sum(len(n.conditions) == cut or (n.is_leaf and len(n.conditions) < cut) for n in nodes) > _MOST_LEAVES_DRAWN
+        ):
+            cut -= 1
+        shown = [node for node in nodes if len(node.conditions) <= cut]
+        table, values = self._table(shown, {}), self._values[[node.place for node in shown]]
+        texts = [
+            [f"{prediction}", f"{value.max():.0%}"] if self._classifies else [format_general(prediction, 3)]
+            for prediction, value in zip(table["prediction"], values, strict=True)
+        ]
+        boxes = {
+            node.number: (
+                ("", *node.conditions)[-1],
+                [*text, f"n = {n:,}", *["…"] * (not node.is_leaf and len(node.conditions) == cut)],
+            )
+            for node, text, n in zip(shown, texts, table["n"], strict=True)
+        }
+        part = f": the top {cut} levels of a tree with {self.leaves:,} leaves" * (len(shown) < len(nodes))
+        return tree_plot(
+            ax, boxes, values.argmax(axis=1) if self._classifies else values, f"{self._outcome.label}{part}"
+        )
+
+    def _diagnostic_plots(self, figure: Any) -> bool:
+        self.plot(figure.add_subplot())
+        return True
+
+
+def tree(
+    formula: str,
+    data: Any = None,
+    *,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    cp: float | None = None,
+    minsplit: int = 20,
+    minbucket: int | None = None,
+    seed: int = 1,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+) -> Tree:
+    """Grow a tree by the Gini index or by squared error, and prune it as rpart does.
+
+    A split stays if it lessens the training error by more than `cp` of the root's. `cp` is 0.01 unless `max_depth` or
+    `max_leaves` sets the size. A node needs `minsplit` rows to be split, and a leaf `minbucket`, by default a third
+    as many. `seed` chooses among equally good splits.
+
+    >>> from statlearn import dataset
+    >>> tree("mpg ~ weight + year", dataset("auto"), max_leaves=3)
+    Call:
+    tree(formula = mpg ~ weight + year, max_leaves = 3)
+    <BLANKLINE>
+    Regression, on 392 rows and 2 terms.
+    A tree of depth 2, with 3 leaves.
+    <BLANKLINE>
+    node) split ...
+    * marks a leaf.
+    """
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    settings = {
+        "max_depth": _DEEPEST if max_depth is None else min(whole("max_depth", max_depth), _DEEPEST),
+        "max_leaf_nodes": None if max_leaves is None else whole("max_leaves", max_leaves, 2),
+        "min_samples_split": whole("minsplit", minsplit, 2),
+        "min_samples_leaf": round(minsplit / 3) if minbucket is None else whole("minbucket", minbucket),
+        "random_state": random_state(seed),
+    }
+    is_sized = max_depth is not None or max_leaves is not None
+    least_gain = (None if is_sized else 0.01) if cp is None else positive("cp", cp, or_zero=True)
+    request = bind(formula, data, weights, subset=subset, na_action=na_action)
+    frame, outcome, observed = read_task(request, "tree", for_splitting)
+    is_numeric, x = outcome.kind == "numeric", feature_matrix(frame.design)
+    estimator = (DecisionTreeRegressor if is_numeric else DecisionTreeClassifier)(**settings)
+    trained = train(estimator, x, outcome, observed, Scaling.for_trees(x), Scaling.for_trees(observed.y))
+    grown = estimator.tree_
+    ends = np.arange(grown.node_count)
+    if least_gain is not None:
+        errors = grown.weighted_n_node_samples * (grown.impurity if is_numeric else 1 - grown.value[:, 0].max(axis=1))
+        ends = pruned_ends(grown.children_left, grown.children_right, errors, least_gain * errors[0])
+    recipe = Recipe.of(
+        tree,
+        request,
+        data,
+        max_depth=max_depth,
+        max_leaves=max_leaves,
+        cp=cp,
+        minsplit=minsplit,
+        minbucket=minbucket,
+        seed=seed,
+    )
+    return Tree(recipe, frame, outcome, observed, trained.warnings, trained, ends)._announced()

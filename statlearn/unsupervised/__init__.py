@@ -1,0 +1,1 @@
+"""Structure in columns that have no response: clusters, components and dependencies."""
