@@ -4,10 +4,10 @@ import argparse
 import re
 import sys
 
-from benchmarks import penalised, regression, selection
+from benchmarks import learners, penalised, regression, selection
 from benchmarks.harness import run
 
-GROUPS = {"regression": regression, "penalised": penalised, "selection": selection}
+GROUPS = {"regression": regression, "penalised": penalised, "selection": selection, "learners": learners}
 
 
 def shown(seconds):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import statlearn as sl
 
@@ -22,7 +23,17 @@ MODELS = {
     "cv_glmnet": (partial(sl.cv_glmnet, family="binomial", folds="fold", **TIGHT), "event", {}),
     "regsubsets": (partial(sl.regsubsets, nvmax=3, criterion="adjr2"), "y", {}),
     "step": (lambda *given, **named: sl.step(sl.lm(*given, **named), k=0), "y", {}),
+    "tree": (sl.tree, "y", {}),
+    "tree of classes": (partial(sl.tree, max_leaves=4), "grade", {}),
+    "forest": (partial(sl.random_forest, ntree=10), "event", {"type": "probs"}),
+    "svm": (sl.svm, "grade", {}),
+    "svm regression": (partial(sl.svm, tolerance=1e-8), "y", {}),
+    "naive_bayes": (sl.naive_bayes, "grade", {"type": "probs"}),
+    "neural_net": (partial(sl.neural_net, hidden=3, learning_rate=0.05, tol=0.01), "event", {"type": "probs"}),
+    "learner": (partial(sl.learner, Ridge()), "y", {}),
+    "gradient_descent": (partial(sl.gradient_descent, family="poisson"), "visits", {}),
 }
+WITHOUT_WEIGHTS = {"forest", "svm", "svm regression", "naive_bayes", "neural_net"}
 
 
 @pytest.fixture
@@ -37,6 +48,7 @@ def model(request):
     def fit(data, right=RIGHT, **named):
         return fitter(f"{response} ~ {right}", data, **named)
 
+    fit.name = request.param
     fit.predict = lambda fitted, *new, **named: fitted.predict(*new, **options, **named)
     return fit
 
@@ -76,12 +88,23 @@ def test_later_edits_to_the_data_do_not_reach_the_fit(model, data):
 
 
 def test_row_order_does_not_matter(model, data):
+    if model.name == "forest":
+        pytest.skip("a seed draws other resamples from other orders")
     same(model.predict(model(data.sample(frac=1, random_state=0)), data), model.predict(model(data), data), 1e-5)
 
 
 def test_whole_number_weights_equal_repeated_rows(model, data):
     repeated = data.loc[data.index.repeat(data.w)]
-    same(model(data, weights="w").coef(), model(repeated).coef(), 1e-5)
+    if model.name in WITHOUT_WEIGHTS:
+        with pytest.raises(TypeError, match="weights"):
+            model(data, weights="w")
+    elif hasattr(model(data), "coef"):
+        same(model(data, weights="w").coef(), model(repeated).coef(), 1e-5)
+    else:
+        # A tree's least sizes count rows, as rpart's do.
+        sizes = {"minsplit": 2, "max_depth": 2} if model.name.startswith("tree") else {}
+        fits = model(data, weights="w", **sizes), model(repeated, **sizes)
+        same(*(model.predict(fit, data) for fit in fits), 1e-5)
 
 
 def test_an_incomplete_row_is_dropped_in_fitting_and_missing_in_prediction(model, data):

@@ -64,7 +64,10 @@ def graph_plot(ax: Any, names: Sequence[str], partial: Matrix) -> Any:
     places = np.column_stack([np.cos(angles), np.sin(angles)])
     for i, j in zip(*np.nonzero(np.triu(partial, 1)), strict=True):
         size, is_positive = abs(partial[i, j]), partial[i, j] > 0
-        style = {"color": BLUE if is_positive else VERMILION, "linestyle": "-" if is_positive else (0, (2, 1))}
+        style: dict[str, Any] = {
+            "color": BLUE if is_positive else VERMILION,
+            "linestyle": "-" if is_positive else (0, (2, 1)),
+        }
         ax.plot(*places[[i, j]].T, linewidth=0.3 + 7 * size, alpha=min(0.2 + 2 * size, 0.9), **style)
     ax.scatter(*places.T, s=min(2500 / len(names), 110), color="white", edgecolors="black", zorder=3)
     for name, angle, (x, y) in zip(names, np.degrees(angles), places, strict=True):

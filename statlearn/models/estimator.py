@@ -76,14 +76,15 @@ class FormulaEstimator(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         for name in ("feature_names_in_", "n_features_in_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         frame, arguments = self._named(X), dict(self._params)
         if len(y) != len(frame):
             raise DataError(f"y has {count(len(y), 'value')}, and X has {count(len(frame), 'row')}.")
         tree = parse_formula(arguments.pop("formula"))
         # The response may still be among the columns, where a dot would take it for a predictor.
         leaks = set(() if tree.left is None else names_in(tree.left)) - set(names_in(tree.right))
-        leaks = leaks if DOT.id in names_in(tree.right) or tree.right == DOT else set()
+        leaks = leaks if DOT.id in names_in(tree.right) else set()
         recipe = self._template.recipe
         table = recipe.moved_to(frame.drop(columns=list(leaks), errors="ignore").assign(**{_RESPONSE: y}))
         if sample_weight is not None:

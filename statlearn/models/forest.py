@@ -88,7 +88,7 @@ class Forest(Learner):
         return "error rate" if self._classifies else "mean squared error"
 
     def _complexity(self) -> tuple[str, float]:
-        return "leaves per tree", float(np.mean([member.tree_.n_leaves for member in self._trained.estimator]))
+        return "leaves", sum(member.tree_.n_leaves for member in self._trained.estimator)
 
     def _description(self) -> list[str]:
         error, variance = self.oob_error, self._observed.y.var()

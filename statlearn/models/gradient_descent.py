@@ -1,7 +1,7 @@
 """Generalised linear models by gradient descent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from statlearn.formula.frame import Frame, learn
 from statlearn.formula.request import bind
 from statlearn.formula.response import family_response
 from statlearn.inference.diagnosis import diagnose
+from statlearn.inference.prediction import linear_predictor
 from statlearn.inference.regression import Regression
 from statlearn.models.fit import Fit
 from statlearn.models.recipe import Recipe
 from statlearn.models.settings import positive, random_state, whole
 from statlearn.models.supervised import as_probabilities
-from statlearn.solvers.descent import Descent, descend
+from statlearn.solvers.descent import ALIASED, Descent, descend
 from statlearn.solvers.glm import refit
 from statlearn.solvers.newton import Problem
 from statlearn.threads import serial_blas
@@ -36,6 +37,7 @@ class GradientDescent(Fit):
 
     family: Family
     _descent: Descent
+    _aliasing: Regression | None  # the same coefficients, where some rows' predictions may not be estimable
 
     @property
     def _family(self) -> Family:
@@ -57,6 +59,8 @@ class GradientDescent(Fit):
         return pd.Series(beta, self._blueprint.names)
 
     def _predictor(self, new: NewRows) -> Vector:
+        if self._aliasing is not None:
+            return linear_predictor(self._aliasing, new)
         return new.design.dot(self._descent.beta) + (0 if new.offset is None else new.offset)
 
     def _means(self, new: NewRows) -> Matrix:
@@ -100,11 +104,15 @@ class GradientDescent(Fit):
         return [*super()._blocks(), "", Heading("Coefficients:"), values, "", Note(self._progress())]
 
 
-def _troubles(frame: Frame, problem: Problem, descent: Descent) -> tuple[str, ...]:
-    notes = []
-    if descent.is_flat or len(descent.aliased) or not descent.converged:
-        # Descent cannot tell separation from slowness, and the scoring loop can.
-        notes = diagnose(Regression(frame, problem, refit(problem, tol=1e-7), 1e-7))
+def _second_opinion(frame: Frame, problem: Problem, descent: Descent) -> Regression | None:
+    """Descent cannot tell separation from slowness, and the scoring loop can, so it is asked if anything is amiss."""
+    if descent.converged and not descent.is_flat and not len(descent.aliased):
+        return None
+    return Regression(frame, problem, refit(problem, tol=ALIASED), ALIASED)
+
+
+def _troubles(descent: Descent, opinion: Regression | None) -> tuple[str, ...]:
+    notes = [] if opinion is None else diagnose(opinion)
     if not descent.converged:
         losses = descent.losses
         advice = (
@@ -173,5 +181,8 @@ def gradient_descent(
         tol=tol,
         seed=seed,
     )
-    warnings = _troubles(frame, problem, descent)
-    return GradientDescent(recipe, frame, outcome, observed, warnings, chosen, descent)._announced()
+    opinion, aliasing = _second_opinion(frame, problem, descent), None
+    if opinion is not None and len(descent.aliased):
+        aliasing = replace(opinion, solution=replace(opinion.solution, beta=descent.beta))
+    warnings = _troubles(descent, opinion)
+    return GradientDescent(recipe, frame, outcome, observed, warnings, chosen, descent, aliasing)._announced()

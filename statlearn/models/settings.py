@@ -31,6 +31,6 @@ def switch(name: str, value: Any) -> bool:
 
 def random_state(seed: Any) -> int:
     """Any seed that the folds take, as one that numpy takes."""
-    if not isinstance(seed, int | np.integer) or not abs(seed) < 2**31:
+    if not isinstance(seed, int | np.integer) or not abs(int(seed)) < 2**31:
         raise ValueError(f"seed={seed!r} is not a whole number smaller than 2^31.")
     return int(seed) % 2**32

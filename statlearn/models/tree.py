@@ -10,7 +10,7 @@ import pandas as pd
 from statlearn.arrays import Index, Matrix
 from statlearn.display.document import Block, Grid
 from statlearn.display.learner_plots import tree_plot
-from statlearn.display.numbers import format_general, format_number
+from statlearn.display.numbers import format_general
 from statlearn.display.result import TableResult
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.request import bind
@@ -23,6 +23,16 @@ from statlearn.solvers.pruning import pruned_ends
 
 _DEEPEST = 30  # as in rpart, whose node numbers double with each level
 _MOST_LEAVES_DRAWN = 16
+
+
+def _threshold_text(value: float, size: float) -> str:
+    """With no digits that are only the noise of single precision in a number of this size.
+
+    >>> _threshold_text(0.055500001, 0.0555), _threshold_text(1234567.5, 1234567.5)
+    ('0.0555', '1234567.5')
+    """
+    digits = next((n for n in range(1, 15) if abs(float(f"{value:.{n}g}") - value) <= 2**-23 * size), 15)
+    return f"{float(f'{value:.{digits}g}'):.15g}"
 
 
 @dataclass(frozen=True)
@@ -61,8 +71,7 @@ class Tree(Learner):
         label, *others = blueprint.terms.terms[number]
         if others or label not in blueprint.factors:
             centre, spread = np.take(scaling.centre, column), np.take(scaling.spread, column)
-            # Digits beyond single precision are noise, but those of a shift that was taken out first are not.
-            shown = format_number(float(f"{cut * spread:.7g}") + centre, 15)
+            shown = _threshold_text(cut * spread + centre, abs(cut * spread))
             return f"{self.features[column]} <= {shown}", f"{self.features[column]} > {shown}"
         factor = blueprint.factors[label]
         codes = factor.coding.rows(np.arange(len(factor.levels)))[:, column - sum(blueprint.widths[:number])]
@@ -206,7 +215,12 @@ def tree(
     Regression, on 392 rows and 2 terms.
     A tree of depth 2, with 3 leaves.
     <BLANKLINE>
-    node) split ...
+    node) split              n prediction
+    1) root                392      23.45
+      2) weight <= 2764.5  191      29.42
+        4) year <= 77.5 *  100      26.14
+        5) year > 77.5 *    91      33.02
+      3) weight > 2764.5 * 201      17.77
     * marks a leaf.
     """
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor

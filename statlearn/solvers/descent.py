@@ -15,6 +15,7 @@ from statlearn.solvers.least_squares import least_squares
 from statlearn.solvers.newton import Problem
 from statlearn.threads import spans
 
+ALIASED = 1e-7  # lm's tol
 _FIRST_RATE, _GROWTH = 0.5, 1.2
 _FLAT = 1e-4  # a curvature that has fallen below this means that estimates may be running away
 
@@ -61,7 +62,7 @@ def _flat_start(problem: Problem) -> tuple[Vector, Matrix, Vector]:
     eta = np.full(n, level[0] - (0 if problem.offset is None else problem.offset.mean()))
     weights = problem.working(ALL, eta if problem.offset is None else eta + problem.offset).weights
     if weights is not None and np.isfinite(level[0]) and np.isfinite(weights).all():
-        flat = least_squares(problem.design, eta, weights / n)
+        flat = least_squares(problem.design, eta, weights / n, ALIASED)
         if np.isfinite(problem.working(ALL, problem.predictor(flat.beta)).total):
             return flat.beta, flat.triangle.root, flat.triangle.aliased
     raise DataError(
@@ -75,7 +76,7 @@ def descend(
     problem: Problem, learning_rate: float | None, batch_size: int | None, epochs: int, tol: float | None, seed: int
 ) -> Descent:
     """A given rate on whole batches stays fixed. Otherwise an epoch that raises the loss is undone and halves the rate,
-    and one that lowers it lets the rate grow, though not past a given one.
+    and one that lowers it lets the rate adapt, though not past a given one.
     """
     problem = problem.weighted_rows()
     if problem.weights is not None:
@@ -106,8 +107,12 @@ def descend(
         is_tied = abs(trial_loss - loss) <= 1e-13 * loss
         is_better = trial_downhill @ trial_downhill < downhill @ downhill if is_tied else trial_loss < loss
         if is_better or (learning_rate is not None and size == n):
+            turn = downhill - trial_downhill
+            if learning_rate is None and size == n and turn @ downhill > 0:
+                rate *= (turn @ downhill) / (turn @ turn)  # Barzilai and Borwein: 1 over the curvature just met
+            else:
+                rate = min(rate * _GROWTH, learning_rate or np.inf)
             point, loss, downhill = trial, trial_loss, trial_downhill
-            rate = min(rate * _GROWTH, learning_rate or np.inf)
         else:
             rate /= 2
         losses.append(loss)

@@ -10,7 +10,7 @@ from statlearn.arrays import Matrix, Vector
 from statlearn.display.component_plots import graph_plot
 from statlearn.display.document import Block
 from statlearn.display.tables import frame_grid
-from statlearn.errors import DataError, count, listing, warn
+from statlearn.errors import DataError, count, listing, one_of, warn
 from statlearn.folds import Plan
 from statlearn.formula.request import bind
 from statlearn.losses import Loss
@@ -19,12 +19,13 @@ from statlearn.models.learner import complaints
 from statlearn.models.recipe import Recipe
 from statlearn.models.settings import positive
 from statlearn.resampling.scheme import Scheme
-from statlearn.resampling.scores import pool_rows
+from statlearn.resampling.scores import one_se_index, pool_rows
 from statlearn.threads import serial_blas
 from statlearn.unsupervised.points import Points, Unsupervised, read_points
 
 _LAMBDAS, _SMALLEST_SHARE = 25, 0.001
 _RISES_BEFORE_STOPPING = 3
+_DEVIANCE = Loss("deviance")
 
 
 def _precision(correlations: Matrix, strength: float) -> tuple[Matrix | None, bool]:
@@ -63,7 +64,7 @@ def _cross_validated(x: Matrix, plan: Plan, lambdas: Vector) -> pd.DataFrame:
         for (repeat, test, _, held, spread), precision in zip(folds, precisions, strict=True):
             volume = 2 * np.log(spread).sum() - np.linalg.slogdet(np.asarray(precision))[1]
             losses[0, repeat, test] = ((held @ precision) * held).sum(axis=1) + volume
-        estimate, error = pool_rows(Loss("deviance"), plan, losses, (plan.labels >= 0).astype(float)).summary()
+        estimate, error = pool_rows(_DEVIANCE, plan, losses, (plan.labels >= 0).astype(float)).summary()
         rows.append((estimate[0], error[0]))
         if len(rows) - 1 - np.argmin([own[0] for own in rows]) >= _RISES_BEFORE_STOPPING:
             break
@@ -140,7 +141,7 @@ def dependency_graph(
     formula: str,
     data: Any = None,
     *,
-    lambda_: float | None = None,
+    lambda_: float | str = "lambda.1se",
     folds: Any = 10,
     groups: Any = None,
     seed: int = 1,
@@ -149,7 +150,8 @@ def dependency_graph(
 ) -> DependencyGraph:
     """The graphical lasso on the columns' correlations. A larger `lambda_` leaves fewer edges.
 
-    By default `lambda_` is the one with the best held-out likelihood; `folds`, `groups` and `seed` are those of `cv`.
+    "lambda.min" takes the one with the best held-out likelihood, and "lambda.1se" the largest within a standard error
+    of that. `folds`, `groups` and `seed` are those of `cv`.
 
     >>> from statlearn import dataset
     >>> dependency_graph("~ .", dataset("usarrests"), lambda_=0.5).table[["from", "to"]]
@@ -163,11 +165,14 @@ def dependency_graph(
     if len(points.names) < 2:
         raise DataError(f"A graph needs at least two columns, and the formula has only {points.names[0]}.")
     correlations, curve, choice = _correlations(points.scaled), None, ""
-    if lambda_ is None:
+    if isinstance(lambda_, str):
+        one_of("lambda_", lambda_, ("lambda.1se", "lambda.min"))
         plan = _plan(points, Scheme.of(request.table, folds, 1, None, groups, seed))
         largest = max(np.abs(np.triu(correlations, 1)).max(), _SMALLEST_SHARE)  # which leaves no edge
         curve = _cross_validated(points.original, plan, largest * np.geomspace(1, _SMALLEST_SHARE, _LAMBDAS))
-        strength, choice = float(curve["cv"].idxmin()), f", chosen by {plan.description}"
+        errors = curve["se"].to_numpy() * (lambda_ == "lambda.1se")
+        strength = float(curve.index[one_se_index(curve["cv"].to_numpy(), errors, _DEVIANCE)])
+        choice = f" ({lambda_}; {plan.description})"
     elif groups is not None or not (isinstance(folds, int) and folds == 10):
         raise ValueError("folds and groups are for choosing lambda_, which is given. Leave out one or the other.")
     else:
