@@ -190,6 +190,13 @@ def test_calibration_keeps_the_machines_own_classes_and_is_right_on_average():
     close(fit.predict(type="probs")["TRUE"], 1 / (1 + np.exp(1 - 2 * data.x)), atol=0.08)
 
 
+def test_an_svms_probabilities_pass_through_even_odds_between_two_of_three_classes(iris):
+    fit = sl.svm("Species ~ Petal.Length", iris)
+    probabilities = fit.predict({"Petal.Length": np.linspace(4, 6, 400)}, type="probs")["virginica"]
+    assert probabilities.iloc[0] < 0.05 < 0.95 < probabilities.iloc[-1]
+    assert probabilities.diff().abs().max() < 0.02
+
+
 def test_a_constant_column_leaves_the_others_scaled(cars):
     plain, padded = (
         sl.svm(f"mpg ~ weight + {right}", cars.assign(k=5.0), gamma=0.5, tolerance=1e-8)

@@ -35,14 +35,15 @@ def biplot(
             ax.annotate(
                 shortened(row, 20), place, (0, 2), textcoords="offset points", ha="center", fontsize=7, color=BLUE
             )
-    reach = np.quantile(np.hypot(*scores.T), 0.95) or 1
+    reach = 0.75 * np.hypot(*scores.T).max() or 1
     tips = loadings[shown] * 0.9 * reach / lengths.max()
     texts = tips * 1.04
     for side in (tips[:, 0] < 0, tips[:, 0] >= 0):
         if side.any():
-            texts[side, 1] = spread_apart(texts[side, 1], 0.045 * max(np.ptp(scores, axis=0).max(), reach))
+            texts[side, 1] = spread_apart(texts[side, 1], 0.035 * max(np.ptp(scores, axis=0).max(), reach))
     for j, tip, place in zip(shown, tips, texts, strict=True):
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": VERMILION, "shrinkA": 0, "shrinkB": 0})
+        ax.plot(*np.column_stack([tip, place]), color=GREY, linewidth=0.5)
         ax.text(*place, shortened(names[j], 20), color=VERMILION, va="center", ha="left" if tip[0] >= 0 else "right")
     ax.update_datalim(texts * [1.3, 1.05])
     ax.axhline(0, color=GREY, linewidth=0.5)
@@ -50,6 +51,13 @@ def biplot(
     ax.set_aspect("equal", "datalim")
     ax.autoscale_view()
     return ax
+
+
+def _bowed(start: Vector, end: Vector) -> Matrix:
+    """A curve between two points on the unit circle, bent inwards so that it clears the points between them."""
+    along, gap = np.linspace(0, 1, 25)[:, None], np.hypot(*(end - start))
+    control = (start + end) / 2 * max(0.8 - 0.5 * gap, 0)
+    return (1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end
 
 
 def graph_plot(ax: Any, names: Sequence[str], partial: Matrix) -> Any:
@@ -68,7 +76,7 @@ def graph_plot(ax: Any, names: Sequence[str], partial: Matrix) -> Any:
             "color": BLUE if is_positive else VERMILION,
             "linestyle": "-" if is_positive else (0, (2, 1)),
         }
-        ax.plot(*places[[i, j]].T, linewidth=0.3 + 7 * size, alpha=min(0.2 + 2 * size, 0.9), **style)
+        ax.plot(*_bowed(places[i], places[j]).T, linewidth=0.3 + 7 * size, alpha=min(0.3 + 2 * size, 0.9), **style)
     ax.scatter(*places.T, s=min(2500 / len(names), 110), color="white", edgecolors="black", zorder=3)
     for name, angle, (x, y) in zip(names, np.degrees(angles), places, strict=True):
         style = {"ha": "center" if abs(x) < 0.1 else "left" if x > 0 else "right"}

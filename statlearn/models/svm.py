@@ -105,7 +105,9 @@ def svm(
     >>> len(fit.index), round(fit.score(loss="zero_one"), 3)
     (51, 0.027)
     """
-    from sklearn.svm import SVC, SVR
+    from sklearn.svm import SVR
+
+    from statlearn.models.margins import MarginSVC
 
     one_of("kernel", kernel, _KERNELS)
     for name, is_given in {"gamma": gamma is not None, "degree": degree != 3, "coef0": coef0 != 0}.items():
@@ -127,7 +129,9 @@ def svm(
     elif epsilon != 0.1:
         raise ValueError(f"epsilon is for regression, and the response {outcome.label} holds classes. Leave it out.")
     else:
-        estimator = _calibrated(SVC(**settings), outcome, observed, random_state(seed))
+        estimator = _calibrated(
+            MarginSVC(decision_function_shape="ovo", **settings), outcome, observed, random_state(seed)
+        )
     columns, response = Scaling(), Scaling()
     if switch("scale", scale):
         columns, response = Scaling.standard(x, from_factors(frame.blueprint)), Scaling.standard(observed.y)

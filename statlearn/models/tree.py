@@ -157,6 +157,9 @@ class Tree(Learner):
         ]
         return ["", Grid(list(table.columns), cells, left_aligned=[0]), "* marks a leaf."]
 
+    def __repr__(self) -> str:
+        return super().__repr__().replace("\xa0", " ")
+
     def plot(self, ax: Any = None) -> Any:
         """The tree, as deep as leaves room to read it."""
         nodes, cut = self._nodes, max(len(node.conditions) for node in self._nodes)

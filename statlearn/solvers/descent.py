@@ -67,7 +67,7 @@ def _flat_start(problem: Problem) -> tuple[Vector, Matrix, Vector]:
             return flat.beta, flat.triangle.root, flat.triangle.aliased
     raise DataError(
         f"Gradient descent starts at the mean response, {problem.mean_response():g}, which the {family.link.name} link "
-        "cannot give for every row. Use another link, or glm."
+        "cannot give for every row. Check that the response varies, or use another link or glm."
     )
 
 
