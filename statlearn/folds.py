@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from statlearn.arguments import whole
 from statlearn.arrays import Index
 from statlearn.errors import count
 from statlearn.rng import Stream
@@ -51,7 +52,7 @@ def forward(folds: int = 5, time: str | None = None) -> Forward:
     """
     if not isinstance(time, str | None):
         raise TypeError("time must name a column of the data.")
-    return Forward(_whole(folds, "folds", 1), time)
+    return Forward(whole("folds", folds, 1), time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +90,6 @@ class Plan:
 
     def split_name(self, repeat: int, fold: int) -> str:
         return f"fold {self.names[fold]}" + (f" of repeat {repeat + 1}" if len(self.labels) > 1 else "")
-
-
-def _whole(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        share = (
-            f" For one validation set, write folds=holdout({value})."
-            if isinstance(value, float) and 0 < value < 1
-            else ""
-        )
-        raise ValueError(f"{name}={value!r} is not a whole number from {least} up.{share}")
-    return int(value)
 
 
 def shuffled(stream: Stream, units: int, strata: Index | None) -> Index:
@@ -173,7 +163,11 @@ def random_plan(n: int, folds: Any, repeats: int, seed: int, strata: Index | Non
     elif folds == "loo":
         labels, number, description = [np.arange(units)], units, f"leave one {unit} out"
     else:
-        number = _whole(folds, "folds", 2)
+        if isinstance(folds, float) and 0 < folds < 1:
+            raise ValueError(
+                f"folds={folds} is no number of folds. For one validation set, write folds=holdout({folds})."
+            )
+        number = whole("folds", folds, 2)
         if number > units:
             raise ValueError(f'folds={number} is more than the {count(units, unit)}. Use fewer, or folds="loo".')
         stream = Stream(seed)
@@ -195,7 +189,7 @@ def check_scheme(folds: Any, repeats: Any, stratified: bool, grouped: bool) -> N
     """Refuse options that the kind of folds would ignore."""
     is_loo = isinstance(folds, str) and folds == "loo"
     is_random = isinstance(folds, Holdout) or (np.ndim(folds) == 0 and not isinstance(folds, str | Forward))
-    given = {"repeats": _whole(repeats, "repeats", 1) > 1, "strata": stratified, "groups": grouped and not is_loo}
+    given = {"repeats": whole("repeats", repeats, 1) > 1, "strata": stratified, "groups": grouped and not is_loo}
     for name in given:
         if given[name] and not is_random:
             raise ValueError(f"{name}= needs folds that are drawn at random: a number of folds, or holdout().")

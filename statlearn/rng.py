@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from statlearn.arguments import random_state
 from statlearn.arrays import Index, Vector
 
 # Past this many draws, loading the compiled loop costs less than running it in Python.
@@ -69,9 +70,7 @@ class Stream:
     """
 
     def __init__(self, seed: int) -> None:
-        if not isinstance(seed, int | np.integer) or not abs(seed) < 2**31:
-            raise ValueError(f"seed={seed!r} is not a whole number smaller than 2^31.")
-        words, word = [], int(seed)
+        words, word = [], random_state(seed)
         for _ in range(51 + 624):
             words.append(word := (69069 * word + 1) & 0xFFFFFFFF)
         self._bits = np.random.MT19937(0)

@@ -181,3 +181,11 @@ def test_split_deals_every_row_once_and_keeps_groups_whole(mixed):
 def test_bad_options_say_what_is_allowed(mixed, options, words):
     with pytest.raises(ValueError, match=words):
         sl.cv(sl.lm("y ~ x", mixed), **options)
+
+
+@pytest.mark.filterwarnings("ignore::statlearn.StatlearnWarning")
+def test_a_class_that_the_training_rows_lack_has_no_probability(mixed):
+    data = mixed.assign(kind=["a", *np.where(mixed.flag[1:], "b", "c")])
+    for fit in (sl.multinom("kind ~ z", data), sl.glmnet("kind ~ z", data, "multinomial", lambda_=0.1)):
+        first = sl.cv(fit, 4).predictions.iloc[0]
+        assert first["a"] == 0 and first.sum() == pytest.approx(1)

@@ -104,7 +104,7 @@ def test_text_levels_sort_as_in_r():
         "f",
         "Z",
     ]
-    assert columns("~ 0 + g", {"g": words[::-1] * 2}) == ["g" + word for word in words]
+    assert columns("~ 0 + factor(g)", {"g": words[::-1]}) == ["factor(g)" + word for word in words]
 
 
 def test_long_identifiers_keep_their_own_levels():

@@ -18,12 +18,18 @@ def _floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
+def without_dictionary(column: Any) -> Any:
+    """An unordered Arrow dictionary is only a way to store values, in an order that follows the rows'."""
+    is_storage = str(column.type).startswith("dictionary") and not column.type.ordered
+    return column.cast(column.type.value_type) if is_storage else column
+
+
 def column_value(name: str, column: pd.Series) -> Value:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind == "f":
         return np.asarray(column.to_numpy(), float)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        return column_value(name, column.array.__arrow_array__().to_pandas())
+        return column_value(name, without_dictionary(column.array.__arrow_array__()).to_pandas())
     if isinstance(dtype, pd.CategoricalDtype):
         labels = [label_of(level) for level in dtype.categories.tolist()]
         return labelled(column.array.codes.astype(np.int32), labels, ordered=bool(dtype.ordered))

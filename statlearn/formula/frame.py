@@ -36,6 +36,9 @@ class Dropped:
     by_column: dict[str, int]
     gaps: dict[str, Mask] = field(default_factory=dict)  # where in the table each was missing
 
+    def notes(self) -> list[str]:
+        return [f"Dropped {self.rows:,} of {self.of:,} rows for missing values in {self.reasons()}."] * bool(self.rows)
+
     def reasons(self) -> str:
         worst_first = sorted(self.by_column.items(), key=lambda item: -item[1])
         return listing((f"{name} ({rows:,})" for name, rows in worst_first), quote=False)

@@ -138,7 +138,7 @@ def misread_text(name: str, factor: Factor, must_be_numbers: bool = False) -> st
         if len(used) <= _LEVELS_EXAMINED
         else np.unique([*used[:20], *used[:: len(used) // _LEVELS_EXAMINED], *used[-20:]])
     )
-    labels = [factor.levels[j] for j in sample]
+    labels = [factor.levels[j] for j in sample.tolist()]
     blanks = [label for label in labels if _NO_VALUE.fullmatch(label.strip())]
     rest = [label for label in labels if label not in blanks]
     as_labels = "" if must_be_numbers else f" If labels are meant, write factor({quote_name(name)})."

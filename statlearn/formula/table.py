@@ -10,7 +10,7 @@ import pandas as pd
 
 from statlearn.arrays import Index, Mask, Matrix
 from statlearn.errors import DataError, count, listing
-from statlearn.formula.columns import column_value, is_series, python_value
+from statlearn.formula.columns import column_value, is_series, python_value, without_dictionary
 from statlearn.formula.values import Value, length, take
 
 # Up to this many columns are read one by one, as views. More are read as one matrix.
@@ -155,6 +155,8 @@ def as_table(data: Any) -> Table:
     if library == "polars" and hasattr(data, "to_pandas") and hasattr(data, "schema"):
         return Table(_from_polars(data))
     if library == "pyarrow" and hasattr(data, "schema"):
+        if not data.schema.pandas_metadata:  # with it, a dictionary was a Categorical, whose order is meant
+            data = type(data).from_arrays(list(map(without_dictionary, data.columns)), names=data.schema.names)
         return Table(data.to_pandas())
     way_out = " Call its .collect() first." if hasattr(data, "collect") else ""
     way_out = " Read a file with pandas.read_csv first." if isinstance(data, str) else way_out

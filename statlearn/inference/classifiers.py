@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.classifier_plots import calibration_plot, roc_plot
 from statlearn.display.document import Block, Heading, Note, Printable
@@ -147,8 +148,7 @@ class Calibration(TableResult):
 
 def calibration(y: Vector, p: Vector, weights: Vector | None, bins: int, notes: list[str]) -> Calibration:
     """The observed rate in bins of about equal size, with Wilson's 95% intervals."""
-    if not isinstance(bins, int | np.integer) or bins < 1:
-        raise ValueError(f"bins={bins!r} is not a whole number from 1 up.")
+    whole("bins", bins)
     counts = trial_counts(weights, len(y))
     codes = np.searchsorted(np.sort(p)[(np.arange(1, bins) * len(p) - 1) // bins], p)
     sizes, predicted, observed = (np.bincount(codes, counts * values).astype(float) for values in (1, p, y))

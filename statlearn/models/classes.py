@@ -52,7 +52,7 @@ class ClassFit(Fit):
 
     @classmethod
     def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
-        fields = (*common, loaded_classes(saved, common[1], common[2].classes))
+        fields: Any = (*common, loaded_classes(saved, common[1], common[2].classes))
         return cls(*fields)
 
     def _estimates(self) -> pd.Series:

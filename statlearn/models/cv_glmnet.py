@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import whole
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.document import Block
 from statlearn.display.path_plots import cv_plot
@@ -94,12 +95,12 @@ class CvGlmnet(Fit):
 
     @classmethod
     def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
-        whole = Glmnet._loaded(saved["glmnet"], loaded_recipe(saved["glmnet_call"], glmnet), *common[1:])
-        curves, columns = tuple(Curve(**curve) for curve in saved["curves"]), sum(whole._blueprint.widths) + 1
-        paths = [loaded_path(path, whole._path.values.shape[1], columns) for path in saved["fold_paths"]]
-        fields = (
+        path_fit = Glmnet._loaded(saved["glmnet"], loaded_recipe(saved["glmnet_call"], glmnet), *common[1:])
+        curves, columns = tuple(Curve(**curve) for curve in saved["curves"]), sum(path_fit._blueprint.widths) + 1
+        paths = [loaded_path(path, path_fit._path.values.shape[1], columns) for path in saved["fold_paths"]]
+        fields: Any = (
             *common,
-            whole,
+            path_fit,
             curves,
             curves[saved["chosen"]],
             Loss(**saved["loss"]),
@@ -219,8 +220,7 @@ class CvGlmnet(Fit):
 
         check_level(level)
         fit = self.glmnet_fit
-        if not isinstance(splits, int | np.integer) or splits < 1:
-            raise ValueError(f"splits={splits!r} is not a whole number from 1 up.")
+        whole("splits", splits)
         if not self.alpha:
             raise ValueError(
                 "Ridge selects no columns, so there is no selection to split for. Use alpha above 0, or lm or glm."
@@ -374,9 +374,9 @@ def cv_glmnet(
         np.array([curve.estimates.flat[best_index(curve.estimates.ravel(), measure)] for curve in curves]), measure
     )
     run, warnings = runs[best], notes[best]
-    whole = Recipe.of(glmnet, request, data, family=family, alpha=alphas[best], **options)
+    path_recipe = Recipe.of(glmnet, request, data, family=family, alpha=alphas[best], **options)
     path_fit = Glmnet(
-        whole,
+        path_recipe,
         frame,
         outcome,
         observed,

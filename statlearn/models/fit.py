@@ -62,7 +62,16 @@ class Fit(Printable):
         positions = self._frame.positions
         if self._search is not None:
             return self._search.held_out(positions[train], positions[test])
-        return self._recipe.held_out(positions[train], positions[test])
+        refit = self._recipe.refit(positions[train])
+        own, classes = refit._predict_means(self._recipe.table.take(positions[test])), self._outcome.classes
+        if self._outcome.kind != "classes" or refit._outcome.classes == classes:
+            return own
+        # The training rows lack a rare class, which then has no probability.
+        means = np.zeros((len(test), len(classes)))
+        means[:, list(map(classes.index, refit._outcome.classes))] = (
+            own if own.ndim > 1 else np.column_stack([1 - own, own])
+        )
+        return means
 
     def _nest(self, label: str | None = None, widths: Sequence[int] = ()) -> Nest | None:
         """A way to all folds' predictions at once: for this model, or for it with a variable cut to each width."""
@@ -349,8 +358,7 @@ class Fit(Printable):
         if references := blueprint.references():
             shown = ", ".join(f"{label} = {level!r}" for label, level in references.items())
             notes.append(f"Reference level{'s' * (len(references) > 1)}: {shown}.")
-        if dropped.rows:
-            notes.append(f"Dropped {dropped.rows:,} of {dropped.of:,} rows for missing values in {dropped.reasons()}.")
+        notes += dropped.notes()
         notes += [self._search.note] if self._search is not None and self._search.note else []
         return (*notes, *(f"Warning: {message}" for message in self._warnings))
 

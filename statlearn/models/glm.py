@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from statlearn.arguments import whole
 from statlearn.arrays import Vector
 from statlearn.display.document import Block
 from statlearn.display.numbers import format_number
@@ -95,8 +96,7 @@ def glm(
     if isinstance(data, str) and not isinstance(family, str):
         raise TypeError(f"The data comes before the family: glm(formula, data, family={data!r}).")
     check_tolerance(tol)
-    if not isinstance(maxit, int | np.integer) or maxit < 1:
-        raise ValueError(f"maxit={maxit!r} is not a whole number of steps from 1 up.")
+    whole("maxit", maxit)
     chosen = find_family(family, link)
     one_of("method", method, ("glm.fit", "firth"))
     if method == "firth" and not (chosen.fixed_dispersion and chosen.is_canonical):

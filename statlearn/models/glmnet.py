@@ -101,7 +101,7 @@ class Glmnet(Fit):
         blueprint, classes = common[1].blueprint, len(common[2].classes) if saved["family"] == "multinomial" else 1
         problem = absent(family=LIKELIHOODS[saved["family"]].name, intercept=blueprint.terms.intercept)
         path = loaded_path(saved["path"], classes, sum(blueprint.widths) + 1)
-        fields = (*common, problem, absent(alpha=saved["alpha"]), path, saved["threshold"])
+        fields: Any = (*common, problem, absent(alpha=saved["alpha"]), path, saved["threshold"])
         return remembering(
             cls(*fields),
             nulldev=saved["nulldev"],

@@ -45,7 +45,7 @@ class RegressionFit(Fit):
 
     @classmethod
     def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
-        fields = (*common, loaded_regression(saved, common[1]))
+        fields: Any = (*common, loaded_regression(saved, common[1]))
         return cls(*fields)
 
     def _regression(self, verb: str) -> Regression:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from statlearn.arguments import whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Printable
 from statlearn.display.result import TableResult
@@ -163,8 +164,7 @@ def boot(
     dtype: float64
     """
     check_fit(fit, "boot")
-    if not isinstance(replicates, int | np.integer) or replicates < 2:
-        raise ValueError(f"replicates={replicates!r} is not a whole number from 2 up.")
+    whole("replicates", replicates, 2)
     try:
         if statistic is not None:
             inspect.signature(statistic).bind(fit)

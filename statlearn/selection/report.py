@@ -35,7 +35,8 @@ def write_report(selection: Any, path: Path, title: str, nested: CrossValidation
         f"{candidate.name}: {(candidate.recipe or candidate.source._recipe).call()}" for candidate in contest.candidates
     ]
     packages = ", ".join(
-        f"{name} {version(name)}" for name in ("statlearn", "numpy", "scipy", "pandas", "patsy", "statsmodels")
+        f"{name} {version(name)}"
+        for name in ("statlearn", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn")
     )
     sections: dict[str, list[Block]] = {
         "The candidates": [

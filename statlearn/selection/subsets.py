@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import whole
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.display.axes import BLUE, VERMILION, prepared
 from statlearn.display.document import Block
@@ -73,7 +74,14 @@ class Subsets(Fit):
     def _loaded(cls, saved: dict[str, Any], *common: Any) -> Self:
         model = loaded_regression(saved["regression"], common[1])
         columns = [places(own, len(model.names)) for own in saved["columns"]]
-        fields = (*common, saved["best_size"], model, columns, loaded_table(saved["table"], "size"), saved["criterion"])
+        fields: Any = (
+            *common,
+            saved["best_size"],
+            model,
+            columns,
+            loaded_table(saved["table"], "size"),
+            saved["criterion"],
+        )
         return cls(*fields)
 
     def _place(self, size: int | None) -> int:
@@ -256,8 +264,7 @@ def regsubsets(
     """
     one_of("method", method, _SEARCHES)
     one_of("criterion", criterion, ("bic", "cp", "adjr2", "cv"))
-    if not isinstance(nvmax, int | np.integer) or nvmax < 1:
-        raise ValueError(f"nvmax={nvmax!r} is not a whole number of columns from 1 up.")
+    whole("nvmax", nvmax)
     request = bind(formula, data, weights, offset, subset, na_action, contrasts)
     scheme = Scheme.of(request.table, folds, repeats, strata, groups, seed)
     if criterion != "cv" and (scheme.columns or loss is not None or (scheme.folds, repeats) != (10, 1)):
