@@ -1,5 +1,6 @@
 """Names for the kinds of array that pass between packages."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,10 @@ Rows = slice | Index
 
 ALL = slice(None)
 EPSILON = float(np.finfo(float).eps)
+
+
+def quantiles_by_rank(ranked: Callable[[Index], Vector], size: int, shares: Vector) -> Vector:
+    """R's default quantiles, from a function that gives the values at some places in sorted order."""
+    at = shares * (size - 1)
+    below, above = np.split(ranked(np.append(np.floor(at), np.ceil(at)).astype(np.intp)), 2)
+    return below + (at % 1) * (above - below)

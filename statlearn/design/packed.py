@@ -51,6 +51,11 @@ class Sums:
         half = self.gram + shift[:, None] * self.gram[:1]
         return half + half[:, :1] * shift
 
+    def __add__(self, other: "Sums") -> "Sums":
+        """With the sums of other rows of the same columns."""
+        gram = self.gram + other.gram_about(self.centre) if self.gram.shape[0] == len(self.centre) else self.gram
+        return Sums(gram, self.score + other.score_about(self.centre), self.total + other.total, self.centre)
+
 
 def _numeric_parts(term: Term) -> list[Numeric]:
     return [part for part in term if isinstance(part, Numeric)]

@@ -21,7 +21,7 @@ from statlearn.formula.misread import doubtful_levels, misread_text, shifted_col
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.request import Request, bind
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, deparse, names_in
+from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.table import FEW_COLUMNS, Table
 from statlearn.formula.terms import Terms, expand
 from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, missing, raw, take
@@ -103,7 +103,7 @@ def _subset_rows(request: Request) -> Index | None:
     return np.repeat(np.arange(len(uses)), np.nan_to_num(uses, nan=1).astype(np.intp))  # unknown counts as incomplete
 
 
-def _runs(terms: Terms, table: Table) -> dict[int, int]:
+def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
     if len(terms.terms) <= FEW_COLUMNS:
         return {}
     numeric = table.plain_numbers
@@ -120,17 +120,22 @@ def _runs(terms: Terms, table: Table) -> dict[int, int]:
 def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Dropped]:
     rows, incomplete, size = _subset_rows(request), screen.incomplete(), len(request.table)
     offered = size if rows is None else len(rows)
-    if not offered:
-        raise DataError("subset leaves no rows." if size else "The data has no rows.")
     by_column = {
         name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))
     }
     if incomplete is not None and by_column:
         rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
-    dropped = Dropped(0 if rows is None else offered - len(rows), offered, by_column, screen.gaps)
-    if dropped.rows == offered:
+    if screen.faults:
+        screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
+    return rows, Dropped(0 if rows is None else offered - len(rows), offered, by_column, screen.gaps)
+
+
+def check_rows_remain(request: Request, dropped: Dropped) -> None:
+    if not dropped.of:
+        raise DataError("The data has no rows." if request.subset is None else "subset leaves no rows.")
+    if dropped.rows == dropped.of:
         raise TermError(
-            f"None of the {offered:,} rows is complete. Missing values: {dropped.reasons()}. "
+            f"None of the {dropped.of:,} rows is complete. Missing values: {dropped.reasons()}. "
             "Fill them in, or leave the column out."
         )
     if dropped.rows and request.na_action == "fail":
@@ -138,9 +143,6 @@ def _complete_rows(request: Request, screen: Screen) -> tuple[Index | None, Drop
             f"{count(dropped.rows, 'row')} with missing values, in {dropped.reasons()}. "
             'na_action="omit" leaves them out.'
         )
-    if screen.faults:
-        screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
-    return rows, dropped
 
 
 def _label(key: str, table: Table) -> str:
@@ -165,12 +167,13 @@ def _chosen_contrasts(request: Request, factors: Mapping[str, Any]) -> dict[str,
 
 
 def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Factor]:
+    """Each factor with just its used levels, and no rows."""
     factors = {}
     for label, value in values.items():
         if isinstance(value, Logical):  # as in R, both levels count, whether or not they occur
-            factors[label] = as_factor(value)
+            factors[label] = as_factor(take(value, slice(0)))
         elif isinstance(value, Factor):
-            factors[label] = value.recoded(value.used_levels())
+            factors[label] = replace(value, codes=value.codes[:0]).recoded(value.used_levels())
             if len(factors[label].levels) < 2:
                 where = " in the complete rows" if dropped.rows else ""
                 raise TermError(
@@ -187,12 +190,12 @@ def _levels(label: str, factor: Factor, chosen: Any) -> Levels:
         raise FormulaError(f"{label} cannot be coded: {problem}") from None
 
 
-def _check_reading(request: Request, terms: Terms, values: Mapping[Any, Value], response: Value | None) -> list[str]:
-    """Refuse columns that were read from their file wrongly. Returns warnings for those that only may have been."""
+def check_reading(request: Request, terms: Terms, values: Mapping[Any, Value], response: Value | None) -> None:
+    """Refuse columns that were read from their file wrongly, and warn of those that only may have been."""
     table = request.table
     notes: list[str | None] = []
     if table.closed:  # a refit on some rows: the whole table has passed
-        return []
+        return
     if (shifted := shifted_columns(table.frame)) is not None:
         raise DataError(shifted)
     unnamed = [name for name in table.names[:1] + table.names[-1:] if re.fullmatch(r"Unnamed: \d+", name)]
@@ -209,31 +212,51 @@ def _check_reading(request: Request, terms: Terms, values: Mapping[Any, Value], 
         if (problem := misread_text(terms.response.key, response)) is not None:
             raise TermError(problem)
         notes.append(doubtful_levels(terms.response.key, response.used_levels()))
-    return [note for note in notes if note]
+    for note in filter(None, notes):
+        warn(note)
 
 
-def checked_weights(weights: Vector, index: pd.Index) -> Vector:
+def refuse_negative_weights(weights: Vector, index: pd.Index) -> None:
     negative = np.flatnonzero(weights < 0)
     if len(negative):
         raise DataError(
             f"weights are negative in {count(len(negative), 'row')}, first {weights[negative[0]]:g} in row "
             f"{index[negative[:1]].tolist()[0]!r}. Each must be zero or more."
         )
-    if not weights.any():
+
+
+def refuse_no_weight(total: float) -> None:
+    if not total:
         raise DataError("weights are zero in every row, which leaves nothing to fit.")
-    return weights
 
 
-def learn(request: Request) -> Frame:
-    table = request.table
-    terms = expand(request.formula, table.names if table.has_columns else None)
-    runs, screen = _runs(terms, table), Screen(Evaluator(table))
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """What the formula and the arguments come to in the complete rows."""
+
+    values: dict[Any, Value]
+    response: Value | None
+    weights: Vector | None
+    offset: Vector | None
+    rows: Index | None
+    dropped: Dropped
+
+    def frame(self, request: Request, blueprint: Blueprint) -> Frame:
+        factors = {label: levels.known(self.values[label]) for label, levels in blueprint.factors.items()}
+        design = blueprint.design(self.values | factors, self.dropped.of - self.dropped.rows)
+        return Frame(request, blueprint, design, self.response, self.weights, self.offset, self.rows, self.dropped)
+
+
+def offsets_of(request: Request, terms: Terms) -> tuple[Node, ...]:
+    return terms.offsets + (() if request.offset is None else (request.offset,))
+
+
+def complete_variables(request: Request, terms: Terms, runs: Mapping[int, int], evaluator: Evaluator) -> Variables:
+    table, screen = request.table, Screen(evaluator)
     response = None if terms.response is None else screen.read(deparse(terms.response), terms.response)
     values = read_variables(screen, terms, runs)
-    for note in _check_reading(request, terms, values, response):
-        warn(note)
-    offsets = terms.offsets + (() if request.offset is None else (request.offset,))
-    offset = read_offsets(screen, offsets)
+    check_reading(request, terms, values, response)
+    offset = read_offsets(screen, offsets_of(request, terms))
     weights = None if request.weights is None else read_numbers(screen, "weights", request.weights)
 
     for name in (*request.companions, *(() if request.subset is None else ["(subset)"])):
@@ -248,20 +271,45 @@ def learn(request: Request) -> Frame:
             None if value is None else take(value, rows) for value in (response, offset, weights)
         )
     if weights is not None:
-        weights = checked_weights(weights, table.index if rows is None else table.index.take(rows))
+        refuse_negative_weights(weights, table.index if rows is None else table.index.take(rows))
+    return Variables(values, response, weights, offset, rows, dropped)
 
-    factors = _as_factors(values, dropped)
+
+def draw_up(request: Request, terms: Terms, runs: dict[int, int], memory: Memory, found: Variables) -> Blueprint:
+    """Of the values, this reads only which levels occur and how many columns there are."""
+    check_rows_remain(request, found.dropped)
+    factors = _as_factors(found.values, found.dropped)
     chosen = _chosen_contrasts(request, factors)
     suffixes = {
         label: list(value.names or map(str, range(1, len(value.values) + 1)))
-        for label, value in values.items()
+        for label, value in found.values.items()
         if isinstance(value, Columns) and isinstance(label, str) and len(value.values) != 1
     }
     levels = {label: _levels(label, factor, chosen.get(label)) for label, factor in factors.items()}
-    blueprint = Blueprint(terms, screen.evaluator.memory, levels, suffixes, runs, offsets)
+    blueprint = Blueprint(terms, memory, levels, suffixes, runs, offsets_of(request, terms))
     blueprint.check_width()
-    design = blueprint.design(values | factors, dropped.of - dropped.rows)
-    return Frame(request, blueprint, design, response, weights, offset, rows, dropped)
+    return blueprint
+
+
+def learn(request: Request) -> Frame:
+    table = request.table
+    terms = expand(request.formula, table.names if table.has_columns else None)
+    runs, evaluator = plain_runs(terms, table), Evaluator(table)
+    found = complete_variables(request, terms, runs, evaluator)
+    blueprint = draw_up(request, terms, runs, evaluator.memory, found)
+    if found.weights is not None:
+        refuse_no_weight(found.weights.sum())
+    return found.frame(request, blueprint)
+
+
+def states_to_relearn(blueprint: Blueprint) -> set[str]:
+    """The calls whose knots, bases or statistics other rows would change, while the columns stay."""
+    return {
+        deparse(call)
+        for node in (*blueprint.terms.variables.values(), *blueprint.offsets)
+        for call, what in blueprint.learned_calls(node)
+        if what != "levels" and call.function != "cut"
+    }
 
 
 def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
@@ -271,12 +319,7 @@ def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
     """
     blueprint, table = frame.blueprint, frame.request.table
     nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
-    learned = {
-        deparse(call)
-        for node in nodes
-        for call, what in blueprint.learned_calls(node)
-        if what != "levels" and call.function != "cut"
-    }
+    learned = states_to_relearn(blueprint)
     memory = Memory({key: state for key, state in blueprint.memory.states.items() if key not in learned})
     teacher = Evaluator(table.take(frame.positions[rows]))
     teacher.memory = memory

@@ -12,7 +12,7 @@ from statlearn.errors import DataError, FormulaError, count, listing
 from statlearn.families import Family
 from statlearn.formula.blueprint import read_numbers
 from statlearn.formula.evaluate import Evaluator, kind_of
-from statlearn.formula.frame import Frame, checked_weights
+from statlearn.formula.frame import Frame, refuse_negative_weights
 from statlearn.formula.levels import as_factor, spelled_like
 from statlearn.formula.request import ARGUMENT_COLUMNS
 from statlearn.formula.screening import Screen
@@ -28,6 +28,14 @@ class Observed:
     y: Vector
     weights: Vector | None
     trials: Vector | None = None
+
+    @property
+    def nobs(self) -> int:
+        return len(self.y) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.y) if self.weights is None else self.weights.sum())
 
     def take(self, rows: Index) -> "Observed":
         weights, trials = (None if values is None else values[rows] for values in (self.weights, self.trials))
@@ -104,7 +112,7 @@ def response_of(frame: Frame) -> tuple[str, Value]:
     return deparse(node), frame.response
 
 
-def _binary(label: str, value: Value) -> Outcome:
+def binary_outcome(label: str, value: Value) -> Outcome:
     if isinstance(value, Factor):
         classes = list(value.levels) if len(value.levels) == 2 else value.used_levels()
         if len(classes) != 2:
@@ -133,6 +141,11 @@ def _binary(label: str, value: Value) -> Outcome:
 
 def class_response(frame: Frame) -> tuple[Outcome, Observed]:
     label, value = response_of(frame)
+    outcome = class_outcome(label, value)
+    return outcome, outcome.observe(value, frame.weights)
+
+
+def class_outcome(label: str, value: Value) -> Outcome:
     if isinstance(value, Columns) and len(value.values) > 1:
         raise DataError(
             f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=."
@@ -140,17 +153,20 @@ def class_response(frame: Frame) -> tuple[Outcome, Observed]:
     classes = as_factor(value).used_levels()
     if len(classes) < 2:
         raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")
-    outcome = Outcome(
-        label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value)
-    )
-    return outcome, outcome.observe(value, frame.weights)
+    return Outcome(label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value))
 
 
 def family_response(frame: Frame, family: Family) -> tuple[Outcome, Observed]:
     label, value = response_of(frame)
-    outcome = _binary(label, value) if family.is_binomial else Outcome(label, "numeric")
+    outcome = binary_outcome(label, value) if family.is_binomial else Outcome(label, "numeric")
     observed = outcome.observe(value, frame.weights)
-    y = observed.y
+    check_in_range(label, observed.y, family)
+    if observed.trials is not None and observed.weights is not None and not observed.weights.any():
+        raise DataError(f"The response {label} counts no trials at all.")
+    return outcome, observed
+
+
+def check_in_range(label: str, y: Vector, family: Family) -> None:
     if family.is_count and not family.is_binomial:
         _refuse(label, y, y < 0, "negative", f"The {family.name} family is for counts.")
     elif family.bounds[0] == 0 and not family.is_binomial:
@@ -161,9 +177,6 @@ def family_response(frame: Frame, family: Family) -> tuple[Outcome, Observed]:
             "zero or negative",
             f"The {family.name} family is for positive values; quasipoisson allows zeros.",
         )
-    if observed.trials is not None and observed.weights is not None and not observed.weights.any():
-        raise DataError(f"The response {label} counts no trials at all.")
-    return outcome, observed
 
 
 def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed, Index]:
@@ -181,27 +194,29 @@ def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed,
     incomplete = screen.incomplete()
     screen.refuse_faults(None if incomplete is None else ~incomplete)
     rows = np.arange(len(table)) if incomplete is None else np.flatnonzero(~incomplete)
-    weights = None if weights is None else checked_weights(weights[rows], table.index[rows])
+    if weights is not None:
+        weights = weights[rows]
+        refuse_negative_weights(weights, table.index[rows])
     return outcome.observe(take(value, rows), weights), rows
 
 
-def fraction_warnings(outcome: Outcome, observed: Observed, family: Family) -> list[str]:
+def count_fractions(observed: Observed, family: Family) -> int:
     """A likelihood for counts does not hold for fractions."""
     if not family.fixed_dispersion:
-        return []
+        return 0
     sizes = observed.trials if observed.trials is not None else observed.weights if family.is_binomial else None
     counts = observed.y if sizes is None else observed.y * sizes
-    if fractions := int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum()):
-        way_out = (
-            "Give the numbers of trials as weights=, or use quasibinomial."
-            if family.is_binomial
-            else "Use quasipoisson."
-        )
-        what = f"{outcome.label}{'' if sizes is None else ' times its weight'}"
-        return [
-            (
-                f"{what} is not a whole count in {count(fractions, 'row')}, so the standard errors and AIC may not "
-                f"hold. {way_out}"
-            )
-        ]
-    return []
+    return int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum())
+
+
+def fraction_warnings(outcome: Outcome, observed: Observed, family: Family, rows: int | None = None) -> list[str]:
+    """`rows` is the number of fractions, where they have been counted already."""
+    if not (rows := count_fractions(observed, family) if rows is None else rows):
+        return []
+    what = outcome.label + " times its weight" * (family.is_binomial and observed.weights is not None)
+    way_out = (
+        "Give the numbers of trials as weights=, or use quasibinomial." if family.is_binomial else "Use quasipoisson."
+    )
+    return [
+        f"{what} is not a whole count in {count(rows, 'row')}, so the standard errors and AIC may not hold. {way_out}"
+    ]

@@ -30,6 +30,7 @@ class Table:
     name: str | None = None  # what the caller calls the data
     also_missing: dict[str, Mask] = field(default_factory=dict)  # rows that a search left out, by the column they lack
     settled: dict[str, Any] = field(default_factory=dict)  # what a resample takes as learned, by the text of the call
+    partitioned: Any = None  # a Dask DataFrame, of which `frame` has only the columns
 
     @staticmethod
     def empty() -> "Table":
@@ -101,6 +102,7 @@ class Table:
             self.name,
             self.also_missing,
             self.settled,
+            self.partitioned,
         )
 
     @staticmethod
@@ -137,10 +139,20 @@ class Table:
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ("frame", "extras", "captured", "functions", "has_columns", "closed", "name", "also_missing", "settled")
-        return {**{name: getattr(self, name) for name in kept}, "converted": {}}
+        return {**{name: getattr(self, name) for name in (*kept, "partitioned")}, "converted": {}}
+
+
+def is_partitioned(data: Any) -> bool:
+    """Whether this is a Dask DataFrame, or a table that stands for one."""
+    return data.partitioned is not None if isinstance(data, Table) else hasattr(type(data), "map_partitions")
 
 
 def as_table(data: Any) -> Table:
+    if is_partitioned(data):
+        raise DataError(
+            "This needs the rows in memory. Only lm, glm, glmnet, cv_glmnet, cv and predict work on a Dask DataFrame. "
+            "Call its .compute(), on a .sample() if it is too large."
+        )
     if isinstance(data, Table):
         return data.copy(data.closed)
     if data is None:

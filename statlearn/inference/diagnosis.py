@@ -29,9 +29,9 @@ def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
 
 
 def _separation(model: Regression) -> str:
-    runaway, design = model.solution.runaway, model.problem.design
+    runaway = model.solution.runaway
     assert runaway is not None
-    sizes = np.abs(runaway) * np.sqrt(design.gram().diagonal())
+    sizes = np.abs(runaway) * np.sqrt(model.problem.pooled(lambda part: part.design.gram().diagonal()))
     terms = model.frame.blueprint.terms_of(np.flatnonzero(sizes > 1e-3 * sizes.max()))
     named = listing([term for term in terms if term != "(Intercept)"], quote=False)
     if not named:

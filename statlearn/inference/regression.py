@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Matrix, Vector
+from statlearn.arrays import ALL, Index, Matrix, Vector, quantiles_by_rank
 from statlearn.design import Design
 from statlearn.families import Family
 from statlearn.formula.frame import Frame
@@ -103,12 +103,15 @@ class Regression:
     @cached_property
     def residual_quartiles(self) -> tuple[str, list[str], list[float]]:
         """A heading, labels and values."""
+        is_weighted, quartiles = self._residual_spread()
+        return "Weighted " * is_weighted + "Residuals:", ["Min", "1Q", "Median", "3Q", "Max"], quartiles.tolist()
+
+    def _residual_spread(self) -> tuple[bool, Vector]:
+        """Whether the weights differ, and the quartiles."""
         weights = self.problem.weights
         ordered = np.sort(self.residuals("pearson"))  # numpy's vectorised sort beats its selection of five values
-        at = np.linspace(0, len(ordered) - 1, 5)
-        below, above = ordered[np.floor(at).astype(int)], ordered[np.ceil(at).astype(int)]
-        heading = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
-        return heading, ["Min", "1Q", "Median", "3Q", "Max"], (below + (at % 1) * (above - below)).tolist()
+        quartiles = quantiles_by_rank(ordered.take, len(ordered), np.linspace(0, 1, 5))
+        return weights is not None and bool(np.ptp(weights)), quartiles
 
     @cached_property
     def residual_digest(self) -> tuple[str, list[str], list[float]]:

@@ -1,12 +1,13 @@
 """Which terms a penalised fit selected, and how much each matters."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from statlearn.arrays import Index, Matrix
-from statlearn.design import Working
+from statlearn.design import Sums, Working
 from statlearn.formula.blueprint import Blueprint
 from statlearn.solvers.net.problem import NetProblem, Path
 
@@ -22,10 +23,16 @@ def selected_numbers(blueprint: Blueprint, path: Path, values: Matrix) -> Index:
 
 def term_covariances(blueprint: Blueprint, path: Path, problem: NetProblem) -> dict[int, Matrix]:
     """Among the path's columns of each term that has several."""
-    terms, weights, found = terms_of_path(blueprint, path), problem.weights, {}
+
+    def scan(columns: Index, part: NetProblem) -> Sums:
+        weights = part.weights
+        return part.design.select(columns).scan(
+            None, lambda rows, _: Working(None if weights is None else weights[rows], None)
+        )
+
+    terms, found = terms_of_path(blueprint, path), {}
     for term in np.flatnonzero(np.bincount(terms) > 1).tolist():
-        design = problem.design.select(np.append(0, path.columns[1:][terms == term]))
-        gram = design.scan(None, lambda rows, _: Working(None if weights is None else weights[rows], None)).gram
+        gram = problem.pooled(partial(scan, np.append(0, path.columns[1:][terms == term]))).gram
         found[term] = gram[1:, 1:] / gram[0, 0] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0] ** 2
     return found
 

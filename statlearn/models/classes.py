@@ -23,6 +23,7 @@ from statlearn.inference.classes import ClassModel, ClassSummary
 from statlearn.inference.tidy import tidy_table
 from statlearn.models.fit import Fit
 from statlearn.models.recipe import Recipe
+from statlearn.partitioned.prediction import by_partition
 from statlearn.solvers.categorical import ClassProblem, fit_classes
 from statlearn.storage.estimates import loaded_classes, saved_classes
 
@@ -143,6 +144,7 @@ class ClassFit(Fit):
         shares = self._model.probabilities(new)
         return shares[:, 1] if self._outcome.kind == "binary" else shares
 
+    @by_partition
     def predict(self, newdata: Any = None, *, type: str = "class", offset: Any = None, unseen: str = "error") -> Any:
         """The likeliest class or, with `type="probs"`, each class's probability."""
         one_of("type", type, ("class", "probs"))

@@ -15,28 +15,22 @@ from statlearn.display.path_plots import cv_plot
 from statlearn.display.result import TableResult
 from statlearn.display.tables import frame_grid
 from statlearn.errors import check_level, count, one_of
-from statlearn.families import Family, find_family
+from statlearn.families import Family
 from statlearn.folds import Plan
 from statlearn.formula.blueprint import NewRows
-from statlearn.formula.frame import learn
-from statlearn.formula.request import bind
+from statlearn.formula.table import is_partitioned
 from statlearn.inference.distributions import interval_labels
 from statlearn.inference.selected import selected_numbers
-from statlearn.losses import Loss, find_loss
+from statlearn.losses import Loss
 from statlearn.models.fit import Fit, read_only
 from statlearn.models.glmnet import Glmnet, glmnet, path_warnings
 from statlearn.models.penalised import (
     NET_OPTIONS,
     check_alpha,
-    check_response_varies,
-    net_problem,
-    net_settings,
-    relearner,
 )
 from statlearn.models.recipe import Recipe
 from statlearn.models.saving import loaded_recipe, saved_recipe
-from statlearn.resampling.scheme import Scheme
-from statlearn.resampling.scores import best_index, check_loss_suits, one_se_index
+from statlearn.resampling.scores import best_index, one_se_index
 from statlearn.solvers.net.problem import Path
 from statlearn.storage.estimates import absent, loaded_path, saved_path
 
@@ -340,26 +334,19 @@ def cv_glmnet(
     >>> round(cv_glmnet("mpg ~ .", dataset("auto"), seed=1).lambda_1se, 4)
     0.7634
     """
-    from statlearn.resampling.paths import validate_path
+    from statlearn.models.net_validation import in_memory, on_partitions
 
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     alphas = list(dict.fromkeys(check_alpha(one) for one in (alpha if np.ndim(alpha) and len(alpha) else [alpha])))
-    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    scheme = Scheme.of(request.table, folds, repeats, strata, groups, seed)
-    resampling = scheme.as_arguments(request.table)
-    frame = learn(replace(request, companions=scheme.companions))
-    settings = net_settings(frame.blueprint, 1, **options)
-    outcome, observed, problem = net_problem(frame, family)
-    plan = scheme.plan(frame.positions, frame.positions)
-    check_response_varies(problem, outcome, plan)
-    name = "deviance" if loss is None and family != "gaussian" else loss
-    measure = find_loss(
-        name, outcome.kind, None if outcome.kind == "classes" else find_family(family), observed.y, len(outcome.classes)
+    trial = (on_partitions if is_partitioned(data) else in_memory)(
+        (formula, data, weights, offset, subset, na_action, contrasts),
+        (folds, repeats, strata, groups, seed),
+        family,
+        "deviance" if loss is None and family != "gaussian" else loss,
+        options,
     )
-    check_loss_suits(measure, plan)
-
-    relearn = relearner(frame, problem, standardize)
-    runs = [validate_path(problem, replace(settings, alpha=one), plan, measure, observed.y, relearn) for one in alphas]
+    frame, outcome, observed, problem, settings, plan, measure, resampling, validate = trial
+    runs = [validate(replace(settings, alpha=one)) for one in alphas]
     notes = [path_warnings(run.path) for run in runs]
     curves = [
         Curve(
@@ -374,7 +361,7 @@ def cv_glmnet(
         np.array([curve.estimates.flat[best_index(curve.estimates.ravel(), measure)] for curve in curves]), measure
     )
     run, warnings = runs[best], notes[best]
-    path_recipe = Recipe.of(glmnet, request, data, family=family, alpha=alphas[best], **options)
+    path_recipe = Recipe.of(glmnet, frame.request, data, family=family, alpha=alphas[best], **options)
     path_fit = Glmnet(
         path_recipe,
         frame,
@@ -389,7 +376,7 @@ def cv_glmnet(
     if missed := sum(bool(path.missed.any()) for path in run.fold_paths):
         warnings += (f"In {count(missed, 'fold')}, the solution misses the optimality conditions at some lambda.",)
     warnings += run.scores.warnings()
-    recipe = Recipe.of(cv_glmnet, request, data, family=family, alpha=alpha, loss=loss, **resampling, **options)
+    recipe = Recipe.of(cv_glmnet, frame.request, data, family=family, alpha=alpha, loss=loss, **resampling, **options)
     return CvGlmnet(
         recipe, frame, outcome, observed, warnings, path_fit, tuple(curves), curves[best], measure, run.fold_paths, plan
     )._announced()

@@ -16,7 +16,7 @@ from statlearn.errors import DataError, collected_warnings, count, one_of, warn
 from statlearn.families import Family
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.checking import check_rows, training_ranges
-from statlearn.formula.frame import Frame, contrasts_in_use, design_table
+from statlearn.formula.frame import Frame, contrasts_in_use, design_table, refuse_no_weight
 from statlearn.formula.levels import label_of
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.request import ARGUMENT_COLUMNS, row_values
@@ -30,6 +30,7 @@ from statlearn.inference.regression import Regression
 from statlearn.losses import Loss, find_loss, indicators
 from statlearn.models.recipe import Recipe, Search
 from statlearn.models.saving import saved_fit
+from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.resampling.nests import Nest
 from statlearn.storage.archive import write_archive
 
@@ -141,8 +142,7 @@ class Fit(Printable):
 
     @cached_property
     def _nobs(self) -> int:
-        weights = self._observed.weights
-        return self._frame.design.n if weights is None else int(np.count_nonzero(weights))
+        return self._observed.nobs
 
     def model_matrix(self) -> pd.DataFrame:
         return design_table(self._frame)
@@ -175,7 +175,7 @@ class Fit(Printable):
 
     @cached_property
     def _ranges(self) -> dict[str, tuple[float, float]]:
-        return training_ranges(self._frame)
+        return self._frame.ranges if isinstance(self._frame, PartitionedFrame) else training_ranges(self._frame)
 
     def _saved(self) -> dict[str, Any]:
         raise TypeError(
@@ -295,7 +295,9 @@ class Fit(Printable):
                 f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a "
                 "response or a prediction."
             )
-        return observed.take(usable), means[rows[usable]]
+        observed = observed.take(usable)
+        refuse_no_weight(observed.total_weight)
+        return observed, means[rows[usable]]
 
     def _training_rows(self) -> NewRows:
         frame = self._frame

@@ -11,8 +11,6 @@ from statlearn.display.document import Block
 from statlearn.display.numbers import format_number
 from statlearn.errors import listing, one_of
 from statlearn.families import find_family
-from statlearn.formula.frame import learn
-from statlearn.formula.request import bind
 from statlearn.formula.response import family_response, fraction_warnings
 from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.regression import Regression
@@ -20,6 +18,8 @@ from statlearn.inference.summary import deleted_line
 from statlearn.models.likelihood import LikelihoodFit
 from statlearn.models.recipe import Recipe
 from statlearn.models.regression import check_tolerance
+from statlearn.partitioned.frame import PartitionedFrame, training_frame
+from statlearn.partitioned.regression import fit_partitions
 from statlearn.solvers.firth import fit_firth
 from statlearn.solvers.glm import fit_glm
 from statlearn.solvers.newton import Problem
@@ -101,15 +101,21 @@ def glm(
     one_of("method", method, ("glm.fit", "firth"))
     if method == "firth" and not (chosen.fixed_dispersion and chosen.is_canonical):
         raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
-    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    frame = learn(request)
-    frame.blueprint.check_memory_of_inverse()
-    outcome, observed = family_response(frame, chosen)
-    problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
+    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
     first = _starting_values(start, frame.blueprint.names)
-    solution = fit_firth(problem, tol, first) if method == "firth" else fit_glm(problem, tol, maxit, first)
-    model = Regression(frame, problem, solution, tol, trials=observed.trials, is_firth=method == "firth")
-    recipe = Recipe.of(glm, request, data, family=family, link=link, tol=tol, start=start, maxit=maxit, method=method)
-    return Glm(
-        recipe, frame, outcome, observed, (*fraction_warnings(outcome, observed, chosen), *diagnose(model)), model
-    )._announced()
+    if isinstance(frame, PartitionedFrame):
+        if method == "firth":
+            raise ValueError('method="firth" is not available on a Dask DataFrame. Use its .compute(), or a sample\'s.')
+        outcome, observed, model = fit_partitions(frame, chosen, tol, first, maxit, linear=False)
+        notes = fraction_warnings(outcome, observed, chosen, observed.fractions)
+    else:
+        frame.blueprint.check_memory_of_inverse()
+        outcome, observed = family_response(frame, chosen)
+        problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
+        solution = fit_firth(problem, tol, first) if method == "firth" else fit_glm(problem, tol, maxit, first)
+        model = Regression(frame, problem, solution, tol, trials=observed.trials, is_firth=method == "firth")
+        notes = fraction_warnings(outcome, observed, chosen)
+    recipe = Recipe.of(
+        glm, frame.request, data, family=family, link=link, tol=tol, start=start, maxit=maxit, method=method
+    )
+    return Glm(recipe, frame, outcome, observed, (*notes, *diagnose(model)), model)._announced()

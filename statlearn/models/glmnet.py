@@ -17,12 +17,20 @@ from statlearn.display.result import TableResult
 from statlearn.errors import DataError, count, listing, one_of, warn
 from statlearn.families import Family, find_family
 from statlearn.formula.blueprint import NewRows
-from statlearn.formula.frame import learn
-from statlearn.formula.request import bind
 from statlearn.inference.selected import selected_terms, term_covariances
 from statlearn.models.fit import Fit, read_only
-from statlearn.models.penalised import NET_OPTIONS, check_alpha, lambda_values, net_problem, net_settings, with_ones
+from statlearn.models.penalised import (
+    NET_OPTIONS,
+    check_alpha,
+    lambda_values,
+    net_problem,
+    net_settings,
+    solve_path,
+    with_ones,
+)
 from statlearn.models.recipe import Recipe
+from statlearn.partitioned.frame import training_frame
+from statlearn.partitioned.prediction import by_partition
 from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
 from statlearn.storage.estimates import absent, loaded_path, remembering, saved_path
 
@@ -111,8 +119,7 @@ class Glmnet(Fit):
 
     @cached_property
     def nulldev(self) -> float:
-        weights = self._observed.weights
-        return float(self._path.null_deviance * (self.nobs() if weights is None else weights.sum()))
+        return float(self._path.null_deviance * self._observed.total_weight)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -139,9 +146,7 @@ class Glmnet(Fit):
             (lambdas > path.lambdas[0] * (1 + 1e-9)) & bool(self.df[0])
         )
         if exact and s is not None:
-            from statlearn.resampling.paths import whole_path
-
-            path = whole_path(self._problem, self._settings.at(lambdas))
+            path = solve_path(self._problem, self._settings.at(lambdas))
             for message in path_warnings(path):
                 warn(message)
         elif beyond.any():
@@ -169,6 +174,7 @@ class Glmnet(Fit):
             return pd.DataFrame(full[..., 0].T, names, list(classes))
         return {name: pd.DataFrame(table, names, labels) for name, table in zip(classes, full, strict=True)}
 
+    @by_partition
     def predict(
         self,
         newdata: Any = None,
@@ -282,13 +288,10 @@ def glmnet(
     acceleration    0.0000
     dtype: float64
     """
-    from statlearn.resampling.paths import whole_path
-
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
-    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    frame = learn(request)
+    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
     settings = net_settings(frame.blueprint, check_alpha(alpha), **options)
     outcome, observed, problem = net_problem(frame, family)
-    path = whole_path(problem, settings)
-    recipe = Recipe.of(glmnet, request, data, family=family, alpha=alpha, **options)
+    path = solve_path(problem, settings)
+    recipe = Recipe.of(glmnet, frame.request, data, family=family, alpha=alpha, **options)
     return Glmnet(recipe, frame, outcome, observed, path_warnings(path), problem, settings, path)._announced()

@@ -25,6 +25,7 @@ from statlearn.inference.regression import Regression
 from statlearn.models.fit import Fit
 from statlearn.models.recipe import Recipe
 from statlearn.models.supervised import as_probabilities
+from statlearn.partitioned.prediction import by_partition
 from statlearn.solvers.descent import ALIASED, Descent, descend
 from statlearn.solvers.glm import refit
 from statlearn.solvers.newton import Problem
@@ -66,6 +67,7 @@ class GradientDescent(Fit):
     def _means(self, new: NewRows) -> Matrix:
         return self.family.link.inverse(self._predictor(new))
 
+    @by_partition
     def predict(self, newdata: Any = None, *, type: str = "link", offset: Any = None, unseen: str = "error") -> Any:
         """Of `type` link or response, as for glm; for two classes also class or probs."""
         one_of("type", type, ("link", "response", "class", "probs")[: 4 if self.family.is_binomial else 2])

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from statlearn.families import find_family
-from statlearn.formula.frame import Frame, learn
-from statlearn.formula.request import bind
+from statlearn.formula.frame import Frame
 from statlearn.formula.response import Observed, Outcome, family_response
 from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.regression import Regression
 from statlearn.models.likelihood import LikelihoodFit
 from statlearn.models.recipe import Recipe
 from statlearn.models.regression import check_tolerance
+from statlearn.partitioned.frame import PartitionedFrame, training_frame
+from statlearn.partitioned.regression import fit_partitions
 from statlearn.resampling.nests import Nest
 from statlearn.solvers.glm import solve_linear
 from statlearn.solvers.newton import Problem
@@ -77,9 +78,11 @@ def lm(
         39.9359      -0.1578
     """
     check_tolerance(tol)
-    request = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    frame = learn(request)
-    outcome, observed, model = linear_model(frame, tol)
+    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
+    if isinstance(frame, PartitionedFrame):
+        outcome, observed, model = fit_partitions(frame, find_family("gaussian"), tol, linear=True)
+    else:
+        outcome, observed, model = linear_model(frame, tol)
     return Lm(
-        Recipe.of(lm, request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model
+        Recipe.of(lm, frame.request, data, tol=tol), frame, outcome, observed, tuple(diagnose(model)), model
     )._announced()

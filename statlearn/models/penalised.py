@@ -17,30 +17,58 @@ from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.frame import Frame, relearned_design
 from statlearn.formula.response import Observed, Outcome, class_response, family_response
 from statlearn.losses import indicators
-from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings
+from statlearn.partitioned.frame import PartitionedFrame
+from statlearn.partitioned.response import observe
+from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
 
 
 def with_ones(design: Design) -> Design:
     return design if design.intercept else Design(design.n, ((), *design.terms))
 
 
-def net_problem(frame: Frame, family: str) -> tuple[Outcome, Observed, NetProblem]:
-    one_of("For glmnet, family", family, LIKELIHOODS)
-    if family == "multinomial":
-        if frame.offset is not None:
-            raise FormulaError(
-                "A multinomial model takes no offset: the same amount added to every class changes nothing."
-            )
-        outcome, observed = class_response(frame)
-        y = indicators(observed.y, len(outcome.classes))
-    else:
-        outcome, observed = family_response(frame, find_family(family))
-        y = np.ascontiguousarray(observed.y[None])
-    problem = NetProblem(
+def _posed(frame: Frame, family: str, outcome: Outcome, observed: Observed) -> NetProblem:
+    y = (
+        indicators(observed.y, len(outcome.classes))
+        if family == "multinomial"
+        else np.ascontiguousarray(observed.y[None])
+    )
+    return NetProblem(
         with_ones(frame.design), y, family, observed.weights, frame.offset, frame.blueprint.terms.intercept
     )
+
+
+def _partitioned_problem(frame: PartitionedFrame, family: str) -> tuple[Outcome, Observed, NetProblem]:
+    from statlearn.partitioned.paths import PartitionedNet
+
+    read, observed = observe(frame, None if family == "multinomial" else find_family(family))
+
+    def pose(part: Frame) -> tuple[NetProblem, Vector]:
+        return _posed(part, family, read.outcome, own := read(part)), own.y
+
+    return read.outcome, observed, PartitionedNet.of(frame, family, read.outcome, pose)
+
+
+def solve_path(problem: NetProblem, settings: NetSettings) -> Path:
+    from statlearn.partitioned import paths as partitioned
+    from statlearn.resampling.paths import whole_path
+
+    if isinstance(problem, partitioned.PartitionedNet):
+        return partitioned.whole_path(problem, settings)
+    return whole_path(problem, settings)
+
+
+def net_problem(frame: Frame | PartitionedFrame, family: str) -> tuple[Outcome, Observed, NetProblem]:
+    one_of("For glmnet, family", family, LIKELIHOODS)
+    if family == "multinomial" and frame.blueprint.offsets:
+        raise FormulaError("A multinomial model takes no offset: the same amount added to every class changes nothing.")
+    if isinstance(frame, PartitionedFrame):
+        return _partitioned_problem(frame, family)
+    outcome, observed = (
+        class_response(frame) if family == "multinomial" else family_response(frame, find_family(family))
+    )
+    problem = _posed(frame, family, outcome, observed)
     check_response_varies(problem, outcome, None)
-    n, p = frame.design.n, problem.design.p
+    n, p, y = frame.design.n, problem.design.p, problem.y
     frame.blueprint.check_memory(
         min(20 * n * p, 96 * (p * len(y)) ** 2) if n > p else 20 * n * p + 96 * (n * len(y)) ** 2
     )
@@ -76,15 +104,18 @@ def check_response_varies(problem: NetProblem, outcome: Outcome, plan: Plan | No
                 )
 
 
-def relearner(frame: Frame, problem: NetProblem, standardize: bool) -> Any:
-    """A function from training rows to the problem as they would define it, or none where they all define the same."""
-    blueprint = frame.blueprint
+def folds_must_relearn(blueprint: Blueprint, standardize: bool) -> bool:
     in_products = {label for term in blueprint.terms.terms if len(term) > 1 for label in term}
-    rescaled_anyway = standardize and problem.intercept
-    if all(
+    rescaled_anyway = standardize and blueprint.terms.intercept
+    return not all(
         changes == {"scale"} and rescaled_anyway and label in blueprint.terms.variables and label not in in_products
         for label, changes in blueprint.relearning().items()
-    ):
+    )
+
+
+def relearner(frame: Frame, problem: NetProblem, standardize: bool) -> Any:
+    """A function from training rows to the problem as they would define it, or none where they all define the same."""
+    if not folds_must_relearn(frame.blueprint, standardize):
         return None
 
     def relearn(rows: Index) -> NetProblem:

@@ -20,6 +20,7 @@ from statlearn.formula.values import vector
 from statlearn.inference import prediction
 from statlearn.inference.regression import Regression
 from statlearn.models.fit import Fit
+from statlearn.partitioned.prediction import by_partition
 from statlearn.solvers.newton import Problem
 from statlearn.storage.estimates import loaded_regression, saved_regression
 
@@ -157,6 +158,7 @@ class RegressionFit(Fit):
     def _training_means(self) -> Vector:
         return self._model.mu
 
+    @by_partition
     def predict(
         self,
         newdata: Any = None,

@@ -20,6 +20,7 @@ from statlearn.formula.syntax import deparse
 from statlearn.formula.values import Factor, Logical, numbers
 from statlearn.models.features import Recoding, recoded
 from statlearn.models.fit import Fit
+from statlearn.partitioned.prediction import by_partition
 
 
 def _response(frame: Frame, who: str, classifies: bool | None) -> tuple[Outcome, Observed]:
@@ -72,6 +73,7 @@ class Supervised(Fit):
     def _classifies(self) -> bool:
         return self._outcome.kind != "numeric"
 
+    @by_partition
     def predict(self, newdata: Any = None, *, type: str | None = None, unseen: str = "error") -> Any:
         """For classes, the likeliest, or with `type="probs"` a column of probabilities for each. Otherwise numbers.
 

@@ -38,6 +38,13 @@ def path_means(problem: NetProblem, path: Path, rows: Index, values: Matrix) -> 
     return means if len(problem.y) > 1 else means[:, 0]
 
 
+def means_to_score(problem: NetProblem, path: Path, rows: Index, values: Matrix, loss: Loss) -> Matrix:
+    means = path_means(problem, path, rows, values)
+    if loss.name in ("deviance", "log_loss") and problem.family in ("binomial", "multinomial"):
+        np.clip(means, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY, out=means)
+    return means
+
+
 def _batch(plan: Plan, repeat: int, folds: range, with_whole: bool) -> Fits:
     """Each of these folds is a cell. The rows of earlier folds are one more, and those of later folds another."""
     cells = np.clip(plan.labels[repeat] - folds.start + 1, 0, len(folds) + 1)
@@ -66,9 +73,7 @@ def validate_path(
         if found.moments is not None and loss.name in ("mse", "rmse", "deviance") and not plan.spread_by_rows:
             return path, found.squared_error(cell, path, values), np.zeros(len(values))
         rows = plan.test(*split)
-        means = path_means(own, path, rows, values)
-        if loss.name in ("deviance", "log_loss") and problem.family in ("binomial", "multinomial"):
-            means = np.clip(means, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY, out=means)
+        means = means_to_score(own, path, rows, values, loss)
         weights = None if problem.weights is None else problem.weights[rows]
         return path, *score_fold(loss, truth[rows], means, weights, plan.spread_by_rows)
 

@@ -24,6 +24,11 @@ def strata_codes(value: Value) -> Index:
     return ranks(np.searchsorted(np.quantile(codes, [0.25, 0.5, 0.75]), codes))
 
 
+def labelled_plan(codes: Index, names: list[str]) -> Plan:
+    are_numbers = all(name.isdecimal() and str(int(name)) == name for name in names)
+    return given_plan(codes, list(map(int, names)) if are_numbers else names)
+
+
 @dataclass(frozen=True, eq=False)
 class Scheme:
     """`columns` holds whichever of folds, strata, groups and time have a value for each of the table's rows."""
@@ -81,11 +86,7 @@ class Scheme:
         """For these rows, which must have no gaps. Those with one origin are copies of one row of the data."""
         columns = self.take(rows).columns
         if "folds" in columns:
-            codes, names = level_codes(columns["folds"])
-            return given_plan(
-                codes,
-                list(map(int, names)) if all(name.isdecimal() and str(int(name)) == name for name in names) else names,
-            )
+            return labelled_plan(*level_codes(columns["folds"]))
         if isinstance(self.folds, Forward):
             return forward_plan(self.folds.folds, ranks(columns["time"]) if columns else np.arange(len(rows)))
         strata = strata_codes(columns["strata"]) if "strata" in columns else None

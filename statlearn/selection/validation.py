@@ -11,8 +11,10 @@ from statlearn.display.numbers import format_number
 from statlearn.errors import warn
 from statlearn.inference.summary import note_blocks
 from statlearn.models.fit import Fit
+from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.resampling.scheme import Scheme
 from statlearn.selection.contest import Candidate, Contest, Round, enter
+from statlearn.selection.partitioned import validate_partitions
 from statlearn.threads import serial_blas
 
 
@@ -31,18 +33,24 @@ class CrossValidation(Printable):
 
     @staticmethod
     def of(subject: str, contest: Contest, played: Round, notes: list[str]) -> "CrossValidation":
+        classes = contest.candidates[0].source._outcome.classes
+        return CrossValidation.on_rows(subject, played, notes, contest.index, classes)
+
+    @staticmethod
+    def on_rows(
+        subject: str, played: Round, notes: list[str], index: pd.Index, classes: tuple[str, ...]
+    ) -> "CrossValidation":
         for note in played.notes:
             warn(note)
         (estimate,), (error,) = played.summary
-        classes = contest.candidates[0].source._outcome.classes
         return CrossValidation(
             float(estimate),
             float(error),
-            contest.loss.name,
+            played.scores.loss.name,
             (*notes, *played.notes),
             subject,
             played,
-            contest.index,
+            index,
             classes,
         )
 
@@ -150,6 +158,9 @@ def cv(
         groups,
         1 if seed is None else seed,
     )
+    if isinstance(frame := fit._frame, PartitionedFrame):
+        played = validate_partitions(fit, frame, loss, *scheme)
+        return CrossValidation.on_rows(fit._recipe.call(), played, [], pd.RangeIndex(frame.size), fit._outcome.classes)
     contest, notes = solo_contest(fit, loss, n_jobs, *scheme)
     notes += ["The search that chose this model was repeated in each fold."] * (fit._search is not None)
     return CrossValidation.of(fit._recipe.call(), contest, contest.run(contest.all_rows), notes)

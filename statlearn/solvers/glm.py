@@ -96,23 +96,23 @@ def _from_a_sample(problem: Problem, tol: float) -> Vector | None:
 def null_deviance(problem: Problem, intercept: bool) -> float:
     """The deviance with no terms but the intercept, if there is one, and the offset."""
     problem = problem.weighted_rows()
-    n, family = problem.design.n, problem.family
     if intercept and problem.offset is not None:
-        flat = replace(problem, design=Design(n, ((),)))
-        return refit(flat).deviance
-    with np.errstate(all="ignore"):
-        if intercept:
-            mu = np.array(problem.mean_response())
-        else:
-            mu = family.link.inverse(np.zeros(1) if problem.offset is None else problem.offset)
-        deviances = family.unit_deviance(problem.y, mu)
-        deviances[problem.y == mu] = 0  # also where the mean is on the family's edge
-    return float(deviances.sum() if problem.weights is None else deviances @ problem.weights)
+        return refit(problem.changed(lambda part: replace(part, design=Design(part.design.n, ((),))), 1)).deviance
+    family, mean = problem.family, np.array(problem.mean_response()) if intercept else None
+
+    def deviance(part: Problem) -> float:
+        with np.errstate(all="ignore"):
+            mu = family.link.inverse(np.zeros(1) if part.offset is None else part.offset) if mean is None else mean
+            deviances = family.unit_deviance(part.y, mu)
+        deviances[part.y == mu] = 0  # also where the mean is on the family's edge
+        return float(deviances.sum() if part.weights is None else deviances @ part.weights)
+
+    return problem.pooled(deviance)
 
 
 @np.errstate(all="ignore")
-def refit(problem: Problem, start: Vector | None = None, tol: float = 1e-11) -> Solution:
+def refit(problem: Problem, start: Vector | None = None, tol: float = 1e-11, maxit: int = 100) -> Solution:
     """A variation on a problem that has been fitted once, straight through the scoring loop."""
     problem = problem.weighted_rows()
     beta, triangle = first_step(problem, tol) if start is None else (start, None)
-    return newton(problem, beta, tol, like=triangle)
+    return newton(problem, beta, tol, maxit, triangle)

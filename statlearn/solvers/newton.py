@@ -1,16 +1,18 @@
 """Maximum likelihood for a GLM by Fisher scoring with step halving: one pass over the rows per step."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
+from statlearn.arrays import ALL, Index, Mask, Matrix, Rows, Vector
 from statlearn.design import Design, Sums, Working
 from statlearn.errors import DataError
 from statlearn.families import Family
-from statlearn.solvers.triangle import Triangle, factorise
+from statlearn.solvers.triangle import Triangle, factorise_parts
 from statlearn.threads import serial_blas
 
 # The fall in deviance that a step promises, as a share of the deviance.
@@ -20,18 +22,36 @@ _MOST_HALVINGS = 40
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """The scoring loop reaches the rows only through `pooled` and `changed`, so they may also lie in partitions."""
+
     design: Design
     y: Vector
     family: Family
     weights: Vector | None = None
     offset: Vector | None = None
 
+    def pooled(self, measure: Callable[["Problem"], Any], join: Callable[[Any, Any], Any] = operator.add) -> Any:
+        """A measure of all the rows, which is joined from those of their parts if they come in parts."""
+        return measure(self)
+
+    def changed(self, change: Callable[["Problem"], "Problem"], columns: int) -> "Problem":
+        """The problem after a change to each part, which leaves it so many columns."""
+        return change(self)
+
+    def factorise(
+        self, sums: Sums, weigh: Callable[["Problem"], Vector | None], tol: float, like: Triangle | None = None
+    ) -> Triangle:
+        def pooled(measure: Callable[..., Any], join: Callable[[Any, Any], Any]) -> Any:
+            return self.pooled(lambda part: measure(part.design, weigh(part)), join)
+
+        return factorise_parts(self.design, sums, pooled, tol, like)
+
     def take(self, rows: Rows) -> "Problem":
         weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
         return Problem(self.design.take(rows), self.y[rows], self.family, weights, offset)
 
     def select(self, columns: Index) -> "Problem":
-        return replace(self, design=self.design.select(columns))
+        return self.changed(lambda part: replace(part, design=part.design.select(columns)), len(columns))
 
     def weighted_rows(self) -> "Problem":
         """The problem without the rows whose weight is zero."""
@@ -59,16 +79,24 @@ class Problem:
         return Working(ratio * slope, ratio * (y - mu), deviances.sum(axis=-1))
 
     def scan(self, beta: Vector, gram: bool = True) -> Sums:
-        offset = self.offset
-        return self.design.scan(
-            beta, lambda rows, eta: self.working(rows, eta if offset is None else eta + offset[rows]), gram
-        )
+        def scan_part(part: Problem) -> Sums:
+            offset = part.offset
+            return part.design.scan(
+                beta, lambda rows, eta: part.working(rows, eta if offset is None else eta + offset[rows]), gram
+            )
+
+        return self.pooled(scan_part)
 
     def working_weights(self, beta: Vector) -> Any:
         return self.working(ALL, self.predictor(beta)).weights
 
     def mean_response(self) -> float:
-        return float(np.average(self.y, weights=self.weights))
+        total = self.pooled(lambda part: part.y.sum() if part.weights is None else (part.y * part.weights).sum())
+        return float(total / self.total_weight)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.pooled(lambda part: part.design.n if part.weights is None else part.weights.sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,62 +110,65 @@ class Solution:
     runaway: Vector | None = None  # under separation, a direction along which the likelihood rises for ever
 
 
+def _first_working(problem: Problem, rows: slice) -> Working:
+    family = problem.family
+    eta = family.link.link(family.start(problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]))
+    weights, scores, _ = problem.working(rows, eta)
+    if weights is None or scores is None or not np.isfinite(eta).all():
+        return Working(None, None, np.inf)
+    return Working(weights, scores + weights * (eta if problem.offset is None else eta - problem.offset[rows]))
+
+
 def first_step(problem: Problem, tol: float) -> tuple[Vector, Triangle | None]:
     """Coefficients to start from: a scoring step from means near the responses, or else the flat model."""
-    family, design = problem.family, problem.design
-
-    def first_working(rows: slice) -> Working:
-        eta = family.link.link(family.start(problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]))
-        weights, scores, _ = problem.working(rows, eta)
-        if weights is None or scores is None or not np.isfinite(eta).all():
-            return Working(None, None, np.inf)
-        return Working(weights, scores + weights * (eta if problem.offset is None else eta - problem.offset[rows]))
-
-    sums = design.scan(None, lambda rows, _: first_working(rows))
+    sums = problem.pooled(lambda part: part.design.scan(None, lambda rows, _: _first_working(part, rows)))
     if not np.isfinite(sums.total):
         return _flat_start(problem), None
-    triangle = factorise(design, sums, lambda: first_working(ALL).weights, tol)
+    triangle = problem.factorise(sums, lambda part: _first_working(part, ALL).weights, tol)
     return triangle.root @ triangle.effects(sums.score), triangle
 
 
 def _flat_start(problem: Problem) -> Vector:
     """The coefficients that come nearest to giving every row the mean response."""
-    design = problem.design
     level = problem.family.link.link(np.array(problem.mean_response()))
-    target = np.full(design.n, level)
-    if problem.offset is not None:  # keep every row on the side of `level` that is away from zero
-        target -= problem.offset.max() if level < 0 else problem.offset.min()
-    sums = design.scan(None, lambda rows, _: Working(None, target[rows]))
-    triangle = factorise(design, sums, lambda: None, 1e-7)
+    furthest = np.maximum if level < 0 else np.minimum  # keeps every row on the side of `level` that is away from zero
+    level = level - problem.pooled(lambda part: 0 if part.offset is None else furthest.reduce(part.offset), furthest)
+    sums = problem.pooled(lambda part: part.design.scan(None, lambda _, zeros: Working(None, zeros + level)))
+    triangle = problem.factorise(sums, lambda _: None, 1e-7)
     return triangle.root @ triangle.effects(sums.score)
 
 
 def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
     """Whether the step moves some rows towards a bound that their response lies on, and leaves all others be."""
-    low, high = problem.family.bounds
-    link = problem.family.link
-    moves = problem.design.dot(step)
-    reach = np.abs(moves).max()
+    bounds = problem.family.bounds
     with np.errstate(all="ignore"):
-        ends = link.link(np.array([low, high], float))
-    free = np.zeros(len(moves), bool)
-    for bound, end in zip((low, high), ends, strict=True):
-        if abs(end) > 1e15:  # infinite, but for the rounding in tan(pi / 2)
-            free |= (problem.y == bound) & (moves * np.sign(end) > 0)
-    return bool(reach > 1e-3 and np.abs(moves[~free]).max(initial=0) <= slack * reach)
+        ends = problem.family.link.link(np.array(bounds, float))
+
+    def longest_moves(part: Problem) -> tuple[float, float]:
+        moves, free = part.design.dot(step), np.zeros(part.design.n, bool)
+        for bound, end in zip(bounds, ends, strict=True):
+            if abs(end) > 1e15:  # infinite, but for the rounding in tan(pi / 2)
+                free |= (part.y == bound) & (moves * np.sign(end) > 0)
+        return np.abs(moves).max(), np.abs(moves[~free]).max(initial=0)
+
+    reach, of_the_others = problem.pooled(longest_moves, np.maximum)
+    return bool(reach > 1e-3 and of_the_others <= slack * reach)
 
 
 def _direction_of_perfect_rows(problem: Problem, beta: Vector) -> Vector | None:
     """The part of `beta` that only perfectly fitted rows have any say in, if it is a way to run off."""
     family = problem.family
-    perfect = np.isin(problem.y, family.bounds) & (
-        np.abs(family.link.inverse(problem.predictor(beta)) - problem.y) < 1e-4
-    )
-    if not perfect.any():
+
+    def is_perfect(part: Problem) -> Mask:
+        return np.isin(part.y, family.bounds) & (np.abs(family.link.inverse(part.predictor(beta)) - part.y) < 1e-4)
+
+    def scan_others(part: Problem) -> Sums:
+        others = 1.0 - is_perfect(part)
+        return part.design.scan(None, lambda rows, _: Working(others[rows], None))
+
+    if not problem.pooled(lambda part: is_perfect(part).sum()):
         return None
-    others = (~perfect).astype(float)
-    sums = problem.design.scan(None, lambda rows, _: Working(others[rows], None))
-    triangle = factorise(problem.design, sums, lambda: others, 1e-9)
+    triangle = problem.factorise(problem.pooled(scan_others), lambda part: 1.0 - is_perfect(part), 1e-9)
     direction = triangle.null_space @ beta[triangle.aliased]
     return direction if _runs_away(problem, direction, 1e-6) else None
 
@@ -175,11 +206,10 @@ def _score(problem: Problem, beta: Vector, tol: float, maxit: int, like: Triangl
         )
     # With counts, a deviance near zero means a saturated fit and says nothing of the scale.
     floor = 0.1 if problem.family.is_count else 0.0
-    if floor and problem.weights is not None:
-        floor *= min(float(problem.weights.mean()), 1)
+    floor *= min(problem.total_weight / problem.design.n, 1)
     previous, stalls, blocked, triangle, last = np.inf, 0, False, like, None
     for iteration in range(maxit + 1):
-        triangle = factorise(problem.design, sums, partial(problem.working_weights, beta), tol, triangle)
+        triangle = problem.factorise(sums, partial(Problem.working_weights, beta=beta), tol, triangle)
         if triangle.rank < len(beta):
             beta = beta - triangle.null_space @ beta[triangle.aliased]
         effects = triangle.effects(sums.score)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,6 +19,9 @@ _GRAM_PIVOT = 1e-10
 _INFLATION_SMALL, _INFLATION_TALL, _INFLATION_HUGE = 1e5, 1e7, 1e11
 _HUGE_OPERATIONS = 1e11
 _NOISE = 1e-13
+
+# Measures each part of the rows from its design and weights, and joins the results in pairs.
+Pooled = Callable[[Callable[[Design, Vector | None], Any], Callable[[Any, Any], Any]], Any]
 
 
 def _lengths(matrix: Matrix) -> Vector:
@@ -128,8 +132,13 @@ def factorise(
     A column is aliased when the earlier ones leave less than `tol` of its length. `like` is an earlier factor of
     the same design, whose aliased columns need no second proof.
     """
+    return factorise_parts(design, sums, lambda measure, _: measure(design, weights()), tol, like)
+
+
+def factorise_parts(design: Design, sums: Sums, pooled: Pooled, tol: float, like: Triangle | None) -> Triangle:
+    """The same for rows that only `pooled` can reach. Of the design it reads no more than the size."""
     if design.p > design.n:
-        return _by_qr(design, sums.centre, weights(), tol)
+        return _by_qr(sums.centre, pooled, tol)
     triangle = cholesky(sums.gram, sums.centre)
     if design.is_small:
         bound = _INFLATION_SMALL
@@ -139,9 +148,9 @@ def factorise(
     if triangle.inflation() < bound and (pivots > triangle.least_pivots(tol)[triangle.kept]).all():
         if triangle.rank == design.p or (like is not None and np.array_equal(like.kept, triangle.kept)):
             return triangle
-        if not design.is_small and _aliasing_is_exact(design, triangle, weights(), tol):
+        if not design.is_small and _aliasing_is_exact(triangle, pooled, tol):
             return triangle
-    return _by_qr(design, sums.centre, weights(), tol)
+    return _by_qr(sums.centre, pooled, tol)
 
 
 def cholesky(gram: Matrix, centre: Vector) -> Triangle:
@@ -163,14 +172,18 @@ def cholesky(gram: Matrix, centre: Vector) -> Triangle:
     return Triangle(rows[kept], kept, centre)
 
 
-def _aliasing_is_exact(design: Design, triangle: Triangle, weights: Vector | None, tol: float) -> bool:
+def _aliasing_is_exact(triangle: Triangle, pooled: Pooled, tol: float) -> bool:
     """Try the aliased columns' relations on the rows themselves, all at once in two irregular mixtures."""
     norms = triangle.norms[triangle.aliased]
     mixtures = np.random.default_rng(0).uniform(1, 2, (len(norms), 2)) / np.where(norms > 0, norms, 1)[:, None]
     mixtures[::2, 1] *= -1
-    squares = design.dot(triangle.null_space @ mixtures) ** 2
-    left = squares.sum(axis=0) if weights is None else weights @ squares
-    return bool(np.sqrt(left.max()) < max(tol, 1e-9))
+    directions = triangle.null_space @ mixtures
+
+    def left_over(design: Design, weights: Vector | None) -> Vector:
+        squares = design.dot(directions) ** 2
+        return squares.sum(axis=0) if weights is None else weights @ squares
+
+    return bool(np.sqrt(pooled(left_over, np.add).max()) < max(tol, 1e-9))
 
 
 def upper_factor(matrix: Matrix) -> Matrix:
@@ -180,7 +193,7 @@ def upper_factor(matrix: Matrix) -> Matrix:
     return np.triu(packed[:size])
 
 
-def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -> Triangle:
+def _upper_of_rows(centre: Vector, design: Design, weights: Vector | None) -> Matrix:
     def reduce(blocks: list[slice]) -> Matrix:
         upper = np.empty((0, design.p))
         for rows in blocks:
@@ -192,16 +205,20 @@ def _by_qr(design: Design, centre: Vector, weights: Vector | None, tol: float) -
 
     blocks = design.dense_spans(at_least=4 * design.p)
     uppers = thread_map(reduce, [blocks[share] for share in spans(len(blocks), -(-len(blocks) // 4))])
-    upper = uppers[0] if len(uppers) == 1 else upper_factor(np.vstack(uppers))
+    return uppers[0] if len(uppers) == 1 else upper_factor(np.vstack(uppers))
+
+
+def _by_qr(centre: Vector, pooled: Pooled, tol: float) -> Triangle:
+    upper, p = pooled(partial(_upper_of_rows, centre), lambda *pair: upper_factor(np.vstack(pair))), len(centre)
     upper *= np.where(upper.diagonal() < 0, -1, 1)[:, None]
-    whole = Triangle(upper, np.arange(design.p), centre)
+    whole = Triangle(upper, np.arange(p), centre)
     least = whole.least_pivots(tol)
-    if len(upper) == design.p and (upper.diagonal() > least).all():
+    if len(upper) == p and (upper.diagonal() > least).all():
         return whole
 
-    basis, rows = np.zeros((len(upper), len(upper))), np.zeros((len(upper), design.p))
+    basis, rows = np.zeros((len(upper), len(upper))), np.zeros((len(upper), p))
     kept: list[int] = []
-    for j in range(design.p):
+    for j in range(p):
         column, earlier = upper[:, j], basis[: len(kept)]
         for _ in range(2):  # once is not enough for a column that is nearly explained
             shares = earlier @ column

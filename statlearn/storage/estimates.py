@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from statlearn.errors import DataError
 from statlearn.families import LINKS, find_family, negative_binomial
 from statlearn.inference.classes import ClassModel
 from statlearn.inference.regression import Regression
@@ -15,7 +14,7 @@ from statlearn.solvers.newton import Solution
 from statlearn.solvers.triangle import Triangle
 
 # What a summary or a prediction needs to know of the training rows.
-_ROW_SUMMARIES = (
+ROW_SUMMARIES = (
     "nobs",
     "pearson_statistic",
     "null_deviance",
@@ -26,14 +25,13 @@ _ROW_SUMMARIES = (
 )
 
 
-def _refuse() -> NoReturn:
-    raise DataError(
-        "This needs the training rows, which a loaded model does not have. Fit the model to its data again."
-    )
-
-
 class Absent:
-    """Stands where the training rows were: it has the given attributes, and any other use says what is lacking."""
+    """Stands where the training rows were: it has the given attributes, and any other use says what is lacking.
+
+    The error is no DataError, which a search or a table of submodels would take for one fit that failed.
+    """
+
+    _why = "This needs the training rows, which a loaded model does not have. Fit the model to its data again."
 
     def __init__(self, **kept: Any) -> None:
         self.__dict__.update(kept)
@@ -41,12 +39,12 @@ class Absent:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        _refuse()
+        raise ValueError(self._why)
 
     def __call__(self, *arguments: Any, **named: Any) -> NoReturn:
-        _refuse()
+        raise ValueError(self._why)
 
-    __len__ = __array__ = __getitem__ = __call__
+    __len__ = __array__ = __getitem__ = __gt__ = __mul__ = __rmul__ = __sub__ = __rsub__ = __call__
 
 
 def absent(**kept: Any) -> Any:
@@ -104,7 +102,7 @@ def saved_regression(model: Regression) -> dict[str, Any]:
         "iterations": solution.iterations,
         "converged": solution.converged,
         "residuals": model.residual_quartiles if model.is_linear else None,
-        **{name: getattr(model, name) for name in _ROW_SUMMARIES},
+        **{name: getattr(model, name) for name in ROW_SUMMARIES},
     }
 
 
@@ -130,7 +128,7 @@ def loaded_regression(saved: dict[str, Any], frame: Any) -> Regression:
         model,
         residual_quartiles=saved["residuals"],
         residual_digest=saved["residuals"],
-        **{name: saved[name] for name in _ROW_SUMMARIES},
+        **{name: saved[name] for name in ROW_SUMMARIES},
     )
 
 

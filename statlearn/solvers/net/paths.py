@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.arrays import Index, Matrix, Vector
 from statlearn.design.moments import cell_moments
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
 from statlearn.solvers.net.screening import CentredColumns
-from statlearn.solvers.net.surfaces import GaussianGram, LikelihoodGram, RowSurface
+from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
-_MOST_GRAM_COLUMNS = 3000
+MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
@@ -43,8 +43,8 @@ def uses_gram(problem: NetProblem) -> bool:
     if n * problem.design.p > _DENSE_CELLS and n > coefficients:
         return True
     if problem.family == "gaussian":
-        return coefficients <= min(1.5 * n, _MOST_GRAM_COLUMNS)
-    return coefficients <= min(n / 4, _MOST_GRAM_COLUMNS) and n * coefficients > 20_000
+        return coefficients <= min(1.5 * n, MOST_GRAM_COLUMNS)
+    return coefficients <= min(n / 4, MOST_GRAM_COLUMNS) and n * coefficients > 20_000
 
 
 def fits_at_once(problem: NetProblem) -> int:
@@ -53,19 +53,19 @@ def fits_at_once(problem: NetProblem) -> int:
     return int(np.clip(2e9 / (32 * side**2 + 32 * problem.y.size), 2, 16))
 
 
-def _first_intercepts(problem: NetProblem, fits: Fits) -> Matrix:
-    if not problem.intercept:
-        return np.zeros((len(fits.uses), len(problem.y)))
+def cell_totals(problem: NetProblem, cells: Index, count: int) -> Matrix:
+    """For each cell, the weighted sums of one, of the offset, and of each row of y."""
     weights = np.ones(problem.design.n) if problem.weights is None else problem.weights
+    summed = (1.0, 0.0 if problem.offset is None else problem.offset, *problem.y)
+    return np.column_stack([np.bincount(cells, values * weights, count) for values in summed])
 
-    def means(values: Vector) -> Vector:
-        totals = [
-            fits.uses @ np.bincount(fits.cells, summed, fits.uses.shape[1]) for summed in (values * weights, weights)
-        ]
-        return totals[0] / totals[1]
 
-    start = LIKELIHOODS[problem.family].link(np.column_stack([means(y) for y in problem.y]))
-    return start if problem.offset is None else start - means(problem.offset)[:, None]
+def first_intercepts(problem: NetProblem, totals: Matrix) -> Matrix:
+    """From the cell totals summed for each fit."""
+    means = totals / totals[:, :1]
+    if not problem.intercept:
+        return np.zeros_like(means[:, 2:])
+    return LIKELIHOODS[problem.family].link(means[:, 2:]) - means[:, 1:2]
 
 
 @serial_blas()
@@ -86,12 +86,13 @@ def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
 
 @np.errstate(over="ignore", under="ignore", invalid="ignore")
 def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
-    sizes, start, moments = fits.sizes(), _first_intercepts(problem, fits), None
+    sizes, moments = fits.sizes(), None
+    start = first_intercepts(problem, fits.uses @ cell_totals(problem, fits.cells, fits.uses.shape[1]))
     if uses_gram(problem):
         y, work = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset, problem.design.p**2
         moments = cell_moments(problem.design, y, problem.weights, fits.cells, fits.uses.shape[1], problem.intercept)
         if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
-            return Paths(Walk(problem, settings, LikelihoodGram(problem, fits, *moments), sizes, start).paths())
+            return Paths(Walk(problem, settings, HeldLikelihood(problem, fits, *moments), sizes, start).paths())
     else:
         weights, work = fits.weights(problem.weights), problem.design.n * problem.design.p
         columns = CentredColumns(problem, weights)

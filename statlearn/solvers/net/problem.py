@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
@@ -89,6 +90,10 @@ class NetProblem:
     weights: Vector | None
     offset: Vector | None
     intercept: bool
+
+    def pooled(self, measure: Callable[["NetProblem"], Any]) -> Any:
+        """A sum over all the rows, which may also lie in partitions."""
+        return measure(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,19 +3,20 @@
 Coefficients here are those of the columns less `centre`, class after class.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.design import Working
+from statlearn.design import Sums, Working
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, spreads
 from statlearn.solvers.net.screening import CentredColumns, Screen, predictors
 
-# No row's predictor may move further than this before the Hessian is renewed, which keeps it right within a factor of
-# e.
+# How far a row's predictor may move before the Hessian is renewed, which keeps it right within a factor of e.
 _MOST_DRIFT = 1.0
+
+Note = Callable[[slice, Matrix], None]
 
 
 class Surface:
@@ -82,22 +83,66 @@ class GaussianGram(Surface):
         super().reset(beta, fits)
 
 
-class LikelihoodGram(Surface):
-    """For tall data. One pass gives all fits' gradients; fits that lie close together share one Hessian."""
+def likelihood_sums(problem: NetProblem, coefficients: Matrix, weights: Matrix, note: Note | None = None) -> Sums:
+    """Several fits' gradients and losses in one pass. `note` is shown each block's predictors."""
 
-    def __init__(self, problem: NetProblem, fits: Fits, centre: Vector, moments: Matrix) -> None:
-        self.problem = problem = replace(problem, design=problem.design.compact())
-        self.likelihood, self.centre = LIKELIHOODS[problem.family], centre[:-1]
-        self.weights = fits.weights(problem.weights)
-        totals = fits.uses @ np.stack([moments[:, 0, :-1], moments.diagonal(0, 1, 2)[:, :-1]])
+    def respond(rows: slice, flat: Matrix) -> Working:
+        eta, y, own = flat.reshape(len(weights), len(problem.y), -1), problem.y[:, rows], weights[:, rows]
+        if problem.offset is not None:
+            eta += problem.offset[rows]
+        if note is not None:
+            note(rows, eta)
+        loss, mu = LIKELIHOODS[problem.family].evaluate(eta, y)
+        residuals = np.subtract(y, mu, out=mu)
+        residuals *= own[:, None]
+        return Working(None, residuals.reshape(flat.shape), np.einsum("ki,ki->k", loss, own))
+
+    return problem.design.scan(coefficients, respond, gram=False)
+
+
+def likelihood_hessian(problem: NetProblem, coefficients: Matrix, weights: Vector, centre: Vector) -> Matrix:
+    design, likelihood = problem.design, LIKELIHOODS[problem.family]
+    eta = design.dot(coefficients.T).T
+    mu = likelihood.means(eta if problem.offset is None else eta + problem.offset)
+
+    def gram(row_weights: Vector) -> Matrix:
+        return design.scan(None, lambda rows, _: Working(row_weights[rows], None)).gram_about(centre)
+
+    if len(mu) == 1:
+        return gram(weights * likelihood.variance(mu[0]))
+    hessian = np.zeros((len(mu), design.p, len(mu), design.p))
+    for first in range(len(mu)):
+        for second in range(first):
+            block = gram(weights * mu[first] * mu[second])
+            hessian[first, :, second] = hessian[second, :, first] = -block
+            hessian[first, :, first] += block
+            hessian[second, :, second] += block
+    return hessian.reshape(coefficients.size, coefficients.size)
+
+
+class LikelihoodGram(Surface):
+    """For tall data. One pass gives all fits' gradients; fits that lie close together share one Hessian.
+
+    `eta` has what shows how far each fit's predictors have moved: fits x classes x anything.
+    """
+
+    def __init__(self, uses: Mask, centre: Vector, moments: Matrix, eta: Matrix, saturated: Vector) -> None:
+        self.centre, self.eta, self.saturated = centre[:-1], eta, saturated
+        totals = uses @ np.stack([moments[:, 0, :-1], moments.diagonal(0, 1, 2)[:, :-1]])
         self.spreads = spreads(self.centre, *(totals / totals[0, :, :1]))
-        self.saturated = self.weights @ self.likelihood.saturated(problem.y)
-        count, classes, columns = len(fits.uses), len(problem.y), problem.design.p
-        self.state, self.loss = np.zeros((count, 1, classes * columns)), np.zeros(count)
-        self.at, self.slope_at, self.surprise = (np.zeros((count, classes * columns)) for _ in range(3))
-        self.eta = np.zeros((count, classes, problem.design.n), np.float32)
+        count, size = len(uses), eta.shape[1] * len(self.centre)
+        self.state, self.loss = np.zeros((count, 1, size)), np.zeros(count)
+        self.at, self.slope_at, self.surprise = (np.zeros((count, size)) for _ in range(3))
         self.anchors = np.full_like(self.eta, np.inf)  # where each fit's Hessian was taken
-        self.hessians, self.extra_passes = np.empty((count, classes * columns, classes * columns)), 0
+        self.hessians, self.extra_passes = np.empty((count, size, size)), 0
+
+    def _pass(self, beta: Matrix, fits: Index) -> Sums:
+        """The fits' sums over their rows at `beta`, which has a row for each of them. It also updates `eta`."""
+        raise NotImplementedError
+
+    def _hessian(self, beta: Vector, fit: int | None) -> Matrix:
+        """Over one fit's rows, or over all."""
+        raise NotImplementedError
 
     def anticipate(self, fits: Index) -> None:
         # The model errs in much the same way at each step, so the last error corrects the next.
@@ -115,23 +160,7 @@ class LikelihoodGram(Surface):
             np.einsum("kj,kj->k", beta[near] - self.at[near], self.slope_at[near] + self.state[near, 0]) / 2
         )
         if len(far):
-            problem, chosen = self.problem, slice(None) if len(far) == len(beta) else far
-
-            def respond(rows: slice, flat: Matrix) -> Working:
-                eta, y, weights = (
-                    flat.reshape(len(far), len(problem.y), -1),
-                    problem.y[:, rows],
-                    self.weights[chosen, rows],
-                )
-                if problem.offset is not None:
-                    eta += problem.offset[rows]
-                self.eta[chosen, :, rows] = eta
-                loss, mu = self.likelihood.evaluate(eta, y)
-                residuals = np.subtract(y, mu, out=mu)
-                residuals *= weights[:, None]
-                return Working(None, residuals.reshape(flat.shape), np.einsum("ki,ki->k", loss, weights))
-
-            sums = problem.design.scan(self._uncentred(beta[far]), respond, gram=False)
+            sums = self._pass(beta[far], far)
             slopes = sums.score_about(self.centre).reshape(len(far), -1)
             anticipated = np.isnan(self.slope_at[far, :1])
             self.surprise[far] = np.where(
@@ -140,48 +169,51 @@ class LikelihoodGram(Surface):
             self.loss[far], self.state[far, 0] = sums.total, slopes
         self.at[fits], self.slope_at[fits] = beta[fits], self.state[fits, 0]
 
-    def _hessian(self, beta: Vector, weights: Vector) -> Matrix:
-        problem, design = self.problem, self.problem.design
-        eta = design.dot(self._uncentred(beta).T).T
-        mu = self.likelihood.means(eta if problem.offset is None else eta + problem.offset)
-
-        def gram(row_weights: Vector) -> Matrix:
-            return design.scan(None, lambda rows, _: Working(row_weights[rows], None)).gram_about(self.centre)
-
-        if len(mu) == 1:
-            return gram(weights * self.likelihood.variance(mu[0]))
-        hessian = np.zeros((len(mu), design.p, len(mu), design.p))
-        for first in range(len(mu)):
-            for second in range(first):
-                block = gram(weights * mu[first] * mu[second])
-                hessian[first, :, second] = hessian[second, :, first] = -block
-                hessian[first, :, first] += block
-                hessian[second, :, second] += block
-        return hessian.reshape(beta.size, beta.size)
-
     def _distances(self, fits: Index, others: Sequence[Matrix]) -> Vector:
         return np.array([np.abs(self.eta[fit] - other).max() for fit, other in zip(fits, others, strict=True)])
 
     def renew(self, beta: Matrix, fits: Index, attempt: int) -> Sequence[int]:
         if attempt >= 3:  # something peculiar to these fits' own rows is slowing them
             for fit in fits:
-                self.hessians[fit], self.anchors[fit] = self._hessian(beta[fit], self.weights[fit]), self.eta[fit]
+                self.hessians[fit], self.anchors[fit] = self._hessian(beta[fit], fit), self.eta[fit]
             self.surprise[fits] = 0
             return fits.tolist()
         self.extra_passes += attempt > 0
         overdue = self.extra_passes > 2 + beta.shape[1] / (10 * len(beta))
         stale = fits if overdue else fits[~(self._distances(fits, [self.anchors[fit] for fit in fits]) <= _MOST_DRIFT)]
         renewed: list[int] = []
-        prior = self.problem.weights if self.problem.weights is not None else np.ones(self.problem.design.n)
         while len(stale):
             source, others = stale[0], np.setdiff1d(np.arange(len(beta)), renewed)
             near = others[self._distances(others, [self.eta[source]] * len(others)) <= _MOST_DRIFT / 2]
             near = np.union1d(near, [source])
-            hessian = self._hessian(beta[source], prior / prior.sum() if len(near) > 1 else self.weights[source])
+            hessian = self._hessian(beta[source], None if len(near) > 1 else source)
             self.hessians[near] = hessian
             self.anchors[near], self.surprise[near], self.extra_passes = self.eta[source], 0, 0
             stale, renewed = np.setdiff1d(stale, near), renewed + near.tolist()
         return renewed
+
+
+class HeldLikelihood(LikelihoodGram):
+    """With the rows in memory."""
+
+    def __init__(self, problem: NetProblem, fits: Fits, centre: Vector, moments: Matrix) -> None:
+        self.problem, self.weights = replace(problem, design=problem.design.compact()), fits.weights(problem.weights)
+        eta = np.zeros((len(fits.uses), *problem.y.shape), np.float32)
+        saturated = self.weights @ LIKELIHOODS[problem.family].saturated(problem.y)
+        super().__init__(fits.uses, centre, moments, eta, saturated)
+
+    def _pass(self, beta: Matrix, fits: Index) -> Sums:
+        chosen = slice(None) if len(fits) == len(self.weights) else fits
+
+        def note(rows: slice, eta: Matrix) -> None:
+            self.eta[chosen, :, rows] = eta
+
+        return likelihood_sums(self.problem, self._uncentred(beta), self.weights[chosen], note)
+
+    def _hessian(self, beta: Vector, fit: int | None) -> Matrix:
+        prior = np.ones(self.problem.design.n) if self.problem.weights is None else self.problem.weights
+        weights = prior / prior.sum() if fit is None else self.weights[fit]
+        return likelihood_hessian(self.problem, self._uncentred(beta), weights, self.centre)
 
 
 class RowSurface(Surface):

@@ -1,0 +1,194 @@
+"""Learning one Blueprint over all partitions, and reading each partition under it."""
+
+import operator
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.errors import DataError
+from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.checking import training_ranges
+from statlearn.formula.evaluate import Evaluator, Memory
+from statlearn.formula.frame import (
+    Dropped,
+    Frame,
+    Variables,
+    check_reading,
+    complete_variables,
+    draw_up,
+    learn,
+    offsets_of,
+    plain_runs,
+    states_to_relearn,
+)
+from statlearn.formula.parser import parse_expression
+from statlearn.formula.request import ARGUMENT_COLUMNS, Request, bind
+from statlearn.formula.scope import capture
+from statlearn.formula.syntax import Name, Node, deparse, names_in
+from statlearn.formula.table import Table, is_partitioned
+from statlearn.formula.terms import Terms, expand
+from statlearn.formula.values import Logical, missing
+from statlearn.partitioned.levels import digest, join_digests
+from statlearn.partitioned.partitions import Partitions, Unheld, by_field
+from statlearn.partitioned.states import first_memory, learn_states
+
+CHANGED = "The Dask DataFrame gave other rows than on an earlier pass. Write it to Parquet, or .persist() it, first."
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """What a worker needs to read a partition."""
+
+    request: Request
+    terms: Terms
+    runs: dict[int, int]
+    memory: Memory
+
+    def table(self, part: pd.DataFrame) -> Table | None:
+        schema = self.request.table
+        return Table(part, {}, schema.captured, schema.functions, closed=True) if len(part) else None
+
+    def variables(self, table: Table) -> Variables:
+        request, evaluator = replace(self.request, table=table), Evaluator(table, self.memory)
+        if request.subset is not None:
+            if not isinstance(uses := evaluator.variable(request.subset)[0], Logical):
+                raise DataError("On a Dask DataFrame, subset must be true or false for each row, as in x > 0.")
+            table.extras["(subset)"], request = uses.values, replace(request, subset=ARGUMENT_COLUMNS["subset"])
+        return complete_variables(request, self.terms, self.runs, evaluator)
+
+    def frame(self, blueprint: Blueprint, table: Table) -> Frame | None:
+        found = self.variables(table)
+        if found.dropped.rows == found.dropped.of:
+            return None
+        if any(missing(levels.known(found.values[label])).any() for label, levels in blueprint.factors.items()):
+            raise DataError(CHANGED)
+        return found.frame(replace(self.request, table=table), blueprint)
+
+
+class PartitionedFrame(Unheld):
+    """Stands for a Frame, whose rows stay in `tables`."""
+
+    reader: Reader
+    blueprint: Blueprint
+    dropped: Dropped
+    columns: list[str]
+    tables: Partitions
+    response_digest: Any
+
+    @property
+    def request(self) -> Request:
+        return self.reader.request
+
+    @property
+    def size(self) -> int:
+        return self.dropped.of - self.dropped.rows
+
+    @property
+    def frames(self) -> Partitions:
+        reader, blueprint = self.reader, self.blueprint
+        return self.tables.then(lambda table: reader.frame(blueprint, table))
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        def widest(first: Any, second: Any) -> Any:
+            return {
+                name: (float(np.fmin(low, second[name][0])), float(np.fmax(high, second[name][1])))
+                for name, (low, high) in first.items()
+            }
+
+        return self.frames.pooled(training_ranges, widest)
+
+    def tables_of(self, data: Any, more: Sequence[str] = ()) -> Partitions:
+        return Partitions.of(data, [*self.columns, *more]).then(self.reader.table)
+
+    def on(self, tables: Partitions) -> "PartitionedFrame":
+        """The same complete rows, from other partitions."""
+        return PartitionedFrame(**{**vars(self), "tables": tables})
+
+    def relearned(self, training: Partitions) -> "PartitionedFrame":
+        """With knots, bases and statistics learned from some of the rows. The columns stay."""
+        blueprint, stale = self.blueprint, states_to_relearn(self.blueprint)
+        kept = {key: state for key, state in blueprint.memory.states.items() if key not in stale}
+        memory = replace(blueprint.memory, states=kept)
+        learn_states([*blueprint.terms.variables.values(), *blueprint.offsets], training, self.request.table, memory)
+        changes = {"reader": replace(self.reader, memory=memory), "blueprint": replace(blueprint, memory=memory)}
+        return PartitionedFrame(**vars(self) | changes)
+
+
+def schema_of(data: Any) -> Table:
+    """A table with the frame's columns and no rows."""
+    from dask.dataframe.utils import make_meta
+
+    if isinstance(data, Table):
+        return replace(data.copy(data.closed), partitioned=None)
+    if getattr(data, "ndim", 0) != 2:
+        raise TypeError(f"The data must be a Dask DataFrame with named columns, not a {type(data).__name__}.")
+    return Table(make_meta(data))
+
+
+def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contrasts: Any) -> Request:
+    for name, value in given.items():
+        if not isinstance(value, str | None):
+            raise DataError(f"On a Dask DataFrame, {name} must name a column or be an expression in the columns.")
+    request = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts)
+    if (subset := given["subset"]) is None:
+        return request
+    node = Name(subset) if subset in request.table else parse_expression(subset)
+    capture(request.table, [node])
+    return replace(request, subset=node, subset_text=deparse(node))
+
+
+def _survey(tables: Partitions, reader: Reader) -> Variables:
+    def digests(table: Table) -> tuple[Any, ...]:
+        found = reader.variables(table)
+        values = {label: digest(value) for label, value in found.values.items()}
+        response = None if found.response is None else digest(found.response)
+        return values, response, found.dropped.rows, found.dropped.of, Counter(found.dropped.by_column)
+
+    def join_each(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> dict[Any, Any]:
+        return {label: join_digests(value, second[label]) for label, value in first.items()}
+
+    found = tables.pooled(digests, by_field(join_each, join_digests, *[operator.add] * 3))
+    if found is None:
+        raise DataError("The data has no rows.")
+    values, response, incomplete, offered, by_column = found
+    return Variables(values, response, None, None, None, Dropped(incomplete, offered, dict(by_column)))
+
+
+def _learned(request: Request, data: Any) -> PartitionedFrame:
+    schema = request.table
+    terms = expand(request.formula, schema.names)
+    arguments = terms.response, request.weights, request.subset
+    nodes: list[Node] = [*terms.variables.values(), *offsets_of(request, terms), *filter(None, arguments)]
+    columns = [name for node in (request.formula.right, *nodes) for name in names_in(node)]
+    reader = Reader(request, terms, plain_runs(terms, schema), Memory())
+    tables = Partitions.of(data, columns).then(reader.table)
+    reader = replace(reader, memory=first_memory(nodes, tables, schema))
+    learn_states(nodes, tables, schema, reader.memory)
+    found = _survey(tables, reader)
+    check_reading(request, terms, found.values, found.response)
+    blueprint = draw_up(request, terms, reader.runs, reader.memory, found)
+    schema.partitioned = tables
+    return PartitionedFrame(
+        reader=reader,
+        blueprint=blueprint,
+        dropped=found.dropped,
+        columns=columns,
+        tables=tables,
+        response_digest=found.response,
+    )
+
+
+def training_frame(
+    formula: str, data: Any, weights: Any, offset: Any, subset: Any, na_action: str, contrasts: Any
+) -> Any:
+    """A Frame or, for a Dask DataFrame, a PartitionedFrame."""
+    if not is_partitioned(data):
+        return learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
+    request = _bound(formula, data, {"weights": weights, "offset": offset, "subset": subset}, na_action, contrasts)
+    return _learned(request, data.partitioned.data if isinstance(data, Table) else data)

@@ -1,0 +1,105 @@
+"""Passes over a Dask DataFrame. This is the one place that hands work to Dask."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.errors import DataError, FormulaError, collected_warnings
+from statlearn.storage.estimates import Absent
+from statlearn.threads import as_worker, serial_blas, spans
+
+_JOINED_AT_ONCE = 8
+
+Step = Callable[[Any], Any]
+Join = Callable[[Any, Any], Any]
+
+
+class Unheld(Absent):
+    _why = (
+        "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, anova, "
+        'confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() of the data or of a sample.'
+    )
+
+
+def unheld(**kept: Any) -> Any:
+    return Unheld(**kept)
+
+
+def on_worker(steps: Sequence[Step], number: int, part: Any) -> Any:
+    """Dask has one task on each of its threads already, so the steps start none."""
+    try:
+        with serial_blas(), np.errstate(all="ignore"):
+            for step in steps:
+                part = None if part is None else as_worker(step, part)
+    except (DataError, FormulaError) as error:
+        raise type(error)(f"In partition {number}: {error}") from None
+    return part
+
+
+def _quietly(steps: Sequence[Step], number: int, part: Any) -> Any:
+    with collected_warnings():  # whatever deserves one is counted over all partitions
+        return on_worker(steps, number, part)
+
+
+def _joined(join: Join, *results: Any) -> Any:
+    present = [result for result in results if result is not None]
+    return reduce(join, present) if present else None
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    """A frame's partitions, and the steps that each is put through. A step that gives none ends its partition."""
+
+    data: Any
+    parts: Sequence[Any]
+    steps: tuple[Step, ...] = ()
+
+    @staticmethod
+    def of(data: Any, columns: Sequence[str]) -> "Partitions":
+        """With just these columns, so that no others are read from a file."""
+        wanted = set(columns)
+        return Partitions(data, data[[name for name in data.columns if str(name) in wanted]].to_delayed())
+
+    def then(self, step: Step) -> "Partitions":
+        return replace(self, steps=(*self.steps, step))
+
+    def _tasks(self, last: Sequence[Step]) -> list[Any]:
+        from dask import delayed
+
+        return [
+            delayed(partial(_quietly, (*self.steps, step), number), pure=False)(part)
+            for number, (part, step) in enumerate(zip(self.parts, last, strict=True))
+        ]
+
+    def pooled(self, measure: Step, join: Join = operator.add) -> Any:
+        """One pass. The workers join the measures in a fixed order, so the answer is the same on any cluster."""
+        from dask import delayed
+
+        tasks, joined = self._tasks([measure] * len(self.parts)), delayed(partial(_joined, join), pure=False)
+        while len(tasks) > 1:
+            tasks = [joined(*tasks[span]) for span in spans(len(tasks), _JOINED_AT_ONCE)]
+        return tasks[0].compute()
+
+    def each(self, measure: Step) -> list[Any]:
+        """One pass, with a result for each partition that gives one."""
+        return self.pooled(lambda part: [measure(part)]) or []
+
+    def as_frame(self, last: Sequence[Step], like: pd.DataFrame) -> Any:
+        """A lazy Dask DataFrame of what a last step, one for each partition, makes of it."""
+        from dask.dataframe import from_delayed
+
+        return from_delayed(self._tasks(last), like, verify_meta=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A fit that is sent to the workers, or pickled, leaves its data behind.
+        return unheld, ()
+
+
+def by_field(*joins: Join) -> Join:
+    """Joins tuples, each field in its own way."""
+    return lambda first, second: tuple(join(a, b) for join, a, b in zip(joins, first, second, strict=True))

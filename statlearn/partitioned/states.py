@@ -1,0 +1,221 @@
+"""What a formula learns from its rows, learned over all partitions.
+
+Each function still learns in its own way, from a stand-in: a few numbers that lead it to the same state as all the
+rows would.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statlearn import limits
+from statlearn.arrays import Matrix, Vector
+from statlearn.errors import TermError, collected_warnings, count
+from statlearn.formula.evaluate import Evaluator, Memory, kind_of
+from statlearn.formula.functions import CONSTANTS, Function, find_function
+from statlearn.formula.polynomials import learn_orthogonal, orthogonal
+from statlearn.formula.syntax import Call, Node, children, deparse, names_in
+from statlearn.formula.table import Table
+from statlearn.formula.values import Dates, Factor, Logical, Unusable, Value, flag, missing, numbers, vector
+from statlearn.partitioned.levels import digest, distinct, join_digests, join_distinct
+from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.statistics import Moments, quantiles
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """The finite values of one numeric argument."""
+
+    vectors: Partitions
+
+    @cached_property
+    def moments(self) -> Moments:
+        if (found := self.vectors.pooled(Moments.of)) is None:
+            raise Unusable("there are no values to summarise.")
+        return found
+
+    @property
+    def ends(self) -> Vector:
+        return np.array([self.moments.low, self.moments.high])
+
+    def quantiles(self, *shares: float) -> Vector:
+        return quantiles(self.vectors, self.moments, np.array(shares))
+
+    def with_variance(self, lost: int) -> Vector:
+        """Two values with this column's variance, when `lost` degrees of freedom are taken from both."""
+        moments = self.moments
+        return np.array([-1, 1]) * np.sqrt(moments.squares / (moments.size - lost) * (2 - lost) / 2)
+
+
+# From the function's own way to learn, which takes a stand-in for each column and any changes to its settings.
+_Learn = Callable[..., Any]
+
+
+def _from(stand_in: Callable[[_Column], Any]) -> _Learn:
+    return lambda learn, _, *columns: learn(*(np.atleast_1d(stand_in(column)) for column in columns))
+
+
+def _quantile(learn: _Learn, _: Any, x: _Column) -> Any:
+    shares = learn(np.array([0.0, 1.0]))
+    return x.quantiles(*np.ravel(shares)).reshape(np.shape(shares))
+
+
+def _scale(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+    moments, scale = x.moments, settings.get("scale", True)
+    centre = learn(np.array([moments.mean]), scale=False)["centre"]
+    if isinstance(scale, bool | Logical) and flag(scale, "scale"):
+        scale = np.sqrt((moments.squares + moments.size * (moments.mean - centre) ** 2) / max(moments.size - 1, 1))
+    return learn(x.ends, center=centre, scale=scale)
+
+
+def _spline(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+    if (boundary := settings.get("Boundary_knots")) is not None and len(ends := np.sort(vector(boundary))) == 2:
+        x = _Column(x.vectors.then(lambda values: values[(values >= ends[0]) & (values <= ends[1])]))
+    with collected_warnings():
+        trial = learn(x.ends)
+    inner = 0 if settings.get("knots") is not None else len(trial["knots"]) - 2 * (trial["degree"] + 1)
+    # Three of each, so that no rounding in a quantile's place can move it.
+    return learn(np.repeat(x.quantiles(*np.linspace(0, 1, inner + 2)), 3))
+
+
+def _orthogonal(x: _Column, degree: int) -> dict[str, Any]:
+    def far_apart(values: Vector) -> Vector:
+        values = np.unique(values)
+        return values if len(values) <= degree + 1 else learn_orthogonal(values, degree + 1)["nodes"]
+
+    def products(values: Vector) -> Matrix:
+        basis = np.vstack([np.ones(len(values)), orthogonal(state, values)])
+        return basis @ basis.T
+
+    state = learn_orthogonal(x.vectors.pooled(far_apart, np.union1d), degree)
+    for _ in range(2):  # orthonormal on those points so far, and then on all the rows
+        weights = np.vstack([np.eye(1, degree + 1), state["weights"]])
+        state = {
+            **state,
+            "weights": np.tril(np.linalg.solve(np.linalg.cholesky(x.vectors.pooled(products)), weights))[1:],
+        }
+    return state
+
+
+def _poly(learn: _Learn, _: Any, *columns: _Column) -> Any:
+    trial = learn(*(np.linspace(-1, 1, 2 * limits.POLYNOMIAL_DEGREE) for _ in columns))
+    return trial if trial["bases"] is None else {**trial, "bases": [_orthogonal(x, trial["degree"]) for x in columns]}
+
+
+_BY_NAME: dict[str, _Learn] = {
+    **dict.fromkeys(["min", "max", "range", "cut"], _from(lambda x: x.ends)),
+    **dict.fromkeys(["var", "sd"], _from(lambda x: x.with_variance(1))),
+    **dict.fromkeys(["np.var", "np.std"], _from(lambda x: x.with_variance(0))),
+    "bs": _spline,
+    "ns": _spline,
+    "poly": _poly,
+    "polym": _poly,
+    "mean": _from(lambda x: x.moments.mean),
+    "sum": _from(lambda x: x.moments.mean * x.moments.size),
+    "median": _from(lambda x: x.quantiles(0.5)),
+    "IQR": _from(lambda x: np.repeat(x.quantiles(0.25, 0.75), 2)),
+    "quantile": _quantile,
+    "scale": _scale,
+}
+_WAYS = {id(find_function(name)): way for name, way in _BY_NAME.items()}
+
+
+def _column(tables: Partitions, memory: Memory, node: Node, is_summary: bool) -> _Column:
+    def finite(table: Table) -> Vector:
+        value, undefined = Evaluator(table, memory).variable(node)
+        x = vector(value)
+        wrong = np.isinf(x) if undefined is None else np.isinf(x) | undefined
+        if is_summary and wrong.any():
+            raise Unusable(f"what it summarises is not a finite number in {count(int(wrong.sum()), 'row')}.")
+        return x[np.isfinite(x)]
+
+    return _Column(tables.then(finite))
+
+
+def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator) -> Any:
+    memory, (data, named) = schema.memory, function.match(call.arguments)
+    varying = [node for node in data if schema.varies(node)]
+    if any(map(schema.varies, named.values())):
+        raise Unusable("on a Dask DataFrame, only its first argument may be a column.")
+    settings = {name: schema.value(node) for name, node in named.items()}
+
+    def learn(*stand_ins: Value, **changes: Any) -> Any:
+        given = dict(zip(varying, stand_ins, strict=True))
+        for node in varying:
+            given[node] = Dates(numbers(given[node])) if isinstance(schema.value(node), Dates) else given[node]
+        assert function.learn is not None
+        return function.learn(
+            *(given[node] if node in given else schema.value(node) for node in data), **settings | changes
+        )
+
+    if not varying:
+        return learn()
+    if function.relearning == "levels":
+        found = tables.pooled(
+            lambda table: distinct([Evaluator(table, memory).value(node) for node in varying]), join_distinct
+        )
+        return learn(*found or map(schema.value, varying))
+    if id(function) not in _WAYS:
+        raise Unusable("it cannot be learned over the partitions of a Dask DataFrame. Make it a column first.")
+    columns = [_column(tables, memory, node, function.apply is None) for node in varying]
+    for node in varying:
+        vector(schema.value(node))
+    return _WAYS[id(function)](learn, settings, *columns)
+
+
+def _works_row_by_row(call: Call, tables: Partitions, memory: Memory) -> bool:
+    def tried(table: Table) -> bool:
+        evaluator = Evaluator(table)
+        evaluator.memory.states |= memory.states
+        evaluator.value(call)
+        return evaluator.memory.states[deparse(call)]
+
+    return all(tables.each(tried))
+
+
+def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memory: Memory) -> None:
+    """Add to the memory the state of each call that it lacks, the inner ones first."""
+    for node in nodes:
+        function, key = find_function(node.function) if isinstance(node, Call) else None, deparse(node)
+        learn_states(children(node), tables, schema, memory)
+        if not isinstance(node, Call) or key in memory.states:
+            continue
+        if function is None:
+            if not _works_row_by_row(node, tables, memory):
+                raise TermError(
+                    f"{key} gives a row a value that depends on the other rows, which lie in other partitions. "
+                    "Use scale(), mean() or sd(), or make the column first."
+                )
+            memory.states[key] = True
+        elif function.learn is not None:
+            try:
+                memory.states[key] = _state(node, function, tables, Evaluator(schema, memory))
+            except Unusable as problem:
+                raise TermError(f"{key} cannot be evaluated: {problem}") from None
+
+
+def first_memory(nodes: Iterable[Node], tables: Partitions, schema: Table) -> Memory:
+    """The constants, and each column's kind. Only the rows can tell a categorical's levels, or what objects are."""
+    names = dict.fromkeys(name for node in nodes for name in names_in(node))
+    known = CONSTANTS | schema.captured
+    memory = Memory({}, {name: known[name] for name in names if name in known and name not in schema}, schema.functions)
+    columns = {name: schema.column(name) for name in names if name in schema}
+    open_types = [str(name) for name, kind in schema.frame.dtypes.items() if kind in (object, "category")]
+
+    def held(table: Table) -> dict[str, Value]:
+        values = {name: table.column(name) for name in unsure}
+        return {name: digest(value) for name, value in values.items() if not missing(value).all()}
+
+    def join(first: dict[str, Value], second: dict[str, Value]) -> dict[str, Value]:
+        return second | first | {name: join_digests(first[name], second[name]) for name in first.keys() & second.keys()}
+
+    if unsure := [name for name in open_types if name in columns]:
+        columns |= tables.pooled(held, join) or {}
+    for name, value in columns.items():
+        memory.column_kinds[name] = kind_of(value)
+        if isinstance(value, Factor) and not value.text:
+            memory.column_levels[name] = list(value.levels), value.ordered
+    return memory

@@ -1,0 +1,259 @@
+"""A Dask DataFrame gives the answer of its .compute()."""
+
+import pickle
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import statlearn as sl
+from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.statistics import Moments, quantiles
+
+ROWS = 900
+
+
+@pytest.fixture(autouse=True)
+def in_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def partitioned(data, cuts=(0, 300, 300, 301, 700, ROWS)):
+    """With an empty partition, and one of a single row."""
+    return dd.from_map(lambda a, b: data.iloc[a:b], cuts[:-1], cuts[1:], meta=data.iloc[:0])
+
+
+@pytest.fixture(scope="module")
+def shop():
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"x": np.sort(rng.lognormal(size=ROWS)), "z": rng.normal(1000, 1, ROWS)})
+    data["g"] = rng.choice(["b", "Ca", "d"], ROWS)
+    data.loc[850:, "g"] = rng.choice(["a", "b"], 50)  # the reference level is in the last partition alone
+    data["k"] = rng.choice([2, 10, 33], ROWS)
+    data["size"] = pd.Categorical(rng.choice(["s", "m", "l"], ROWS), ["s", "m", "l"], ordered=True)
+    data["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 400, ROWS), "D")
+    data["w"] = rng.integers(0, 4, ROWS).astype(float)
+    data["fold"] = rng.choice([1, 2, 10], ROWS)
+    eta = np.log(data["x"]) / 2 + (data["z"] - 1000) / 2 + (data["g"] == "b") / 2
+    data["y"] = eta + rng.normal(size=ROWS)
+    data["count"] = rng.poisson(np.exp(eta))
+    data["cost"] = rng.gamma(2, np.exp(eta / 2))
+    data["sold"] = np.where(rng.random(ROWS) < 1 / (1 + np.exp(-eta)), "yes", "no")
+    data.loc[[5, 300, 777], "z"] = np.nan
+    data.loc[[6, 777], "g"] = None
+    return data
+
+
+def without_call(result):
+    lines = str(result).split("\n\n", 1)[1].splitlines()
+    return [line for line in lines if "Fisher Scoring" not in line]
+
+
+def assert_same_fit(spread, held, data):
+    pd.testing.assert_frame_equal(spread.summary().coefficients, held.summary().coefficients, rtol=1e-6, atol=1e-10)
+    assert without_call(spread.summary()) == without_call(held.summary())
+    assert spread.loglik() == pytest.approx(held.loglik(), rel=1e-10, nan_ok=True)
+    pd.testing.assert_frame_equal(spread.predict(data, se_fit=True), held.predict(data, se_fit=True), rtol=1e-7)
+
+
+def double(x):
+    return 2 * x
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "x * g + z",
+        "poly(x, 12) + poly(z, 2, raw = TRUE)",
+        "poly(x, z, degree = 2)",
+        "ns(x, 4) + bs(z, df = 6)",
+        "bs(x, df = 5, Boundary.knots = c(0, 100)) + ns(z, knots = quantile(z, c(0.3, 0.6)))",
+        "scale(x) + scale(z, center = 990) + scale(k, scale = FALSE)",
+        "I(x > median(x)) + I((z - mean(z)) / sd(z)) + I(k / IQR(x) / sum(x) / np.std(x))",
+        "cut(z, 4) + cut(x, quantile(x), include.lowest = TRUE)",
+        "factor(k) + size + relevel(factor(g), 'd')",
+        "interaction(g, sold, drop = TRUE) + C(factor(k), sum)",
+        "0 + g + g:x + as.numeric(size) + I(day - min(day))",
+        "ifelse(x > 1, 'high', 'Low') + double(z) + offset(x / 10)",
+        ". - day - fold",
+    ],
+)
+def test_lm_learns_its_formula_over_all_partitions(shop, right):
+    data, formula = partitioned(shop), f"y ~ {right}"
+    if "raw" in right:
+        formula = formula.replace("poly(z", "poly(z - 900")
+    spread, held = sl.lm(formula, data), sl.lm(formula, shop)
+    assert_same_fit(spread, held, shop)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("sold ~ log(x) + z + g", {"family": "binomial"}),
+        ("I(y > 0) ~ log(x)", {"family": "binomial", "link": "probit", "weights": "w", "subset": "z > mean(z)"}),
+        ("cbind(count, w) ~ log(x) + g", {"family": "binomial"}),
+        ("count ~ z + g", {"family": "poisson", "offset": "log(x)", "contrasts": {"g": "contr.sum"}}),
+        ("count ~ 0 + log(x)", {"family": "quasipoisson", "weights": "w"}),
+        ("cost ~ log(x) + z", {"family": "Gamma", "link": "log", "weights": "w"}),
+        ("cost ~ log(x)", {"family": "inverse.gaussian", "link": "log"}),
+        ("y ~ x", {"weights": "w"}),
+    ],
+)
+def test_glm(shop, formula, options):
+    assert_same_fit(sl.glm(formula, partitioned(shop), **options), sl.glm(formula, shop, **options), shop)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("y ~ x + I(2 * x) + z", "gaussian"), ("I(x > 1) ~ x", "binomial"), ("cost ~ x", "poisson")],
+)
+def test_the_same_warnings(shop, formula, family):
+    with pytest.warns(sl.StatlearnWarning) as caught:
+        sl.glm(formula, partitioned(shop), family)
+        sl.glm(formula, shop, family)
+    first, second = (str(warning.message) for warning in caught)
+    assert first == second
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_tables_of_submodels(shop, family):
+    spread, held = (sl.glm("count ~ log(x) + g", data, family, offset="z - 1000") for data in (partitioned(shop), shop))
+    for table in (lambda fit: fit.anova(), lambda fit: fit.anova(3), lambda fit: fit.drop1()):
+        pd.testing.assert_frame_equal(table(spread).table, table(held).table, rtol=1e-6)
+
+
+def test_categories_that_differ_between_partitions(shop):
+    data = partitioned(shop).astype({"g": "category"})
+    assert_same_fit(sl.lm("y ~ g", data, weights="w"), sl.lm("y ~ g", data.compute(), weights="w"), shop)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + z + g", {"alpha": [0.5, 1], "weights": "w", "repeats": 2}),
+        ("y ~ ns(x, 3) + z", {"folds": "fold", "loss": "mae", "relax": True}),
+        ("y ~ 0 + x + g", {"folds": sl.holdout(0.3)}),
+        ("sold ~ x + z + g", {"family": "binomial", "nlambda": 12}),
+        ("count ~ z + g", {"family": "poisson", "offset": "log(x)", "nlambda": 12}),
+        ("k ~ x + z", {"family": "multinomial", "nlambda": 5}),
+    ],
+)
+def test_cv_glmnet(shop, formula, options):
+    options = {"folds": 3, "thresh": 1e-11, **options}
+    spread, held = sl.cv_glmnet(formula, partitioned(shop), **options), sl.cv_glmnet(formula, shop, **options)
+    pd.testing.assert_frame_equal(spread.table, held.table, rtol=1e-4)
+    np.testing.assert_allclose(spread.coef("lambda.min"), held.coef("lambda.min"), rtol=1e-4, atol=1e-6)
+    pd.testing.assert_frame_equal(spread.summary("lambda.min").table, held.summary("lambda.min").table, rtol=1e-4)
+    assert spread.glmnet_fit.nulldev == pytest.approx(held.glmnet_fit.nulldev)
+
+
+def test_glmnet_solves_exactly_off_its_path(shop):
+    spread, held = (sl.glmnet("y ~ x + z + g", data, alpha=0.3) for data in (partitioned(shop), shop))
+    assert without_call(spread) == without_call(held)
+    np.testing.assert_allclose(spread.coef(1e-4, exact=True), held.coef(1e-4, exact=True), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fitter", "formula", "options", "scheme"),
+    [
+        (sl.lm, "y ~ ns(x, 2) + g", {"weights": "w", "subset": "k > 2"}, {"folds": 3, "seed": 7}),
+        (sl.lm, "y ~ . - day", {}, {"folds": sl.holdout(0.3), "repeats": 2, "loss": "rmse"}),
+        (sl.glm, "sold ~ log(x) + z", {"family": "binomial"}, {"folds": "fold", "loss": "brier"}),
+        (sl.cv_glmnet, "y ~ x + z", {"folds": 3}, {"folds": 2}),
+    ],
+)
+def test_cv(shop, fitter, formula, options, scheme):
+    spread, held = (sl.cv(fitter(formula, data, **options), **scheme) for data in (partitioned(shop), shop))
+    assert (spread.estimate, spread.se) == pytest.approx((held.estimate, held.se), rel=1e-7)
+    assert without_call(spread) == without_call(held)
+    np.testing.assert_allclose(spread.by_fold, held.by_fold, rtol=1e-7)
+
+
+def test_cv_counts_rows_whose_level_no_other_fold_has(shop):
+    data = shop.assign(g=shop["g"].mask(shop.index == 10, "rare"))
+    with pytest.warns(sl.StatlearnWarning, match="1 (held-out )?row") as caught:
+        spread, held = (sl.cv(sl.lm("y ~ g", own), 3) for own in (partitioned(data), data))
+    assert len(caught) == 2
+    assert spread.estimate == pytest.approx(held.estimate)
+
+
+@pytest.mark.parametrize(
+    ("fit", "options"),
+    [
+        (lambda data: sl.lm("y ~ poly(x, 2) + g + size + z", data), {"interval": "prediction"}),
+        (lambda data: sl.glm("sold ~ x + factor(k)", data, "binomial"), {"type": "class"}),
+        (lambda data: sl.cv_glmnet("y ~ x + z", data), {"s": "lambda.min"}),
+        (lambda data: sl.multinom("g ~ x", data), {"type": "probs"}),
+        (lambda data: sl.tree("sold ~ x + z", data), {}),
+    ],
+)
+def test_predict_is_lazy_and_on_the_same_index(shop, fit, options):
+    model = fit(shop)
+    lazy = model.predict(partitioned(shop), **options)
+    assert lazy.npartitions == 5
+    pd.testing.assert_frame_equal(pd.DataFrame(lazy.compute()), pd.DataFrame(model.predict(shop, **options)))
+
+
+def test_a_fit_can_be_updated_checked_saved_and_pickled(shop, tmp_path):
+    spread, held = sl.lm("y ~ x", partitioned(shop)).update("~ . + g"), sl.lm("y ~ x + g", shop)
+    pd.testing.assert_frame_equal(spread.check(shop.assign(x=shop["x"] * 2)), held.check(shop.assign(x=shop["x"] * 2)))
+    for copy in (spread, sl.load(spread.save(tmp_path / "fit.zip")), pickle.loads(pickle.dumps(spread))):
+        assert_same_fit(copy, held, shop)
+
+
+def centred(x):
+    return x - x.mean()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda data: sl.lm("y ~ x", data).residuals(), "does not hold them"),
+        (lambda data: sl.lm("y ~ x", data).predict(), "does not hold them"),
+        (lambda data: sl.lm("y ~ x + z", data).summary(vcov="HC1"), "does not hold them"),
+        (lambda data: sl.glm("count ~ x", data, "poisson").confint(), 'method="wald"'),
+        (lambda data: sl.cv(sl.lm("y ~ x", data), 2).predictions.shape, "does not hold them"),
+        (lambda data: sl.cv(sl.lm("y ~ x", data), 2).folds, "does not hold them"),
+        (lambda data: sl.boot(sl.lm("y ~ x", data)), "Dask"),
+        (lambda data: sl.step(sl.lm("y ~ x + k", data)), "Dask"),
+        (lambda data: sl.tune(sl.lm, "y ~ poly(x, p)", data, grid={"p": [1, 2]}), "Dask"),
+        (lambda data: sl.lm("y ~ x", data).score(data), "needs the rows in memory"),
+        (lambda data: sl.tree("y ~ x", data), "needs the rows in memory"),
+        (lambda data: sl.lm("y ~ x", data, weights=np.ones(ROWS)), "must name a column"),
+        (lambda data: sl.lm("y ~ x", data, subset="k"), "true or false"),
+        (lambda data: sl.lm("y ~ centred(x)", data), "other partitions"),
+        (lambda data: sl.lm("y ~ I(x / mad(x))", data), "Make it a column first"),
+        (lambda data: sl.lm("y ~ log(x - 1)", data), "In partition .: log.x - 1. is not a finite number"),
+        (lambda data: sl.lm("y ~ text", data.assign(text=data["x"].astype(str))), "holds numbers as text"),
+        (lambda data: sl.lm("y ~ x", data[data["x"] < 0]), "has no rows"),
+        (lambda data: sl.lm("y ~ z", data, na_action="fail"), "3 rows with missing values"),
+        (lambda data: sl.glm("y ~ x", data, "poisson"), "is negative"),
+        (lambda data: sl.glm("sold ~ x", data, "binomial", method="firth"), "not available"),
+        (lambda data: sl.glmnet("y ~ x + g", data, group=True), "not available"),
+        (lambda data: sl.glmnet("I(0 * y + 1) ~ x + g", data), "one value only"),
+        (lambda data: sl.cv(sl.lm("y ~ x", data), "loo"), "put their labels in a column"),
+        (lambda data: sl.cv_glmnet("sold ~ x + z", data, "binomial", loss="auc"), "loss for each row"),
+        (lambda data: sl.lm("y ~ x", data).predict(data[["z"]]), "no column 'x'"),
+    ],
+)
+def test_what_cannot_be_done_from_sums_says_so(shop, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(partitioned(shop))
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32), st.sampled_from(["tied", "wild", "plain"]), st.integers(1, 5000))
+def test_quantiles_are_exact(seed, kind, size):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=size)
+    x = {"tied": np.round(x), "wild": np.sign(x) * np.exp(150 * rng.uniform(-4, 4, size)), "plain": x}[kind]
+    data, shares = dd.from_pandas(pd.DataFrame({"x": x}), 3), np.append(rng.random(3), [0, 0.5, 1])
+    vectors = Partitions.of(data, ["x"]).then(lambda part: part["x"].to_numpy())
+    with np.errstate(all="ignore"):
+        found = quantiles(vectors, vectors.pooled(Moments.of), shares)
+    np.testing.assert_allclose(found, np.quantile(x, shares), rtol=1e-11)
