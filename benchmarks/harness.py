@@ -17,9 +17,21 @@ import numpy as np
 import pandas as pd
 
 HERE = Path(__file__).parent
-SECONDS_PER_TIMING, LEAST_RUNS, MOST_RUNS = 1.5, 3, 200
-# A peer that takes this long is timed once: no repeat would bring it near the others.
-SLOW_SECONDS = 3
+# A first run may have been importing, so it is the only one only when it takes this long.
+SLOW_FIRST_SECONDS = 9
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """After one run to warm up, runs go on until there are `least` of them and they add up to `seconds`."""
+
+    seconds: float = 1.5
+    least: int = 3
+    most: int = 200
+    slow: float = 3  # a run this long is not repeated: no repeat would bring it near the others
+
+
+BRIEF = Repeats(seconds=0.25, slow=1)
 
 
 @dataclass(frozen=True)
@@ -54,20 +66,21 @@ class Job:
     data: Callable[[np.random.Generator], pd.DataFrame]
     ours: Python
     peers: dict = field(default_factory=dict)
-    target: float = 2  # the least ratio of the fastest peer's time to ours
+    target: float = 2  # the least ratio of the fastest peer's time to ours; 0 for none
     tolerance: float = 1e-4
     check: Callable | None = None  # of the data and both answers, where closeness is not the test
+    repeats: Repeats = Repeats()
 
 
-def time_python(entry, data):
+def time_python(entry, data, repeats):
     prepared, times = entry.setup(data), []
-    while len(times) < MOST_RUNS and (len(times) <= LEAST_RUNS or sum(times[1:]) < SECONDS_PER_TIMING):
+    while len(times) < repeats.most and (len(times) <= repeats.least or sum(times[1:]) < repeats.seconds):
         result = None
         gc.collect(0)
         start = time.perf_counter()
         result = entry.run(prepared)
         times.append(time.perf_counter() - start)
-        if times[-1] > SLOW_SECONDS * (1 if len(times) > 1 else 3):  # the first run may have been importing
+        if times[-1] > (repeats.slow if len(times) > 1 else SLOW_FIRST_SECONDS):
             break
     return statistics.median(times[1:] or times), np.asarray(entry.answer(result), float).ravel()
 
@@ -82,9 +95,8 @@ def write_data(data, folder):
     )
 
 
-def time_outside(entry, folder, ours):
-    limits = {"seconds": SECONDS_PER_TIMING, "least": LEAST_RUNS, "most": MOST_RUNS, "slow": SLOW_SECONDS}
-    limits["ours"] = ours.tolist() if isinstance(entry, Script) else []
+def time_outside(entry, folder, ours, repeats):
+    limits = vars(repeats) | {"ours": ours.tolist() if isinstance(entry, Script) else []}
     if isinstance(entry, R):
         command = [os.environ.get("RSCRIPT", "Rscript"), HERE / "peer.R", folder]
     else:
@@ -105,7 +117,7 @@ def agree(job, data, ours, theirs):
 def run(job, seed, only=""):
     """Our seconds; and each peer's, with whether its answer agrees."""
     data = job.data(np.random.default_rng(seed))
-    seconds, answer = time_python(job.ours, data)
+    seconds, answer = time_python(job.ours, data, job.repeats)
     peers, chosen = {}, {name: entry for name, entry in job.peers.items() if re.search(only, name)}
     with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
         if not all(isinstance(entry, Python) for entry in chosen.values()):
@@ -113,7 +125,9 @@ def run(job, seed, only=""):
         for peer, entry in chosen.items():
             time.sleep(0.2)  # the last one's idle threads are still spinning
             taken, theirs = (
-                time_python(entry, data) if isinstance(entry, Python) else time_outside(entry, Path(name), answer)
+                time_python(entry, data, job.repeats)
+                if isinstance(entry, Python)
+                else time_outside(entry, Path(name), answer, job.repeats)
             )
             peers[peer] = taken, agree(job, data, answer, theirs)
     return seconds, peers

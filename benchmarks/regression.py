@@ -1,5 +1,7 @@
 """lm and glm, from data frame and formula to a printed summary. The answer is x0's estimate and standard error."""
 
+import io
+from contextlib import redirect_stdout
 from functools import partial
 
 import statlearn as sl
@@ -57,11 +59,23 @@ def fixest(formula, family):
     return R(f"s <- summary({call}); capture.output(print(s)); as.matrix(coeftable(s))", R_ANSWER, setup)
 
 
+def pyfixest(formula, family):
+    def run(data):
+        import pyfixest as pf
+
+        fit = {"gaussian": pf.feols, "poisson": pf.fepois}[family](formula, data, vcov="iid")
+        with redirect_stdout(io.StringIO()):
+            fit.summary()
+        return fit
+
+    return Python(run, lambda fit: [fit.coef()["x0"], fit.se()["x0"]])
+
+
 def job(family, rows, numeric, levels, peers, target):
     formula = f"y ~ {right_side(numeric, len(levels))}"
     absorbed = f"y ~ {right_side(numeric)} | {right_side(0, len(levels))}"
-    makers = {"statsmodels": statsmodels, "glum": glum, "R": r, "fixest": fixest}
-    entries = {name: makers[name](absorbed if name == "fixest" and levels else formula, family) for name in peers}
+    makers = {"statsmodels": statsmodels, "glum": glum, "R": r, "fixest": fixest, "pyfixest": pyfixest}
+    entries = {name: makers[name](absorbed if name in ABSORBING and levels else formula, family) for name in peers}
     factors = f", factors of {' and '.join(map(str, levels))} levels" if levels else ""
     name = f"{'lm' if family == 'gaussian' else family}, {rows:,} x {numeric}{factors}"
     data = partial(regression_data, rows=rows, numeric=numeric, levels=levels, family=family)
@@ -70,11 +84,11 @@ def job(family, rows, numeric, levels, peers, target):
     )  # glum counts degrees of freedom otherwise
 
 
-TALL = ("glum", "fixest")
+TALL, ABSORBING = ("glum", "fixest"), ("fixest", "pyfixest")
 JOBS = [
     *(job(family, 200, 4, (4,), ("statsmodels", "glum"), 2.5) for family in ("gaussian", "binomial")),
     *(job(family, 20_000, 8, (6,), (*TALL, "R", "statsmodels"), 2) for family in ("gaussian", "binomial")),
     *(job("gaussian", 1_000_000, columns, (), TALL, 4) for columns in (10, 50)),
     *(job(family, 1_000_000, columns, (), TALL, 2.5) for family in ("binomial", "poisson") for columns in (10, 50)),
-    *(job(family, 1_000_000, 5, (300, 50, 12), ("glum", "fixest"), 2) for family in ("gaussian", "poisson")),
+    *(job(family, 1_000_000, 5, (300, 50, 12), ("glum", *ABSORBING), 2) for family in ("gaussian", "poisson")),
 ]
