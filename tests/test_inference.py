@@ -213,3 +213,55 @@ def test_counts_without_overdispersion_have_an_infinite_theta():
 
 def test_boot_of_a_negative_binomial_estimates_theta_anew(mixed):
     assert sl.boot(sl.glm_nb("I(visits^2) ~ x", mixed), lambda fit: fit.theta, replicates=5).se.item() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("left", "undo"),
+    [
+        ("log(z + 1)", np.expm1),
+        ("log(2 + z)", lambda eta: np.exp(eta) - 2),
+        ("log(z - 0.5)", lambda eta: np.exp(eta) + 0.5),
+        ("log1p(z)", np.expm1),
+        ("log2(z)", np.exp2),
+        ("np.log10(z)", lambda eta: 10**eta),
+        ("log(z, base = 3)", lambda eta: 3**eta),
+        ("I(100 * log(z))", lambda eta: np.exp(eta / 100)),
+        ("2 * sqrt(z + 1)", lambda eta: (eta / 2) ** 2 - 1),
+    ],
+)
+def test_marginal_means_on_the_response_scale_undo_the_whole_transform(mixed, left, undo):
+    fit, ends = sl.lm(f"{left} ~ g + x", mixed), ["lower.CL", "upper.CL"]
+    on, back = fit.emmeans("g").table, fit.emmeans("g", type="response").table
+    np.testing.assert_allclose(back[["response", *ends]], undo(on[["emmean", *ends]]))
+    np.testing.assert_allclose(back.SE, on.SE * (undo(on.emmean + 1e-6) - undo(on.emmean - 1e-6)) / 2e-6, rtol=1e-6)
+
+
+def test_ratios_of_means_are_the_same_in_any_base_and_do_not_survive_a_shift(mixed):
+    natural, common, shifted = (
+        sl.lm(f"{left} ~ g + x", mixed).emmeans("g", type="response").pairs(level=0.9).table
+        for left in ("log(z)", "log10(z)", "log(z + 1)")
+    )
+    pd.testing.assert_frame_equal(natural, common)
+    assert "ratio" in natural
+    assert "ratio" not in shifted
+
+
+def test_marginal_means_say_what_they_measure_when_that_is_no_column(mixed):
+    with pytest.warns(sl.StatlearnWarning, match=r"means of I\(1/z\)"):
+        sl.lm("I(1/z) ~ g", mixed).emmeans("g", type="response")
+    assert "log scale, to z/w." in str(sl.lm("log(z/w) ~ g", mixed).emmeans("g", type="response"))
+    with pytest.raises(ValueError, match=r'emmeans\("g"\).pairs\(\)'):
+        sl.lm("y ~ g", mixed).emmeans("pairwise ~ g")
+
+
+@pytest.mark.parametrize(
+    "term", ["floor(z)", "floor(w)", "ifelse(z > 3, 1, 0)", "w + as.numeric(w >= 2)", "I(w %/% 2)"]
+)
+def test_a_staircase_has_no_average_slope(mixed, term):
+    with pytest.warns(sl.StatlearnWarning, match="acts in steps"):
+        assert sl.lm(f"y ~ {term}", mixed).avg_slopes().table.estimate.isna().all()
+
+
+def test_a_hinge_written_with_a_comparison_has_an_average_slope(mixed):
+    fit = sl.lm("y ~ I((z - 3) * (z > 3))", mixed)
+    assert fit.avg_slopes().table.estimate.item() == pytest.approx(fit.coef().iloc[1] * (mixed.z > 3).mean())

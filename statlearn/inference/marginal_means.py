@@ -13,14 +13,14 @@ from statlearn.arrays import Matrix, Vector
 from statlearn.design import Design
 from statlearn.display.result import TableResult
 from statlearn.errors import collected_warnings, count, listing, one_of, warn
-from statlearn.families import LINKS, Link
 from statlearn.formula.levels import label_of
-from statlearn.formula.syntax import Call, deparse
+from statlearn.formula.syntax import deparse
 from statlearn.formula.values import Value, take
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import critical_value, studentised_range_tail, two_sided_p
 from statlearn.inference.predictors import crossed, described, named, predictors_of, shown, size_of
 from statlearn.inference.regression import Regression
+from statlearn.inference.response_scale import ResponseScale, computed_response, response_scale
 
 ADJUSTMENTS = ("tukey", "holm", "bonferroni", "none")
 
@@ -56,16 +56,6 @@ def _averaged(model: Regression, grid: Mapping[str, Value], kept: list[str]) -> 
     return matrix, offset
 
 
-def _response_link(model: Regression) -> Link | None:
-    """The link or, for a linear model of log(y) or sqrt(y), that transform."""
-    response = model.frame.blueprint.terms.response
-    if model.family.link.name != "identity":
-        return model.family.link
-    if isinstance(response, Call) and len(response.arguments) == 1:
-        return LINKS.get(name) if (name := response.function.removeprefix("np.")) in ("log", "sqrt") else None
-    return None
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MarginalMeans(TableResult):
     _model: Regression
@@ -76,7 +66,7 @@ class MarginalMeans(TableResult):
     _by: list[str]
     _cells: int  # in each group of `by`
     _df: float
-    _link: Link | None  # to come back from
+    _scale: ResponseScale | None  # to come back from
 
     def pairs(self, adjust: str = "tukey", *, reverse: bool = False, level: float | None = None) -> TableResult:
         """Every difference within each `by` group, or ratio on the response scale. With a `level`, also intervals."""
@@ -97,7 +87,7 @@ class MarginalMeans(TableResult):
         with np.errstate(all="ignore"):
             statistics = estimates / errors
         p_values = np.concatenate([_adjusted(own, self._df, adjust) for own in statistics.reshape(-1, len(pairs))])
-        ratio = {"log": "ratio", "logit": "odds.ratio"}.get(self._link.name if self._link else "")
+        ratio = self._scale.ratio if self._scale else None
         labels = np.array(
             [" ".join(parts) for parts in zip(*(_cell_labels(self._table[name]) for name in self._specs), strict=True)]
         )
@@ -105,21 +95,18 @@ class MarginalMeans(TableResult):
             "contrast": [f"{a} {'/' if ratio else '-'} {b}" for a, b in zip(labels[first], labels[second], strict=True)]
         }
         columns: dict[str, Any] = table | {name: self._table[name].to_numpy()[first] for name in self._by}
-        scale = np.exp if ratio else np.asarray
-        columns |= {
-            ratio or "estimate": scale(estimates),
-            "SE": errors * (np.exp(estimates) if ratio else 1),
-            "df": self._df,
-        }
+        reach = 0 * errors if level is None else _simultaneous(level, self._cells, self._df, adjust) * errors
+        found = estimates, errors, np.array([estimates - reach, estimates + reach])
+        effects, spreads, ends = self._scale.as_ratios().undo(*found) if self._scale and ratio else found
+        columns |= {ratio or "estimate": effects, "SE": spreads, "df": self._df}
         if level is not None:
-            reach = _simultaneous(level, self._cells, self._df, adjust) * errors
-            columns |= dict(
-                zip(_interval_names(self._df), (scale(estimates - reach), scale(estimates + reach)), strict=True)
-            )
+            columns |= dict(zip(_interval_names(self._df), ends, strict=True))
         columns |= {"z.ratio" if self._df == np.inf else "t.ratio": statistics, "p.value": p_values}
         notes = [note for note in self.notes if not note.startswith(("Confidence", "Not estimable", "Means are"))]
-        if (link := _response_link(self._model)) is not None:
-            notes.append(f"{'Tests' if ratio else 'Differences'} are on the {link.name} scale.")
+        if (own := response_scale(self._model)) is not None:
+            notes.append(f"{'Tests' if ratio else 'Differences'} are on the {own.name} scale.")
+        elif computed := computed_response(self._model):
+            notes.append(f"Differences are in {computed}.")
         notes += [f"P-values are adjusted by {adjust.capitalize()}'s method, for {count(len(pairs), 'pair')}."] * (
             adjust != "none" and len(pairs) > 1
         )
@@ -177,6 +164,18 @@ def _inestimable_note(estimates: Vector) -> list[str]:
     return [note]
 
 
+def _scale_note(model: Regression, scale: ResponseScale | None, goes_back: bool) -> list[str]:
+    if scale is not None and goes_back:
+        return [f"Means are brought back from the {scale.name} scale{f', to {scale.target}' * bool(scale.target)}."]
+    if scale is not None:
+        return [f"Means are on the {scale.name} scale."]
+    if (computed := computed_response(model)) is None:
+        return []
+    if goes_back:
+        warn(f'These are means of {computed}: type="response" undoes only links, logarithms and square roots.')
+    return [f"Means are of {computed}."]
+
+
 def marginal_means(
     model: Regression,
     covariance: Covariance,
@@ -188,6 +187,8 @@ def marginal_means(
 ) -> MarginalMeans:
     one_of("type", scale, ("link", "response"))
     predictors, blueprint = predictors_of(model.frame), model.frame.blueprint
+    if isinstance(specs, str) and specs not in predictors and "pairwise" in specs.rpartition("~")[0]:
+        raise ValueError(f'For pairwise contrasts, write emmeans("{specs.rpartition("~")[2].strip()}").pairs().')
     if isinstance(specs, str) and "|" in specs and by is None:
         specs, by = specs.split("|", 1)
     groups = named(predictors, by, "by")
@@ -230,14 +231,11 @@ def marginal_means(
 
     df = np.inf if model.family.is_count else float(model.df_residual)
     estimates, errors = _estimated(model, covariance, matrix, offset)
-    reach, link, name = critical_value(level, df) * errors, _response_link(model), "emmean"
+    reach, own, name = critical_value(level, df) * errors, response_scale(model), "emmean"
     ends = np.array([estimates - reach, estimates + reach])
-    if link is not None:
-        notes.append(f"Means are {'brought back from' if scale == 'response' else 'on'} the {link.name} scale.")
-    if link is not None and scale == "response":
-        with np.errstate(all="ignore"):
-            means, ends = link.inverse(estimates), np.array(link.interval(estimates, *ends))
-            estimates, errors = means, errors * np.abs(link.slope(estimates, means))
+    notes += _scale_note(model, own, scale == "response")
+    if own is not None and scale == "response":
+        estimates, errors, ends = own.undo(estimates, errors, ends)
         name = "prob" if model.family.is_binomial else "rate" if "poisson" in model.family.name else "response"
     cells = crossed({one: grid[one] for one in specs + groups})
     columns: dict[str, Any] = {one: shown(cells.column(one)) for one in specs + groups}
@@ -255,5 +253,5 @@ def marginal_means(
         _by=groups,
         _cells=math.prod(size_of(grid[one]) for one in specs),
         _df=df,
-        _link=link if scale == "response" else None,
+        _scale=own if scale == "response" else None,
     )

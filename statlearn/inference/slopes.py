@@ -12,6 +12,7 @@ from statlearn.errors import count, listing, one_of, warn
 from statlearn.families import LINKS, Link
 from statlearn.formula.levels import as_factor, level_codes
 from statlearn.formula.request import row_values
+from statlearn.formula.syntax import Call, Chain, Node, walk
 from statlearn.formula.table import Table
 from statlearn.formula.values import Columns, Value, missing, numbers, take
 from statlearn.inference.covariance import Covariance
@@ -19,8 +20,19 @@ from statlearn.inference.distributions import wald_tests
 from statlearn.inference.intervals import wald_ends
 from statlearn.inference.predictors import Predictor, named, predictors_of, size_of
 from statlearn.inference.regression import Regression
+from statlearn.inference.response_scale import computed_response
 
 _STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
+_ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer"})
+_BREAKING = frozenset({"<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"})
+
+
+def _may_jump(node: Node) -> bool:
+    return any(
+        (isinstance(part, Call) and part.function.removeprefix("np.") in _ROUNDING)
+        or (isinstance(part, Chain) and not _BREAKING.isdisjoint(part.operators))
+        for part in walk(node)
+    )
 
 
 class _Counterfactuals:
@@ -42,7 +54,23 @@ class _Counterfactuals:
         gradients = [new.design.tdot(pulls * (self.groups == group)) for group in range(self.groups.max() + 1)]
         return np.column_stack([np.bincount(self.groups, shares * mu), gradients])
 
-    def effects(self, predictor: Predictor, is_smooth: bool) -> Iterator[tuple[str, Matrix]]:
+    def slope(self, predictor: Predictor, size: float = _STEP) -> Matrix:
+        x = numbers(predictor.values)
+        step: Any = size * np.nanstd(x)
+        step = np.minimum(step, size * x) if x.min() > 0 else step  # a logarithm bends on the scale of x itself
+        above, below = (self.at(predictor.name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
+        return above - below
+
+    def slope_unless_stepped(self, predictor: Predictor) -> Matrix:
+        """A staircase is flat between its steps, and on one its slope grows as the difference narrows.
+
+        A hinge such as (x - 5) * (x > 5) does neither.
+        """
+        wide, narrow = self.slope(predictor), self.slope(predictor, _STEP / 4)
+        is_steady = np.abs(narrow - wide)[:, 0].max() <= 0.05 * np.abs(wide[:, 0]).max()
+        return wide if wide.any() and is_steady else wide * np.nan
+
+    def effects(self, predictor: Predictor, is_smooth: bool, may_jump: bool) -> Iterator[tuple[str, Matrix]]:
         name, rows = predictor.name, len(self.table)
         if predictor.is_factor:
             labels = as_factor(predictor.levels).labels()
@@ -51,11 +79,7 @@ class _Counterfactuals:
                 (f"{label} - {labels[0]}", own - means[0]) for label, own in zip(labels[1:], means[1:], strict=True)
             )
         elif is_smooth:
-            x = numbers(predictor.values)
-            step: Any = _STEP * np.nanstd(x)
-            step = np.minimum(step, _STEP * x) if x.min() > 0 else step  # a logarithm bends on the scale of x itself
-            above, below = (self.at(name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
-            yield "dY/dX", above - below
+            yield "dY/dX", self.slope_unless_stepped(predictor) if may_jump else self.slope(predictor)
         else:
             yield "dY/dX", self.at(name, predictor.values) * np.nan
 
@@ -75,6 +99,7 @@ def average_slopes(
         dict.fromkeys(name for inputs in uses.values() for name in inputs)
     )
     stepped = {name for label in blueprint.factors for name in uses[label]}
+    jumpy = {name for label, node in blueprint.terms.variables.items() if _may_jump(node) for name in uses[label]}
     groups, labels = np.zeros(len(table), np.int64), [""]
     if by is not None:
         values = take(row_values(frame.request.table, "by", by), frame.positions)
@@ -87,7 +112,7 @@ def average_slopes(
     keys, rows = [], [np.empty((0, len(model.names) + 1))]
     for name in names:
         for contrast, found in world.effects(
-            predictors[name], name not in stepped and not isinstance(predictors[name].values, Columns)
+            predictors[name], name not in stepped and not isinstance(predictors[name].values, Columns), name in jumpy
         ):
             keys += [(name, contrast, label) for label in labels]
             rows.append(found)
@@ -110,6 +135,8 @@ def average_slopes(
             f"fit{', by their trials' * (model.family.is_binomial and model.problem.weights is not None)}."
         )
     ]
+    if computed := computed_response(model):
+        notes.append(f"The response is {computed}, and that is not undone.")
     notes += [covariance.note] * covariance.is_robust
     if lost := list(dict.fromkeys(result["term"][np.isnan(estimates)])):
         notes.append(
