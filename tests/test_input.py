@@ -315,3 +315,12 @@ def test_twenty_thousand_terms_can_be_written_out():
         list(sl.model_matrix("~ 0 + " + " + ".join(names), pd.DataFrame(np.zeros((2, 20_000)), columns=names)).columns)
         == names
     )
+
+
+@pytest.mark.parametrize("twin", ["Su\u0308d", "S\u00fcd\u200b", "\ufeffS\u00fcd", "\uff33\u00fcd"], ids=ascii)
+def test_levels_that_look_alike_but_are_encoded_differently_get_a_warning(twin):
+    data = PLAIN.assign(region=["S\u00fcd", "Nord", twin, "Nord"] * 10)
+    with pytest.warns(sl.StatlearnWarning, match="encoded differently") as caught:
+        sl.lm("y ~ region", data)
+    assert ascii(twin) in str(caught[0].message)
+    assert len(sl.lm("y ~ factor(region)", data).coef()) == 3

@@ -1,6 +1,7 @@
 """Recognising a table that was read from its file wrongly, and naming the `read_csv` argument that mends it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -188,17 +189,31 @@ def misread_text(name: str, factor: Factor, must_be_numbers: bool = False) -> st
     return None
 
 
+def _as_it_looks(text: str) -> str:
+    """Without the differences that a reader cannot see: invisible characters, and Unicode's spellings of one letter."""
+    if text.isascii() and text.isprintable():
+        return text
+    visible = (mark for mark in text if mark.isspace() or unicodedata.category(mark) not in ("Cc", "Cf"))
+    return unicodedata.normalize("NFKC", "".join(visible))
+
+
 def doubtful_levels(label: str, levels: Sequence[str]) -> str | None:
-    """A warning where two levels differ only in case or spaces, or one is blank."""
+    """A warning where two levels differ only in case, spaces or encoding, or one is blank."""
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault(" ".join(level.split()).casefold(), []).append(level)
+        spellings.setdefault(" ".join(_as_it_looks(level).split()).casefold(), []).append(level)
     if "" in spellings:
         return (
             f"{label} has a blank level, {spellings[''][0]!r}. "
             f"If it means missing, read the file with na_values={spellings['']!r}."
         )
     alike = next((found for found in spellings.values() if len(found) > 1), None)
+    if alike and len({" ".join(level.split()).casefold() for level in alike}) > 1:
+        return (
+            f"{label} has levels that look alike but are encoded differently: "
+            f"{listing([ascii(level) for level in alike], quote=False)}. "
+            f'Merge them with .str.normalize("NFKC") or .replace, or write factor({label}) to keep them apart.'
+        )
     return (
         alike
         and (
