@@ -13,6 +13,8 @@ _stream = Stream(1)
 def set_seed(seed: int) -> None:
     """Start the stream where R's set.seed(seed) starts it. Until this is called, it runs from seed 1.
 
+    Folds, resamples and learners do not draw from this stream. Each takes its own `seed=`.
+
     >>> set_seed(1); runif(1)
     array([0.26550866])
     """

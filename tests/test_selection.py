@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import statlearn as sl
+from statlearn.r import set_seed
 
 
 def coin_flips(seed, columns=1000):
@@ -241,3 +242,32 @@ def test_the_users_own_fitter_gets_a_frame_and_runs_in_each_fold(mixed):
     labels = np.arange(120) % 2
     by_hand = np.mean([screened("y ~ g", mixed[labels != fold], 2).score(mixed[labels == fold]) for fold in (0, 1)])
     assert sl.tune(screened, "y ~ g", mixed, {"keep": [1, 2]}, folds=labels).table["cv"][2] == pytest.approx(by_hand)
+
+
+def test_the_bootstrap_of_a_statistic_of_the_data_draws_rs_resamples(cars):
+    found = sl.boot(cars, lambda rows: rows.mpg.corr(rows.weight), replicates=200, seed=7)
+    assert (found.t0.item(), found.se.item()) == pytest.approx((-0.8322442, 0.01276972))
+    lower, upper = found.confint(level=0.8, method="bca").iloc[0]
+    assert lower < found.t0.item() < upper
+
+
+def test_the_bootstrap_of_a_mean_is_that_of_an_intercept(mixed):
+    of_fit = sl.boot(sl.lm("y ~ 1", mixed), replicates=20, groups="visits").t
+    np.testing.assert_allclose(sl.boot(mixed.y, np.mean, replicates=20, groups=mixed.visits).t, of_fit)
+    for statistic in (None, lambda data, index: 0):
+        with pytest.raises(TypeError, match="one argument, the resampled data"):
+            sl.boot(mixed, statistic)
+
+
+def test_subsets_plot_any_criterion_and_ring_its_best(cars):
+    fit = sl.regsubsets("mpg ~ .", cars)
+    ax = fit.plot(criterion="adjr2")
+    np.testing.assert_allclose(ax.lines[0].get_ydata().astype(float), fit.table.adjr2)
+    assert ax.lines[-1].get_xdata().item() == fit.table.adjr2.idxmax() != fit.best_size
+
+
+def test_folds_follow_their_own_seed_and_not_the_shared_stream(cars):
+    fit = sl.lm("mpg ~ weight", cars)
+    before = sl.cv(fit).estimate
+    set_seed(17)
+    assert sl.cv(fit).estimate == before != sl.cv(fit, seed=17).estimate

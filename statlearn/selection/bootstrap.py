@@ -17,12 +17,12 @@ from statlearn.display.result import TableResult
 from statlearn.errors import DataError, check_level, count, listing, one_of, warn
 from statlearn.formula.levels import ranks
 from statlearn.formula.request import row_values
+from statlearn.formula.table import as_table
 from statlearn.formula.values import missing, take
 from statlearn.inference.intervals import interval_table, places_of
 from statlearn.models.fit import Fit
 from statlearn.resampling.loop import run_all
 from statlearn.rng import Stream
-from statlearn.selection.validation import check_fit
 from statlearn.threads import serial_blas, spans
 
 _MOST_COUNTS = 4_000_000_000
@@ -38,22 +38,27 @@ def _as_series(value: Any) -> pd.Series:
 
 @dataclass(frozen=True, eq=False)
 class _Resampler:
-    fit: Fit
+    source: Any  # a fit, or the data itself
     statistic: Callable[..., Any] | None
     units: Index | None  # each row's group
     names: pd.Index
     n_jobs: int | None
 
+    def _resample(self, rows: Index) -> Any:
+        if isinstance(self.source, Fit):
+            return self.source._resolved(rows)
+        return self.source.iloc[rows].reset_index(drop=True)  # repeated labels would upset pandas' alignment
+
     def _batch(self, counts: Index) -> Matrix:
         by_row = counts if self.units is None else counts[:, self.units]
         if self.statistic is None:
-            return self.fit._resampled_estimates(by_row)
-        found = _as_series(self.statistic(self.fit._resolved(np.repeat(np.arange(by_row.shape[1]), by_row[0]))))
+            return self.source._resampled_estimates(by_row)
+        found = _as_series(self.statistic(self._resample(np.repeat(np.arange(by_row.shape[1]), by_row[0]))))
         return (found if found.index.equals(self.names) else found.reindex(self.names)).to_numpy()
 
     def run(self, counts: Index) -> tuple[Matrix, str | None]:
         """The statistic for each row of counts, and the first error if any failed."""
-        batches = spans(len(counts), self.fit._resamples_at_once() if self.statistic is None else 1)
+        batches = spans(len(counts), self.source._resamples_at_once() if self.statistic is None else 1)
         attempts = run_all(self._batch, [counts[batch] for batch in batches], "Resampling", self.n_jobs)
         values = np.full((len(counts), len(self.names)), np.nan)
         for batch, found in zip(batches, attempts, strict=True):
@@ -142,6 +147,42 @@ class Bootstrap(Printable):
         return TableResult(self._heading, self.table, self.notes)._blocks()
 
 
+def _check_statistic(source: Any, statistic: Callable[..., Any] | None) -> None:
+    if not isinstance(source, Fit | pd.DataFrame | pd.Series):
+        raise TypeError(
+            'boot takes a fitted model, such as lm("y ~ x", data), or a pandas DataFrame or Series, '
+            f"not a {type(source).__name__}."
+        )
+    if statistic is None and isinstance(source, Fit):
+        return
+    try:
+        inspect.signature(statistic).bind(source)  # type: ignore[arg-type]
+    except TypeError:
+        argument = "the fit to a resample" if isinstance(source, Fit) else "the resampled data"
+        raise TypeError(
+            f"statistic must be a function of one argument, {argument}. Their number is replicates=."
+        ) from None
+    except ValueError:  # a compiled function has no signature to check
+        return
+
+
+def _units(source: Any, groups: Any) -> tuple[Index | None, int]:
+    """Each row's group, if there are groups, and how many rows or groups there are to draw from."""
+    is_fit = isinstance(source, Fit)
+    positions = source._frame.positions if is_fit else np.arange(len(source))
+    if groups is None:
+        return None, len(positions)
+    table = source._recipe.table if is_fit else as_table(pd.DataFrame(source))
+    labels = take(row_values(table, "groups", groups), positions)
+    if missing(labels).any():
+        raise DataError(
+            f"groups is missing in {count(int(missing(labels).sum()), 'row')}{' of the fit' * is_fit}. "
+            "Fill them in, or leave those rows out."
+        )
+    units = ranks(labels)
+    return units, int(units.max(initial=-1)) + 1
+
+
 @serial_blas()
 def boot(
     fit: Any,
@@ -154,6 +195,7 @@ def boot(
 ) -> Bootstrap:
     """Bootstrap a fit's coefficients, or any `statistic(fit)`, over its rows or over whole `groups`.
 
+    In place of a fit, give a DataFrame or Series, and `statistic` gets each resample of it.
     Bases and knots stay as they are, so that a coefficient means the same in every resample.
     `seed=n` draws the resamples of R's `set.seed(n); boot(...)`.
 
@@ -162,26 +204,13 @@ def boot(
     (Intercept)    0.8439
     horsepower     0.0074
     dtype: float64
+    >>> round(boot(dataset("auto"), lambda cars: cars.mpg.median()).t0.item(), 2)
+    22.75
     """
-    check_fit(fit, "boot")
+    _check_statistic(fit, statistic)
     whole("replicates", replicates, 2)
-    try:
-        if statistic is not None:
-            inspect.signature(statistic).bind(fit)
-    except TypeError:
-        raise TypeError(
-            "statistic must be a function of one argument, the fit to a resample. Their number is replicates=."
-        ) from None
-    units, size = None, fit._frame.design.n
-    if groups is not None:
-        labels = take(row_values(fit._recipe.table, "groups", groups), fit._frame.positions)
-        if missing(labels).any():
-            raise DataError(
-                f"groups is missing in {count(int(missing(labels).sum()), 'row')} of the fit. "
-                "Fill them in, or fit without them."
-            )
-        units = ranks(labels)
-        size = int(units.max()) + 1
+    is_fit, (units, size) = isinstance(fit, Fit), _units(fit, groups)
+    fit = fit if is_fit else fit.copy(deep=False)  # BCa intervals return to the data, which may have changed by then
     if size < 2 or size * replicates > _MOST_COUNTS:
         raise ValueError(
             f"A bootstrap needs at least 2 rows or groups, and at most {_MOST_COUNTS:,} draws in all. "
@@ -192,7 +221,11 @@ def boot(
     values, error = resampler.run(_resample_counts(size, replicates, seed))
     gaps, notes = np.isnan(values) & original.notna().to_numpy(), []
     if gaps.any():
-        why = error or "a level was not drawn, or the resample was separated or did not converge."
+        why = error or (
+            "a level was not drawn, or the resample was separated or did not converge."
+            if is_fit
+            else "the statistic is NaN."
+        )
         affected = listing(original.index[gaps.any(axis=0)], 4, quote=False)
         notes.append(
             f"{int(gaps.any(axis=1).sum()):,} of {replicates:,} replicates have no value for {affected}, and are "
@@ -200,7 +233,8 @@ def boot(
         )
         warn(notes[0])
     notes += ["The search that chose this model is not repeated, so these errors ignore that choice."] * (
-        fit._search is not None
+        is_fit and fit._search is not None
     )
     how = f"{replicates:,} resamples of {count(size, 'row' if units is None else 'group')}, seed {seed}"
-    return Bootstrap(tuple(notes), original, values, ["Bootstrap of", fit._recipe.call(), how], resampler, size)
+    subject = fit._recipe.call() if is_fit else "a statistic of the data"
+    return Bootstrap(tuple(notes), original, values, ["Bootstrap of", subject, how], resampler, size)

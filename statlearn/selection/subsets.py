@@ -128,18 +128,16 @@ class Subsets(Fit):
         heading = ["Call:", self._recipe.call(), "", f"The best model of size {self._place(size) + 1}:"]
         return TableResult(heading, pd.DataFrame(table), (_CHOICE, *self._notes()))
 
-    def plot(self, ax: Any = None) -> Any:
-        """The criterion against size."""
-        ax, values = prepared(ax, "size", self._criterion), self._table[self._criterion]
-        ax.errorbar(values.index, values, self._table.get("se"), fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
-        ax.plot(
-            self.best_size,
-            values[self.best_size],
-            "o",
-            markersize=11,
-            markerfacecolor="none",
-            markeredgecolor=VERMILION,
-        )
+    def plot(self, ax: Any = None, *, criterion: str | None = None) -> Any:
+        """A column of `table` against size, with a ring on its best. By default, the one that chose the size."""
+        criterion = self._criterion if criterion is None else criterion
+        one_of("criterion", criterion, self._table.columns.drop("se", errors="ignore"))
+        ax, values = prepared(ax, "size", criterion), self._table[criterion]
+        errors = self._table["se"] if criterion == "cv" else None
+        ax.errorbar(values.index, values, errors, fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
+        if values.notna().any():
+            best = _best_size(values)
+            ax.plot(best, values[best], "o", markersize=11, markerfacecolor="none", markeredgecolor=VERMILION)
         ax.xaxis.get_major_locator().set_params(integer=True)
         return ax
 
@@ -206,6 +204,10 @@ def _criteria(model: Regression, rss: Vector) -> pd.DataFrame:
     table = {"rss": rss, "rsq": 1 - rss / total, "adjr2": 1 - rss / total * (n - skip) / (n - counted)}
     table |= {"cp": rss / model.dispersion - n + 2 * counted, "bic": n * np.log(rss / total) + counted * np.log(n)}
     return pd.DataFrame(table, pd.RangeIndex(1, len(rss) + 1, name="size"))
+
+
+def _best_size(criterion: pd.Series) -> int:
+    return int(criterion.idxmax() if criterion.name in ("rsq", "adjr2") else criterion.idxmin())
 
 
 def _all_sizes(fit: Subsets, plan: Any, split: tuple[int, int]) -> Matrix:
@@ -293,8 +295,7 @@ def regsubsets(
         notes += tuple(more)
     if table[criterion].isna().all():
         raise DataError('Cp needs more rows than columns, to estimate the noise. Use criterion="cv" or "bic".')
-    best = table[criterion].idxmax() if criterion == "adjr2" else table[criterion].idxmin()
     recipe = Recipe.of(
         regsubsets, request, data, nvmax=nvmax, method=method, criterion=criterion, loss=loss, **resampling
     )
-    return replace(fit, _recipe=recipe, _warnings=notes, best_size=int(best))._announced()
+    return replace(fit, _recipe=recipe, _warnings=notes, best_size=_best_size(table[criterion]))._announced()
