@@ -20,11 +20,17 @@ def _method(name: str) -> Callable[..., Any]:
     return forward
 
 
+def Anova(fit: Any, type: Any = 2, **named: Any) -> Any:
+    """car's spelling of fit.anova(), with its default of type 2 tests."""
+    return _method("anova")(fit, type=type, **named)
+
+
 AIC = _method("aic")
 BIC = _method("bic")
 coef = coefficients = _method("coef")
 add1 = _method("add1")
 augment = _method("augment")
+avg_slopes = _method("avg_slopes")
 bptest = _method("bptest")
 confint = _method("confint")
 cooks_distance = _method("cooks_distance")
@@ -43,6 +49,7 @@ nobs = _method("nobs")
 pairs = _method("pairs")
 predict = _method("predict")
 resid = residuals = _method("residuals")
+roc = _method("roc")
 rstandard = _method("rstandard")
 rstudent = _method("rstudent")
 sigma = _method("sigma")

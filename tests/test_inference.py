@@ -4,6 +4,7 @@ import pytest
 from scipy import optimize, stats
 
 import statlearn as sl
+from statlearn import r
 from statlearn.inference.distributions import studentised_range_tail
 
 
@@ -265,3 +266,17 @@ def test_a_staircase_has_no_average_slope(mixed, term):
 def test_a_hinge_written_with_a_comparison_has_an_average_slope(mixed):
     fit = sl.lm("y ~ I((z - 3) * (z > 3))", mixed)
     assert fit.avg_slopes().table.estimate.item() == pytest.approx(fit.coef().iloc[1] * (mixed.z > 3).mean())
+
+
+def test_exponentials_that_are_no_ratios_get_a_warning(mixed):
+    for fit in (sl.lm("log(z) ~ x", mixed), sl.glm("visits ~ x", mixed, "poisson")):
+        np.testing.assert_allclose(fit.tidy(exponentiate=True).estimate, np.exp(fit.coef()))
+    probit = sl.glm("event ~ x", mixed, "binomial", link="probit")
+    for fit in (sl.lm("z ~ x", mixed), sl.lm("log10(z) ~ x", mixed), probit):
+        with pytest.warns(sl.StatlearnWarning, match="not ratios"):
+            sl.model_table([fit], exponentiate=True)
+
+
+def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(fit):
+    assert r.coef(r.summary(fit)).equals(fit.summary().coefficients)
+    assert r.Anova(fit).table.equals(fit.anova(type=2).table)

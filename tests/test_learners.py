@@ -361,3 +361,9 @@ def test_an_exported_dot_never_takes_the_response_for_a_predictor(cars):
     close(sl.as_sklearn(fit).fit(cars, np.log(cars.mpg)).predict(cars), fit.predict())
     weighted = sl.as_sklearn(fit).fit(cars, np.log(cars.mpg), sample_weight=cars.year)
     close(weighted.predict(cars), fit.update(weights="year").predict())
+
+
+@pytest.mark.parametrize("spelling", ["prob", "raw"])
+def test_rs_words_for_probabilities_work(mixed, spelling):
+    fit = sl.naive_bayes("event ~ x + g", mixed)
+    assert fit.predict(type=spelling).equals(fit.predict(type="probs"))

@@ -93,3 +93,9 @@ def response_scale(model: Regression) -> ResponseScale | None:
     if link.name != "identity":
         return ResponseScale(link.name, link, target=computed_response(model))
     return None if response is None else _written_scale(response)
+
+
+def gives_ratios(model: Regression) -> bool:
+    """Whether the exponential of a coefficient is a ratio: of means, of odds or of hazards."""
+    scale = response_scale(model)
+    return scale is not None and scale.link.name in ("log", "logit", "cloglog") and scale.unit == 1

@@ -49,6 +49,10 @@ class Summary(Printable):
         model = self._model
         return pd.DataFrame(self._tests[model.kept], [model.names[j] for j in model.kept], self._headers)
 
+    def coef(self) -> pd.DataFrame:
+        """R's coef(summary(fit))."""
+        return self.coefficients
+
     @property
     def table(self) -> pd.DataFrame:
         return self.coefficients

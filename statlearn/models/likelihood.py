@@ -20,6 +20,7 @@ from statlearn.inference.covariance import Covariance, covariance
 from statlearn.inference.distributions import wald_tests
 from statlearn.inference.hypotheses import linear_hypothesis
 from statlearn.inference.marginal_means import MarginalMeans, marginal_means
+from statlearn.inference.response_scale import gives_ratios
 from statlearn.inference.single_terms import single_term_table
 from statlearn.inference.slopes import average_slopes
 from statlearn.inference.submodels import Submodels
@@ -213,6 +214,11 @@ class LikelihoodFit(RegressionFit):
         cluster: Any = None,
     ) -> pd.DataFrame:
         model, found = self._model, self._covariance(vcov, cluster)
+        if exponentiate and not gives_ratios(model):
+            warn(
+                f"The coefficients for {self._outcome.label} are on no natural log or logit scale, so their "
+                "exponentials are not ratios. Leave out exponentiate=True."
+            )
         ends = self._intervals(list(range(len(model.names))), conf_level, method, found)[0] if conf_int else None
         return tidy.tidy_table(
             {"term": model.names},

@@ -83,6 +83,7 @@ class Supervised(Fit):
         60     0.0        0.91       0.09
         """
         if type is not None and self._classifies:
+            type = "probs" if type in ("prob", "raw") else type  # rpart's and randomForest's word, and e1071's
             one_of("type", type, ("class", "probs"))
         elif type is not None:
             one_of(f"The response {self._outcome.label} is a number, so type", type, ("response",))
