@@ -111,3 +111,16 @@ def test_in_chromium_the_report_fits_the_window_and_labels_stay_text(report, tmp
         "<title>true,true,true,true</title>"
         in subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
     )
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 50, 120])
+def test_a_histogram_of_evenly_spread_whole_numbers_is_flat(distinct, axes):
+    ax = sl.plot("~ age", {"age": np.repeat(np.arange(distinct) + 18, 100)}, ax=axes())
+    heights = [bar.get_height() for bar in ax.patches]
+    assert len(set(heights)) == 1 and sum(heights) == 100 * distinct
+
+
+def test_the_note_on_losses_off_the_scale_counts_the_test_loss(cars, axes):
+    far = cars.assign(mpg=cars.mpg + 100)
+    sweep = sl.tune(sl.lm, "mpg ~ poly(weight, k)", cars, grid={"k": [1, 2, 3]}, test=far)
+    assert sweep.plot(axes()).get_title("right").endswith("up to 1e+04")

@@ -125,10 +125,20 @@ def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop
     return ax
 
 
+def _bin_edges(values: Vector) -> Vector:
+    """Whole numbers get bins of whole width, since any other width draws gaps and spikes that are not in the data."""
+    count = int(np.clip(np.sqrt(len(values)), 5, 60))
+    if (values % 1).any() or np.abs(values).max() > 1e15:
+        return np.histogram_bin_edges(values, count)
+    span = np.ptp(values) + 1
+    width = np.ceil(span / count)
+    return values.min() - 0.5 + width * np.arange(np.ceil(span / width) + 1)
+
+
 def histogram(ax: Any, x: Axis) -> Any:
     ax = _frame(ax, x, "rows")
     if x.levels is None:
-        ax.hist(x.values, int(np.clip(np.sqrt(len(x.values)), 5, 60)), color=BLUE)
+        ax.hist(x.values, _bin_edges(x.values), color=BLUE)
     else:
         ax.bar(range(len(x.levels)), np.bincount(x.values.astype(np.intp), minlength=len(x.levels)), color=BLUE)
     return ax

@@ -37,10 +37,10 @@ def _curves(ax: Any, table: pd.DataFrame, x: Vector, window: tuple[float, float]
             ax.plot(x[beyond], np.full(beyond.sum(), window[1]), "^", color=colour, clip_on=False)
     inside = table["cv"] <= window[1]
     ax.errorbar(x[inside], table["cv"][inside], table["se"][inside], fmt="none", ecolor=BLUE, elinewidth=0.8, alpha=0.6)
-    if (~inside & table["cv"].notna()).any():
-        ax.set_title(
-            f"▲ off the scale, up to {format_general(table['cv'].max(), 2)}", loc="right", fontsize=9, color=BLUE
-        )
+    peaks = table[[name for name in _SERIES if name in table]].max()
+    if peaks.max() > window[1]:
+        note = f"▲ off the scale, up to {format_general(peaks.max(), 2)}"
+        ax.set_title(note, loc="right", fontsize=9, color=_SERIES[peaks.idxmax()][1])
 
 
 def loss_plot(
