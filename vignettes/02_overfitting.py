@@ -28,7 +28,7 @@ ax.legend(frameon=False)
 print(f"Mean squared error on its own rows: {wiggly.score():.4f}. Variance of the noise: 0.0100.")
 
 # %% [markdown]
-# No model can predict new rows with less error than the noise, so that score is too good to be true.
+# On average no model can predict new rows with less error than the noise, so that score is too good to be true.
 #
 # ## Training error and test error
 #
@@ -60,7 +60,7 @@ print(ten_fold)
 methods = {"validation set": sl.holdout(0.3), "ten folds": 10, "leave one out": "loo"}
 choices = {name: sl.tune(sl.lm, "y ~ poly(x, k)", train, grid=degrees, folds=folds) for name, folds in methods.items()}
 for name, choice in choices.items():
-    print(f"{name:15} best: {choice.best_params['k']}   simplest within one standard error: {choice.one_se_params['k']}")
+    print(f"{name:15} best: {choice.best_params['k']}   within one standard error: {choice.one_se_params['k']}")
 
 # %% [markdown]
 # All three put degree 3 a hair ahead, by luck of this sample. Taking the simplest model within one standard error of

@@ -9,7 +9,7 @@ import statlearn as sl
 
 penguins = sl.dataset("penguins").dropna()
 penguins = penguins.rename(columns={"body_mass_g": "mass", "flipper_length_mm": "flipper"})
-sl.plot("mass ~ flipper + species + sex + island", penguins)
+sl.plot("mass ~ flipper + species + sex", penguins)
 
 # %% [markdown]
 # ## A line or a curve?
@@ -47,7 +47,7 @@ print(fit.anova(type=2))
 # %% [markdown]
 # ## Diagnostics
 #
-# The residuals show no curve, their tails are close to normal, and no one bird steers the fit.
+# The residuals show no curve and an even spread, their tails are close to normal, and no one bird steers the fit.
 
 # %%
 fit.plot()
@@ -64,6 +64,7 @@ print(f"Largest Cook's distance: {fit.cooks_distance().max():.3f}")
 means = fit.emmeans("sex", by="species")
 fit.plot_effect("species", by="sex")
 print(means)
+print()
 print(means.pairs(reverse=True))
 
 # %% [markdown]

@@ -2,8 +2,9 @@
 # # Bank loans
 #
 # A lender wants to know which loans will go bad, and whom to refuse. The data are 4,454 consumer loans, from Lluís
-# Belanche by way of the R package modeldata. `Seniority` is years in the job, and `Records` marks a record of trouble
-# with debt. We add the share of the purchase that the loan pays for, and set a quarter of the loans aside.
+# Belanche by way of the R package modeldata. The package does not define the columns; we read `Seniority` as years
+# in the job, and `Records` as a record of trouble with debt. We add the percentage of the purchase that the loan pays
+# for, and set a quarter of the loans aside.
 
 # %%
 import pandas as pd
@@ -43,7 +44,7 @@ test = test.dropna(subset=["Income", "Job"])
 
 # %%
 odds = fit.tidy(conf_int=True, exponentiate=True)
-print(odds.iloc[1:, [0, 1, -2, -1]].round(2).to_string(index=False))
+print(odds.loc[1:, ["term", "estimate", "conf_low", "conf_high"]].round(2).to_string(index=False))
 fit.plot_coef(exponentiate=True)
 
 # %% [markdown]
@@ -83,7 +84,8 @@ def cost_per_applicant(threshold):
 
 
 costs = pd.Series({percent / 100: cost_per_applicant(percent / 100) for percent in range(101)})
-ax = costs.plot(xlabel="refuse above this risk", ylabel="cost per applicant")
+_, ax = pyplot.subplots(layout="constrained")
+costs.plot(ax=ax, xlabel="refuse above this risk", ylabel="cost per applicant")
 ax.axvline(1 / 6, color="black", linestyle="--", label="1/6")
 ax.legend(frameon=False)
 print(f"Cost at 1/2: {cost_per_applicant(1 / 2):.3f}. Cost at 1/6: {cost_per_applicant(1 / 6):.3f}.")

@@ -37,13 +37,14 @@ fits = {
 kept = {name: int((fit.coef().iloc[1:] != 0).sum()) for name, fit in fits.items()}
 for name, fit in fits.items():
     wrong = fit.score(test, "zero_one") * len(test)
-    print(f"{name:12}{kept[name]:5} genes, {wrong:.0f} of {len(test)} test samples wrong, log loss {fit.score(test):.3f}")
+    print(f"{name:12}{kept[name]:5} genes, {wrong:.0f} of 20 test samples wrong, log loss {fit.score(test):.3f}")
 
 # %% [markdown]
 # All three predict well, and 20 test samples are too few to rank them. They differ in what a laboratory would have to
 # measure: every gene for ridge, and 11 for the lasso.
 #
-# As the penalty λ eases, genes enter the lasso one by one. Cross-validation says where to stop.
+# As the penalty λ eases, genes enter the lasso one by one. Cross-validation says where to stop. These classes
+# separate so cleanly that the held-out loss is still falling at the path's end, so `lambda.min` is only its last value.
 
 # %%
 lasso = fits["lasso"]

@@ -64,7 +64,7 @@ print(contest.best.confusion(test, threshold=0.9))
 # ## The report
 #
 # One call writes a self-contained page for a colleague: the verdict, the table, the plots, and what is needed to repeat
-# the comparison.
+# the comparison. It goes to the current folder.
 
 # %%
 contest.report("spam.html", title="Choosing a spam filter")

@@ -13,7 +13,7 @@ from matplotlib import pyplot
 import statlearn as sl
 
 COST, TRUE_SLOPE = 12, -0.08
-rng = np.random.default_rng(7)
+rng = np.random.default_rng(1)
 days = pd.DataFrame(
     {"price": rng.integers(16, 37, 180), "visitors": rng.integers(200, 2000, 180), "weekend": np.arange(180) % 7 >= 5}
 )

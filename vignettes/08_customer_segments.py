@@ -2,8 +2,8 @@
 # # Customer segments
 #
 # Does a lender have distinct kinds of customer? We return to the consumer loans (from Lluís Belanche, by way of the R
-# package modeldata), this time with no response to predict. `Seniority` is years in the job, `Time` the loan's term,
-# and `Price` that of the purchase. Sums of money are skewed, so we take their logs.
+# package modeldata), this time with no response to predict. We read `Seniority` as years in the job, `Time` as the
+# loan's term in months, and `Price` as that of the purchase. Sums of money are skewed, so we take their logs.
 
 # %%
 import numpy as np
