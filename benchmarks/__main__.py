@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 
-from benchmarks import inference, learners, memory, penalised, regression, selection, workflow
+from benchmarks import everyday, inference, learners, memory, penalised, regression, selection, workflow
 from benchmarks.harness import run
 
 GROUPS = {
@@ -14,6 +14,7 @@ GROUPS = {
     "penalised": penalised,
     "selection": selection,
     "learners": learners,
+    "everyday": everyday,
 }
 
 

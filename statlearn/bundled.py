@@ -38,4 +38,6 @@ def dataset(name: str) -> pd.DataFrame:
     with (files("statlearn.data") / f"{key}.csv.gz").open("rb") as file:
         frame = pd.read_csv(file, compression="gzip")
     factors = _catalogue()[key].get("factors", {})
-    return frame.astype({column: pd.CategoricalDtype(levels) for column, levels in factors.items()})
+    return frame.astype(
+        {column: pd.CategoricalDtype(levels) for column, levels in factors.items()}
+    ).copy()  # in few blocks

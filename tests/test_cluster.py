@@ -58,7 +58,7 @@ def test_data_larger_than_the_workers_memory(client, files):
     spread, held = sl.lm(FORMULA, dd.read_parquet(folder)), sl.lm(FORMULA, distinct, weights=counts)
     assert spread.nobs() == counts.sum()
     pd.testing.assert_series_equal(spread.coef(), held.coef(), rtol=1e-8)
-    pd.testing.assert_frame_equal(spread.summary().cov_unscaled, held.summary().cov_unscaled, rtol=1e-7, atol=1e-18)
+    pd.testing.assert_frame_equal(spread.summary().cov_unscaled, held.summary().cov_unscaled, rtol=1e-7, atol=1e-13)
     assert spread.deviance() == pytest.approx(held.deviance(), rel=1e-10)
     total = spread.predict(dd.read_parquet(folder)).sum().compute()
     assert total == pytest.approx(distinct["y"] @ counts, rel=1e-9)

@@ -218,3 +218,9 @@ def test_the_plots_show_the_path_and_the_choice(mixed, axes):
     np.testing.assert_array_equal(path.lines[1].get_ydata(), fit.glmnet_fit.coef().loc["x"])
     assert [text.get_text() for text in path.texts] == ["x", r"`\$z\$`"]
     np.testing.assert_array_equal(curve.lines[0].get_ydata(), fit.cvm)
+
+
+def test_small_gaussian_folds_are_solved_closely_enough_to_settle_a_near_tie():
+    data = simulated(130, 20, correlation=0.97)
+    usual, tight = (sl.cv_glmnet("y ~ .", data, **options) for options in ({}, {"thresh": 1e-15}))
+    np.testing.assert_allclose(usual.cvm, tight.cvm, rtol=1e-6)

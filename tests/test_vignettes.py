@@ -29,6 +29,7 @@ def run(tmp_path_factory):
             (script,) = (script for script in SCRIPTS if int(script.name[:2]) == number)
             with contextlib.chdir(folder := tmp_path_factory.mktemp(script.stem)):
                 try:
+                    pyplot.close("all")
                     names = runpy.run_path(str(script), run_name="__main__")
                     done[number] = SimpleNamespace(**names, _folder=folder, _figures=len(pyplot.get_fignums()))
                 finally:
@@ -123,3 +124,11 @@ def test_gradient_descent_closes_the_gap_by_the_rate_at_each_step(run):
     slope = v.exact.coef()["weight"]
     assert [v.fits[rate].coef()["weight"] for rate in (0.5, 1, 1.9)] == approx([slope] * 3, rel=1e-5)
     assert v.fits[0.005].coef()["weight"] == approx(slope * (1 - 0.995**200))
+
+
+def test_the_model_from_four_files_finds_the_city_and_scores_a_new_file(run):
+    v = run(10)
+    assert list(v.fit.coef()[["areacountry", "areaisland", "areatown"]]) == approx([-0.4] * 3, abs=0.06)
+    assert v.losses["curve"] < v.losses["line"]
+    assert v.expected["fit"].isna().tolist() == [False, False, False, True]
+    assert v.totals[0] == approx(v.totals[1])

@@ -11,7 +11,7 @@ from matplotlib import pyplot
 import statlearn as sl
 
 khan = sl.dataset("khan")
-genes = khan.drop(columns=["tumour", "set"]).copy()
+genes = khan.drop(columns=["tumour", "set"])
 samples = genes.assign(ewing=khan["tumour"] == "EWS")
 train, test = samples[khan["set"] == "train"], samples[khan["set"] == "test"]
 

@@ -87,7 +87,8 @@ def _rates(
         elinewidth=0.7,
         label=label,
     )
-    ax.set_ylim(-0.04, 1.04)
+    highest = ax.dataLim.y1
+    ax.set_ylim(np.array([-0.04, 1.04]) * (1.2 * highest if 0 < highest < 0.4 else 1))  # rare events would lie flat
 
 
 def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop: bool = False) -> Any:

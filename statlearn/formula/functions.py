@@ -192,7 +192,7 @@ CONSTANTS: dict[str, Any] = {
     "None": None,
 }
 
-_SMOOTHER = "is a penalised smoother, and statlearn fits no GAMs. A regression spline, ns(x, df = 4), often serves."
+_SMOOTHER = "is a GAM's smoother, and statlearn fits no GAMs. A regression spline, ns(x, df = 4), often serves."
 _OUT_OF_SCOPE = {
     **dict.fromkeys(["s", "te", "ti", "t2", "lo"], _SMOOTHER),
     **dict.fromkeys(["Surv", "strata", "frailty"], "belongs to survival models, which statlearn does not fit."),

@@ -187,6 +187,8 @@ class Glmnet(Fit):
         unseen: str = "error",
     ) -> Any:
         """Of `type` link, response or class: a row for each of `newdata`, and a column for each lambda or class."""
+        if type in ("coefficients", "nonzero"):
+            raise ValueError(f"type={type!r} is no prediction. Use coef(s=...) for the coefficients.")
         one_of("type", type, ("link", "response", "class")[: 2 if self._outcome.kind == "numeric" else 3])
         path, values, labels = self._at(s, gamma, exact)
         new, labelled = self._new_rows(newdata, unseen, offset)

@@ -101,4 +101,7 @@ def run_all(
 
 def _configured_workers() -> int | None:
     """What a surrounding joblib.parallel_config asks for, such as a Dask cluster."""
-    return None if "joblib" not in sys.modules else sys.modules["joblib"].parallel.get_active_backend()[1]
+    if "joblib" not in sys.modules:
+        return None
+    backend, workers = sys.modules["joblib"].parallel.get_active_backend()
+    return backend.default_n_jobs if workers is None and backend.default_n_jobs != 1 else workers

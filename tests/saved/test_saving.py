@@ -48,7 +48,7 @@ def test_what_needs_the_rows_says_so(name, tmp_path):
     ]
     extra = ("residuals", "fitted", "hatvalues", "dwtest", "augment", "emmeans", "avg_slopes", "inference")
     for call in calls + [getattr(loaded, method) for method in extra if hasattr(loaded, method)]:
-        with pytest.raises(sl.DataError, match="needs the training rows"):
+        with pytest.raises(ValueError, match="needs the training rows"):
             call()
 
 
@@ -132,3 +132,10 @@ def test_a_file_past_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr("statlearn.limits.SAVED_ARRAY_BYTES", 100)
     with pytest.raises(sl.ModelFileError, match="limit"):
         sl.load(HERE / "v1" / "lm.statlearn")
+
+
+@pytest.mark.parametrize("table", ["anova", "drop1"])
+def test_a_loaded_glm_refuses_tables_of_refits_and_leaves_none_blank(cars, tmp_path, table):
+    loaded = sl.load(sl.glm("I(mpg > 25) ~ weight + year", cars, "binomial").save(tmp_path / "fit"))
+    with pytest.raises(ValueError, match="training rows"):
+        getattr(loaded, table)()

@@ -14,6 +14,7 @@ _MOST_NEWTON_STEPS, _MOST_HALVINGS = 100, 25
 _LEAST_PATH, _MOST_EXPLAINED = 5, 0.999
 _LEAST_ALPHA = 1e-3  # ridge has no lambda that zeroes everything, so glmnet starts where this alpha would
 _CARE = 1e-4
+_FEW_COLUMNS = 100
 _THREADED_FROM = 150  # coefficients
 
 
@@ -53,8 +54,9 @@ class Walk:
             np.zeros((fits, groups), bool),
             np.zeros((fits, 2), np.int64),
         )
-        # A fold only scores lambdas, and is solved to glmnet's own standard. The fit that users see is solved further.
-        self.care = np.where(sizes == problem.design.n, _CARE, 1.0)
+        # A fold only scores lambdas, so glmnet's own standard serves where going further would cost time.
+        is_cheap = surface.is_exact and columns <= _FEW_COLUMNS
+        self.care = np.where((sizes == problem.design.n) | is_cheap, _CARE, 1.0)
         self.newton_care = np.sqrt(self.care) if surface.screen is None else np.full(fits, 10.0) * np.sqrt(self.care)
         surface.reset(self.beta, self.everyone)
         self.tol = self.null_deviance = self.deviance()
