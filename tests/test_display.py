@@ -128,4 +128,4 @@ def test_the_note_on_losses_off_the_scale_counts_the_test_loss(cars, axes):
 
 def test_rates_of_a_rare_event_fill_the_plot(axes):
     data = {"g": ["a", "b"] * 1000, "claimed": np.arange(2000) % 101 == 0}
-    assert 0.01 < sl.plot("claimed ~ g", data, ax=axes).get_ylim()[1] < 0.03
+    assert 0.01 < sl.plot("claimed ~ g", data, ax=axes()).get_ylim()[1] < 0.03

@@ -1,6 +1,7 @@
 """A design matrix that is not multiplied out until someone asks."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
-from statlearn.design.packed import Packed, Respond, Sums, Working
-from statlearn.design.parts import Numeric, Term, is_plain, width
-from statlearn.threads import spans
+from statlearn.design.packed import Packed, Respond, Sums, Working, few_rows
+from statlearn.design.parts import Coded, Numeric, Term, is_plain, width
+from statlearn.threads import spans, thread_map
 
 # Up to this many entries, holding the whole matrix is quicker than working from factor codes.
 SMALL_CELLS = 500_000
 _DENSE_BLOCK_CELLS = 250_000
+_FEW_ROWS, _BUILT_ROWS, _FEW_CELLS = 3, 32_768, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +102,8 @@ class Design:
 
     def dot(self, beta: Matrix) -> Matrix:
         """X times a vector or a matrix."""
+        if 0 < self.n <= _FEW_ROWS and self.mix is None:
+            return few_rows(self.terms, self.n) @ beta
         return self._matrix @ beta if self.is_small else self._packed.dot(beta)
 
     def row_norms(self, matrix: Matrix) -> Vector:
@@ -127,26 +131,46 @@ class Design:
         return Packed(held.n, held.terms, held.mix, held.intercept)
 
     def _build(self) -> Matrix:
-        widths = [width(term) for term in self.terms]
-        out = np.empty((sum(widths), self.n))
+        out = np.empty((sum(map(width, self.terms)), self.n))
+        if self.n:
+            blocks = spans(self.n, max(_DENSE_BLOCK_CELLS // max(len(out), 1), _BUILT_ROWS))
+            tables = {} if len(blocks) == 1 else _cell_tables(self.terms)
+            thread_map(lambda rows: self._fill(rows, out[:, rows], tables), blocks)
+        return (out if self.mix is None else self.mix.T @ out).T
+
+    def _fill(self, rows: slice, out: Matrix, tables: dict[Term, Matrix]) -> None:
         products, start = [], 0
         places: list[int] = []
-        for term, size in zip(self.terms, widths, strict=True):
+        for term in self.terms:
+            place = slice(start, start := start + width(term))
             if not term:
-                out[start] = 1
+                out[place] = 1
             elif is_plain(term) and isinstance(term[0], Numeric):
-                term[0].write(ALL, out[start : start + size], np.zeros(size))
-            elif size:
+                term[0].write(rows, out[place], np.zeros(width(term)))
+            elif term in tables:
+                factors = [part for part in term if isinstance(part, Coded)]
+                cells = np.ravel_multi_index([f.codes[rows] for f in factors], [f.coding.levels for f in factors])
+                for column, target in zip(tables[term], out[place], strict=True):
+                    column.take(cells, out=target, mode="clip")  # the default mode fills a buffer first
+            elif width(term):
                 products.append(term)
-                places += range(start, start + size)
-            start += size
-        if products and self.n:
+                places += range(place.start, place.stop)
+        if products:
             from statlearn.design.multiply_out import multiply_out
 
             rest = Design(self.n, tuple(products))
-            for rows in rest.dense_spans(at_least=8192):
-                out[places, rows] = multiply_out(rest.take(rows).terms).T
-        return (out if self.mix is None else self.mix.T @ out).T
+            out[places] = multiply_out((rest if out.shape[1] == self.n else rest.take(rows)).terms).T
 
     def __getstate__(self) -> dict[str, Any]:
         return {"n": self.n, "terms": self.terms, "mix": self.mix}
+
+
+def _cell_tables(terms: Sequence[Term]) -> dict[Term, Matrix]:
+    """The columns of each term of factors alone in each of its cells, where those are few, for the rows to look up."""
+    tables = {}
+    for term in terms:
+        codings = [part.coding for part in term if isinstance(part, Coded)]
+        if 0 < len(codings) == len(term) and math.prod(sizes := [coding.levels for coding in codings]) <= _FEW_CELLS:
+            grid = np.indices(sizes).reshape(len(sizes), -1)
+            tables[term] = Design(grid.shape[1], (tuple(map(Coded, grid, codings)),))._build().T
+    return tables

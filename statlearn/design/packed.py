@@ -72,6 +72,16 @@ def _write(parts: Sequence[Numeric], rows: slice, out: Matrix, centre: Vector) -
         out[:] = 1
 
 
+def few_rows(terms: Sequence[Term], n: int) -> Matrix:
+    """X for so few rows that setting up anything cleverer would cost more than the products."""
+    out, start = np.empty((sum(map(width, terms)), n)), 0
+    for term in terms:
+        parts = [part if isinstance(part, Numeric) else Numeric(part.coding.rows(part.codes).T) for part in term]
+        place = slice(start, start := start + width(term))
+        _write(parts, slice(None), out[place], np.zeros(place.stop - place.start))
+    return out.T
+
+
 def _extent(part: Numeric | Coded) -> int:
     return part.coding.levels if isinstance(part, Coded) else part.width
 

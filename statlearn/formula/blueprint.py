@@ -245,6 +245,8 @@ class Blueprint:
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
         levels = self.factors[label].levels
         factor, known = as_factor(value), self.factors[label].known(value)
+        if known.codes is factor.codes:
+            return known
         strange = (known.codes < 0) & (factor.codes >= 0)
         if unseen == "error" and strange.any():
             found = take(factor, np.flatnonzero(strange)).used_levels()

@@ -95,7 +95,7 @@ class Evaluator:
         return list(dict.fromkeys(name for child in inner for name in self.inputs(child)))
 
     def varies(self, node: Node) -> bool:
-        return bool(self.inputs(node))
+        return self._is_column(node.key) if type(node) is Name else bool(self.inputs(node))
 
     def value(self, node: Node) -> Any:
         try:

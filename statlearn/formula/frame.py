@@ -25,6 +25,7 @@ from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.table import FEW_COLUMNS, Table
 from statlearn.formula.terms import Terms, expand
 from statlearn.formula.values import Columns, Factor, Logical, Unusable, Value, missing, raw, take
+from statlearn.threads import serial_blas
 
 
 @dataclass(frozen=True)
@@ -342,6 +343,7 @@ def design_table(frame: Frame) -> pd.DataFrame:
     return pd.DataFrame(matrix, frame.index, frame.blueprint.names, copy=not matrix.flags.writeable)
 
 
+@serial_blas()
 def model_matrix(
     formula: str,
     data: Any = None,

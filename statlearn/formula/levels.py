@@ -49,7 +49,8 @@ def label_of(value: Any) -> str:
 def labelled(codes: Index, labels: Sequence[str], sort: bool = False, **kind: Any) -> Factor:
     """A factor in which values with the same label share a level."""
     levels = list(dict.fromkeys(labels))
-    return Factor(codes, list(labels), **kind).recoded(sorted(levels, key=dictionary_order) if sort else levels)
+    factor, levels = Factor(codes, list(labels), **kind), sorted(levels, key=dictionary_order) if sort else levels
+    return factor if levels == factor.levels else factor.recoded(levels)
 
 
 def text(values: Any) -> Factor:

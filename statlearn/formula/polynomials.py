@@ -15,6 +15,9 @@ from statlearn import limits
 from statlearn.arrays import Matrix, Vector
 from statlearn.formula.operators import check_lengths, power
 from statlearn.formula.values import Columns, Unusable, all_finite, flag, length, numbers, whole_number
+from statlearn.threads import spans, thread_map
+
+_BLOCK_ROWS = 32_768
 
 
 def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
@@ -22,13 +25,15 @@ def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
     basis, nodes, scales = np.ones((degree + 1, len(x))), np.empty(degree), np.empty(degree)
     node = x.min() if len(x) else 0.0
     for j in range(degree):
-        row = np.multiply(basis[j], x - node, out=basis[j + 1])
-        if not row.any():
+        row = np.subtract(x, node, out=basis[j + 1])
+        row *= basis[j]
+        ends = sorted([row.argmin(), row.argmax()]) if len(x) else []
+        if not row[ends].any():
             raise Unusable(
                 f"degree {degree} needs more than {degree} distinct values, and there are {len(np.unique(x))}. "
                 "Lower the degree, or use factor()."
             )
-        furthest = np.abs(row).argmax()
+        furthest = ends[np.abs(row[ends]).argmax()]
         nodes[j], scales[j], node = node, abs(row[furthest]), x[furthest]
         row /= scales[j]
     # Cholesky twice is as accurate as QR for so tame a basis, and several times quicker.
@@ -39,11 +44,17 @@ def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
 
 
 def orthogonal(state: dict[str, Any], x: Vector) -> Matrix:
-    basis = np.ones((len(state["nodes"]) + 1, len(x)))
-    for j, (node, scale) in enumerate(zip(state["nodes"], state["scales"], strict=True)):
-        np.multiply(basis[j], x - node, out=basis[j + 1])
-        basis[j + 1] /= scale
-    return state["weights"] @ basis
+    out = np.empty((len(state["nodes"]), len(x)))
+
+    def fill(rows: slice) -> None:
+        basis = np.ones((len(out) + 1, rows.stop - rows.start))
+        for j, (node, scale) in enumerate(zip(state["nodes"], state["scales"], strict=True)):
+            np.multiply(basis[j], x[rows] - node, out=basis[j + 1])
+            basis[j + 1] /= scale
+        np.matmul(state["weights"], basis, out=out[:, rows])
+
+    thread_map(fill, spans(len(x), _BLOCK_ROWS))
+    return out
 
 
 def _columns(variables: Any) -> list[Vector]:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from statlearn import limits
-from statlearn.arrays import Matrix, Vector
+from statlearn.arrays import Matrix, Vector, quantiles_by_rank
 from statlearn.errors import warn
-from statlearn.formula.values import Columns, Unusable, flag, vector, whole_number
+from statlearn.formula.values import Columns, Unusable, all_finite, flag, vector, whole_number
 
 
 def _spline(knots: Vector, coefficients: Matrix, degree: int) -> Any:
@@ -17,10 +17,11 @@ def _spline(knots: Vector, coefficients: Matrix, degree: int) -> Any:
 
 
 def _quantile_knots(x: Vector, number: int, low: float, high: float) -> Vector:
-    inside = x[(x >= low) & (x <= high)]
+    inside = np.sort(x)
+    inside = inside[inside.searchsorted(low) : inside.searchsorted(high, "right")]
     if not len(inside):
         raise Unusable("no values lie between the boundary knots.")
-    knots = np.quantile(inside, np.arange(1, number + 1) / (number + 1))
+    knots = quantiles_by_rank(inside.take, len(inside), np.arange(1, number + 1) / (number + 1))
     for edge in (low, high):
         tied = knots == edge
         if tied.any() and tied.all():
@@ -33,7 +34,7 @@ def _quantile_knots(x: Vector, number: int, low: float, high: float) -> Vector:
 def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) -> Vector:
     """The whole knot sequence. `least` is the number of columns with no interior knot."""
     x = vector(x)
-    x = x[np.isfinite(x)]
+    x = x if all_finite(x) else x[np.isfinite(x)]
     ends = (
         np.sort(vector(boundary)) if boundary is not None else np.array([x.min(initial=np.inf), x.max(initial=-np.inf)])
     )

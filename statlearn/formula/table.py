@@ -47,8 +47,12 @@ class Table:
         return self.frame.index
 
     @cached_property
+    def _labels(self) -> list[Any]:
+        return self.frame.columns.tolist()
+
+    @cached_property
     def names(self) -> list[str]:
-        return list(map(str, self.frame.columns.tolist()))
+        return list(map(str, self._labels))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -64,7 +68,7 @@ class Table:
             return self.extras[name]
         if name not in self.converted:
             place = self._place(name)
-            self.converted[name] = column_value(name, self.frame[self.frame.columns[place]])
+            self.converted[name] = column_value(name, self.frame[self._labels[place]])
         return self.converted[name]
 
     @cached_property
@@ -147,7 +151,8 @@ def is_partitioned(data: Any) -> bool:
     return data.partitioned is not None if isinstance(data, Table) else hasattr(type(data), "map_partitions")
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, kept: bool = True) -> Table:
+    """A table that is not `kept` beyond the call needs no guard against later edits."""
     if is_partitioned(data):
         raise DataError(
             "This needs the rows in memory. Only lm, glm, glmnet, cv_glmnet, cv and predict work on a Dask DataFrame. "
@@ -158,7 +163,9 @@ def as_table(data: Any) -> Table:
     if data is None:
         return Table.empty()
     if isinstance(data, pd.DataFrame):
-        return Table(data.copy(deep=False))  # pandas copies on write, so later edits cannot reach this
+        return Table(
+            data.copy(deep=False) if kept else data
+        )  # pandas copies on write, so later edits cannot reach this
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):  # one row, as from data.iloc[i]

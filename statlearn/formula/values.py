@@ -57,13 +57,15 @@ class Factor:
     def recoded(self, levels: Sequence[str]) -> "Factor":
         """The same values under other levels. A value that is not among them goes missing."""
         if levels == self.levels:
-            return replace(self, known=None)
+            return self if self.known is None else replace(self, known=None)
         places = {level: i for i, level in enumerate(levels)}
         codes = self.per_row(np.array([places.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
         return replace(self, codes=codes, levels=levels, known=None)
 
     def conformed(self, levels: Sequence[str], ordered: bool) -> "Factor":
         """Under the training levels, followed by any others, so that nothing is lost."""
+        if levels == self.levels:
+            return Factor(self.codes, levels, ordered, False, self.contrast, len(levels))
         known = set(levels)
         others = [level for level in self.levels if level not in known]
         return replace(self.recoded([*levels, *others]), ordered=ordered, text=False, known=len(levels))
@@ -96,6 +98,8 @@ def take(value: Any, rows: Rows) -> Any:
 
 
 def all_finite(array: np.ndarray) -> bool:
+    if array.size < 1000:
+        return array.dtype.kind != "f" or np.count_nonzero(np.isfinite(array)) == array.size
     # One fast sum settles nearly every case.
     with np.errstate(all="ignore"):
         return array.dtype.kind != "f" or bool(np.isfinite(array.sum()) or np.isfinite(array).all())

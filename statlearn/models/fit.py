@@ -334,7 +334,7 @@ class Fit(Printable):
             if offset is not None:
                 raise ValueError("offset= goes with new data.")
             return self._training_rows(), self._frame.by_row
-        table = as_table(newdata)
+        table = as_table(newdata, kept=False)
         new = self._read(table, unseen, offset)
 
         def labelled(values: np.ndarray, columns: Any = None) -> Any:

@@ -124,6 +124,7 @@ def hclust(
             f"hclust holds the distance between every two rows, which for {n:,} rows takes {8e-9 * n**2:,.0f} GB. "
             f"The limit is {_MOST_ROWS:,} rows. Cluster a sample, or use kmeans."
         )
-    steps = linkage(pdist(points.scaled, _DISTANCES[distance]), _METHODS[method])
+    by_row = np.ascontiguousarray(points.scaled)  # pdist is slower on columns
+    steps = linkage(pdist(by_row, _DISTANCES[distance]), _METHODS[method])
     recipe = Recipe.of(hclust, request, data, method=method, distance=distance, scale=scale)
     return Hclust(recipe, points, method, distance, steps)
