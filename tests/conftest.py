@@ -16,6 +16,7 @@ def force_large_data_path(patch):
     """Make every design take the blockwise route, in blocks of a few rows."""
     patch.setattr("statlearn.design.design.SMALL_CELLS", -1)
     patch.setattr("statlearn.design.packed._BLOCK_ROWS", 23)
+    patch.setattr("statlearn.solvers.least_squares._PRECISE_CELLS", 0)
 
 
 @pytest.fixture(params=["ordinary", "large"])

@@ -1,6 +1,8 @@
 """A Dask DataFrame gives the answer of its .compute()."""
 
 import pickle
+import tomllib
+from pathlib import Path
 
 import dask
 import dask.dataframe as dd
@@ -11,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import statlearn as sl
+from statlearn.formula.frame import design_table
+from statlearn.partitioned.frame import training_frame
 from statlearn.partitioned.partitions import Partitions
 from statlearn.partitioned.statistics import Moments, quantiles
 
@@ -257,3 +261,15 @@ def test_quantiles_are_exact(seed, kind, size):
     with np.errstate(all="ignore"):
         found = quantiles(vectors, vectors.pooled(Moments.of), shares)
     np.testing.assert_allclose(found, np.quantile(x, shares), rtol=1e-11)
+
+
+PARITY = tomllib.loads((Path(__file__).parent / "parity/cases/formula.toml").read_text("utf-8"))
+FORMULAS = [(name, text) for name, table in PARITY.items() if "formulas" in table for text in table["formulas"]]
+
+
+@pytest.mark.parametrize(("name", "formula"), FORMULAS)
+def test_the_parity_formulas_give_the_same_design(r_data, name, formula):
+    data = r_data(name)
+    frame = training_frame(formula, dd.from_pandas(data, 3, sort=False), None, None, None, "omit", None)
+    matrix = pd.concat(frame.frames.each(design_table))
+    pd.testing.assert_frame_equal(matrix, sl.model_matrix(formula, data), rtol=1e-9, atol=1e-11, check_index_type=False)

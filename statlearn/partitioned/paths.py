@@ -85,7 +85,12 @@ class _PartitionedLikelihood(LikelihoodGram):
     def _pass(self, beta: Matrix, fits: Index) -> Sums:
         self.eta[fits] = beta.reshape(len(fits), -1, len(self.centre))
         coefficients, shares = self._uncentred(beta), self.shares[fits]
-        return self.parts.pooled(lambda part: likelihood_sums(part[0], coefficients, _row_weights(part, shares)))
+
+        def sums(part: tuple[NetProblem, Index, Vector]) -> Sums:
+            weights = _row_weights(part, shares)
+            return likelihood_sums(part[0], coefficients, lambda rows: weights[:, rows])
+
+        return self.parts.pooled(sums)
 
     def _hessian(self, beta: Vector, fit: int | None) -> Matrix:
         coefficients, centre = self._uncentred(beta), self.centre

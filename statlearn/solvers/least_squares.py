@@ -8,10 +8,11 @@ from statlearn.arrays import Vector
 from statlearn.design import Design, Working
 from statlearn.solvers.compensated import residuals_and_score
 from statlearn.solvers.triangle import Triangle, factorise
-from statlearn.threads import serial_blas
+from statlearn.threads import serial_blas, thread_map
 
-# Extra precision costs thirty operations an entry, which is nothing up to this many entries.
-_PRECISE_CELLS = 20_000
+# Extra precision costs thirty operations an entry, which is nothing up to this many entries. A larger problem gets
+# it where its variance inflation would cost digits, unless it is too wide to multiply out.
+_PRECISE_CELLS, _PRECISE_INFLATION, _PRECISE_COLUMNS = 20_000, 1e4, 100
 _MOST_REFINEMENTS = 6
 
 
@@ -46,9 +47,19 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
         weighted = weigh(rows, residuals[rows])
         return Working(None, weighted, weighted @ residuals[rows])
 
+    def precise_score(rows: slice) -> Vector:
+        own = None if weights is None else weights[rows]
+        residuals[rows], score = residuals_and_score(design.dense(rows), beta, y[rows], own)
+        return score
+
+    is_precise = design.p > 0 and (
+        design.n * design.p <= _PRECISE_CELLS
+        or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
+    )
+
     def measure() -> tuple[Vector, float]:
-        if 0 < design.n * design.p <= _PRECISE_CELLS:
-            residuals[:], score = residuals_and_score(design.dense(), beta, y, weights)
+        if is_precise:
+            score = np.sum(thread_map(precise_score, design.dense_spans()), axis=0)
             return score - triangle.centre * score[0], float(weigh(slice(None), residuals) @ residuals)
         sums = design.scan(beta, respond, gram=False)
         return sums.score, float(sums.total)

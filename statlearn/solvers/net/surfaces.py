@@ -83,11 +83,13 @@ class GaussianGram(Surface):
         super().reset(beta, fits)
 
 
-def likelihood_sums(problem: NetProblem, coefficients: Matrix, weights: Matrix, note: Note | None = None) -> Sums:
+def likelihood_sums(
+    problem: NetProblem, coefficients: Matrix, weigh: Callable[[slice], Matrix], note: Note | None = None
+) -> Sums:
     """Several fits' gradients and losses in one pass. `note` is shown each block's predictors."""
 
     def respond(rows: slice, flat: Matrix) -> Working:
-        eta, y, own = flat.reshape(len(weights), len(problem.y), -1), problem.y[:, rows], weights[:, rows]
+        eta, y, own = flat.reshape(-1, len(problem.y), flat.shape[-1]), problem.y[:, rows], weigh(rows)
         if problem.offset is not None:
             eta += problem.offset[rows]
         if note is not None:
@@ -208,7 +210,7 @@ class HeldLikelihood(LikelihoodGram):
         def note(rows: slice, eta: Matrix) -> None:
             self.eta[chosen, :, rows] = eta
 
-        return likelihood_sums(self.problem, self._uncentred(beta), self.weights[chosen], note)
+        return likelihood_sums(self.problem, self._uncentred(beta), lambda rows: self.weights[chosen, rows], note)
 
     def _hessian(self, beta: Vector, fit: int | None) -> Matrix:
         prior = np.ones(self.problem.design.n) if self.problem.weights is None else self.problem.weights
