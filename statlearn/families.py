@@ -146,6 +146,13 @@ def _y_log_ratio(y: Vector, mu: Vector) -> Vector:
     return y * np.log(y / mu + 1e-300)
 
 
+def _binomial_deviance(y: Vector, mu: Vector) -> Vector:
+    others = 1 - y
+    if not np.any(y * others):  # zeros and ones need only the probability of what happened
+        return -2 * np.log(np.abs(others - mu))
+    return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(others, 1 - mu))
+
+
 def _binomial_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
     if ((y == 0) | (y == 1)).all() and (trials == np.round(trials)).all():
         return -deviance / 2
@@ -188,7 +195,7 @@ _BINOMIAL = Family(
     LINKS["logit"],
     ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
     lambda mu: mu * (1 - mu),
-    lambda y, mu: 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu)),
+    _binomial_deviance,
     _binomial_loglik,
     lambda y, weights: (weights * y + 0.5) / (weights + 1),
     "Binomial",

@@ -17,6 +17,16 @@ Outcome = tuple[float, int]  # deviance and rank
 _BATCH_CELLS = 2_000_000
 
 
+def _inverses_within(information: Matrix, used: Mask) -> Matrix:
+    """For each row of `used`, the inverse on those columns, and zero elsewhere."""
+    pairs = used[:, None] & used[:, :, None]
+    if ((~used).sum(axis=1) == 1).all():  # each follows from the whole inverse
+        whole, dropped = np.linalg.inv(information), used.argmin(axis=1)
+        pulls = whole[dropped] / np.sqrt(whole[dropped, dropped])[:, None]
+        return (whole - pulls[:, None] * pulls[:, :, None]) * pairs
+    return np.linalg.inv(np.where(pairs, information, np.eye(len(information)))) * pairs
+
+
 class Submodels:
     def __init__(self, model: Regression) -> None:
         self.model, self.problem, self.beyond = (
@@ -121,9 +131,9 @@ class Submodels:
             full = np.zeros(len(self.model.names))
             full[columns] = beta
             weights = self.problem.working_weights(full)
-            information, pairs = (matrix.T * weights) @ matrix, used[:, None] & used[:, :, None]
+            information = (matrix.T * weights) @ matrix
             if np.linalg.eigvalsh(information)[0] > 1e-9:
-                inverses = np.linalg.inv(np.where(pairs, information, np.eye(len(columns)))) * pairs
+                inverses = _inverses_within(information, used)
                 _, deviances, solved = score_together(self.problem, matrix, starts * norms, inverses, 1e-12)
         return [
             (deviances[k], int(used[k].sum())) if solved[k] else self.outcome(columns[used[k]], starts[k, used[k]])
