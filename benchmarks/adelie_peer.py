@@ -13,7 +13,8 @@ from pathlib import Path
 import adelie
 import numpy as np
 
-folder, family, alpha = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3])
+folder, family = Path(sys.argv[1]), sys.argv[2]
+alpha = max(float(sys.argv[3]), 1e-3)  # at zero, its lambdas start near 1e-13 and so penalise nothing
 limits, layout = json.load(sys.stdin), json.loads((folder / "layout.json").read_text())
 values = np.fromfile(folder / "values").reshape(len(layout["names"]), -1)
 lambdas = np.array(limits["ours"][1:]).reshape(2, -1)[0]

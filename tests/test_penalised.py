@@ -55,6 +55,15 @@ def test_both_forms_of_the_solver_agree(mixed, monkeypatch, family):
     np.testing.assert_allclose(fits[0].cvsd, fits[1].cvsd, rtol=1e-4)
 
 
+@pytest.mark.parametrize("intercept", ["1", "0"])
+def test_gram_matrices_from_the_rows_equal_those_from_the_cells(mixed, monkeypatch, intercept):
+    formula = f"y ~ {intercept} + x * g + z + offset(w)"
+    from_cells = sl.cv_glmnet(formula, mixed, weights="w", thresh=1e-13)
+    monkeypatch.setattr(paths, "_CACHED_CELLS", 0)
+    from_rows = sl.cv_glmnet(formula, mixed, weights="w", thresh=1e-13)
+    pd.testing.assert_frame_equal(from_rows.table, from_cells.table, rtol=1e-7)
+
+
 def test_rotated_ridge_equals_plain_ridge(monkeypatch):
     data, options = (
         simulated(30, 90),

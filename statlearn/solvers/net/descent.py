@@ -4,6 +4,8 @@ them.
 The quadratic comes in one of two forms, and only `_slope` and `_move` know which. With no weights, `vectors` is the
 Hessian and `state` the negative gradient. With weights, `vectors` holds the data's columns and `state` the weighted
 residuals of each class; `shares` then holds a multinomial's probabilities.
+
+These kernels share a file because numba renews a cached kernel only when its own file changes.
 """
 
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.compiled import inner_kernel, kernel
 
 _MOST_PASSES = 10_000
+_SPACE = 8  # vectors to work in
 
 
 class Quadratic(NamedTuple):
@@ -70,37 +73,40 @@ def _curvature(q: Quadratic, scratch: Matrix, first: int, end: int) -> float:
 
 
 @inner_kernel
-def _forward(upper: Matrix, size: int, values: Vector) -> None:
+def _forward(upper: Matrix, size: int, sides: Matrix, count: int) -> None:
+    """Solve for `count` right-hand sides in one reading of the factor, four rows at a time."""
+    for top in range(0, size, 4):
+        end = min(top + 4, size)
+        for side in range(count):
+            values = sides[side]
+            for i in range(top, end):
+                values[i] /= upper[i, i]
+                for k in range(i + 1, end):
+                    values[k] -= values[i] * upper[i, k]
+            if end < size:
+                a, b, c, d, rest = values[top], values[top + 1], values[top + 2], values[top + 3], values[end:size]
+                one, two, three, four = (
+                    upper[top, end:],
+                    upper[top + 1, end:],
+                    upper[top + 2, end:],
+                    upper[end - 1, end:],
+                )
+                for k in range(len(rest)):
+                    rest[k] -= a * one[k] + b * two[k] + c * three[k] + d * four[k]
+
+
+@inner_kernel
+def _dot(first: Vector, second: Vector, size: int) -> float:
+    total = 0.0
     for i in range(size):
-        solved = values[i] = values[i] / upper[i, i]
-        row, rest = upper[i, i + 1 : size], values[i + 1 : size]
-        for k in range(len(row)):
-            rest[k] -= solved * row[k]
+        total += first[i] * second[i]
+    return total
 
 
 @inner_kernel
 def _backward(upper: Matrix, size: int, values: Vector) -> None:
     for i in range(size - 1, -1, -1):
-        row, rest, total = upper[i, i + 1 : size], values[i + 1 : size], 0.0
-        for k in range(len(row)):
-            total += row[k] * rest[k]
-        values[i] = (values[i] - total) / upper[i, i]
-
-
-@inner_kernel
-def _remove(upper: Matrix, members: Index, size: int, place: int) -> None:
-    """Take a column out of a Cholesky factor, and make it triangular again by Givens rotations."""
-    for i in range(size):
-        row = upper[i, max(place, i - 1) : size]
-        for k in range(len(row) - 1):
-            row[k] = row[k + 1]
-    for i in range(place, size - 1):
-        members[i] = members[i + 1]
-        top, bottom = upper[i, i : size - 1], upper[i + 1, i : size - 1]
-        length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
-        cosine, sine = top[0] / length, bottom[0] / length
-        for k in range(len(top)):
-            top[k], bottom[k] = cosine * top[k] + sine * bottom[k], cosine * bottom[k] - sine * top[k]
+        values[i] = (values[i] - _dot(upper[i, i + 1 :], values[i + 1 :], size - i - 1)) / upper[i, i]
 
 
 class Penalty(NamedTuple):
@@ -121,7 +127,7 @@ class Face(NamedTuple):
     members: Index  # the groups in it, each of one coefficient
     is_member: Mask
     counts: Index  # its size, and the conjugate-gradient steps that its age has cost
-    space: Matrix  # four vectors to work in
+    space: Matrix
 
 
 @inner_kernel
@@ -132,113 +138,172 @@ def _is_free(penalty: Penalty, beta: Vector, g: int) -> bool:
 
 
 @inner_kernel
+def _remove(face: Face, place: int, solved: Vector) -> None:
+    """Move a member to just past the factor's end. Givens rotations mend the triangle, and a forward solve with it."""
+    upper, members, is_member, counts, _ = face
+    size, leaver = counts[0], members[place]
+    for i in range(size):
+        row = upper[i, max(place, i - 1) : size]
+        for k in range(len(row) - 1):
+            row[k] = row[k + 1]
+        if i > place:
+            members[i - 1], top = members[i], upper[i - 1, i - 1 : size - 1]
+            length = np.sqrt(top[0] ** 2 + row[0] ** 2)
+            cosine, sine = top[0] / length, row[0] / length
+            solved[i - 1], solved[i] = (
+                cosine * solved[i - 1] + sine * solved[i],
+                cosine * solved[i] - sine * solved[i - 1],
+            )
+            for k in range(len(top)):
+                top[k], row[k] = cosine * top[k] + sine * row[k], cosine * row[k] - sine * top[k]
+    members[size - 1], is_member[leaver], counts[0] = leaver, False, size - 1
+
+
+@inner_kernel
+def _extend(face: Face, count: int) -> None:
+    """Take in the `count` members past the factor's end, whose columns of the Hessian are in `space`."""
+    upper, members, is_member, counts, columns = face
+    size = counts[0]
+    _forward(upper, size, columns, count)
+    for new in range(count):
+        column, place = columns[new], size + new
+        for i in range(size, place):
+            column[i] = (column[i] - _dot(column, columns[i - size], i)) / upper[i, i]
+        diagonal = column[place]
+        pivot = diagonal - _dot(column, column, place)
+        # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is zero.
+        # A negative one that rounding cannot explain comes of the factor's age.
+        aged = pivot < -1e-7 * diagonal
+        upper[place, place] = np.sqrt(1e-2 * diagonal if aged else max(pivot, 1e-9 * diagonal))
+        counts[1] += aged * (5 + place)
+        is_member[members[place]] = True
+    for i in range(size + count):
+        for new in range(max(i - size + 1, 0), count):
+            upper[i, size + new] = columns[new, i]
+    counts[0] += count
+
+
+@inner_kernel
 def _update_face(
     q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face
 ) -> bool:
     """Make the factor hold the free coefficients. False if they are too many for it."""
-    upper, members, is_member, counts, space = face
-    free = 0
+    _, members, is_member, counts, space = face
+    free = waiting = 0
     for g in groups:
         free += _is_free(penalty, beta, g)
     if free > len(members):
         return False
-    renew = counts[1] > 4 + counts[0] // 12  # its age has cost as much as a new one would
+    if counts[1] > 4 + counts[0] // 12:  # its age has cost as much as a new one would
+        for place in range(counts[0]):
+            is_member[members[place]] = False
+        counts[0] = counts[1] = 0
     for place in range(counts[0] - 1, -1, -1):
-        g = members[place]
-        if renew or not (working[g] and _is_free(penalty, beta, g)):
-            if not renew:
-                _remove(upper, members, counts[0], place)
-            is_member[g] = False
-            counts[0] -= 1
-    counts[1] *= not renew
-    column = space[0]
+        if not (working[members[place]] and _is_free(penalty, beta, members[place])):
+            _remove(face, place, space[0])
     for g in groups:
         if not is_member[g] and _is_free(penalty, beta, g):
-            size = counts[0]
-            members[size] = g
+            place, column = counts[0] + waiting, space[waiting]
+            members[place] = g
             _clear(scratch)
             _move(q, scratch, penalty.starts[g], -1.0)
-            for i in range(size + 1):
+            for i in range(place + 1):
                 column[i] = _slope(q, scratch, penalty.starts[members[i]])
-            diagonal = pivot = column[size] + penalty.ridge[g] * penalty.strength
-            if diagonal > 0:
-                _forward(upper, size, column)
-                for i in range(size):
-                    upper[i, size] = column[i]
-                    pivot -= column[i] ** 2
-                # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is
-                # zero.
-                # A negative one that rounding cannot explain comes of the factor's age.
-                aged = pivot < -1e-7 * diagonal
-                upper[size, size] = np.sqrt(1e-2 * diagonal if aged else max(pivot, 1e-9 * diagonal))
-                counts[1] += aged * (5 + size)
-                is_member[g] = True
-                counts[0] += 1
+            column[place] += penalty.ridge[g] * penalty.strength
+            waiting += column[place] > 0
+            if waiting == _SPACE:
+                _extend(face, waiting)
+                waiting = 0
+    if waiting:
+        _extend(face, waiting)
     return True
+
+
+@inner_kernel
+def _reach(value: float, change: float, floor: float, ceiling: float) -> float:
+    """How many times `change` takes `value` to a wall."""
+    return np.inf if change == 0 else max(((ceiling if change > 0 else floor) - value) / change, 0.0)
+
+
+@inner_kernel
+def _propose(face: Face, starts: Index, beta: Vector) -> None:
+    """From a forward solve, the change that minimises the factor's own quadratic between the walls.
+
+    A coefficient that meets a wall stops there and leaves the factor. That takes no product with the Hessian.
+    """
+    upper, members, _, counts, space = face
+    solved, newton, proposal, floor, ceiling = space[0], space[1], space[2], space[3], space[4]
+    for i in range(counts[0]):
+        proposal[members[i]] = 0.0
+    while True:
+        size, step, blocker = counts[0], 1.0, -1
+        for i in range(size):
+            newton[i] = solved[i]
+        _backward(upper, size, newton)
+        for i in range(size):
+            g = members[i]
+            reach = _reach(beta[starts[g]] + proposal[g], newton[i], floor[g], ceiling[g])
+            if reach < step:
+                step, blocker = reach, i
+        for i in range(size):
+            proposal[members[i]] += step * newton[i]
+            solved[i] *= 1 - step
+        if blocker < 0:
+            return
+        g = members[blocker]
+        proposal[g] = (ceiling[g] if newton[blocker] > 0 else floor[g]) - beta[starts[g]]
+        _remove(face, blocker, solved)
 
 
 @inner_kernel
 def _settle_face(
     q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float
 ) -> float:
-    """Preconditioned conjugate gradients on the free coefficients.
-
-    One that reaches zero or a limit stops there and leaves.
-    """
-    upper, members, is_member, counts, space = face
-    residual, solved, direction, bent = space[0], space[1], space[2], space[3]
-    gain, last = 0.0, 0.0
-    for i in range(counts[0]):
-        g = members[i]
-        j = penalty.starts[g]
-        residual[i] = _slope(q, state, j) - penalty.strength * (
-            penalty.lasso[g] * np.sign(beta[j]) + penalty.ridge[g] * beta[j]
-        )
-    for _ in range(counts[0] + 25):
-        size, product = counts[0], 0.0
+    """Preconditioned conjugate gradients on the free coefficients, each between walls: its limits, and zero."""
+    upper, members, _, counts, space = face
+    solved, proposal, floor, ceiling = space[0], space[2], space[3], space[4]
+    residual, direction, bent = space[5], space[6], space[7]
+    starts, gain, last = penalty.starts, 0.0, 0.0
+    for g in members[: counts[0]]:
+        j, lasso = starts[g], penalty.lasso[g] * penalty.strength
+        residual[g] = _slope(q, state, j) - lasso * np.sign(beta[j]) - penalty.strength * penalty.ridge[g] * beta[j]
+        floor[g] = 0.0 if lasso > 0 and beta[j] > 0 else penalty.lower[j]
+        ceiling[g] = 0.0 if lasso > 0 and beta[j] < 0 else penalty.upper[j]
+    for _round in range(counts[0] + 25):
+        size = counts[0]
         for i in range(size):
-            solved[i] = residual[i]
-        _forward(upper, size, solved)
-        for i in range(size):
-            product += solved[i] ** 2
+            solved[i] = residual[members[i]]
+        _forward(upper, size, space, 1)
+        product = _dot(solved, solved, size)
         if not product > tol:
             break
         counts[1] += last > 0
-        _backward(upper, size, solved)
+        _propose(face, starts, beta)
+        some_left, movers = counts[0] < size, members[:size]
         _clear(scratch)
-        for i in range(size):
-            direction[i] = solved[i] + (product / last * direction[i] if last > 0 else 0.0)
-            _move(q, scratch, penalty.starts[members[i]], direction[i])
-        curvature = descent = 0.0
-        for i in range(size):
-            g = members[i]
-            bent[i] = penalty.strength * penalty.ridge[g] * direction[i] - _slope(q, scratch, penalty.starts[g])
-            curvature += direction[i] * bent[i]
-            descent += direction[i] * residual[i]
-        step, blocker, wall = descent / max(curvature, 1e-12 * product), -1, 0.0
-        for i in range(size):
-            g = members[i]
-            j = penalty.starts[g]
-            edge = penalty.upper[j] if direction[i] > 0 else penalty.lower[j]
-            if penalty.lasso[g] * penalty.strength > 0 and beta[j] * direction[i] < 0:
-                edge = 0.0
-            if direction[i] != 0 and (edge - beta[j]) / direction[i] < step:
-                step, blocker, wall = (edge - beta[j]) / direction[i], i, edge
-        if not (descent > 0 and (blocker >= 0 or curvature > 1e-12 * product)):
+        for g in movers:
+            direction[g] = proposal[g] + (product / last * direction[g] if last > 0 and not some_left else 0.0)
+            _move(q, scratch, starts[g], direction[g])
+        curvature, descent, reach = 0.0, 0.0, np.inf
+        for g in movers:
+            bent[g] = penalty.strength * penalty.ridge[g] * direction[g] - _slope(q, scratch, starts[g])
+            curvature += direction[g] * bent[g]
+            descent += direction[g] * residual[g]
+            reach = min(reach, _reach(beta[starts[g]], direction[g], floor[g], ceiling[g]))
+        best = descent / max(curvature, 1e-12 * product)
+        # Up to twice the best step still gains, and the whole step leaves the leavers on their walls.
+        step = 1.0 if some_left and best > 0.5 else min(best, reach)
+        if not (descent > 0 and (step < best or curvature > 1e-12 * product)):
             break
-        for i in range(size):
-            beta[penalty.starts[members[i]]] += step * direction[i]
-            residual[i] -= step * bent[i]
+        for g in movers:
+            j = starts[g]
+            arrives = _reach(beta[j], direction[g], floor[g], ceiling[g]) <= step
+            beta[j] = (ceiling[g] if direction[g] > 0 else floor[g]) if arrives else beta[j] + step * direction[g]
+            residual[g] -= step * bent[g]
         for c in range(state.shape[0]):
             for i in range(state.shape[1]):
                 state[c, i] += step * scratch[c, i]
-        gain, last = gain + step * (2 * descent - step * curvature), product
-        if blocker >= 0:
-            beta[penalty.starts[members[blocker]]], is_member[members[blocker]], last = wall, False, 0.0
-            _remove(upper, members, size, blocker)
-            for i in range(blocker, size - 1):
-                residual[i] = residual[i + 1]
-            counts[0] -= 1
+        gain, last = gain + step * (2 * descent - step * curvature), product if step == best and not some_left else 0.0
     return gain
 
 
@@ -346,7 +411,7 @@ def descend(
     Returns, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
     penalty's rise.
     """
-    results, scratch, space = np.empty((3, len(fits))), np.empty(state.shape[1:]), np.empty((4, members.shape[1]))
+    results, scratch, space = np.empty((3, len(fits))), np.empty(state.shape[1:]), np.empty((_SPACE, beta.shape[1]))
     listed, slopes = np.empty(working.shape[1] + 1, np.int64), np.empty(beta.shape[1] - working.shape[1] + 1)
     for place in range(len(fits)):
         k, size = fits[place], 0

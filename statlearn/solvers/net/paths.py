@@ -1,5 +1,6 @@
 """The way into the elastic-net solver: it picks the surface that suits the data's shape."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,14 @@ from statlearn.design.moments import cell_moments
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
 from statlearn.solvers.net.screening import CentredColumns
-from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface
+from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface, Surface
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
 MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
+_FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows than from the cells' own
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 
 
@@ -86,24 +88,32 @@ def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
 
 @np.errstate(over="ignore", under="ignore", invalid="ignore")
 def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
-    sizes, moments = fits.sizes(), None
-    start = first_intercepts(problem, fits.uses @ cell_totals(problem, fits.cells, fits.uses.shape[1]))
-    if uses_gram(problem):
-        y, work = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset, problem.design.p**2
-        moments = cell_moments(problem.design, y, problem.weights, fits.cells, fits.uses.shape[1], problem.intercept)
-        if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
-            return Paths(Walk(problem, settings, HeldLikelihood(problem, fits, *moments), sizes, start).paths())
-    else:
-        weights, work = fits.weights(problem.weights), problem.design.n * problem.design.p
+    design, sizes, cells = problem.design, fits.sizes(), fits.uses.shape[1]
+    start = first_intercepts(problem, fits.uses @ cell_totals(problem, fits.cells, cells))
+    y = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset
+
+    def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> list[Path]:
+        def run(team: slice) -> list[Path]:
+            return Walk(problem, settings, surface(team), sizes[team], start[team]).paths()
+
+        with serial_blas() as threads:
+            team_size = 1 if singly else -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1))
+            return [path for paths in thread_map(run, spans(len(sizes), team_size)) for path in paths]
+
+    if not uses_gram(problem):
+        weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)
+        return Paths(walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p))
+    is_large = design.p**2 > _CACHED_CELLS
+    if problem.family == "gaussian" and is_large and design.n <= _FEW_ROWS:
+        design, weights = design.compact(), fits.weights(problem.weights)
 
-    def walk(team: slice) -> list[Path]:
-        surface = (
-            RowSurface(problem, columns, weights, team) if moments is None else GaussianGram(*moments, fits.uses[team])
-        )
-        return Walk(problem, settings, surface, sizes[team], start[team]).paths()
+        def from_rows(team: slice) -> Surface:
+            own = cell_moments(design, y, weights[team.start], np.zeros_like(fits.cells), 1, problem.intercept)
+            return GaussianGram(*own, np.ones((1, 1), bool))
 
-    with serial_blas() as threads:
-        team_size = -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1))
-        teams = spans(len(sizes), 1 if moments is not None and work > _CACHED_CELLS else team_size)
-        return Paths([path for paths in thread_map(walk, teams) for path in paths], moments)
+        return Paths(walk(from_rows, design.p**2, True))
+    moments = cell_moments(design, y, problem.weights, fits.cells, cells, problem.intercept)
+    if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
+        return Paths(walk(lambda _: HeldLikelihood(problem, fits, *moments), 0))
+    return Paths(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments)
