@@ -37,7 +37,7 @@ MODELS = {
     "learner": (partial(sl.learner, Ridge()), "y", {}),
     "gradient_descent": (partial(sl.gradient_descent, family="poisson"), "visits", {}),
 }
-WITHOUT_WEIGHTS = {"forest", "svm", "svm regression", "naive_bayes", "neural_net"}
+WITHOUT_WEIGHTS = {"forest"}
 
 
 @pytest.fixture
@@ -107,8 +107,12 @@ def test_whole_number_weights_equal_repeated_rows(model, data):
     else:
         # A tree's least sizes count rows, as rpart's do.
         sizes = {"minsplit": 2, "max_depth": 2} if model.name.startswith("tree") else {}
+        sizes |= {"batch_size": len(repeated)} if model.name == "neural_net" else {}
         fits = model(data, weights="w", **sizes), model(repeated, **sizes)
-        same(*(model.predict(fit, data) for fit in fits), 1e-5)
+        if model.name == "svm":  # its probabilities are calibrated on folds of rows
+            assert fits[0].predict(data).equals(fits[1].predict(data))
+        else:
+            same(*(model.predict(fit, data) for fit in fits), 1e-5)
 
 
 def test_an_incomplete_row_is_dropped_in_fitting_and_missing_in_prediction(model, data):

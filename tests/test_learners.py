@@ -367,3 +367,21 @@ def test_an_exported_dot_never_takes_the_response_for_a_predictor(cars):
 def test_rs_words_for_probabilities_work(mixed, spelling):
     fit = sl.naive_bayes("event ~ x + g", mixed)
     assert fit.predict(type=spelling).equals(fit.predict(type="probs"))
+
+
+@pytest.mark.parametrize("fitter", [partial(sl.learner, LogisticRegression(C=0.01), scale=True), sl.naive_bayes])
+def test_means_and_spreads_count_weights_as_repeated_rows(fitter, iris):
+    data = iris.assign(w=np.arange(150) % 4)
+    weighted = fitter("Species ~ Sepal.Length", data, weights="w")
+    repeated = fitter("Species ~ Sepal.Length", data.loc[data.index.repeat(data.w)])
+    close(weighted.predict(iris, type="probs"), repeated.predict(iris, type="probs"), atol=1e-6)
+
+
+@pytest.mark.parametrize("fitter", [sl.svm, sl.naive_bayes, net])
+def test_rows_of_zero_weight_play_no_part(fitter, iris):
+    data, formula = iris.assign(w=np.arange(150) % 3), "Species ~ Petal.Width"
+    fit, without = fitter(formula, data, weights="w"), fitter(formula, data[data.w > 0], weights="w")
+    close(fit.predict(iris, type="probs"), without.predict(iris, type="probs"))
+    assert fitter is not sl.svm or fit.index.equals(without.index)
+    with pytest.raises(sl.DataError, match="class 'setosa' in Species has zero weight"):
+        fitter(formula, iris, weights=1.0 * (iris.Species != "setosa"))

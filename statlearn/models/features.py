@@ -65,6 +65,23 @@ def from_factors(blueprint: Blueprint) -> Mask:
     return np.repeat(coded, blueprint.widths)
 
 
+def mean_and_sd(values: Matrix, weights: Vector | None) -> tuple[Vector, Vector]:
+    """Of each column. Whole-number weights count as repeated rows, and a constant's deviation is exactly zero.
+
+    >>> [float(found) for found in mean_and_sd(np.array([0.0, 4.0]), np.array([3.0, 1.0]))]
+    [1.0, 2.0]
+    """
+    if weights is None:
+        mean, sd = values.mean(axis=0), values.std(axis=0, ddof=min(len(values) - 1, 1))
+    else:
+        values, weights = values[weights > 0], weights[weights > 0]
+        size = max(weights.sum(), len(weights), 2)  # weights that add up to 1 are still many rows
+        mean = np.average(values, 0, weights)
+        sd = np.sqrt(np.average(np.square(values - mean), 0, weights) * size / (size - 1))
+    varies = values.max(axis=0) > values.min(axis=0)
+    return np.where(varies, mean, values[0]), np.where(varies, sd, 0.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """A centre and a spread for each column, learned from the training rows. By default it changes nothing."""
@@ -73,16 +90,16 @@ class Scaling:
     spread: Vector | float = 1.0
 
     @staticmethod
-    def standard(values: Matrix, untouched: Mask | bool = False) -> "Scaling":
+    def standard(values: Matrix, untouched: Mask | bool = False, weights: Vector | None = None) -> "Scaling":
         """To mean 0 and standard deviation 1. A constant column is only centred."""
-        varies = values.max(axis=0) > values.min(axis=0)
-        spread = np.where(varies, values.std(axis=0, ddof=min(len(values) - 1, 1)), 1.0)
-        return Scaling(np.where(untouched, 0.0, values.mean(axis=0)), np.where(untouched, 1.0, spread))
+        mean, sd = mean_and_sd(values, weights)
+        return Scaling(np.where(untouched, 0.0, mean), np.where(untouched | (sd == 0), 1.0, sd))
 
     @staticmethod
     def for_trees(values: Matrix) -> "Scaling":
-        """scikit-learn's trees work in single precision and ignore gaps under 1e-7, so they would take a column of
-        tiny values, or of small steps far from zero, for a constant. Only such columns are moved.
+        """Move only the columns of tiny values, or of small steps far from zero.
+
+        scikit-learn's trees work in single precision and ignore gaps under 1e-7, so would take those for constants.
         """
         low, width = values.min(axis=0), np.ptp(values, axis=0)
         awkward = (width > 0) & ((width < 0.01) | (width > 1e30) | (np.abs(low) > 100 * width))

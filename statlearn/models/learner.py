@@ -14,6 +14,7 @@ from statlearn.arrays import Matrix
 from statlearn.design import Design
 from statlearn.errors import suggestion
 from statlearn.formula.blueprint import NewRows
+from statlearn.formula.frame import Frame
 from statlearn.formula.request import bind
 from statlearn.formula.response import Observed, Outcome
 from statlearn.models.features import Scaling, even_handed, feature_matrix, feature_names, from_factors
@@ -50,13 +51,20 @@ class Trained:
         return self.columns.apply(feature_matrix(design))
 
 
+def standardising(frame: Frame, x: Matrix, observed: Observed) -> tuple[Scaling, Scaling]:
+    """For the numeric columns, and for the response."""
+    weights = observed.weights
+    return Scaling.standard(x, from_factors(frame.blueprint), weights), Scaling.standard(observed.y, weights=weights)
+
+
 def train(
     estimator: Any, x: Matrix, outcome: Outcome, observed: Observed, columns: Scaling, response: Scaling
 ) -> Trained:
     """`response` applies only to a numeric one."""
-    y, response = (
-        (response.apply(observed.y), response) if outcome.kind == "numeric" else (observed.y.astype(np.intp), Scaling())
-    )
+    if outcome.kind == "numeric":
+        y = response.apply(observed.y)
+    else:
+        y, response = observed.y.astype(np.intp), Scaling()
     with complaints() as messages:
         estimator.fit(columns.apply(x), y, **({} if observed.weights is None else {"sample_weight": observed.weights}))
     return Trained(estimator, columns, response, tuple(messages))
@@ -145,7 +153,7 @@ def learner(
     request = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, outcome, observed = read_task(request, type(own).__name__, even_handed, is_classifier(own))
     x = feature_matrix(frame.design)
-    columns = Scaling.standard(x, from_factors(frame.blueprint)) if switch("scale", scale) else Scaling()
+    columns = standardising(frame, x, observed)[0] if switch("scale", scale) else Scaling()
     trained = train(own, x, outcome, observed, columns, Scaling())
     recipe = Recipe.of(learner, request, data, scale=scale, seed=seed)
     arguments = {"estimator": clone(estimator), **settings, **recipe.arguments}

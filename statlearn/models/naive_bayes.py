@@ -15,9 +15,11 @@ from statlearn.display.tables import frame_grid
 from statlearn.errors import DataError, FormulaError
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.request import bind
-from statlearn.models.features import as_ranks, feature_matrix, feature_names, from_factors
+from statlearn.models.features import as_ranks, feature_matrix, feature_names, from_factors, mean_and_sd
 from statlearn.models.recipe import Recipe
-from statlearn.models.supervised import Supervised, as_means, read_task
+from statlearn.models.supervised import Supervised, as_means, read_task, rows_that_count
+
+Sample = tuple[Vector, Vector | None]  # one class's values of a column, and their weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,8 @@ class Normal:
     table: Matrix
 
     @staticmethod
-    def of(by_class: list[Vector]) -> "Normal":
-        # A constant's computed deviation may be rounding noise, and must be exactly zero.
-        return Normal(np.array([(own.mean(), own.std(ddof=1)) if np.ptp(own) else (own[0], 0) for own in by_class]))
+    def of(by_class: list[Sample]) -> "Normal":
+        return Normal(np.array([mean_and_sd(own, weights) for own, weights in by_class]))
 
     def log_likelihood(self, values: Vector, threshold: float) -> Matrix:
         mean, sd = self.table[:, :1], np.where(self.table[:, 1:] > 0, self.table[:, 1:], threshold)
@@ -43,8 +44,8 @@ class Shares:
     table: Matrix
 
     @staticmethod
-    def of(by_class: list[Vector], levels: int, laplace: float) -> "Shares":
-        counts = np.array([np.bincount(own.astype(np.intp), minlength=levels) for own in by_class]) + laplace
+    def of(by_class: list[Sample], levels: int, laplace: float) -> "Shares":
+        counts = np.array([np.bincount(own.astype(np.intp), weights, levels) for own, weights in by_class]) + laplace
         return Shares(counts / counts.sum(axis=1, keepdims=True))
 
     def log_likelihood(self, values: Vector, threshold: float) -> Matrix:
@@ -60,8 +61,10 @@ class NaiveBayes(Supervised):
 
     @property
     def apriori(self) -> pd.Series:
-        """The number of training rows in each class."""
-        return pd.Series(np.bincount(self._observed.y.astype(np.intp)), list(self._outcome.classes))
+        """The number of training rows in each class, or their total weight."""
+        return pd.Series(
+            np.bincount(self._observed.y.astype(np.intp), self._observed.weights), list(self._outcome.classes)
+        )
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -89,7 +92,7 @@ class NaiveBayes(Supervised):
         return ["Naive Bayes: within a class, predictors are independent and numbers are normal."]
 
     def _details(self) -> list[Block]:
-        prior = NamedValues(self._outcome.classes, format_together(self.apriori / self.nobs(), 4))
+        prior = NamedValues(self._outcome.classes, format_together(self.apriori / self._observed.total_weight, 4))
         tables: list[list[Block]] = [["", Heading(name), frame_grid(table)] for name, table in self.tables.items()]
         return ["", Heading("A-priori probabilities:"), prior, *(block for own in tables for block in own)]
 
@@ -100,13 +103,14 @@ def naive_bayes(
     *,
     laplace: float = 0,
     threshold: float = 0.001,
+    weights: Any = None,
     subset: Any = None,
     na_action: str = "omit",
 ) -> NaiveBayes:
     """Classify by Bayes' rule, taking the predictors to be independent within each class.
 
     `laplace` is added to each count of a level in a class. In prediction, `threshold` stands in for a share or a
-    standard deviation of zero.
+    standard deviation of zero. `weights` count as repeated rows.
 
     >>> from statlearn import dataset
     >>> naive_bayes("Species ~ .", dataset("iris")).tables["Petal.Width"].round(3)
@@ -116,7 +120,7 @@ def naive_bayes(
     virginica   2.026  0.275
     """
     added, floor = positive("laplace", laplace, or_zero=True), positive("threshold", threshold)
-    request = bind(formula, data, subset=subset, na_action=na_action)
+    request = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, outcome, observed = read_task(request, "naive_bayes", as_ranks, classifies=True)
     blueprint = frame.blueprint
     for term, label in zip(blueprint.terms.terms, blueprint.terms.labels, strict=True):
@@ -125,10 +129,11 @@ def naive_bayes(
                 f"naive_bayes takes each predictor on its own, so it cannot use the interaction {label}. "
                 "Join the terms with +, or make one predictor with I() or interaction()."
             )
-    members, is_factor = [np.flatnonzero(observed.y == k) for k in range(len(outcome.classes))], from_factors(blueprint)
+    x, counted = rows_that_count(frame, outcome, observed)
+    members = [np.flatnonzero(counted.y == k) for k in range(len(outcome.classes))]
     columns: list[Normal | Shares] = []
-    for name, values, is_coded in zip(feature_names(blueprint), feature_matrix(frame.design).T, is_factor, strict=True):
-        by_class = [values[rows] for rows in members]
+    for name, values, is_coded in zip(feature_names(blueprint), x.T, from_factors(blueprint), strict=True):
+        by_class = [(values[rows], counted.take(rows).weights) for rows in members]
         if is_coded:
             columns.append(Shares.of(by_class, len(blueprint.factors[name].levels), added))
         elif lone := [own for own, rows in zip(outcome.classes, members, strict=True) if len(rows) < 2]:

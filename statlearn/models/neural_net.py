@@ -11,10 +11,10 @@ from statlearn.arguments import positive, random_state, whole
 from statlearn.display.learner_plots import loss_plot
 from statlearn.errors import count, one_of
 from statlearn.formula.request import bind
-from statlearn.models.features import Scaling, even_handed, feature_matrix, from_factors
-from statlearn.models.learner import Learner, train
+from statlearn.models.features import even_handed
+from statlearn.models.learner import Learner, standardising, train
 from statlearn.models.recipe import Recipe
-from statlearn.models.supervised import read_task
+from statlearn.models.supervised import read_task, rows_that_count
 
 _ACTIVATIONS = {"sigmoid": "logistic", "tanh": "tanh", "relu": "relu"}
 # Training stops when the loss has not improved for this many steps, and at least this many epochs.
@@ -82,13 +82,14 @@ def neural_net(
     epochs: int = 5000,
     tol: float = 1e-4,
     seed: int = 1,
+    weights: Any = None,
     subset: Any = None,
     na_action: str = "omit",
 ) -> NeuralNet:
     """Train a network by Adam, on standardised numbers. `hidden` is the size of its one hidden layer, or of each.
 
     `activation` is sigmoid, tanh or relu. As in R's nnet, `decay` times the sum of squared weights is added to the
-    summed loss. Training stops once the mean loss no longer falls by `tol`, and at the latest after `epochs`.
+    loss summed with any `weights`. Training stops once the mean loss no longer falls by `tol`, or after `epochs`.
 
     >>> from statlearn import dataset
     >>> neural_net("Species ~ .", dataset("iris"), hidden=4, activation="tanh").score(loss="zero_one") < 0.04
@@ -100,9 +101,10 @@ def neural_net(
     sizes = [whole("hidden", size) for size in np.ravel(np.array(hidden, object))]
     if not sizes:
         raise ValueError("hidden has no layers. Give at least one size, or use glm or gradient_descent.")
-    request = bind(formula, data, subset=subset, na_action=na_action)
+    request = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, outcome, observed = read_task(request, "neural_net", even_handed)
-    is_numeric, x = outcome.kind == "numeric", feature_matrix(frame.design)
+    x, counted = rows_that_count(frame, outcome, observed)
+    is_numeric = outcome.kind == "numeric"
     # scikit-learn charges its whole penalty in each batch, so the batches are made alike and each pays its share.
     batches = -(-len(x) // whole("batch_size", batch_size))
     network = (MLPRegressor if is_numeric else MLPClassifier)(
@@ -116,8 +118,7 @@ def neural_net(
         n_iter_no_change=max(_PATIENCE_STEPS // batches, _PATIENCE_EPOCHS),
         random_state=random_state(seed),
     )
-    columns, response = Scaling.standard(x, from_factors(frame.blueprint)), Scaling.standard(observed.y)
-    trained = train(network, x, outcome, observed, columns, response)
+    trained = train(network, x, outcome, counted, *standardising(frame, x, counted))
     flat_loss = 0.5 if is_numeric else np.log(len(outcome.classes))
     recipe = Recipe.of(
         neural_net,

@@ -18,7 +18,7 @@ from statlearn.formula.request import Request
 from statlearn.formula.response import Observed, Outcome, class_response, family_response, response_of
 from statlearn.formula.syntax import deparse
 from statlearn.formula.values import Factor, Logical, numbers
-from statlearn.models.features import Recoding, recoded
+from statlearn.models.features import Recoding, feature_matrix, recoded
 from statlearn.models.fit import Fit
 from statlearn.partitioned.prediction import by_partition
 
@@ -56,6 +56,20 @@ def read_task(
     if not terms.intercept:
         raise FormulaError(f"{who} has no intercept column to remove. Leave the - 1 or + 0 out of the formula.")
     return recoded(frame, recode), *_response(frame, who, classifies)
+
+
+def rows_that_count(frame: Frame, outcome: Outcome, observed: Observed) -> tuple[Matrix, Observed]:
+    """The features and the response without the rows of zero weight, for a model that needs rows of every class."""
+    x = feature_matrix(frame.design)
+    if observed.weights is None:
+        return x, observed
+    rows = np.flatnonzero(observed.weights)
+    if lacking := [name for k, name in enumerate(outcome.classes) if not (observed.y[rows] == k).any()]:
+        raise DataError(
+            f"Every row of class {listing(lacking)} in {outcome.label} has zero weight. "
+            "Give some a weight, or leave them out with subset=."
+        )
+    return x[rows], observed.take(rows)
 
 
 def as_probabilities(means: Matrix) -> Matrix:

@@ -11,10 +11,10 @@ from statlearn.errors import DataError, count, one_of
 from statlearn.formula.blueprint import Levels
 from statlearn.formula.request import bind
 from statlearn.formula.response import Observed, Outcome
-from statlearn.models.features import Scaling, as_dummies, feature_matrix, from_factors
-from statlearn.models.learner import Learner, train
+from statlearn.models.features import Scaling, as_dummies
+from statlearn.models.learner import Learner, standardising, train
 from statlearn.models.recipe import Recipe
-from statlearn.models.supervised import read_task
+from statlearn.models.supervised import read_task, rows_that_count
 
 # R's name: scikit-learn's, and the settings that the kernel reads
 _KERNELS = {
@@ -40,7 +40,8 @@ class Svm(Learner):
     @property
     def index(self) -> pd.Index:
         """The labels of the rows that are support vectors."""
-        return self._frame.index[np.sort(self._machine.support_)]
+        labels, weights = self._frame.index, self._observed.weights
+        return (labels if weights is None else labels[weights > 0])[np.sort(self._machine.support_)]
 
     def _complexity(self) -> tuple[str, float]:
         # Cost orders machines only where all else is the same, so the rest is part of the unit.
@@ -91,6 +92,7 @@ def svm(
     scale: bool = True,
     tolerance: float = 0.001,
     seed: int = 1,
+    weights: Any = None,
     subset: Any = None,
     na_action: str = "omit",
 ) -> Svm:
@@ -98,7 +100,7 @@ def svm(
 
     `cost` prices a row on the wrong side of the margin, and `gamma` is by default 1 over the number of columns.
     Regression ignores errors under `epsilon`. `scale` standardises numeric columns and a numeric response.
-    Probabilities are calibrated on five folds of the training rows, which `seed` draws.
+    `weights` multiply each row's cost. Probabilities are calibrated on five folds of the training rows, which `seed` draws.
 
     >>> from statlearn import dataset
     >>> fit = svm("Species ~ .", dataset("iris"))
@@ -113,9 +115,9 @@ def svm(
     for name, is_given in {"gamma": gamma is not None, "degree": degree != 3, "coef0": coef0 != 0}.items():
         if is_given and name not in _KERNELS[kernel][1]:
             raise ValueError(f"The {kernel} kernel has no {name}. Leave it out, or choose another kernel.")
-    request = bind(formula, data, subset=subset, na_action=na_action)
+    request = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, outcome, observed = read_task(request, "svm", _as_e1071_codes)
-    x = feature_matrix(frame.design)
+    x, counted = rows_that_count(frame, outcome, observed)
     settings = {
         "kernel": _KERNELS[kernel][0],
         "C": positive("cost", cost),
@@ -130,12 +132,10 @@ def svm(
         raise ValueError(f"epsilon is for regression, and the response {outcome.label} holds classes. Leave it out.")
     else:
         estimator = _calibrated(
-            MarginSVC(decision_function_shape="ovo", **settings), outcome, observed, random_state(seed)
+            MarginSVC(decision_function_shape="ovo", **settings), outcome, counted, random_state(seed)
         )
-    columns, response = Scaling(), Scaling()
-    if switch("scale", scale):
-        columns, response = Scaling.standard(x, from_factors(frame.blueprint)), Scaling.standard(observed.y)
-    trained = train(estimator, x, outcome, observed, columns, response)
+    scalings = standardising(frame, x, counted) if switch("scale", scale) else (Scaling(), Scaling())
+    trained = train(estimator, x, outcome, counted, *scalings)
     recipe = Recipe.of(
         svm,
         request,
