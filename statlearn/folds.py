@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def holdout(share: float = 0.25) -> Holdout:
     >>> round(cv(lm("mpg ~ horsepower", dataset("auto")), folds=holdout(0.5), seed=1).estimate, 2)
     23.27
     """
-    if not 0 < share < 1:
+    if not (isinstance(share, Real) and 0 < float(share) < 1):
         raise ValueError(f"holdout takes the share of rows to hold out, between 0 and 1, not {share!r}.")
     return Holdout(share)
 
@@ -187,6 +188,11 @@ def random_plan(n: int, folds: Any, repeats: int, seed: int, strata: Index | Non
 
 def check_scheme(folds: Any, repeats: Any, stratified: bool, grouped: bool) -> None:
     """Refuse options that the kind of folds would ignore."""
+    if hasattr(folds, "get_n_splits") or (isinstance(folds, list) and folds and isinstance(folds[0], tuple)):
+        raise TypeError(
+            'folds takes no splitter or pairs of row numbers. Give a number, "loo", holdout(), forward(), a column '
+            "or one label per row."
+        )
     is_loo = isinstance(folds, str) and folds == "loo"
     is_random = isinstance(folds, Holdout) or (np.ndim(folds) == 0 and not isinstance(folds, str | Forward))
     given = {"repeats": whole("repeats", repeats, 1) > 1, "strata": stratified, "groups": grouped and not is_loo}

@@ -167,20 +167,27 @@ def _users_whole(function: Callable[..., Any], y: Vector, predicted: Matrix, wei
     return float(_users_rows(function, predicted.ndim, y, predicted))
 
 
+def _rewards_accuracy(function: Callable[..., Any], y: Vector, perfect: Matrix, best: Vector) -> bool:
+    """Whether perfect predictions, which scored `best`, beat the same ones given to the rows in the opposite order."""
+    order, opposite = np.argsort(y), np.empty_like(perfect)
+    opposite[..., order] = perfect[..., order[::-1]]
+    worst = _users_rows(function, perfect.ndim, y, opposite)
+    return bool(best.mean() - worst.mean() > 1e-12 * (np.abs(worst).mean() + np.abs(y).max()))
+
+
+@np.errstate(all="ignore")
 def _users_loss(function: Callable[..., Any], y: Vector, predicted: Matrix) -> Loss:
-    """A function of truth and prediction may return a loss for each row, or one number for them all."""
+    """A function of truth and prediction may return a value for each row, or one number for them all."""
     name = getattr(function, "__name__", "loss").replace("<lambda>", "loss")
-    with np.errstate(all="ignore"):
-        shape = _users_rows(function, predicted.ndim, y, predicted).shape
-    if shape not in ((), y.shape):
+    best = _users_rows(function, predicted.ndim, y, predicted)
+    if (shape := best.shape) not in ((), y.shape):
         raise ValueError(
             f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}."
         )
-    return (
-        Loss(name, partial(_users_rows, function, predicted.ndim))
-        if shape
-        else Loss(name, whole=partial(_users_whole, function))
-    )
+    is_score = len(y) > 1 and _rewards_accuracy(function, y, predicted, best)
+    if shape:
+        return Loss(name, partial(_users_rows, function, predicted.ndim), higher_is_better=is_score)
+    return Loss(name, whole=partial(_users_whole, function), higher_is_better=is_score)
 
 
 def _family_deviance(family: Family, y: Vector, mu: Matrix) -> Matrix:
@@ -193,6 +200,8 @@ def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: i
         if kind != "binary":
             raise ValueError(f"loss={loss.name} is for a response of two classes, and this is {_RESPONSES[kind]}.")
         return loss
+    if loss is cost:
+        raise TypeError("loss=cost needs its two costs, as in cost(false_negative=5, false_positive=1).")
     if callable(loss):
         return _users_loss(
             loss, y, _bounded(indicators(y, classes) if kind == "classes" else y) if kind != "numeric" else y

@@ -271,3 +271,72 @@ def test_folds_follow_their_own_seed_and_not_the_shared_stream(cars):
     before = sl.cv(fit).estimate
     set_seed(17)
     assert sl.cv(fit).estimate == before != sl.cv(fit, seed=17).estimate
+
+
+@pytest.mark.parametrize("scheme", [{"groups": "year"}, {"folds": sl.forward(3, "displacement")}], ids=["groups", "time"])
+def test_outer_folds_keep_to_the_groups_and_times_of_any_candidates_search(cars, scheme):
+    plain = sl.lm("mpg ~ weight", cars)
+    tuned = sl.tune(sl.lm, "mpg ~ poly(weight, k)", cars, {"k": [1, 2]}, **({"folds": 3} | scheme)).best
+    searched = sl.regsubsets("mpg ~ weight + acceleration", cars, criterion="cv", **({"folds": 3} | scheme))
+    expected = sl.cv(plain, **({"folds": 3} | scheme))
+    for fit in (tuned, searched):
+        assert sl.compare([plain, fit], folds=3).table["cv"].iloc[0] == pytest.approx(expected.estimate)
+    assert repr(expected).splitlines()[-1].partition("; ")[2] in sl.learning_curve(tuned, [1.0], folds=3).heading[-1]
+
+
+def test_a_nested_deviance_does_not_depend_on_the_order_of_the_candidates(cars):
+    fits = [sl.glm("cylinders ~ weight", cars, "poisson"), sl.lm("cylinders ~ weight", cars)]
+    found = [sl.compare(own, folds=3).nested(loss="deviance").estimate for own in (fits, fits[::-1])]
+    assert found == pytest.approx([sl.compare(fits, folds=3).nested().estimate] * 2)
+
+
+@pytest.mark.parametrize(("fitter", "degrees"), [(sl.glm, [1]), (sl.gradient_descent, [1, 2])])
+def test_a_model_chosen_by_a_cost_calls_events_at_its_threshold(cars, fitter, degrees):
+    data = cars.assign(kind=pd.Categorical(np.where(cars.mpg > 25, "frugal", "thirsty"), ["thirsty", "frugal"]))
+    loss = sl.cost(false_negative=9, false_positive=1)
+    best = sl.tune(fitter, "kind ~ poly(weight, k)", data, {"k": degrees}, family="binomial", loss=loss, folds=3).best
+    expected = list(np.where(best.predict(type="response") > 0.1, "frugal", "thirsty"))
+    assert list(best.predict(type="class")) == expected
+    assert list(sl.as_sklearn(best).fit(data, data.kind).predict(data)) == expected
+
+
+def test_a_function_that_rewards_accuracy_is_maximised(cars):
+    from sklearn.metrics import mean_absolute_error, r2_score
+
+    fits = [sl.lm("mpg ~ acceleration", cars), sl.lm("mpg ~ weight", cars)]
+    for loss in (r2_score, mean_absolute_error, lambda y, p: abs(y - p) < 3):
+        assert sl.compare(fits, loss=loss).best.formula() == "mpg ~ weight"
+
+
+def test_fits_whose_columns_only_share_their_names_are_not_nested(cars):
+    fits = []
+    for k in (3, 4):  # noqa: B007
+        fits.append(sl.lm("mpg ~ ns(weight, k)", cars))
+    with pytest.warns(sl.StatlearnWarning, match="not nested"):
+        sl.anova(*fits)
+
+
+def test_arrays_of_weights_follow_the_rows_into_the_folds_of_the_users_own_fitter(cars):
+    def own(formula, data, **arguments):
+        return sl.lm(formula, data, **arguments)
+
+    formula, arrays = "mpg ~ poly(weight, k)", {"weights": cars.year.to_numpy(), "offset": cars.origin}
+    tables = [sl.tune(fitter, formula, cars, {"k": [1, 2]}, folds=3, **arrays).table for fitter in (own, sl.lm)]
+    pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit, cars: sl.compare([fit], test=cars.assign(mpg=np.nan)), "No row of the test data"),
+        (lambda fit, cars: sl.compare([fit], back_transform="exp"), "back_transform='exp' must be a function"),
+        (lambda fit, cars: sl.cv(fit, [(np.arange(9), np.arange(9, 12))]), "no splitter or pairs"),
+        (lambda fit, cars: sl.cv(fit, loss=sl.cost), "needs its two costs"),
+        (lambda fit, cars: sl.boot(fit, lambda own: own.summary()), "must return numbers"),
+        (lambda fit, cars: sl.split(cars, "70%"), "train='70%'"),
+        (lambda fit, cars: sl.step(fit, steps=-1), "steps=-1"),
+    ],
+)
+def test_a_mistaken_argument_is_named(cars, call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call(sl.lm("mpg ~ weight", cars), cars)

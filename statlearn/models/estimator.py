@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from statlearn.arrays import Matrix
 from statlearn.errors import DataError, count, listing, suggestion
+from statlearn.formula.levels import label_of
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import DOT, Formula, Name, names_in
 from statlearn.formula.table import Table, as_table
@@ -30,6 +31,7 @@ class Template:
     recipe: Recipe
     plain: list[str] | None
     is_open: bool  # the fitter checks further arguments itself
+    stakes: dict[str, float]  # each class's cost of being missed, where a cost chose the model
 
 
 class FormulaEstimator(BaseEstimator):
@@ -137,8 +139,12 @@ class FormulaClassifier(ClassifierMixin, FormulaEstimator):
         return table.reindex(columns=list(map(str, self.classes_)), fill_value=0.0).to_numpy(copy=True)
 
     def predict(self, X: Any) -> Matrix:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """The likeliest class or, if the model was chosen by a cost, the one that costs least."""
+        shares, stakes = self.predict_proba(X), self._template.stakes
+        if stakes:  # labels that the model did not have, such as 0 and 1, are taken in their order
+            names = list(map(label_of, self.classes_))
+            shares *= [stakes[name] for name in (names if set(names) == set(stakes) else stakes)]
+        return self.classes_[shares.argmax(axis=1)]
 
 
 def estimator_like(fit: Fit) -> FormulaEstimator:
@@ -151,10 +157,12 @@ def estimator_like(fit: Fit) -> FormulaEstimator:
     is_alike = len(plain) == len(nodes) and not blueprint.factors and not blueprint.offsets
     is_alike &= not any(isinstance(value, Mapping) for value in arguments.values())
     constants = Table(pd.DataFrame(), captured=recipe.table.captured, functions=recipe.table.functions)
+    cut = fit._threshold
     template = Template(
         replace(recipe, table=constants),
         plain if is_alike else None,
         any(own.kind == own.VAR_KEYWORD for own in parameters),
+        {} if cut == 0.5 else dict(zip(fit._outcome.classes, (cut, 1 - cut), strict=True)),
     )
     kind = FormulaRegressor if fit._outcome.kind == "numeric" else FormulaClassifier
     return kind(template, formula=recipe.formula, **(defaults | arguments))

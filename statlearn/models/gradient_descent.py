@@ -73,7 +73,7 @@ class GradientDescent(Fit):
         one_of("type", type, ("link", "response", "class", "probs")[: 4 if self.family.is_binomial else 2])
         new, labelled = self._new_rows(newdata, unseen, offset)
         if type == "class":
-            return self._as_classes(labelled((self._means(new) > 0.5).astype(float)))
+            return self._as_classes(labelled(self._calls(self._means(new))))
         if type == "probs":
             return labelled(as_probabilities(self._means(new)), list(self._outcome.classes))
         return labelled(self._predictor(new) if type == "link" else self._means(new))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 from statlearn.errors import collected_warnings
@@ -57,7 +58,7 @@ def run_all(
 
     By default the work starts here, and moves to all cores once it proves long.
     """
-    if not isinstance(n_jobs, int | None) or n_jobs == 0:
+    if not isinstance(n_jobs, Integral | None) or n_jobs == 0:
         raise ValueError(f"n_jobs={n_jobs!r} is not a number of workers. 1 means none, and -1 all cores.")
     if _nested.get():
         return _attempts(function, items)
@@ -79,9 +80,8 @@ def run_all(
                 done.append(attempt(function, items[len(done)]))
                 now = time.perf_counter()
                 warm = now if len(done) == 1 else warm  # the first job also paid for imports
-                if workers is None and (now - warm) * (len(items) - len(done)) > _SECONDS_WORTH_WORKERS * max(
-                    len(done) - 1, 1
-                ):
+                seconds_left = (now - warm) / max(len(done) - 1, 1) * (len(items) - len(done))
+                if workers is None and seconds_left > _SECONDS_WORTH_WORKERS:
                     workers = threads
                 show_progress()
         if len(rest := items[len(done) :]):

@@ -73,14 +73,12 @@ def score_fold(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None,
 def score_rows(
     loss: Loss, plan: Plan, y: Vector, predicted: Matrix, weights: Vector | None, scored: Mask
 ) -> tuple[Scores, Matrix | None]:
-    """From candidates x repeats x rows of held-out predictions, of which the `scored` count.
-
-    Also gives the rows' losses.
-    """
+    """The scores and the rows' losses, from candidates x repeats x rows of predictions. Only the `scored` count."""
     counted = scored if weights is None else scored * weights
     if loss.per_row is not None:
         losses = loss.per_row(y, predicted if predicted.ndim == 3 else predicted.swapaxes(2, 3))
-        losses[np.isnan(losses)] = np.inf  # a prediction that the loss cannot take is as wrong as can be
+        # A prediction that the loss cannot take is as wrong as can be.
+        losses[np.isnan(losses)] = -np.inf if loss.higher_is_better else np.inf
         losses[:, counted == 0] = 0
         return pool_rows(loss, plan, losses, counted), losses
     means = np.full((len(predicted), len(plan.labels), plan.folds), np.nan)

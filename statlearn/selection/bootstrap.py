@@ -30,9 +30,15 @@ _JACKKNIFE_BLOCKS = 200
 
 
 def _as_series(value: Any) -> pd.Series:
-    if isinstance(value, pd.Series | dict):
-        return pd.Series(value, dtype=float)
-    values = np.asarray(value, float).ravel()
+    try:
+        if isinstance(value, pd.Series | dict):
+            return pd.Series(value, dtype=float)
+        values = np.asarray(value, float).ravel()
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"statistic must return numbers: one, an array, a Series or a dict. It returned a {type(value).__name__} "
+            "that holds something else."
+        ) from None
     return pd.Series(values, [f"t{j + 1}" for j in range(len(values))])
 
 
@@ -53,7 +59,13 @@ class _Resampler:
         by_row = counts if self.units is None else counts[:, self.units]
         if self.statistic is None:
             return self.source._resampled_estimates(by_row)
-        found = _as_series(self.statistic(self._resample(np.repeat(np.arange(by_row.shape[1]), by_row[0]))))
+        value = self.statistic(self._resample(np.repeat(np.arange(by_row.shape[1]), by_row[0])))
+        found = _as_series(value)
+        if len(found) != len(self.names) and not isinstance(value, pd.Series | dict):
+            raise ValueError(
+                f"statistic returned {count(len(found), 'value')} in place of {len(self.names)}, with no names to "
+                "match them by. Return a Series or a dict."
+            )
         return (found if found.index.equals(self.names) else found.reindex(self.names)).to_numpy()
 
     def run(self, counts: Index) -> tuple[Matrix, str | None]:
@@ -197,6 +209,7 @@ def boot(
 
     In place of a fit, give a DataFrame or Series, and `statistic` gets each resample of it.
     Bases and knots stay as they are, so that a coefficient means the same in every resample.
+    A group that is drawn twice keeps its label, so a `statistic` that groups by it sees one group of double size.
     `seed=n` draws the resamples of R's `set.seed(n); boot(...)`.
 
     >>> from statlearn import dataset, lm

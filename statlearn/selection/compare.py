@@ -12,7 +12,7 @@ from statlearn.models.fit import Fit
 from statlearn.resampling.scheme import Scheme
 from statlearn.selection.contest import Candidate, common_rows, enter
 from statlearn.selection.result import Selection
-from statlearn.selection.validation import check_fit
+from statlearn.selection.validation import check_fit, check_predicts
 from statlearn.threads import serial_blas
 
 
@@ -41,6 +41,8 @@ def named_fits(fits: Any, verb: str) -> dict[Any, Fit]:
 def _back_transforms(fits: Mapping[Any, Fit], given: Any) -> list[Any]:
     if given is None or callable(given):
         return [None if isinstance(fit._blueprint.terms.response, Name) else given for fit in fits.values()]
+    if not isinstance(given, Mapping) or not all(one is None or callable(one) for one in given.values()):
+        raise TypeError(f"back_transform={given!r} must be a function such as np.exp, or a dict of them.")
     known = [*fits, *(fit._outcome.label for fit in fits.values())]
     for key in given:
         if key not in known:
@@ -116,7 +118,7 @@ def compare(
     """
     named = named_fits(fits, "compare")
     for fit in named.values():
-        fit._means(fit._training_rows().first())
+        check_predicts(fit)
     entries = zip(
         named.items(), common_rows(list(named.values())), _back_transforms(named, back_transform), strict=True
     )

@@ -15,11 +15,29 @@ from statlearn.folds import Plan
 from statlearn.formula.response import Observed
 from statlearn.losses import Loss, find_loss
 from statlearn.models.fit import Fit
-from statlearn.models.recipe import Recipe
+from statlearn.models.recipe import Recipe, Search
 from statlearn.resampling.loop import run_all
 from statlearn.resampling.nests import Nest
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import Scores, best_index, check_loss_suits, score_rows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choice(Search):
+    """A search by cross-validation. `scheme` is for the rows of the fit's table at `positions`."""
+
+    scheme: Scheme
+    positions: Index
+
+
+def places_among(positions: Index, wanted: Index) -> Index:
+    """Where each wanted row first comes, or -1.
+
+    >>> places_among(np.array([4, 4, 7]), np.array([7, 5, 4])).tolist()
+    [2, -1, 0]
+    """
+    distinct, first = np.unique(positions, return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(wanted)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +59,19 @@ class Candidate:
         with collected_warnings():
             return self.source if self.recipe is None else self.recipe.refit()
 
+    @property
+    def positions(self) -> Index:
+        """The common rows' places in the table of `source`."""
+        return self.source._frame.positions[self.rows]
+
+    def own_scheme(self) -> tuple[Scheme, Index]:
+        """The folds of any search within the candidate, and the common rows' places there; -1 where it had none."""
+        search, recipe = self.source._search, self.source._recipe
+        if isinstance(search, Choice):
+            return search.scheme, places_among(search.positions, self.positions)
+        folds, groups = recipe.arguments.get("folds", 10), recipe.arguments.get("groups")
+        return Scheme.of(recipe.table, folds, 1, None, groups, 1), self.positions
+
     def on_common_scale(self, means: Matrix) -> Matrix:
         with np.errstate(all="ignore"):
             return means if self.back_transform is None else np.asarray(self.back_transform(means), float)
@@ -48,7 +79,7 @@ class Candidate:
     def held_out(self, train: Index, test: Index) -> Matrix:
         if self.recipe is None:
             return self.on_common_scale(self.source._held_out(self.rows[train], self.rows[test]))
-        positions = self.source._frame.positions[self.rows]
+        positions = self.positions
         return self.on_common_scale(self.recipe.held_out(positions[train], positions[test]))
 
 
@@ -93,8 +124,7 @@ class Contest:
         return np.arange(len(self.index))
 
     def plan(self, rows: Index, scheme: Scheme | None = None) -> Plan:
-        first = self.candidates[0]
-        plan = (scheme or self.scheme).plan(rows, first.source._frame.positions[first.rows[rows]])
+        plan = (scheme or self.scheme).plan(rows, self.candidates[0].positions[rows])
         check_loss_suits(self.loss, plan)
         return plan
 
@@ -210,37 +240,45 @@ def common_rows(fits: Sequence[Fit]) -> list[Index]:
     return [key.get_indexer(shared) for key in keys]
 
 
+def common_loss(candidates: Sequence[Candidate], loss: Any, y: Vector) -> Loss:
+    """A family's deviance is on offer only where all candidates share that family."""
+    families = [None if candidate.back_transform else candidate.source._family for candidate in candidates]
+    names = {None if family is None else family.name.removeprefix("quasi") for family in families}
+    outcome = candidates[0].source._outcome
+    return find_loss(loss, outcome.kind, families[0] if len(names) == 1 else None, y, len(outcome.classes))
+
+
+def _following_searches(candidates: Sequence[Candidate], scheme: Scheme) -> tuple[Scheme, dict[str, Mask]]:
+    """The scheme, keeping to the groups or the order in time of any candidate's search; and the rows without a place."""
+    unknown: dict[str, Mask] = {}
+    for candidate in candidates:
+        inner, places = candidate.own_scheme()
+        followed = scheme.following(inner.take(np.maximum(places, 0)))
+        if (places < 0).any():
+            unknown |= {
+                f"the {name} of a search": places < 0 for name in followed.columns if name not in scheme.columns
+            }
+        scheme = followed
+    return scheme, scheme.gaps() | unknown
+
+
 def enter(
     candidates: Sequence[Candidate], scheme: Scheme, loss: Any, n_jobs: int | None, nest: Nest | None = None
 ) -> tuple[Contest, list[str]]:
-    """A contest on the candidates' common rows, less any that the scheme, which is for the first one's table, cannot
-    place.
-    """
+    """A contest on those common rows that the scheme can place. The scheme is for the first candidate's table."""
     first, notes = candidates[0], []
-    scheme = scheme.take(first.source._frame.positions[first.rows])
-    if gaps := scheme.gaps():
+    scheme, gaps = _following_searches(candidates, scheme.take(first.positions))
+    if gaps:
         placed = np.flatnonzero(~np.logical_or.reduce(list(gaps.values())))
         notes.append(
             f"Dropped {count(len(first.rows) - len(placed), 'row')} for missing values in {listing(gaps, quote=False)}."
         )
         if not len(placed):
             raise DataError(f"{listing(gaps, quote=False)} is missing in every row.")
-        candidates, scheme = (
-            [replace(candidate, rows=candidate.rows[placed]) for candidate in candidates],
-            scheme.take(placed),
-        )
-        first = candidates[0]
+        candidates = [replace(candidate, rows=candidate.rows[placed]) for candidate in candidates]
+        first, scheme = candidates[0], scheme.take(placed)
     everyone = len(first.rows) == first.source._frame.design.n
     observed = first.source._observed if everyone else first.source._observed.take(first.rows)
     truth = replace(observed, y=first.on_common_scale(observed.y))
-    families = {
-        None if c.back_transform or c.source._family is None else c.source._family.name.removeprefix("quasi")
-        for c in candidates
-    }
-    family, outcome = (
-        first.source._family if len(families) == 1 and None not in families else None,
-        first.source._outcome,
-    )
-    measure = find_loss(loss, outcome.kind, family, truth.y, len(outcome.classes))
-    index = first.source._frame.index
+    measure, index = common_loss(candidates, loss, truth.y), first.source._frame.index
     return Contest(candidates, truth, index if everyone else index[first.rows], scheme, measure, nest, n_jobs), notes

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import whole
 from statlearn.display.document import Block, Grid, Printable, as_html, as_text
 from statlearn.display.numbers import stars as marks
 from statlearn.display.page import page
@@ -122,6 +123,7 @@ def model_table(
     >>> model_table([lm("mpg ~ year", dataset("auto"))]).table.loc["year", "(1)"]
     '1.230***'
     """
+    whole("digits", digits, 0)
     named = named_fits(fits, "model_table")
     if lacking := [name for name, fit in named.items() if not hasattr(fit, "glance")]:
         raise TypeError(f"model_table needs estimates with standard errors, and {listing(lacking)} has none.")

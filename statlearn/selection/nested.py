@@ -10,10 +10,9 @@ import pandas as pd
 from statlearn.arrays import Index, Matrix
 from statlearn.errors import DataError
 from statlearn.folds import Plan, check_scheme
-from statlearn.losses import find_loss
 from statlearn.resampling.loop import run_all
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Contest, Troubles
+from statlearn.selection.contest import Contest, Troubles, common_loss, places_among
 from statlearn.selection.scoreboard import one_se_place
 from statlearn.selection.validation import CrossValidation
 
@@ -28,9 +27,8 @@ class Procedure:
 
     def _choose_and_predict(self, train: Index, test: Index) -> Matrix:
         played = self.contest.run(train)
-        return self.contest.candidates[one_se_place(self.contest, played) if self.one_se else played.best].held_out(
-            train, test
-        )
+        place = one_se_place(self.contest, played) if self.one_se else played.best
+        return self.contest.candidates[place].held_out(train, test)
 
     def _outer_fold(self, plan: Plan, split: tuple[int, int]) -> Matrix:
         return self._choose_and_predict(plan.train(*split), plan.test(*split))
@@ -42,10 +40,8 @@ class Procedure:
             raise DataError(
                 "This model was chosen among responses on different scales. Cross-validate the choice with nested()."
             )
-        positions = pd.Index(chosen.source._frame.positions[chosen.rows])
-        first = np.flatnonzero(~positions.duplicated())
-        places = positions[first].get_indexer(test)
-        means = self._choose_and_predict(np.flatnonzero(positions.isin(train)), first[places[places >= 0]])
+        places = places_among(chosen.positions, test)
+        means = self._choose_and_predict(np.flatnonzero(np.isin(chosen.positions, train)), places[places >= 0])
         return pd.api.extensions.take(means, np.where(places >= 0, np.cumsum(places >= 0) - 1, -1), allow_fill=True)
 
     def _outer_scheme(self, folds: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None) -> Scheme:
@@ -58,7 +54,7 @@ class Procedure:
             groups,
             own.seed if seed is None else seed,
         )
-        asked = asked.take(first.source._frame.positions[first.rows])
+        asked = asked.take(first.positions)
         if gaps := asked.gaps():
             raise DataError(f"{' and '.join(gaps)} has missing values in rows that the search used. Fill them in.")
         if folds is not None:
@@ -69,14 +65,9 @@ class Procedure:
     def validate(
         self, folds: Any, loss: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None, n_jobs: int | None
     ) -> CrossValidation:
-        contest, source = self.contest, self.contest.candidates[0].source
+        contest = self.contest
         if loss is not None:
-            contest = replace(
-                contest,
-                loss=find_loss(
-                    loss, source._outcome.kind, source._family, contest.truth.y, len(source._outcome.classes)
-                ),
-            )
+            contest = replace(contest, loss=common_loss(contest.candidates, loss, contest.truth.y))
         plan = contest.plan(contest.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
         attempts = run_all(
             partial(self._outer_fold, plan), plan.splits, "Nested cross-validation", n_jobs or contest.n_jobs

@@ -43,14 +43,16 @@ def _check_same_rows(first: Any, other: Any, number: int) -> None:
 def _is_within(small: Fit, large: Fit) -> bool:
     """Whether all that the smaller model can fit, the larger can too."""
     inner, outer = small._blueprint, large._blueprint
-    if set(inner.names) <= set(outer.names) and inner.offsets == outer.offsets:
-        return True
     design, rng = small._frame.design, np.random.default_rng(0)
     sizes = np.sqrt(design.gram().diagonal())
-    mixture = design.dot(rng.normal(size=design.p) / np.where(sizes > 0, sizes, 1))
+    beta = rng.normal(size=design.p) / np.where(sizes > 0, sizes, 1)
+    mixture = design.dot(beta)
     for sign, offset in ((1, small._frame.offset), (-1, large._frame.offset)):
         mixture += 0 if offset is None else sign * offset
-    return bool(least_squares(large._frame.design, mixture).rss <= 1e-14 * (mixture @ mixture))
+    # Equal names spare a solve only if the values agree too: ns(x, k) is other columns for another k.
+    by_name, noise = dict(zip(inner.names, beta, strict=True)), 1e-14 * (mixture @ mixture)
+    left = mixture - large._frame.design.dot(np.array([by_name.get(name, 0.0) for name in outer.names]))
+    return bool(left @ left <= noise or least_squares(large._frame.design, mixture).rss <= noise)
 
 
 @serial_blas()

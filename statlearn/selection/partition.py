@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import positive
 from statlearn.errors import DataError
 from statlearn.folds import shuffled, unit_strata
 from statlearn.formula.levels import ranks
@@ -17,7 +18,7 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
     """Each part's count. What is left goes to `train` if that was not given, and else to `test`."""
     asked = {name: size for name, size in given.items() if size is not None} or {"train": 0.75}
     for name, size in asked.items():
-        if not size > 0 or (size >= 1 and size % 1):
+        if positive(name, size) >= 1 and size % 1:
             raise ValueError(f"{name}={size!r} is neither a share between 0 and 1 nor a whole number.")
     ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + 1e-6).astype(int)
     sizes, rest = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True)), units - int(ends[-1])

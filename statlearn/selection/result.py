@@ -17,9 +17,8 @@ from statlearn.errors import count, warn
 from statlearn.formula.table import as_table
 from statlearn.inference.summary import note_blocks
 from statlearn.models.fit import Fit
-from statlearn.models.recipe import Search
 from statlearn.resampling.scores import best_index
-from statlearn.selection.contest import Contest, Round
+from statlearn.selection.contest import Choice, Contest, Round
 from statlearn.selection.nested import Procedure
 from statlearn.selection.scoreboard import one_se_place, paired_differences, training_and_test_losses
 from statlearn.selection.validation import CrossValidation
@@ -68,17 +67,25 @@ class Selection(Printable):
 
     def _chosen(self, one_se: bool) -> Fit:
         contest, place = self._contest, self._places[one_se]
-        if len(contest.candidates) == 1:
-            return contest.candidates[0].fit
+        chosen, is_alone = contest.candidates[place], len(contest.candidates) == 1
+        if is_alone and contest.loss.threshold in (None, chosen.fit._threshold):
+            return chosen.fit
+        if is_alone and (earlier := chosen.fit._search) is not None:
+            return replace(chosen.fit, _search=replace(earlier, threshold=contest.loss.threshold))
         note = (
             f"This model was chosen from {len(contest.candidates)} by cross-validation on these rows. "
             "Its p-values and intervals ignore that choice."
         )
         procedure = Procedure(contest, self._call, one_se)
-        search = Search(
-            note, partial(procedure.held_out, place), threshold=contest.loss.threshold, validate=procedure.validate
+        search = Choice(
+            "" if is_alone else note,
+            partial(procedure.held_out, place),
+            threshold=contest.loss.threshold,
+            validate=procedure.validate,
+            scheme=contest.scheme,
+            positions=chosen.positions,
         )
-        return replace(contest.candidates[place].fit, _search=search)
+        return replace(chosen.fit, _search=search)
 
     @cached_property
     def best(self) -> Any:
@@ -133,10 +140,8 @@ class Selection(Printable):
         """The outcome in two plain sentences."""
         contest, (estimates, errors) = self._contest, self._round.summary
         best, simplest = self._places[False], self._places[True]
-        names, shown = (
-            [candidate.name for candidate in contest.candidates],
-            [format_general(value) for value in estimates],
-        )
+        names = [candidate.name for candidate in contest.candidates]
+        shown = [format_general(value) for value in estimates]
         first = (
             f"Of {count(len(self._table), 'candidate')}, {names[best]} predicts held-out rows best, with "
             f"{contest.loss.name} "

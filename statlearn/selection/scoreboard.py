@@ -14,17 +14,16 @@ from statlearn.resampling.scores import Scores, one_se_index, pool_rows
 from statlearn.selection.contest import Candidate, Contest, Round
 
 
-def complexities(contest: Contest) -> tuple[str, Vector] | None:
+def _complexities(contest: Contest) -> Vector | None:
     """The candidates' complexities, where one measure fits them all."""
     if contest.nest is not None:
-        return "coefficients", np.array([len(columns) for columns in contest.nest.members], float)
+        return np.array([len(columns) for columns in contest.nest.members], float)
     units, values = zip(*(candidate.source._complexity() for candidate in contest.candidates), strict=True)
-    return (units[0], np.array(values, float)) if len(set(units)) == 1 and units[0] else None
+    return np.array(values, float) if len(set(units)) == 1 and units[0] else None
 
 
 def one_se_place(contest: Contest, played: Round) -> int:
-    measured = complexities(contest)
-    return one_se_index(*played.summary, contest.loss, None if measured is None else measured[1])
+    return one_se_index(*played.summary, contest.loss, _complexities(contest))
 
 
 def paired_differences(played: Round, weights: Vector | None) -> tuple[Vector, Vector, Vector]:
@@ -84,7 +83,7 @@ def training_and_test_losses(contest: Contest, test: Table | None) -> tuple[dict
     if test is None:
         return {"train": losses(contest.truth, training)}, []
     observed, rows = first.source._observe(test)
-    usable = np.flatnonzero(~np.isnan(tested[:, rows].reshape(len(tested), len(rows), -1)).any(axis=(0, 2)))
+    usable = np.flatnonzero(~np.isnan(np.atleast_3d(tested[:, rows])).any(axis=(0, 2)))
     if not len(usable):
         raise DataError(
             "No row of the test data can be scored: each lacks a value, or has a level not seen in training."

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import whole
 from statlearn.arrays import Index, Matrix
 from statlearn.errors import FormulaError, collected_warnings, count, listing, one_of, warn
 from statlearn.formula.terms import Terms
@@ -29,10 +31,7 @@ from statlearn.threads import serial_blas
 
 
 class _Models:
-    """The models within a scope.
-
-    Each is some of the widest one's columns, unless R would code its factors otherwise.
-    """
+    """The models within a scope: some of the widest one's columns, unless R would code the factors otherwise."""
 
     def __init__(self, widest: Fit) -> None:
         self.widest, self.model, self.blueprint = widest, widest._regression("step"), widest._blueprint
@@ -55,9 +54,7 @@ class _Models:
         return self.widest._recipe.refit(formula=self.terms(present).text())._regression("step")
 
     def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[Regression, list[Outcome]]:
-        """A model to measure AIC from; and the outcome of this one, then without each of `drops`, then with each of
-        `adds`.
-        """
+        """A model to measure AIC from, and the outcomes: as it is, without each of `drops`, with each of `adds`."""
         if not self._is_subset(present):
             others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
             models = [self._refitted(terms) for terms in (present, *others)]
@@ -161,8 +158,9 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
             "This model was already chosen by a search, which a second would hide. To go on anyway, pass fit.update()."
         )
     one_of("direction", direction, (None, "both", "backward", "forward"))
-    if isinstance(k, str) or not k >= 0:
+    if not (isinstance(k, Real) and float(k) >= 0):
         raise ValueError(f"k={k!r} is the penalty for each coefficient, from 0 up: 2 for AIC, np.log(rows) for BIC.")
+    whole("steps", steps, 0)
     bounds = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
     for key in bounds:
         one_of("scope's key", key, ("lower", "upper"))

@@ -35,7 +35,7 @@ from statlearn.resampling.scheme import Scheme
 from statlearn.selection.compare import check_same_target, rows_note
 from statlearn.selection.contest import Candidate, common_rows, enter
 from statlearn.selection.result import Selection
-from statlearn.selection.validation import check_fit
+from statlearn.selection.validation import check_fit, check_predicts
 from statlearn.threads import serial_blas
 
 _MOST_CANDIDATES = 10_000
@@ -116,7 +116,9 @@ def _label(params: Mapping[str, Any]) -> str:
 
 def _on_frames(fitter: Callable[..., Any], formula: str, table: Table, **arguments: Any) -> Fit:
     """The user's own fitter gets a data frame. It runs again in each fold, so whatever it learns cannot leak."""
-    fit = check_fit(fitter(formula, table.frame.copy(deep=False), **arguments), "tune's fitter must return a model; it")
+    by_row = {name: table.extras[f"({name})"] for name in ("weights", "offset") if f"({name})" in table.extras}
+    fit = fitter(formula, table.frame.copy(deep=False), **(arguments | by_row))  # arrays follow the rows into a fold
+    check_fit(fit, "tune's fitter must return a model; it")
     if not fit._recipe.table.index.equals(table.index):
         raise ValueError("tune's fitter must fit the rows that it is given. To leave some out, use subset=.")
     own = partial(_on_frames, fitter)
@@ -131,7 +133,7 @@ def _fitted(recipe: Recipe) -> Fit:
     fit = check_fit(
         recipe.fitter(recipe.formula, recipe.table, **recipe.arguments), "tune's fitter must return a model; it"
     )
-    fit._means(fit._training_rows().first())
+    check_predicts(fit)
     return fit
 
 

@@ -113,15 +113,15 @@ def check_fit(fit: Any, verb: str) -> Fit:
     return fit
 
 
+def check_predicts(fit: Fit) -> None:
+    """A model that cannot give one prediction per row says so now, and not in each fold."""
+    fit._means(fit._training_rows().first())
+
+
 def solo_contest(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple[Contest, list[str]]:
-    fit._means(
-        fit._training_rows().first()
-    )  # a model that cannot give one prediction per row says so now, not in each fold
-    table, arguments = fit._recipe.table, fit._recipe.arguments
-    inner = Scheme.of(table, arguments.get("folds", 10), 1, None, arguments.get("groups"), 1)
-    return enter(
-        [Candidate("", fit, np.arange(fit._frame.design.n))], Scheme.of(table, *scheme).following(inner), loss, n_jobs
-    )
+    check_predicts(fit)
+    candidate = Candidate("", fit, np.arange(fit._frame.design.n))
+    return enter([candidate], Scheme.of(fit._recipe.table, *scheme), loss, n_jobs)
 
 
 @serial_blas()
@@ -162,5 +162,5 @@ def cv(
         played = validate_partitions(fit, frame, loss, *scheme)
         return CrossValidation.on_rows(fit._recipe.call(), played, [], pd.RangeIndex(frame.size), fit._outcome.classes)
     contest, notes = solo_contest(fit, loss, n_jobs, *scheme)
-    notes += ["The search that chose this model was repeated in each fold."] * (fit._search is not None)
+    notes += ["The search that chose this model was repeated in each fold."] * (search is not None)
     return CrossValidation.of(fit._recipe.call(), contest, contest.run(contest.all_rows), notes)

@@ -1,6 +1,6 @@
 """k-means clustering."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -210,6 +210,7 @@ def kmeans(
     settings = whole("nstart", nstart), whole("iter_max", iter_max), random_state(seed)
     request = bind(formula, data, subset=subset, na_action=na_action)
     points = read_points(request, "kmeans", scale)
+    centers = list(centers) if isinstance(centers, Set | Iterator) else centers
     tried = tuple(_partition(points.scaled, k, *settings) for k in _numbers_to_try(centers, points.scaled))
     chosen = tried[0] if len(tried) == 1 else max(tried, key=lambda own: np.nan_to_num(own.silhouette, nan=-1))
     if not chosen.converged:

@@ -16,7 +16,7 @@ from statlearn.formula.frame import Frame, learn
 from statlearn.formula.request import Request
 from statlearn.formula.syntax import deparse
 from statlearn.formula.table import as_table
-from statlearn.models.features import Scaling, feature_matrix, feature_names
+from statlearn.models.features import Scaling, feature_matrix, feature_names, mean_and_sd
 from statlearn.models.recipe import Recipe
 
 
@@ -72,7 +72,7 @@ def read_points(request: Request, who: str, scale: bool, center: bool = False) -
     if len(x) < 2:
         raise DataError(f"{who} needs at least two complete rows, and there is one.")
     if not switch("scale", scale):
-        return Points(frame, x, Scaling(x.mean(axis=0)) if center else Scaling())
+        return Points(frame, x, Scaling(mean_and_sd(x, None)[0]) if center else Scaling())
     if (constant := np.ptp(x, axis=0) == 0).any():
         names = listing(np.array(feature_names(blueprint))[constant], quote=False)
         raise DataError(f"A constant column cannot be scaled to unit variance: {names}. Leave it out.")
