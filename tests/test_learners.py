@@ -385,3 +385,18 @@ def test_rows_of_zero_weight_play_no_part(fitter, iris):
     assert fitter is not sl.svm or fit.index.equals(without.index)
     with pytest.raises(sl.DataError, match="class 'setosa' in Species has zero weight"):
         fitter(formula, iris, weights=1.0 * (iris.Species != "setosa"))
+
+
+def test_a_drawn_threshold_is_short_and_parts_the_training_rows_as_the_exact_one_does(cars):
+    from matplotlib.figure import Figure
+
+    fit = sl.tree("mpg ~ log(horsepower)", cars, max_depth=1)
+    drawn = next(text.get_text() for text in fit.plot(Figure().add_subplot()).texts if "<=" in text.get_text())
+    cut = drawn.split()[-1]
+    assert len(cut) == 4 < len(fit.rules()["rule"].iloc[0].split()[-1])
+    assert (np.log(cars.horsepower) <= float(cut)).sum() == fit.rules()["n"].iloc[0]
+
+
+def test_a_split_on_a_date_is_told_as_a_date():
+    data = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40, freq="2D"), "y": np.repeat([2.0, 5.0], 20)})
+    assert list(sl.tree("y ~ day", data).rules()["rule"]) == ["day <= 2024-02-09", "day > 2024-02-09"]

@@ -273,7 +273,9 @@ def test_folds_follow_their_own_seed_and_not_the_shared_stream(cars):
     assert sl.cv(fit).estimate == before != sl.cv(fit, seed=17).estimate
 
 
-@pytest.mark.parametrize("scheme", [{"groups": "year"}, {"folds": sl.forward(3, "displacement")}], ids=["groups", "time"])
+@pytest.mark.parametrize(
+    "scheme", [{"groups": "year"}, {"folds": sl.forward(3, "displacement")}], ids=["groups", "time"]
+)
 def test_outer_folds_keep_to_the_groups_and_times_of_any_candidates_search(cars, scheme):
     plain = sl.lm("mpg ~ weight", cars)
     tuned = sl.tune(sl.lm, "mpg ~ poly(weight, k)", cars, {"k": [1, 2]}, **({"folds": 3} | scheme)).best

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn.arguments import positive, random_state, whole
-from statlearn.arrays import Index, Matrix
+from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Grid
 from statlearn.display.learner_plots import tree_plot
 from statlearn.display.numbers import format_general
@@ -33,6 +33,23 @@ def _threshold_text(value: float, size: float) -> str:
     """
     digits = next((n for n in range(1, 15) if abs(float(f"{value:.{n}g}") - value) <= 2**-23 * size), 15)
     return f"{float(f'{value:.{digits}g}'):.15g}"
+
+
+def _shortened(exact: str, values: Vector) -> str:
+    """A long threshold, rounded as far as leaves each of the values on its own side.
+
+    >>> _shortened("7.9246113", np.array([7.9, 8.0])), _shortened("7.9246113", np.array([7.924, 7.926]))
+    ('7.92', '7.925')
+    """
+    cut = float(exact)
+    if float(f"{cut:.5g}") == cut:
+        return exact
+    low, high = values.max(where=values <= cut, initial=-np.inf), values.min(where=values > cut, initial=np.inf)
+    return next((f"{near:.15g}" for n in range(3, 15) if low <= (near := float(f"{cut:.{n}g}")) < high), exact)
+
+
+def _date_text(days: float) -> str:
+    return str(pd.Timestamp(round(days * 86_400), unit="s")).removesuffix(" 00:00:00")
 
 
 @dataclass(frozen=True)
@@ -63,8 +80,11 @@ class Tree(Learner):
         values = self._values[self._ends[leaves]]
         return as_means(values) if self._classifies else values
 
-    def _conditions(self, place: int) -> tuple[str, str]:
-        """What sends a row to the left and to the right, in the user's own columns and levels."""
+    def _conditions(self, place: int, x: Matrix | None = None) -> tuple[str, str]:
+        """What sends a row to the left and to the right, in the user's own columns and levels.
+
+        Given the features `x` of some rows, a threshold has only the digits that those rows need.
+        """
         blueprint, column, scaling = self._blueprint, self._grown.feature[place], self._trained.columns
         cut = self._grown.threshold[place]
         number = blueprint.assign[column + 1] - 1
@@ -72,6 +92,10 @@ class Tree(Learner):
         if others or label not in blueprint.factors:
             centre, spread = np.take(scaling.centre, column), np.take(scaling.spread, column)
             shown = _threshold_text(cut * spread + centre, abs(cut * spread))
+            if not others and blueprint.memory.column_kinds.get(label.strip("`")) == "dates":
+                shown = _date_text(float(shown))
+            elif x is not None:
+                shown = _shortened(shown, x[:, column])
             return f"{self.features[column]} <= {shown}", f"{self.features[column]} > {shown}"
         factor = blueprint.factors[label]
         codes = factor.coding.rows(np.arange(len(factor.levels)))[:, column - sum(blueprint.widths[:number])]
@@ -161,7 +185,7 @@ class Tree(Learner):
         return super().__repr__().replace("\xa0", " ")
 
     def plot(self, ax: Any = None) -> Any:
-        """The tree, as deep as leaves room to read it."""
+        """The tree, as deep as leaves room to read it. Thresholds are rounded, but never past a training row."""
         nodes, cut = self._nodes, max(len(node.conditions) for node in self._nodes)
         while (
             sum(len(n.conditions) == cut or (n.is_leaf and len(n.conditions) < cut) for n in nodes) > _MOST_LEAVES_DRAWN
@@ -173,9 +197,13 @@ class Tree(Learner):
             [f"{prediction}", f"{value.max():.0%}"] if self._classifies else [format_general(prediction, 3)]
             for prediction, value in zip(table["prediction"], values, strict=True)
         ]
+        x, conditions = feature_matrix(self._frame.design), {1: ""}
+        for node in shown:
+            if not node.is_leaf and len(node.conditions) < cut:
+                conditions[2 * node.number], conditions[2 * node.number + 1] = self._conditions(node.place, x)
         boxes = {
             node.number: (
-                ("", *node.conditions)[-1],
+                conditions[node.number],
                 [*text, f"n = {n:,}", *["…"] * (not node.is_leaf and len(node.conditions) == cut)],
             )
             for node, text, n in zip(shown, texts, table["n"], strict=True)
