@@ -8,14 +8,8 @@ import numpy as np
 from statlearn.arrays import Vector
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#CC79A7",
-    "#56B4E9",
-)
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
+BLUE, VERMILION, GREEN = COLOURS[:3]
 GREY = "#8a8a8a"
 
 

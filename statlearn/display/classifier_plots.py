@@ -11,10 +11,8 @@ from statlearn.display.scatter import thinned
 
 
 def roc_plot(ax: Any, false_alarms: Vector, hits: Vector, label: str) -> Any:
-    ax, shown = (
-        prepared(ax, "false positive rate (1 − specificity)", "true positive rate (sensitivity)"),
-        thinned(len(hits)),
-    )
+    ax = prepared(ax, "false positive rate (1 − specificity)", "true positive rate (sensitivity)")
+    shown = thinned(len(hits))
     earlier = len(ax.get_legend_handles_labels()[0])
     ax.plot(false_alarms[shown], hits[shown], color=COLOURS[earlier % len(COLOURS)], label=plain(label))
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)

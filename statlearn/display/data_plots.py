@@ -92,10 +92,7 @@ def _rates(
 
 
 def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop: bool = False) -> Any:
-    """Points with a smoother, box plots, or rates, as the columns suggest.
-
-    A `backdrop` is grey, and has no smoother.
-    """
+    """Points with a smoother, box plots or rates, as the columns suggest. A `backdrop` is grey, with no smoother."""
     if y.levels is None:
         ax = _frame(ax, x, y.label)
         if x.levels is not None:
@@ -161,9 +158,8 @@ def add_curves(
         elif bands is not None:
             ax.fill_between(at, *bands[:, k], color=colour, alpha=0.22, linewidth=0, zorder=3)
     low, high = ax.get_ylim()
-    ax.set_ylim(
-        max(low, window[0] - np.ptp(window) / 2), min(high, window[1] + np.ptp(window) / 2)
-    )  # a wild curve must not flatten the data
+    room = np.ptp(window) / 2  # a wild curve must not flatten the data
+    ax.set_ylim(max(low, window[0] - room), min(high, window[1] + room))
     ax.set_title(plain(textwrap.fill(note, 85, max_lines=2)), loc="left", fontsize=8.5, color="#555555")
     if len(labels) > 1:
         ax.legend(frameon=False, fontsize=9)

@@ -46,12 +46,8 @@ def _quantile_panel(ax: Any, values: Vector, index: Any, folded: bool) -> None:
         return quantile((ranks + 1 - edge) / (len(sizes) + 1 - 2 * edge))
 
     points(ax, at_rank(shown), ordered[shown])
-    quartiles, theory = (
-        np.quantile(
-            ordered[shown if len(shown) == len(ordered) else slice(None, None, len(ordered) // 1000)], [0.25, 0.75]
-        ),
-        quantile(np.array([0.25, 0.75])),
-    )
+    sample = ordered if len(shown) == len(ordered) else ordered[:: len(ordered) // 1000]
+    quartiles, theory = np.quantile(sample, [0.25, 0.75]), quantile(np.array([0.25, 0.75]))
     ax.axline((theory[0], quartiles[0]), slope=np.diff(quartiles)[0] / np.diff(theory)[0], color=GREY, linestyle=":")
     top = _largest(sizes)
     _name(ax, at_rank(np.searchsorted(ordered, sizes[top])), sizes[top], index[usable[top]])

@@ -17,10 +17,8 @@ def _window(table: pd.DataFrame, best: int, higher_is_better: bool) -> tuple[flo
     """A range that shows the contenders, however far an overfitted candidate runs off."""
     values = table[[name for name in _SERIES if name in table]].to_numpy()
     estimate, error = table["cv"].iloc[best], np.nan_to_num(table["se"].iloc[best])
-    low, high = (
-        np.min(values, where=np.isfinite(values), initial=estimate - error),
-        np.max(values, where=np.isfinite(values), initial=estimate + error),
-    )
+    low = np.min(values, where=np.isfinite(values), initial=estimate - error)
+    high = np.max(values, where=np.isfinite(values), initial=estimate + error)
     if not higher_is_better:
         worst_training = np.nanmax(table["train"])
         high = min(high, max(1.15 * worst_training, estimate + 3 * (estimate - low), estimate + 4 * error))
@@ -101,4 +99,13 @@ def learning_plot(ax: Any, table: pd.DataFrame, loss: str, higher_is_better: boo
     _curves(ax, table, table.index.to_numpy(float), window)
     ax.set_ylim(window)
     ax.legend(frameon=False)
+    return ax
+
+
+def size_plot(ax: Any, criterion: pd.Series, errors: pd.Series | None, best: int | None) -> Any:
+    ax = prepared(ax, "size", criterion.name)
+    ax.errorbar(criterion.index, criterion, errors, fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
+    if best is not None:
+        ax.plot(best, criterion[best], "o", markersize=11, markerfacecolor="none", markeredgecolor=VERMILION)
+    ax.xaxis.get_major_locator().set_params(integer=True)
     return ax

@@ -157,6 +157,15 @@ class Contest:
                 predicted[job[0], job[1], plan.test(*job[1:])] = attempt.value
         return self.judge(rows, plan, predicted, troubles)
 
+    def run_splits(self, predict: Callable[[tuple[int, int]], Matrix], models: int, plan: Plan, label: str) -> Round:
+        """For one procedure that gives all its `models`' held-out predictions for a repeat and fold at once."""
+        predicted, troubles = self.empty_predictions(models, plan), Troubles(plan, [""])
+        for split, attempt in zip(plan.splits, run_all(predict, plan.splits, label, self.n_jobs), strict=True):
+            troubles.add((0, *split), attempt)
+            if attempt.value is not None:
+                predicted[:, split[0], plan.test(*split)] = attempt.value
+        return self.judge(self.all_rows, plan, predicted, troubles)
+
     def judge(self, rows: Index, plan: Plan, predicted: Matrix, troubles: "Troubles") -> Round:
         truth = self.truth if len(rows) == len(self.index) else self.truth.take(rows)
         tested = plan.labels >= 0 if truth.weights is None else (plan.labels >= 0) & (truth.weights > 0)
@@ -249,7 +258,7 @@ def common_loss(candidates: Sequence[Candidate], loss: Any, y: Vector) -> Loss:
 
 
 def _following_searches(candidates: Sequence[Candidate], scheme: Scheme) -> tuple[Scheme, dict[str, Mask]]:
-    """The scheme, keeping to the groups or the order in time of any candidate's search; and the rows without a place."""
+    """The scheme, keeping to the groups or the order in time of any candidate's search; and the unplaced rows."""
     unknown: dict[str, Mask] = {}
     for candidate in candidates:
         inner, places = candidate.own_scheme()

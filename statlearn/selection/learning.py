@@ -66,16 +66,11 @@ def learning_curve(
     by_class = None if fit._outcome.kind == "numeric" else np.round(contest.truth.y).astype(np.int64)
     order = shuffled(Stream(seed), len(contest.index), by_class)
     jobs = [(place, *split) for place in range(len(counts)) for split in plan.splits]
-    predicted, troubles = (
-        contest.empty_predictions(len(counts), plan),
-        Troubles(plan, [f"with {size} rows" for size in counts]),
-    )
-    training = np.full((len(counts), *np.shape(plan.labels)[:1], plan.folds), np.nan)
-    for job, attempt in zip(
-        jobs,
-        run_all(partial(_on_fewer_rows, contest, plan, order, counts), jobs, "Learning curve", n_jobs),
-        strict=True,
-    ):
+    predicted = contest.empty_predictions(len(counts), plan)
+    troubles = Troubles(plan, [f"with {size} rows" for size in counts])
+    training = np.full((len(counts), len(plan.labels), plan.folds), np.nan)
+    attempts = run_all(partial(_on_fewer_rows, contest, plan, order, counts), jobs, "Learning curve", n_jobs)
+    for job, attempt in zip(jobs, attempts, strict=True):
         troubles.add(job, attempt)
         if attempt.value is not None:
             predicted[job[0], job[1], plan.test(*job[1:])], training[job] = attempt.value

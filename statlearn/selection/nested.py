@@ -10,9 +10,8 @@ import pandas as pd
 from statlearn.arrays import Index, Matrix
 from statlearn.errors import DataError
 from statlearn.folds import Plan, check_scheme
-from statlearn.resampling.loop import run_all
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Contest, Troubles, common_loss, places_among
+from statlearn.selection.contest import Contest, common_loss, places_among
 from statlearn.selection.scoreboard import one_se_place
 from statlearn.selection.validation import CrossValidation
 
@@ -65,17 +64,9 @@ class Procedure:
     def validate(
         self, folds: Any, loss: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None, n_jobs: int | None
     ) -> CrossValidation:
-        contest = self.contest
+        contest = replace(self.contest, n_jobs=n_jobs or self.contest.n_jobs)
         if loss is not None:
             contest = replace(contest, loss=common_loss(contest.candidates, loss, contest.truth.y))
         plan = contest.plan(contest.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
-        attempts = run_all(
-            partial(self._outer_fold, plan), plan.splits, "Nested cross-validation", n_jobs or contest.n_jobs
-        )
-        predicted, troubles = contest.empty_predictions(1, plan), Troubles(plan, [""])
-        for split, attempt in zip(plan.splits, attempts, strict=True):
-            troubles.add((0, *split), attempt)
-            if attempt.value is not None:
-                predicted[0, split[0], plan.test(*split)] = attempt.value
-        played = contest.judge(contest.all_rows, plan, predicted, troubles)
+        played = contest.run_splits(partial(self._outer_fold, plan), 1, plan, "Nested cross-validation")
         return CrossValidation.of(self.call, contest, played, ["The whole search was repeated in each fold."])

@@ -11,10 +11,11 @@ import pandas as pd
 
 from statlearn.arguments import whole
 from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.display.axes import BLUE, VERMILION, prepared
 from statlearn.display.document import Block
 from statlearn.display.result import TableResult
+from statlearn.display.selection_plots import size_plot
 from statlearn.errors import DataError, collected_warnings, listing, one_of
+from statlearn.folds import Plan
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.frame import learn
 from statlearn.formula.request import bind
@@ -24,9 +25,8 @@ from statlearn.inference.submodels import Submodels
 from statlearn.models.fit import Fit
 from statlearn.models.lm import linear_model
 from statlearn.models.recipe import Recipe
-from statlearn.resampling.loop import run_all
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Candidate, Troubles, enter
+from statlearn.selection.contest import Candidate, enter
 from statlearn.solvers.newton import Solution
 from statlearn.solvers.subsets import backward_search, exhaustive_search, forward_search
 from statlearn.solvers.triangle import upper_factor
@@ -132,14 +132,8 @@ class Subsets(Fit):
         """A column of `table` against size, with a ring on its best. By default, the one that chose the size."""
         criterion = self._criterion if criterion is None else criterion
         one_of("criterion", criterion, self._table.columns.drop("se", errors="ignore"))
-        ax, values = prepared(ax, "size", criterion), self._table[criterion]
-        errors = self._table["se"] if criterion == "cv" else None
-        ax.errorbar(values.index, values, errors, fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
-        if values.notna().any():
-            best = _best_size(values)
-            ax.plot(best, values[best], "o", markersize=11, markerfacecolor="none", markeredgecolor=VERMILION)
-        ax.xaxis.get_major_locator().set_params(integer=True)
-        return ax
+        values, errors = self._table[criterion], self._table["se"] if criterion == "cv" else None
+        return size_plot(ax, values, errors, _best_size(values) if values.notna().any() else None)
 
     def _blocks(self) -> list[Block]:
         skip, names = int(self._blueprint.terms.intercept), self._model.names
@@ -180,9 +174,8 @@ def _search(model: Regression, method: str, nvmax: int) -> tuple[Mask, Vector, I
     matrix = np.zeros((model.rank - skip + 1, len(columns) + 1))
     matrix[:-1] = np.column_stack([triangle.factor[:, columns], triangle.factor @ model.solution.beta])[skip:]
     matrix[-1, -1] = np.sqrt(model.solution.deviance)
-    matrix[:, :-1] *= (
-        np.linalg.norm(matrix[:, :-1], axis=0) > model.tol * triangle.norms[columns]
-    )  # a constant is only noise here
+    # A constant column is only noise here.
+    matrix[:, :-1] *= np.linalg.norm(matrix[:, :-1], axis=0) > model.tol * triangle.norms[columns]
     left_out = [model.names[j] for j in triangle.aliased if method != "forward"]
     notes = (
         f"Left out of the search, as linear combinations of earlier columns: {listing(left_out, quote=False)}.",
@@ -210,7 +203,7 @@ def _best_size(criterion: pd.Series) -> int:
     return int(criterion.idxmax() if criterion.name in ("rsq", "adjr2") else criterion.idxmin())
 
 
-def _all_sizes(fit: Subsets, plan: Any, split: tuple[int, int]) -> Matrix:
+def _all_sizes(fit: Subsets, plan: Plan, split: tuple[int, int]) -> Matrix:
     positions = fit._frame.positions
     own = fit._recipe.refit(positions[plan.train(*split)])
     new = own._read(fit._recipe.table.take(positions[plan.test(*split)]), "missing")
@@ -223,14 +216,7 @@ def _cross_validated(fit: Subsets, scheme: Scheme, loss: Any, n_jobs: int | None
     """Each size's loss and standard error, with the search repeated in each fold."""
     contest, _ = enter([Candidate("", fit, np.arange(fit._frame.design.n))], scheme, loss, n_jobs)
     plan = contest.plan(contest.all_rows)
-    predicted, troubles = contest.empty_predictions(len(fit._columns), plan), Troubles(plan, [""])
-    for split, attempt in zip(
-        plan.splits, run_all(partial(_all_sizes, fit, plan), plan.splits, "Searching in folds", n_jobs), strict=True
-    ):
-        troubles.add((0, *split), attempt)
-        if attempt.value is not None:
-            predicted[:, split[0], plan.test(*split)] = attempt.value
-    played = contest.judge(contest.all_rows, plan, predicted, troubles)
+    played = contest.run_splits(partial(_all_sizes, fit, plan), len(fit._columns), plan, "Searching in folds")
     return *played.summary, played.notes
 
 
