@@ -100,7 +100,7 @@ def svm(
 
     `cost` prices a row on the wrong side of the margin, and `gamma` is by default 1 over the number of columns.
     Regression ignores errors under `epsilon`. `scale` standardises numeric columns and a numeric response.
-    `weights` multiply each row's cost. Probabilities are calibrated on five folds of the training rows, which `seed` draws.
+    `weights` multiply each row's cost. Probabilities are calibrated on five folds, which `seed` draws.
 
     >>> from statlearn import dataset
     >>> fit = svm("Species ~ .", dataset("iris"))

@@ -184,6 +184,15 @@ class Tree(Learner):
     def __repr__(self) -> str:
         return super().__repr__().replace("\xa0", " ")
 
+    def _short_conditions(self, parents: list[Node]) -> dict[int, str]:
+        """For each of their children, by number."""
+        x, texts = feature_matrix(self._frame.design), {}
+        reached = self._trained.estimator.decision_path(self._trained.columns.apply(x)).tocsc()
+        for node in parents:
+            own = x[reached[:, node.place].indices]
+            texts[2 * node.number], texts[2 * node.number + 1] = self._conditions(node.place, own)
+        return texts
+
     def plot(self, ax: Any = None) -> Any:
         """The tree, as deep as leaves room to read it. Thresholds are rounded, but never past a training row."""
         nodes, cut = self._nodes, max(len(node.conditions) for node in self._nodes)
@@ -197,13 +206,10 @@ class Tree(Learner):
             [f"{prediction}", f"{value.max():.0%}"] if self._classifies else [format_general(prediction, 3)]
             for prediction, value in zip(table["prediction"], values, strict=True)
         ]
-        x, conditions = feature_matrix(self._frame.design), {1: ""}
-        for node in shown:
-            if not node.is_leaf and len(node.conditions) < cut:
-                conditions[2 * node.number], conditions[2 * node.number + 1] = self._conditions(node.place, x)
+        conditions = self._short_conditions([node for node in shown if not node.is_leaf and len(node.conditions) < cut])
         boxes = {
             node.number: (
-                conditions[node.number],
+                conditions.get(node.number, ""),
                 [*text, f"n = {n:,}", *["…"] * (not node.is_leaf and len(node.conditions) == cut)],
             )
             for node, text, n in zip(shown, texts, table["n"], strict=True)
