@@ -308,6 +308,7 @@ def test_a_function_that_rewards_accuracy_is_maximised(cars):
     fits = [sl.lm("mpg ~ acceleration", cars), sl.lm("mpg ~ weight", cars)]
     for loss in (r2_score, mean_absolute_error, lambda y, p: abs(y - p) < 3):
         assert sl.compare(fits, loss=loss).best.formula() == "mpg ~ weight"
+    assert sl.regsubsets("mpg ~ weight + year", cars, criterion="cv", loss=r2_score).best_size == 2
 
 
 def test_fits_whose_columns_only_share_their_names_are_not_nested(cars):

@@ -26,7 +26,7 @@ from statlearn.models.fit import Fit
 from statlearn.models.lm import linear_model
 from statlearn.models.recipe import Recipe
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Candidate, enter
+from statlearn.selection.contest import Candidate, Round, enter
 from statlearn.solvers.newton import Solution
 from statlearn.solvers.subsets import backward_search, exhaustive_search, forward_search
 from statlearn.solvers.triangle import upper_factor
@@ -133,7 +133,9 @@ class Subsets(Fit):
         criterion = self._criterion if criterion is None else criterion
         one_of("criterion", criterion, self._table.columns.drop("se", errors="ignore"))
         values, errors = self._table[criterion], self._table["se"] if criterion == "cv" else None
-        return size_plot(ax, values, errors, _best_size(values) if values.notna().any() else None)
+        if values.isna().all():
+            return size_plot(ax, values, errors, None)
+        return size_plot(ax, values, errors, self.best_size if criterion == self._criterion else _best_size(values))
 
     def _blocks(self) -> list[Block]:
         skip, names = int(self._blueprint.terms.intercept), self._model.names
@@ -212,12 +214,11 @@ def _all_sizes(fit: Subsets, plan: Plan, split: tuple[int, int]) -> Matrix:
     )
 
 
-def _cross_validated(fit: Subsets, scheme: Scheme, loss: Any, n_jobs: int | None) -> tuple[Vector, Vector, list[str]]:
-    """Each size's loss and standard error, with the search repeated in each fold."""
+def _cross_validated(fit: Subsets, scheme: Scheme, loss: Any, n_jobs: int | None) -> Round:
+    """All sizes' held-out losses, with the search repeated in each fold."""
     contest, _ = enter([Candidate("", fit, np.arange(fit._frame.design.n))], scheme, loss, n_jobs)
     plan = contest.plan(contest.all_rows)
-    played = contest.run_splits(partial(_all_sizes, fit, plan), len(fit._columns), plan, "Searching in folds")
-    return *played.summary, played.notes
+    return contest.run_splits(partial(_all_sizes, fit, plan), len(fit._columns), plan, "Searching in folds")
 
 
 @serial_blas()
@@ -277,11 +278,14 @@ def regsubsets(
     )
     if criterion == "cv":
         with collected_warnings():
-            table["cv"], table["se"], more = _cross_validated(fit, scheme, loss, n_jobs)
-        notes += tuple(more)
-    if table[criterion].isna().all():
+            played = _cross_validated(fit, scheme, loss, n_jobs)
+        table["cv"], table["se"] = played.summary
+        best_size, notes = played.best + 1, (*notes, *played.notes)
+    elif table[criterion].isna().all():
         raise DataError('Cp needs more rows than columns, to estimate the noise. Use criterion="cv" or "bic".')
+    else:
+        best_size = _best_size(table[criterion])
     recipe = Recipe.of(
         regsubsets, request, data, nvmax=nvmax, method=method, criterion=criterion, loss=loss, **resampling
     )
-    return replace(fit, _recipe=recipe, _warnings=notes, best_size=_best_size(table[criterion]))._announced()
+    return replace(fit, _recipe=recipe, _warnings=notes, best_size=best_size)._announced()
