@@ -400,3 +400,10 @@ def test_a_drawn_threshold_is_short_and_parts_the_training_rows_as_the_exact_one
 def test_a_split_on_a_date_is_told_as_a_date():
     data = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40, freq="2D"), "y": np.repeat([2.0, 5.0], 20)})
     assert list(sl.tree("y ~ day", data).rules()["rule"]) == ["day <= 2024-02-09", "day > 2024-02-09"]
+
+
+def test_a_divergence_keeps_its_loss_curve(cars):
+    with pytest.raises(ValueError, match="loss_curve") as caught:
+        sl.gradient_descent("mpg ~ weight", cars, learning_rate=3)
+    excess = caught.value.loss_curve - sl.lm("mpg ~ weight", cars).score()
+    close(excess / excess[0], 4.0 ** np.arange(11))

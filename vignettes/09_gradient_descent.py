@@ -54,12 +54,14 @@ ax.legend(frameon=False)
 # ## Diverge
 #
 # Above 2, each overshoot lands further away than the last. There is no answer to return, so this is an error.
+# The error keeps the loss curve.
 
 # %%
 try:
     sl.gradient_descent("mpg ~ weight", cars, learning_rate=2.1)
 except ValueError as error:
     print(error)
+    error.plot()
 
 # %% [markdown]
 # ## Leave the rate out

@@ -26,10 +26,23 @@ from statlearn.models.fit import Fit
 from statlearn.models.recipe import Recipe
 from statlearn.models.supervised import as_probabilities
 from statlearn.partitioned.prediction import by_partition
-from statlearn.solvers.descent import ALIASED, Descent, descend
+from statlearn.solvers.descent import ALIASED, Descent, Diverged, descend
 from statlearn.solvers.glm import refit
 from statlearn.solvers.newton import Problem
 from statlearn.threads import serial_blas
+
+
+def _curve(losses: Vector) -> pd.Series:
+    return pd.Series(losses, name="loss", copy=True).rename_axis("epoch")
+
+
+class DivergenceError(ValueError):
+    """The learning rate is too large. There is no fit, but there is a `loss_curve`."""
+
+    loss_curve: pd.Series
+
+    def plot(self, ax: Any = None) -> Any:
+        return loss_plot(ax, self.loss_curve.index.to_numpy(), self.loss_curve.to_numpy(), "mean deviance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +64,7 @@ class GradientDescent(Fit):
     @property
     def loss_curve(self) -> pd.Series:
         """The mean deviance at the start and after each epoch."""
-        return pd.Series(self._descent.losses, name="loss", copy=True).rename_axis("epoch")
+        return _curve(self._descent.losses)
 
     def coef(self) -> pd.Series:
         """On the columns' own scale; NaN where a column is aliased."""
@@ -170,7 +183,12 @@ def gradient_descent(
         raise FormulaError("The formula has no terms and no intercept, which leaves nothing to descend on.")
     outcome, observed = family_response(frame, chosen)
     problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
-    descent = descend(problem, *settings)
+    try:
+        descent = descend(problem, *settings)
+    except Diverged as found:
+        error = DivergenceError(f"{found} This error's loss_curve and plot() show the rise.")
+        error.loss_curve = _curve(found.losses)
+        raise error from None
     recipe = Recipe.of(
         gradient_descent,
         request,

@@ -17,11 +17,14 @@ from statlearn.threads import spans
 
 ALIASED = 1e-7  # lm's tol
 _FIRST_RATE, _GROWTH = 0.5, 1.2
+_RUNAWAY_EPOCHS = 10
 _FLAT = 1e-4  # a curvature that has fallen below this means that estimates may be running away
 
 
 class Diverged(ValueError):
-    """The learning rate is too large."""
+    """The learning rate is too large. `losses` go on for a few epochs past the first that showed it."""
+
+    losses: Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,15 +97,24 @@ def descend(
     def has_converged() -> bool:
         return bool(downhill @ downhill <= tol**2 * (loss + 1e-8 * losses[0]))
 
+    def after_epoch(point: Vector, downhill: Vector) -> Vector:
+        return point + rate * downhill if size == n else surface.after_batches(point, rate, size, rng)
+
     while len(losses) <= epochs and not has_converged():
-        trial = point + rate * downhill if size == n else surface.after_batches(point, rate, size, rng)
+        trial = after_epoch(point, downhill)
         trial_loss, trial_downhill = surface.at(trial)
         if learning_rate is not None and trial_loss > losses[0] * (1 + 1e-9 if size == n else 4):
-            raise Diverged(
+            error = Diverged(
                 f"Gradient descent diverged: by epoch {len(losses)} the loss had risen from {losses[0]:.4g} to "
                 f"{trial_loss:.4g}. learning_rate={learning_rate:g} is too large; try {learning_rate / 4:g}, or leave "
                 "it out to have it chosen."
             )
+            for _ in range(_RUNAWAY_EPOCHS):
+                if np.isfinite(trial_loss):
+                    losses.append(trial_loss)
+                    trial_loss, trial_downhill = surface.at(trial := after_epoch(trial, trial_downhill))
+            error.losses = np.array(losses)
+            raise error
         # Near the minimum the loss changes by less than its rounding, and only the gradient shows progress.
         is_tied = abs(trial_loss - loss) <= 1e-13 * loss
         is_better = trial_downhill @ trial_downhill < downhill @ downhill if is_tied else trial_loss < loss
