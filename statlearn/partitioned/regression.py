@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
 from statlearn.partitioned.response import observe
 from statlearn.partitioned.statistics import Moments, quantiles
+from statlearn.solvers.compensated import residuals_and_score
 from statlearn.solvers.glm import refit
-from statlearn.solvers.newton import Problem
+from statlearn.solvers.least_squares import _MOST_REFINEMENTS, _PRECISE_CELLS, _PRECISE_COLUMNS, _PRECISE_INFLATION
+from statlearn.solvers.newton import Problem, Solution
 from statlearn.storage.estimates import remembering
 
 
@@ -87,6 +90,34 @@ def _row_sums(model: PartitionedRegression, nobs: int, total_weight: float) -> d
     }
 
 
+def _refined(problem: Problem, solution: Solution) -> Solution:
+    """Least squares with the extra precision that it would get in memory."""
+    design, triangle = problem.design, solution.triangle
+    is_small = design.n * design.p <= _PRECISE_CELLS
+    if not triangle.rank or not (
+        is_small or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
+    ):
+        return solution
+
+    def score_and_rss(beta: Vector, part: Problem) -> Vector:
+        y, sums = part.y if part.offset is None else part.y - part.offset, np.zeros(len(beta) + 1)
+        for rows in part.design.dense_spans():
+            weights = None if part.weights is None else part.weights[rows]
+            residuals, score = residuals_and_score(part.design.dense(rows), beta, y[rows], weights)
+            sums += np.append(score, residuals @ (residuals if weights is None else weights * residuals))
+        return sums
+
+    previous = np.inf
+    for _ in range(_MOST_REFINEMENTS):
+        sums = problem.pooled(partial(score_and_rss, solution.beta))
+        effects = triangle.effects(sums[:-1] - triangle.centre * sums[0])
+        solution = replace(solution, beta=solution.beta + triangle.root @ effects, deviance=float(sums[-1]))
+        if (gain := float(effects @ effects)) <= 1e-22 * solution.deviance or gain > previous / 100:
+            break
+        previous = gain
+    return solution
+
+
 def fit_partitions(
     frame: PartitionedFrame, family: Family, tol: float, start: Vector | None = None, maxit: int = 100, *, linear: bool
 ) -> tuple[Outcome, Any, Regression]:
@@ -104,6 +135,7 @@ def fit_partitions(
     offset = unheld() if frame.blueprint.offsets else None
     problem = PartitionedProblem(design, unheld(), family, unheld(), offset, parts=problems.then(in_use))
     solution = refit(remembering(problem, total_weight=observed.total_weight), start, tol, maxit)
+    solution = _refined(problem, solution) if linear else solution
     solution = replace(solution, iterations=solution.iterations + (start is None))
 
     parts = problems.then(lambda part: Regression(unheld(), part[0], solution, tol, trials=part[1]))
