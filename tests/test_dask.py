@@ -136,6 +136,43 @@ def test_categories_that_differ_between_partitions(shop):
     assert_same_fit(sl.lm("y ~ g", data, weights="w"), sl.lm("y ~ g", data.compute(), weights="w"), shop)
 
 
+@pytest.mark.parametrize("right", ["paste(code)", "as.character(code)", "ifelse(x > 1, code, 'low')", "factor(code)"])
+def test_integers_that_a_gap_makes_floats_in_one_partition_keep_one_spelling(shop, right):
+    data = shop.assign(code=(shop["k"] * 100_000).astype("Int64").mask(shop.index == 400))
+    spread, held = sl.lm(f"y ~ {right}", partitioned(data)), sl.lm(f"y ~ {right}", data)
+    pd.testing.assert_series_equal(spread.coef(), held.coef())
+
+
+def test_numbers_in_a_column_that_has_words_in_one_partition_keep_one_spelling(shop):
+    data = shop.assign(code=(shop["k"] * 100_000).astype(object).mask(shop.index > 800, "other"))
+    with dask.config.set({"dataframe.convert-string": False}):
+        pd.testing.assert_series_equal(sl.lm("y ~ code", partitioned(data)).coef(), sl.lm("y ~ code", data).coef())
+
+
+def test_categories_are_the_same_as_integers_and_as_floats(shop):
+    data = shop.assign(code=shop["k"] * 100_000)
+    parts = [data[:400].astype({"code": "category"}), data[400:].astype({"code": float}).astype({"code": "category"})]
+    spread = dd.from_map(lambda j: parts[j], [0, 1], meta=parts[0][:0], enforce_metadata=False)
+    np.testing.assert_allclose(sl.lm("y ~ code", spread).coef(), sl.lm("y ~ factor(k)", shop).coef())
+
+
+def test_lm_keeps_its_digits_on_ill_conditioned_columns():
+    x = np.arange(21.0)
+    data = pd.DataFrame({"x": x, "y": np.polyval(np.ones(6), x)})
+    with pytest.warns(sl.StatlearnWarning, match="perfect"):
+        fit = sl.lm("y ~ poly(x, 5, raw = TRUE)", dd.from_pandas(data, 3))
+    np.testing.assert_allclose(fit.coef(), 1, rtol=1e-14)
+
+
+def test_columns_shifted_by_a_trailing_separator_are_refused(shop, tmp_path):
+    rows = "".join(f"{y},{x},{w},\n" for y, x, w in shop[["y", "x", "w"]].to_numpy())
+    (tmp_path / "shop.csv").write_text(f"y,x,w\n{rows}")
+    with pytest.raises(sl.DataError, match="index_col=False"):
+        sl.lm("y ~ x", dd.read_csv(tmp_path / "shop.csv", blocksize=9000))
+    mended = dd.read_csv(tmp_path / "shop.csv", blocksize=9000, index_col=False)
+    np.testing.assert_allclose(sl.lm("y ~ x", mended).coef(), sl.lm("y ~ x", shop).coef())
+
+
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
@@ -169,6 +206,8 @@ def test_glmnet_solves_exactly_off_its_path(shop):
         (sl.lm, "y ~ . - day", {}, {"folds": sl.holdout(0.3), "repeats": 2, "loss": "rmse"}),
         (sl.glm, "sold ~ log(x) + z", {"family": "binomial"}, {"folds": "fold", "loss": "brier"}),
         (sl.cv_glmnet, "y ~ x + z", {"folds": 3}, {"folds": 2}),
+        (sl.cv_glmnet, "y ~ x + z", {"folds": "fold"}, {"folds": 2}),
+        (sl.lm, "y ~ x", {}, {"folds": 3, "loss": lambda y, mu: np.abs(y - mu) ** 1.5}),
     ],
 )
 def test_cv(shop, fitter, formula, options, scheme):
@@ -178,11 +217,27 @@ def test_cv(shop, fitter, formula, options, scheme):
     np.testing.assert_allclose(spread.by_fold, held.by_fold, rtol=1e-7)
 
 
-def test_cv_counts_rows_whose_level_no_other_fold_has(shop):
-    data = shop.assign(g=shop["g"].mask(shop.index == 10, "rare"))
-    with pytest.warns(sl.StatlearnWarning, match="1 (held-out )?row") as caught:
-        spread, held = (sl.cv(sl.lm("y ~ g", own), 3) for own in (partitioned(data), data))
-    assert len(caught) == 2
+def test_cv_leaves_objects_as_they_are(shop):
+    def with_objects(part):
+        return part.assign(day=part["day"].dt.date, k=part["k"].astype(object))
+
+    data = partitioned(shop).map_partitions(with_objects, meta=with_objects(shop[:0]))
+    assert sl.cv(sl.lm("y ~ day + k", data), 2).estimate == pytest.approx(sl.cv(sl.lm("y ~ day + k", shop), 2).estimate)
+
+
+def test_cv_keeps_the_order_of_categories_when_a_fold_empties_a_partition(shop):
+    data = partitioned(shop.assign(sold=shop["sold"].mask(shop.index == 0, "yes")), (0, 1, ROWS))
+    data = data.astype({"sold": "category"})
+    spread, held = (sl.cv(sl.glm("sold ~ x", own, "binomial"), 2) for own in (data, data.compute()))
+    assert spread.estimate == pytest.approx(held.estimate)
+
+
+@pytest.mark.parametrize(("others", "lost"), [(["b", "d"], "1"), (["b"], "300")])
+def test_cv_counts_rows_whose_level_no_other_fold_has(shop, others, lost):
+    data = shop.assign(g=np.where(shop.index == 10, "rare", np.resize(others, ROWS)))
+    with pytest.warns(sl.StatlearnWarning) as caught:
+        spread, held = (sl.cv(sl.lm("y ~ x + g", own), 3) for own in (partitioned(data), data))
+    assert [str(own.message).split()[0] for own in caught if "not be scored" in str(own.message)] == [lost, lost]
     assert spread.estimate == pytest.approx(held.estimate)
 
 
@@ -203,6 +258,13 @@ def test_predict_is_lazy_and_on_the_same_index(shop, fit, options):
     pd.testing.assert_frame_equal(pd.DataFrame(lazy.compute()), pd.DataFrame(model.predict(shop, **options)))
 
 
+def test_the_expressions_given_to_predict_see_the_callers_constants(shop):
+    fit, units = sl.lm("y ~ z", shop, offset="x"), 3
+    lazy = fit.predict(partitioned(shop), interval="prediction", weights="x * units", offset="x / units")
+    held = fit.predict(shop, interval="prediction", weights=shop["x"] * units, offset=shop["x"] / units)
+    pd.testing.assert_frame_equal(lazy.compute(scheduler="threads"), held)
+
+
 def test_a_fit_can_be_updated_checked_saved_and_pickled(shop, tmp_path):
     spread, held = sl.lm("y ~ x", partitioned(shop)).update("~ . + g"), sl.lm("y ~ x + g", shop)
     pd.testing.assert_frame_equal(spread.check(shop.assign(x=shop["x"] * 2)), held.check(shop.assign(x=shop["x"] * 2)))
@@ -212,6 +274,18 @@ def test_a_fit_can_be_updated_checked_saved_and_pickled(shop, tmp_path):
 
 def centred(x):
     return x - x.mean()
+
+
+def from_least(x):
+    return x - x.min()
+
+
+def banded(x):
+    return pd.Categorical(np.where(x > 1, "high", "low"))
+
+
+def ordered_as_met(part):
+    return part.assign(g=pd.Categorical(part["g"], part["g"].dropna().unique(), ordered=True))
 
 
 @pytest.mark.parametrize(
@@ -231,6 +305,22 @@ def centred(x):
         (lambda data: sl.lm("y ~ x", data, weights=np.ones(ROWS)), "must name a column"),
         (lambda data: sl.lm("y ~ x", data, subset="k"), "true or false"),
         (lambda data: sl.lm("y ~ centred(x)", data), "other partitions"),
+        (
+            lambda data: sl.lm("y ~ from_least(n)", data.map_partitions(lambda part: part.assign(n=len(part)))),
+            "other rows",
+        ),
+        (lambda data: sl.lm("y ~ banded(x)", data), "fixed categories"),
+        (lambda data: sl.lm("y ~ I(x * rep(1:2, 150))", data), "has 300 values.*no positions"),
+        (lambda data: sl.lm("y ~ I(x - min(c(x, z)))", data), "no positions"),
+        (lambda data: sl.lm("y ~ x", data, subset="1:50"), "no positions"),
+        (lambda data: sl.lm("y ~ scale(cbind(x, z))", data), "one by one"),
+        (lambda data: sl.lm("y ~ g", data.map_partitions(ordered_as_met)), "'g' is ordered as"),
+        (lambda data: sl.lm("y ~ k", data.assign(k=data["k"].map(int, meta=("k", "str")))), "declares column 'k'"),
+        (lambda data: sl.lm("y ~ poly(x, 2)", data.astype({"x": str})), "'x' holds numbers as text"),
+        (lambda data: sl.lm("y ~ k", data.astype({"k": str}).replace("33", "?"), subset="k != '?'"), "na_values"),
+        (lambda data: sl.cv(sl.lm("y ~ x", data), "fodl"), "Did you mean 'fold'"),
+        (lambda data: sl.cv(sl.lm("y ~ x", data), loss=lambda y, mu: (y - mu) ** 2 / y.var()), "loss for each row"),
+        (lambda data: sl.lm("y ~ x", data).predict(data, weights="x / mean(x)"), "one partition at a time"),
         (lambda data: sl.lm("y ~ I(x / mad(x))", data), "Make it a column first"),
         (lambda data: sl.lm("y ~ log(x - 1)", data), "In partition .: log.x - 1. is not a finite number"),
         (lambda data: sl.lm("y ~ text", data.assign(text=data["x"].astype(str))), "holds numbers as text"),

@@ -1,5 +1,6 @@
 """Folds of a partitioned frame, and scores from sums of losses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from statlearn.arrays import Index, Matrix, Vector
-from statlearn.errors import DataError, count
+from statlearn.errors import DataError, count, suggestion
 from statlearn.families import Family
 from statlearn.folds import Holdout, Plan, check_scheme, random_plan
 from statlearn.formula.frame import Frame
 from statlearn.formula.levels import as_factor, level_codes, spelled_like
 from statlearn.formula.response import Outcome
 from statlearn.formula.table import Table
-from statlearn.formula.values import missing
+from statlearn.formula.values import Value, missing
 from statlearn.losses import Loss, find_loss
 from statlearn.partitioned.frame import CHANGED, PartitionedFrame, Reader, schema_of
-from statlearn.partitioned.levels import distinct, join_distinct
+from statlearn.partitioned.levels import pooled_distinct
 from statlearn.partitioned.partitions import Partitions, Unheld
 from statlearn.resampling.scheme import labelled_plan
 from statlearn.resampling.scores import Scores
@@ -53,8 +54,7 @@ class Folded:
 
 
 def _complete(reader: Reader, part: pd.DataFrame) -> pd.DataFrame:
-    rows = None if (table := reader.table(part)) is None else reader.variables(table).rows
-    return part if rows is None else part.take(rows)
+    return part if (complete := reader.complete(part)) is None else complete
 
 
 def _with_labels(labels: Index, part: pd.DataFrame) -> pd.DataFrame:
@@ -64,12 +64,13 @@ def _with_labels(labels: Index, part: pd.DataFrame) -> pd.DataFrame:
 
 
 def _given(complete: Partitions, name: str) -> tuple[Plan, list[Any]]:
-    def labels(part: pd.DataFrame) -> Any:
-        if gaps := int(missing(column := Table(part).column(name)).sum()) if len(part) else 0:
+    def labels(part: pd.DataFrame) -> list[Value]:
+        if gaps := int(missing(column := Table(part).column(name)).sum()):
             raise DataError(f"folds={name!r} is missing in {count(gaps, 'row')}. Fill them in, or leave them out.")
-        return distinct([column]) if len(part) else None
+        return [column]
 
-    codes, names = level_codes(complete.pooled(labels, join_distinct)[0])
+    occupied = complete.then(lambda part: part if len(part) else None)
+    codes, names = level_codes(pooled_distinct(f"folds={name!r}", occupied, labels)[0])
 
     def attach(part: pd.DataFrame) -> pd.DataFrame:
         own = spelled_like(as_factor(Table(part).column(name)), names).recoded(names).codes
@@ -87,7 +88,9 @@ def _drawn(complete: Partitions, size: int, folds: Any, repeats: int, seed: int)
     return plan, [partial(_with_labels, labels) for labels in shares]
 
 
-def split_partitions(frame: PartitionedFrame, folds: Any, repeats: int, strata: Any, groups: Any, seed: int) -> Folded:
+def split_partitions(frame: PartitionedFrame, scheme: tuple[Any, ...], kept: Sequence[str] = ()) -> Folded:
+    """`kept` are further columns that the folds' fits need."""
+    folds, repeats, strata, groups, seed = scheme
     check_scheme(folds, repeats, strata is not None, groups is not None)
     data, reader = frame.tables.data, frame.reader
     is_column = isinstance(folds, str) and folds in frame.request.table
@@ -96,11 +99,12 @@ def split_partitions(frame: PartitionedFrame, folds: Any, repeats: int, strata: 
         or groups is not None
         or not (is_column or isinstance(folds, int | float | np.integer | Holdout))
     ):
+        hint = suggestion(folds, frame.request.table.names) if isinstance(folds, str) and not is_column else ""
         raise ValueError(
             "On a Dask DataFrame, folds is a number, holdout() or the name of a column, without strata= or groups=. "
-            "For other folds, put their labels in a column."
+            f"For other folds, put their labels in a column.{hint}"
         )
-    columns = [*frame.columns, *[folds] * is_column]
+    columns = [*frame.columns, *kept, *[folds] * is_column]
     complete = Partitions.of(data, columns).then(partial(_complete, reader))
     if not is_column:
         frame.blueprint.check_memory(
@@ -119,9 +123,21 @@ def folds_of(frame: Frame, repeat: int) -> Index:
     return frame.request.table.frame[fold_column(repeat)].to_numpy(np.int64)[frame.positions]
 
 
+def _is_by_row(loss: Loss, outcome: Outcome) -> bool:
+    """Whether made-up rows keep their losses when the others are taken away."""
+    assert loss.per_row is not None
+    rng, classes = np.random.default_rng(0), len(outcome.classes)
+    y = np.array([1.0, 0, 1, 0, 0, 0, 0]) if classes else np.arange(1.0, 8)
+    predicted = rng.dirichlet(np.ones(classes), 7).T if outcome.kind == "classes" else rng.uniform(0.1, 0.9, 7)
+    with np.errstate(all="ignore"):
+        whole = loss.per_row(y, predicted)
+        parts = [loss.per_row(y[rows], predicted[..., rows]) for rows in (slice(3), slice(3, None))]
+    return bool(np.allclose(whole, np.concatenate(parts), equal_nan=True))
+
+
 def summable_loss(loss: Any, outcome: Outcome, family: Family | None) -> Loss:
     found = find_loss(loss, outcome.kind, family, np.array([0.0, 1.0]), len(outcome.classes))
-    if found.per_row is None:
+    if found.per_row is None or (callable(loss) and not _is_by_row(found, outcome)):
         raise ValueError(
             f"{found.name} compares a fold's rows with each other, which cannot be done from sums over a Dask "
             'DataFrame. Use a loss for each row, such as "log_loss", "brier" or "mse".'
@@ -132,6 +148,8 @@ def summable_loss(loss: Any, outcome: Outcome, family: Family | None) -> Loss:
 def loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) -> Matrix:
     """For each candidate: the rows that count, their weight, and the weighted sums of the loss and its square."""
     assert loss.per_row is not None
+    if not len(y):  # which a loss of the user's need not expect
+        return np.zeros((4, len(predicted)))
     weights = np.ones(len(y)) if weights is None else weights
     losses = np.where(weights > 0, loss.per_row(y, predicted), 0)
     losses[np.isnan(losses)] = np.inf

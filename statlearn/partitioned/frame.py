@@ -33,9 +33,11 @@ from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.table import Table, is_partitioned
 from statlearn.formula.terms import Terms, expand
 from statlearn.formula.values import Logical, missing
+from statlearn.partitioned.columns import as_in_whole, check_declared, check_not_shifted, survey_columns
 from statlearn.partitioned.levels import digest, join_digests
 from statlearn.partitioned.partitions import Partitions, Unheld, by_field
-from statlearn.partitioned.states import first_memory, learn_states
+from statlearn.partitioned.row_wise import by_position, check_not_array
+from statlearn.partitioned.states import learn_states
 
 CHANGED = "The Dask DataFrame gave other rows than on an earlier pass. Write it to Parquet, or .persist() it, first."
 
@@ -48,10 +50,24 @@ class Reader:
     terms: Terms
     runs: dict[int, int]
     memory: Memory
+    floats: list[str]  # integer columns that some partition holds as floats
 
     def table(self, part: pd.DataFrame) -> Table | None:
+        if not len(part):
+            return None
         schema = self.request.table
-        return Table(part, {}, schema.captured, schema.functions, closed=True) if len(part) else None
+        check_declared(Table(part), schema)
+        return Table(as_in_whole(part, self.memory, self.floats), {}, schema.captured, schema.functions, closed=True)
+
+    def complete(self, part: pd.DataFrame) -> pd.DataFrame | None:
+        """The rows that the model uses, with the whole frame's categories, which a share of the rows may not show."""
+        if (table := self.table(part)) is None:
+            return None
+        rows, part = self.variables(table).rows, table.frame.copy(deep=False)
+        for name in self.memory.column_levels:
+            factor = Evaluator(table, self.memory).value(Name(name))
+            part.isetitem(table.places[name], pd.Categorical.from_codes(factor.codes, factor.levels, factor.ordered))
+        return part if rows is None else part.take(rows)
 
     def variables(self, table: Table) -> Variables:
         request, evaluator = replace(self.request, table=table), Evaluator(table, self.memory)
@@ -133,8 +149,7 @@ def schema_of(data: Any) -> Table:
 
 def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contrasts: Any) -> Request:
     for name, value in given.items():
-        if not isinstance(value, str | None):
-            raise DataError(f"On a Dask DataFrame, {name} must name a column or be an expression in the columns.")
+        check_not_array(name, value)
     request = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts)
     if (subset := given["subset"]) is None:
         return request
@@ -144,20 +159,30 @@ def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contr
 
 
 def _survey(tables: Partitions, reader: Reader) -> Variables:
+    """Also checks the reading of text columns which, as in memory, is judged on all their rows."""
+    terms, kinds = reader.terms, reader.memory.column_kinds
+    left = "" if terms.response is None else deparse(terms.response)
+    plain = {label: node for label, node in {**terms.variables, left: terms.response}.items() if isinstance(node, Name)}
+    labels = {label: node for label, node in plain.items() if kinds.get(node.key) == "labels"}
+
     def digests(table: Table) -> tuple[Any, ...]:
-        found = reader.variables(table)
+        found, evaluator = reader.variables(table), Evaluator(table, reader.memory)
         values = {label: digest(value) for label, value in found.values.items()}
-        response = None if found.response is None else digest(found.response)
-        return values, response, found.dropped.rows, found.dropped.of, Counter(found.dropped.by_column)
+        response = {} if found.response is None else {left: digest(found.response)}
+        as_read = {label: digest(evaluator.value(node)) for label, node in labels.items()}
+        return values, response, as_read, found.dropped.rows, found.dropped.of, Counter(found.dropped.by_column)
 
     def join_each(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> dict[Any, Any]:
-        return {label: join_digests(value, second[label]) for label, value in first.items()}
+        return {label: join_digests(label, value, second[label]) for label, value in first.items()}
 
-    found = tables.pooled(digests, by_field(join_each, join_digests, *[operator.add] * 3))
+    found = tables.pooled(digests, by_field(*[join_each] * 3, *[operator.add] * 3))
     if found is None:
         raise DataError("The data has no rows.")
-    values, response, incomplete, offered, by_column = found
-    return Variables(values, response, None, None, None, Dropped(incomplete, offered, dict(by_column)))
+    values, response, as_read, incomplete, offered, by_column = found
+    check_reading(
+        reader.request, terms, {label: as_read[label] for label in values if label in as_read}, as_read.get(left)
+    )
+    return Variables(values, response.get(left), None, None, None, Dropped(incomplete, offered, dict(by_column)))
 
 
 def _learned(request: Request, data: Any) -> PartitionedFrame:
@@ -166,12 +191,15 @@ def _learned(request: Request, data: Any) -> PartitionedFrame:
     arguments = terms.response, request.weights, request.subset
     nodes: list[Node] = [*terms.variables.values(), *offsets_of(request, terms), *filter(None, arguments)]
     columns = [name for node in (request.formula.right, *nodes) for name in names_in(node)]
-    reader = Reader(request, terms, plain_runs(terms, schema), Memory())
+    if not schema.closed:
+        check_not_shifted(data, schema)
+    reader = Reader(request, terms, plain_runs(terms, schema), *survey_columns(nodes, data, schema))
+    for node in nodes:
+        if not Evaluator(schema, reader.memory).varies(node):
+            raise by_position(node, "comes from no column")
     tables = Partitions.of(data, columns).then(reader.table)
-    reader = replace(reader, memory=first_memory(nodes, tables, schema))
     learn_states(nodes, tables, schema, reader.memory)
     found = _survey(tables, reader)
-    check_reading(request, terms, found.values, found.response)
     blueprint = draw_up(request, terms, reader.runs, reader.memory, found)
     schema.partitioned = tables
     return PartitionedFrame(

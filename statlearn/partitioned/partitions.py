@@ -21,8 +21,9 @@ Join = Callable[[Any, Any], Any]
 
 class Unheld(Absent):
     _why = (
-        "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, anova, "
-        'confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() of the data or of a sample.'
+        "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, its own "
+        'anova and drop1, confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() of the '
+        "data or of a sample."
     )
 
 
@@ -51,6 +52,10 @@ def _joined(join: Join, *results: Any) -> Any:
     return reduce(join, present) if present else None
 
 
+def _discard(_: Any) -> None:
+    return None
+
+
 @dataclass(frozen=True, eq=False)
 class Partitions:
     """A frame's partitions, and the steps that each is put through. A step that gives none ends its partition."""
@@ -76,14 +81,17 @@ class Partitions:
             for number, (part, step) in enumerate(zip(self.parts, last, strict=True))
         ]
 
-    def pooled(self, measure: Step, join: Join = operator.add) -> Any:
-        """One pass. The workers join the measures in a fixed order, so the answer is the same on any cluster."""
+    def pooled(self, measure: Step, join: Join = operator.add, keep: bool = True) -> Any:
+        """One pass. The workers join the measures in a fixed order, so the answer is the same on any cluster.
+
+        A pass that only checks need not `keep` its result, which then stays on the workers.
+        """
         from dask import delayed
 
         tasks, joined = self._tasks([measure] * len(self.parts)), delayed(partial(_joined, join), pure=False)
         while len(tasks) > 1:
             tasks = [joined(*tasks[span]) for span in spans(len(tasks), _JOINED_AT_ONCE)]
-        return tasks[0].compute()
+        return (tasks[0] if keep else delayed(_discard)(tasks[0])).compute()
 
     def each(self, measure: Step) -> list[Any]:
         """One pass, with a result for each partition that gives one."""
@@ -91,9 +99,11 @@ class Partitions:
 
     def as_frame(self, last: Sequence[Step], like: pd.DataFrame) -> Any:
         """A lazy Dask DataFrame of what a last step, one for each partition, makes of it."""
+        from dask import config
         from dask.dataframe import from_delayed
 
-        return from_delayed(self._tasks(last), like, verify_meta=False)
+        with config.set({"dataframe.convert-string": False}):  # which would make text of dates and numbers as objects
+            return from_delayed(self._tasks(last), like, verify_meta=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A fit that is sent to the workers, or pickled, leaves its data behind.

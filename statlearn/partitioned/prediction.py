@@ -7,15 +7,41 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 
 from statlearn.errors import DataError
-from statlearn.formula.table import is_partitioned
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.functions import find_function
+from statlearn.formula.parser import parse_expression
+from statlearn.formula.request import row_values
+from statlearn.formula.scope import capture
+from statlearn.formula.syntax import Call, deparse, walk
+from statlearn.formula.table import Table, is_partitioned
+from statlearn.formula.values import raw
 from statlearn.partitioned.frame import schema_of
 from statlearn.partitioned.partitions import on_worker
+from statlearn.partitioned.row_wise import check_no_positions, check_not_array
 
 Predict = TypeVar("Predict", bound=Callable[..., Any])
 
 
 def _predicted(part: pd.DataFrame, predict: Any, partition_info: Any = None) -> Any:
     return on_worker([predict], partition_info["number"], part)
+
+
+def _is_expression(name: str, given: Any, schema: Table) -> bool:
+    """An expression's constants go into the schema now, since the workers cannot see the caller's variables."""
+    check_not_array(name, given, int, float)
+    if not isinstance(given, str) or given in schema:
+        return False
+    capture(schema, [node := parse_expression(given)])
+    for step in walk(node):
+        if isinstance(step, Call) and (
+            (function := find_function(step.function)) is None or function.learn is not None
+        ):
+            raise DataError(
+                f"In {name}={given!r}, {deparse(step)} would see one partition at a time. Make it a column first."
+            )
+    for step in walk(node):
+        check_no_positions(step, Evaluator(schema))
+    return True
 
 
 def by_partition(predict: Predict) -> Predict:
@@ -27,16 +53,19 @@ def by_partition(predict: Predict) -> Predict:
             return predict(fit, newdata, *arguments, **options)
         from dask import delayed
 
-        for name in ("weights", "offset"):
-            if not isinstance(options.get(name), str | int | float | None):
-                raise DataError(f"On a Dask DataFrame, {name} must name a column or be an expression in the columns.")
+        schema = schema_of(newdata)
+        by_row = {
+            name: options[name] for name in ("weights", "offset") if _is_expression(name, options.get(name), schema)
+        }
         if options.get("exact"):
             raise ValueError("exact=True would refit in each partition. Fit with that lambda_ instead.")
 
         def one(part: pd.DataFrame) -> Any:
-            return predict(fit, part, *arguments, **options)
+            table = Table(part, captured=schema.captured)
+            values = {name: raw(row_values(table, name, text)) for name, text in by_row.items()}
+            return predict(fit, part, *arguments, **options | values)
 
-        like = one(schema_of(newdata).frame)  # which also finds a missing column now, and not on some worker
+        like = one(schema.frame)  # which also finds a missing column now, and not on some worker
         return newdata.map_partitions(_predicted, delayed(one, pure=False), meta=like)
 
     return cast(Predict, either)

@@ -20,7 +20,7 @@ from statlearn.formula.response import (
 )
 from statlearn.formula.values import Factor, numbers
 from statlearn.partitioned.frame import PartitionedFrame
-from statlearn.partitioned.levels import distinct, join_distinct
+from statlearn.partitioned.levels import pooled_distinct
 from statlearn.partitioned.partitions import unheld
 
 
@@ -41,7 +41,7 @@ def _outcome(frame: PartitionedFrame, family: Family | None) -> Outcome:
     if family is None:
         if isinstance(value, Factor):
             return class_outcome(label, value)
-        return class_outcome(label, frame.frames.pooled(lambda part: distinct([part.response]), join_distinct)[0])
+        return class_outcome(label, pooled_distinct(label, frame.frames, lambda part: [part.response])[0])
     if not family.is_binomial:
         return Outcome(label, "numeric")
     if isinstance(value, np.ndarray):

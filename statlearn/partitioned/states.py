@@ -5,7 +5,7 @@ rows would.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +14,15 @@ import numpy as np
 from statlearn import limits
 from statlearn.arrays import Matrix, Vector
 from statlearn.errors import TermError, collected_warnings, count
-from statlearn.formula.evaluate import Evaluator, Memory, kind_of
-from statlearn.formula.functions import CONSTANTS, Function, find_function
+from statlearn.formula.evaluate import Evaluator, Memory
+from statlearn.formula.functions import Function, find_function
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
-from statlearn.formula.syntax import Call, Node, children, deparse, names_in
+from statlearn.formula.syntax import Call, Node, children, deparse
 from statlearn.formula.table import Table
-from statlearn.formula.values import Dates, Factor, Logical, Unusable, Value, flag, missing, numbers, vector
-from statlearn.partitioned.levels import digest, distinct, join_digests, join_distinct
+from statlearn.formula.values import Dates, Factor, Logical, Unusable, Value, flag, numbers, vector
+from statlearn.partitioned.levels import pooled_distinct
 from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.row_wise import check_no_positions, check_own_function
 from statlearn.partitioned.statistics import Moments, quantiles
 
 
@@ -154,68 +155,33 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
     if not varying:
         return learn()
     if function.relearning == "levels":
-        found = tables.pooled(
-            lambda table: distinct([Evaluator(table, memory).value(node) for node in varying]), join_distinct
-        )
+        found = pooled_distinct(deparse(call), tables, lambda table: [*map(Evaluator(table, memory).value, varying)])
         return learn(*found or map(schema.value, varying))
     if id(function) not in _WAYS:
         raise Unusable("it cannot be learned over the partitions of a Dask DataFrame. Make it a column first.")
+    for value in map(schema.value, varying):
+        if isinstance(value, Factor):  # only the rows can say what the labels are, and whether they are misread numbers
+            tables.pooled(lambda table: Evaluator(table, replace(memory, states=dict(memory.states))).value(call))
+        if len(np.atleast_2d(numbers(value))) > 1:
+            raise Unusable("on a Dask DataFrame, it cannot take a matrix. Give it the columns one by one.")
     columns = [_column(tables, memory, node, function.apply is None) for node in varying]
-    for node in varying:
-        vector(schema.value(node))
     return _WAYS[id(function)](learn, settings, *columns)
-
-
-def _works_row_by_row(call: Call, tables: Partitions, memory: Memory) -> bool:
-    def tried(table: Table) -> bool:
-        evaluator = Evaluator(table)
-        evaluator.memory.states |= memory.states
-        evaluator.value(call)
-        return evaluator.memory.states[deparse(call)]
-
-    return all(tables.each(tried))
 
 
 def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memory: Memory) -> None:
     """Add to the memory the state of each call that it lacks, the inner ones first."""
+    evaluator = Evaluator(schema, memory)
     for node in nodes:
-        function, key = find_function(node.function) if isinstance(node, Call) else None, deparse(node)
         learn_states(children(node), tables, schema, memory)
-        if not isinstance(node, Call) or key in memory.states:
+        check_no_positions(node, evaluator)
+        if not isinstance(node, Call) or (key := deparse(node)) in memory.states:
             continue
-        if function is None:
-            if not _works_row_by_row(node, tables, memory):
-                raise TermError(
-                    f"{key} gives a row a value that depends on the other rows, which lie in other partitions. "
-                    "Use scale(), mean() or sd(), or make the column first."
-                )
+        if (function := find_function(node.function)) is None:
+            if evaluator.varies(node):
+                check_own_function(node, tables, memory)
             memory.states[key] = True
         elif function.learn is not None:
             try:
-                memory.states[key] = _state(node, function, tables, Evaluator(schema, memory))
+                memory.states[key] = _state(node, function, tables, evaluator)
             except Unusable as problem:
                 raise TermError(f"{key} cannot be evaluated: {problem}") from None
-
-
-def first_memory(nodes: Iterable[Node], tables: Partitions, schema: Table) -> Memory:
-    """The constants, and each column's kind. Only the rows can tell a categorical's levels, or what objects are."""
-    names = dict.fromkeys(name for node in nodes for name in names_in(node))
-    known = CONSTANTS | schema.captured
-    memory = Memory({}, {name: known[name] for name in names if name in known and name not in schema}, schema.functions)
-    columns = {name: schema.column(name) for name in names if name in schema}
-    open_types = [str(name) for name, kind in schema.frame.dtypes.items() if kind in (object, "category")]
-
-    def held(table: Table) -> dict[str, Value]:
-        values = {name: table.column(name) for name in unsure}
-        return {name: digest(value) for name, value in values.items() if not missing(value).all()}
-
-    def join(first: dict[str, Value], second: dict[str, Value]) -> dict[str, Value]:
-        return second | first | {name: join_digests(first[name], second[name]) for name in first.keys() & second.keys()}
-
-    if unsure := [name for name in open_types if name in columns]:
-        columns |= tables.pooled(held, join) or {}
-    for name, value in columns.items():
-        memory.column_kinds[name] = kind_of(value)
-        if isinstance(value, Factor) and not value.text:
-            memory.column_levels[name] = list(value.levels), value.ordered
-    return memory

@@ -11,43 +11,57 @@ from statlearn.formula.table import Table
 from statlearn.losses import Loss
 from statlearn.models.fit import Fit
 from statlearn.partitioned.folds import loss_sums, scores_from, split_partitions, summable_loss
-from statlearn.partitioned.frame import PartitionedFrame, schema_of
+from statlearn.partitioned.frame import CHANGED, PartitionedFrame, schema_of
 from statlearn.partitioned.partitions import unheld
-from statlearn.selection.contest import Round
+from statlearn.resampling.loop import Attempt
+from statlearn.selection.contest import _UNSEEN, Round, Troubles
 
 
-def _sums(fit: Fit, refit: Fit, loss: Loss, table: Table) -> Matrix:
-    """The loss sums, and then the number of rows that have no prediction."""
-    means, (observed, rows) = refit._predict_means(table), fit._observe(table)
-    usable = np.flatnonzero(~np.isnan(means[rows]).reshape(len(rows), -1).any(axis=1))
-    observed = observed.take(usable)
-    sums = loss_sums(loss, observed.y, means[rows[usable]].T[None], observed.weights)
-    return np.vstack([sums, [len(table) - len(usable)]])
+def _sums(fit: Fit, refit: Fit | None, loss: Loss, table: Table) -> Matrix:
+    """The loss sums, and then the number of rows that count and have no prediction."""
+    observed, rows = fit._observe(table)
+    means = np.full(len(rows), np.nan) if refit is None else refit._predict_means(table)[rows]
+    usable = np.flatnonzero(~np.isnan(means).reshape(len(rows), -1).any(axis=1))
+    scored = observed.take(usable)
+    return np.vstack([loss_sums(loss, scored.y, means[usable].T[None], scored.weights), [observed.nobs - scored.nobs]])
+
+
+def _refit(fit: Fit, training: Any) -> Attempt[Fit]:
+    """Only a fault in the fold's data is excused. One in the cluster must not pass for it."""
+    recipe, table = fit._recipe, schema_of(training)
+    table.captured, table.functions, table.closed = recipe.table.captured, recipe.table.functions, True
+    table.partitioned = unheld(data=training)
+    arguments = {name: value for name, value in recipe.arguments.items() if name != "subset"}
+    try:
+        with collected_warnings() as messages:
+            return Attempt(recipe.fitter(recipe.formula, table, **arguments), None, messages)
+    except DataError as error:
+        if CHANGED in str(error):
+            raise
+        return Attempt(None, str(error), [])
 
 
 def validate_partitions(fit: Fit, frame: PartitionedFrame, loss: Any, *scheme: Any) -> Round:
     recipe, measure = fit._recipe, summable_loss(loss, fit._outcome, fit._family)
     fit._predict_means(schema_of(recipe.table))  # a model that cannot give one prediction per row says so now
-    folded, sums = split_partitions(frame, *scheme), []
-    remarks: dict[str, str] = {}
-    arguments = {name: value for name, value in recipe.arguments.items() if name != "subset"}
-    for split in folded.plan.splits:
-        training, name = folded.side(*split, held_out=False), folded.plan.split_name(*split)
-        table = schema_of(training)
-        table.captured, table.functions, table.closed = recipe.table.captured, recipe.table.functions, True
-        table.partitioned = unheld(data=training)
-        try:
-            with collected_warnings() as messages:
-                refit = recipe.fitter(recipe.formula, table, **arguments)
-        except DataError as error:
-            raise DataError(f"Without {name}: {error}") from None
-        if refit._outcome.classes != fit._outcome.classes:
+    inner = recipe.arguments.get("folds")
+    folded = split_partitions(frame, scheme, [inner] if isinstance(inner, str) else [])
+    plan, sums = folded.plan, []
+    troubles = Troubles(plan, [""])
+    for split in plan.splits:
+        attempt = _refit(fit, folded.side(*split, held_out=False))
+        troubles.add((0, *split), attempt)
+        if attempt.value is not None and attempt.value._outcome.classes != fit._outcome.classes:
+            name = plan.split_name(*split)
             raise DataError(f"A class of {fit._outcome.label} is in {name} alone. Merge or drop rare classes.")
-        remarks |= {message: f"Without {name}: {message}" for message in messages if message not in fit._warnings}
-        sums.append(frame.tables_of(folded.side(*split, held_out=True)).pooled(partial(_sums, fit, refit, measure)))
-    scores, lost = scores_from(measure, folded.plan, [own[:-1] for own in sums]), int(sum(own[-1, 0] for own in sums))
-    notes = [
-        f"{count(lost, 'held-out row')} could not be scored, for want of a level or a column in the other folds."
-    ] * bool(lost)
-    notes += [*scores.warnings(), *list(remarks.values())[:3]]
-    return Round(folded.plan, unheld(), unheld(), np.zeros(1, bool), scores, None, notes)
+        held_out = frame.tables_of(folded.side(*split, held_out=True))
+        sums.append(held_out.pooled(partial(_sums, fit, attempt.value, measure)))
+    if not sum(own[0, 0] for own in sums):
+        raise DataError(
+            f"No held-out row could be scored. {' '.join(troubles.failures()) or _UNSEEN.capitalize() + '.'}"
+        )
+    scores, lost = scores_from(measure, plan, [own[:-1] for own in sums]), int(sum(own[-1, 0] for own in sums))
+    why = "." if troubles.errors else f": {_UNSEEN}."
+    unscored = [f"{count(lost, 'held-out row')} could not be scored{why}"] * bool(lost)
+    notes = [*troubles.failures(), *unscored, *scores.warnings(), *troubles.remarks()]
+    return Round(plan, unheld(), unheld(), np.zeros(1, bool), scores, None, notes)
