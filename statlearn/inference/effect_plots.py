@@ -18,7 +18,7 @@ from statlearn.formula.response import Observed, Outcome
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import deparse
 from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, missing, numbers, raw, take
-from statlearn.inference.predictors import crossed, described, named, predictors_of, size_of
+from statlearn.inference.predictors import crossed, described, fixed_values, named, predictors_of, size_of
 
 _CURVE_POINTS = 200
 _MOST_PANELS = 24
@@ -88,10 +88,7 @@ def effect_plot(
     """`curves` gives the means for new rows and, if it can, their lower and upper ends as two columns."""
     predictors = predictors_of(frame)
     focus, groups = named(predictors, [name], "plot_effect")[0], named(predictors, None if by is None else [by], "by")
-    predictor, fixed = (
-        predictors[focus],
-        {key: predictors[key].given((at or {})[key]) for key in named(predictors, list(at or {}), "at")},
-    )
+    predictor, (fixed, _) = predictors[focus], fixed_values(frame, predictors, at)
     rows = np.flatnonzero(~missing(predictor.values))
     x = _axis(focus, predictor.present, predictor.is_factor)
     along = (

@@ -1,7 +1,7 @@
 """The data's columns behind a model's terms, and grids of values for them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from statlearn.display.numbers import format_number
-from statlearn.errors import listing, suggestion
+from statlearn.errors import listing, suggestion, warn
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.columns import python_value
 from statlearn.formula.frame import Frame
 from statlearn.formula.levels import as_factor, ranks, spelled_like
@@ -109,13 +110,39 @@ def size_of(value: Value) -> int:
     return length(value) or 1
 
 
-def crossed(values: Mapping[str, Value]) -> Table:
-    """Every combination, the first name changing fastest."""
-    rows = math.prod(map(size_of, values.values()))
+def fixed_values(frame: Frame, predictors: Mapping[str, Predictor], at: Any) -> tuple[dict[str, Value], list[str]]:
+    """The values of at=, and a note of any that extrapolate. An offset has no coefficient, so any value will do."""
+    fixed = {name: predictors[name].given(at[name]) for name in named(predictors, list(at or {}), "at")}
+    notes, fitted = [], inputs_of(frame.blueprint, frame.blueprint.terms.variables)
+    for name, values in fixed.items():
+        one = predictors[name]
+        if name in fitted and isinstance(one.values, np.ndarray | Dates) and isinstance(values, np.ndarray | Dates):
+            low, high = raw(one.present).min(), raw(one.present).max()
+            if len(beyond := np.flatnonzero((raw(values) < low) | (raw(values) > high))):
+                ends = " to ".join(_text(one.like(np.array([end]))) for end in (low, high))
+                notes.append(
+                    f"{described({name: take(values, beyond)})} is outside the training range, {ends}, "
+                    "so the model is extrapolated there."
+                )
+                warn(notes[-1])
+    return fixed, notes
+
+
+def inputs_of(blueprint: Blueprint, labels: Iterable[str]) -> set[str]:
+    """The columns behind some of the terms' variables."""
+    return {name for label in labels for name in blueprint.inputs(blueprint.terms.variables[label])}
+
+
+def check_grid_size(rows: int) -> None:
     if rows > MOST_GRID_ROWS:
         raise ValueError(
             f"The grid would have {rows:,} rows, and the limit is {MOST_GRID_ROWS:,}. Fix some values with at=."
         )
+
+
+def crossed(values: Mapping[str, Value]) -> Table:
+    """Every combination, the first name changing fastest."""
+    check_grid_size(rows := math.prod(map(size_of, values.values())))
     columns, stride = {}, 1
     for name, value in values.items():
         columns[name] = take(value, np.arange(rows) // stride % size_of(value))
@@ -128,10 +155,11 @@ def shown(value: Value) -> Sequence[Any]:
     return raw(value).tolist() if isinstance(value, np.ndarray) else as_factor(value).labels()
 
 
-def described(values: Mapping[str, Value]) -> str:
-    def text(value: Value) -> str:
-        if isinstance(value, np.ndarray | Columns):
-            return listing((format_number(number, 5) for number in raw(value).ravel()), 4, quote=False)
-        return listing(shown(Dates(np.round(value.values)) if isinstance(value, Dates) else value), 4, quote=False)
+def _text(value: Value) -> str:
+    if isinstance(value, np.ndarray | Columns):
+        return listing((format_number(number, 5) for number in raw(value).ravel()), 4, quote=False)
+    return listing(shown(Dates(np.round(value.values)) if isinstance(value, Dates) else value), 4, quote=False)
 
-    return listing((f"{name.strip('()')} = {text(value)}" for name, value in values.items()), 10, quote=False)
+
+def described(values: Mapping[str, Value]) -> str:
+    return listing((f"{name.strip('()')} = {_text(value)}" for name, value in values.items()), 10, quote=False)

@@ -18,7 +18,7 @@ from statlearn.formula.values import Columns, Value, missing, numbers, take
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import wald_tests
 from statlearn.inference.intervals import wald_ends
-from statlearn.inference.predictors import Predictor, named, predictors_of, size_of
+from statlearn.inference.predictors import Predictor, inputs_of, named, predictors_of, size_of
 from statlearn.inference.regression import Regression
 from statlearn.inference.response_scale import computed_response
 
@@ -98,7 +98,7 @@ def average_slopes(
     names = named(predictors, variables, "variables") or list(
         dict.fromkeys(name for inputs in uses.values() for name in inputs)
     )
-    stepped = {name for label in blueprint.factors for name in uses[label]}
+    stepped = inputs_of(blueprint, blueprint.factors)
     jumpy = {name for label, node in blueprint.terms.variables.items() if _may_jump(node) for name in uses[label]}
     groups, labels = np.zeros(len(table), np.int64), [""]
     if by is not None:

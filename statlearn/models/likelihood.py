@@ -180,13 +180,17 @@ class LikelihoodFit(RegressionFit):
         by: Any = None,
         *,
         at: Mapping[str, Any] | None = None,
+        nesting: str | None = "auto",
         type: str = "link",
         level: float = 0.95,
         vcov: Any = None,
         cluster: Any = None,
     ) -> MarginalMeans:
-        """Means for each level of `specs`: other factors are averaged over, and numbers held at means or `at`."""
-        return marginal_means(self._model, self._covariance(vcov, cluster), specs, by, at, type, level)
+        """Means for each level of `specs`: other factors are averaged over, and numbers held at means or `at`.
+
+        A nested factor is averaged within the factors that hold it, unless `nesting=None`.
+        """
+        return marginal_means(self._model, self._covariance(vcov, cluster), specs, by, at, nesting, type, level)
 
     @serial_blas()
     def avg_slopes(
