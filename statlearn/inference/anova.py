@@ -74,13 +74,14 @@ def chosen_test(model: Regression, test: Any) -> str | None:
 
 
 @np.errstate(all="ignore")
-def tests_of(model: Regression, test: str | None, falls: Vector, dfs: Any) -> dict[str, Vector]:
-    """The statistic and p-value of falls in deviance, on the model's dispersion."""
+def tests_of(model: Regression, test: str | None, falls: Vector, dfs: Any, quasi: bool = False) -> dict[str, Vector]:
+    """The statistic and p-value of falls in deviance, on the model's dispersion or, if `quasi`, on Pearson's."""
+    dispersion = np.divide(model.pearson_statistic, model.df_residual or np.nan) if quasi else model.dispersion
     scaled = (
         np.where((dfs != 0) & (falls * np.sign(dfs) >= -1e-9 * model.solution.deviance), np.abs(falls), np.nan)
-        / model.dispersion
+        / dispersion
     )
-    if test == "F" and model.family.fixed_dispersion:
+    if test == "F" and model.family.fixed_dispersion and not quasi:
         return {"F": scaled / np.abs(dfs), "Pr(>F)": chi_square_tail(scaled, np.abs(dfs))}
     if test == "F":
         return {"F": scaled / np.abs(dfs), "Pr(>F)": f_tail(scaled / np.abs(dfs), np.abs(dfs), model.df_residual)}
@@ -100,7 +101,7 @@ def _sums_of_squares(
 ) -> pd.DataFrame:
     tests = {
         "F value" if name == "F" else name: np.append(values, np.nan)
-        for name, values in tests_of(model, test, falls, dfs).items()
+        for name, values in tests_of(model, test, falls, dfs, quasi=model.family.fixed_dispersion).items()
     }
     squares, dfs = np.append(falls, model.pearson_statistic), np.append(dfs, model.df_residual)
     with np.errstate(all="ignore"):
@@ -115,8 +116,8 @@ def _sums_of_squares(
 
 def anova_of_terms(model: Regression, response: str, kind: int, test: Any) -> TableResult:
     blueprint, submodels = model.frame.blueprint, Submodels(model)
-    labels, asked = blueprint.terms.labels, test
-    test = chosen_test(model, test)
+    labels, is_quasi = blueprint.terms.labels, kind > 1 and test == "F"  # as in car, on an estimated dispersion
+    test = test if is_quasi else chosen_test(model, test)
     falls, dfs, notes = term_effects(blueprint, submodels.outcome, kind)
     what = "Variance" if model.is_linear else "Deviance"
     heading = [f"Analysis of {what} Table" + f" (Type {'I' * kind} tests)" * (kind > 1), f"Response: {response}"]
@@ -126,7 +127,7 @@ def anova_of_terms(model: Regression, response: str, kind: int, test: Any) -> Ta
             fall = deviance - model.solution.deviance if rank < model.rank else np.nan
             falls, dfs, labels = np.append(fall, falls), np.append(model.rank - rank, dfs), ["(Intercept)", *labels]
         table = _sums_of_squares(model, falls, dfs, labels, kind, test)
-    elif kind > 1 and asked == "F":
+    elif is_quasi:
         table = _sums_of_squares(model, falls, dfs, labels, kind, test)
     elif kind > 1:
         table = likelihood_ratios(falls / model.dispersion, dfs, labels)

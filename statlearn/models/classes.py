@@ -122,7 +122,8 @@ class ClassFit(Fit):
             "bic": self.bic(),
             "deviance": self.deviance(),
         }
-        return pd.DataFrame([measures | {"nobs": self._model.total_weight}])
+        # broom counts polr's cases, but multinom's rows.
+        return pd.DataFrame([measures | {"nobs": self._model.total_weight if self._model.is_ordinal else self.nobs()}])
 
     def anova(self, type: Any = 2) -> TableResult:
         """Likelihood ratio tests of the terms, of type 1, 2 or 3 as for lm."""
