@@ -280,3 +280,95 @@ def test_exponentials_that_are_no_ratios_get_a_warning(mixed):
 def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(fit):
     assert r.coef(r.summary(fit)).equals(fit.summary().coefficients)
     assert r.Anova(fit).table.equals(fit.anova(type=2).table)
+
+
+@pytest.fixture
+def schools():
+    """Region n has two schools and region s has three. A school's mean score is its number."""
+    school = np.repeat([1, 3, 4, 6, 11], [2, 6, 2, 4, 2])
+    return pd.DataFrame(
+        {
+            "region": np.where(school < 4, "n", "s"),
+            "school": [f"s{number:02}" for number in school],
+            "rank": pd.Series(school).map({1: "i", 3: "ii", 4: "i", 6: "ii", 11: "iii"}),
+            "sex": ["f", "m"] * 8,
+            "y": school + np.tile([1, -1, -1, 1], 4),
+        }
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*([Aa]liased|Not estimable)")
+@pytest.mark.parametrize(("right", "inner"), [("region + school", "school"), ("region/rank", "rank")])
+def test_a_nested_factor_is_averaged_within_its_parent(schools, right, inner):
+    fit = sl.lm(f"y ~ {right}", schools)
+    assert list(fit.emmeans("region").table["emmean"]) == pytest.approx([2, 7])
+    assert fit.emmeans().table["emmean"][0] == pytest.approx(4.5)
+    means = fit.emmeans(inner)
+    assert list(means.table["region"]) == list("nnsss") and f"{inner} in region" in repr(means)
+    assert list(fit.emmeans(inner, "region").pairs(level=0.9).table["estimate"]) == pytest.approx([-2, -2, -7, -5])
+    assert np.isnan(fit.emmeans("region", nesting=None).table["emmean"][0])
+    last = fit.emmeans("region", at={inner: schools[inner].iloc[-1]}).table
+    assert list(last["emmean"]) == pytest.approx([np.nan, 11], nan_ok=True) and np.isnan(last["SE"][0])
+
+
+def test_factors_that_only_share_a_call_are_crossed(schools):
+    assert len(sl.lm("y ~ sex + I(region == 'n' & sex == 'f')", schools).emmeans("region").table) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*([Aa]liased|Not estimable)")
+def test_pairs_are_adjusted_only_for_the_means_that_exist(schools):
+    pairs = sl.lm("y ~ region * rank", schools).emmeans("rank", "region")
+    assert pairs.pairs(level=0.9).table.iloc[0].equals(pairs.pairs("none", level=0.9).table.iloc[0])
+
+
+@pytest.mark.parametrize("made", ["factor(z > 4)", "factor(round(z / 4))", "cut(z, 3)"])
+def test_a_number_made_a_factor_is_averaged_over_the_same_values_in_every_group(mixed, made):
+    fit = sl.lm(f"y ~ g + {made} + I(x > 0)", mixed)
+    expected = fit.predict({"g": "a", "z": mixed.z.unique(), "x": mixed.x.mean()}).mean()
+    assert fit.emmeans("g").table["emmean"][0] == pytest.approx(expected)
+
+
+def test_means_beyond_the_training_range_say_so_unless_it_is_an_offset(mixed):
+    fit = sl.glm("visits ~ g + z + offset(log(w))", mixed, "poisson")
+    with pytest.warns(UserWarning, match="z = 99 is outside the training range"):
+        assert "extrapolated" in repr(fit.emmeans("g", at={"z": [mixed.z.max(), 99]}).pairs())
+    assert "extrapolated" not in repr(fit.emmeans("g", at={"z": mixed.z.max(), "w": 1000}))
+
+
+def test_type_two_f_tests_of_counts_estimate_the_dispersion(mixed):
+    plain, quasi = (sl.glm("visits ~ x + g", mixed, family) for family in ("poisson", "quasipoisson"))
+    pd.testing.assert_frame_equal(plain.anova(2, test="F").table, quasi.anova(2, test="F").table)
+
+
+@pytest.mark.parametrize(
+    ("fitter", "options", "rest"), [(sl.polr, {"method": "probit"}, "x + offset(w / 9)"), (sl.multinom, {}, "0 + x")]
+)
+def test_a_term_of_a_class_model_is_tested_against_the_same_model_without_it(mixed, fitter, options, rest):
+    full, less = (fitter(f"cut(y, 3) ~ {rest}{more}", mixed, **options) for more in (" + z", ""))
+    assert full.anova().table.loc["z", "LR Chisq"] == pytest.approx(less.deviance() - full.deviance())
+
+
+def test_polr_predicts_with_its_offset_and_multinom_always_gives_tables(mixed):
+    fit = sl.polr("cut(y, 3) ~ x + offset(z / 9)", mixed)
+    low = stats.logistic.cdf(fit.zeta.iloc[0] - fit.coef()["x"] * mixed.x - mixed.z / 9)
+    np.testing.assert_allclose(fit.predict(mixed, type="probs").iloc[:, 0], low)
+    two = sl.multinom("cut(y, 2) ~ x", mixed, weights="w")
+    assert two.coef().shape == (1, 2) and two.fitted().shape == (len(mixed), 2)
+    assert two.glance()["nobs"][0] == len(mixed)
+
+
+def test_a_link_is_undone_but_not_a_transform_beneath_it(mixed):
+    fit = sl.glm("sqrt(z) ~ g", mixed, "gaussian", "log")
+    means = fit.emmeans("g", type="response")
+    assert list(means.table["response"]) == pytest.approx(list(np.sqrt(mixed.z).groupby(mixed.g).mean()))
+    assert "sqrt(z)" in repr(means)
+
+
+def test_an_excluded_row_has_no_influence_measures(mixed):
+    fit = sl.lm("y ~ x", mixed.assign(x=mixed.x.shift()), na_action="exclude")
+    assert np.isnan(fit.hatvalues().iloc[0]) and fit.dfbetas().iloc[0].isna().all()
+
+
+def test_single_term_deletions_of_a_negative_binomial_count_theta():
+    fit = sl.glm_nb("round(mpg^2 / 20) ~ weight", sl.dataset("auto").assign(mpg=lambda cars: cars.mpg + cars.year % 9))
+    assert fit.drop1().table["AIC"].iloc[0] == pytest.approx(fit.aic())

@@ -259,7 +259,7 @@ def inference_checks(family):
         (f"{full} && {terms} > 1 && {intercept}", "bare(car::vif(fit))", "fit.vif()"),
         (
             f"is.null(weights(fit)) && is.null(fit$offset) && {full} && {spare} && {terms} && {intercept}",
-            "bare(with(lmtest::dwtest(fit), c(statistic, 1 + p.value, lmtest::bptest(fit)$p.value)))",
+            "bare(with(lmtest::dwtest(fit, iterations = 200), c(statistic, 1 + p.value, lmtest::bptest(fit)$p.value)))",
             "[fit.dwtest().statistic, 1 + fit.dwtest().p_value, fit.bptest().p_value]",
         ),
         (
@@ -268,7 +268,7 @@ def inference_checks(family):
                 "labels(terms(fit))))"
             ),
             f"bare(summary(emmeans(fit, {factors}[1], nesting = NULL))[2:3])",
-            f"fit.emmeans({factor}).table.iloc[:, 1:3]",
+            f"fit.emmeans({factor}, nesting=None).table.iloc[:, 1:3]",
         ),
     ]
     return [[f"if ({condition}) {r}", py] for condition, r, py in checks]
