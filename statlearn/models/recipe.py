@@ -16,7 +16,8 @@ from statlearn.errors import DataError
 from statlearn.formula.frame import Frame
 from statlearn.formula.request import Request
 from statlearn.formula.scope import caller_variables
-from statlearn.formula.table import Table, as_table
+from statlearn.formula.table import Table
+from statlearn.partitioned.frame import table_for
 
 
 @cache
@@ -69,7 +70,7 @@ class Recipe:
 
     def moved_to(self, data: Any) -> Table:
         """Other data, with the constants and functions that this fit captured."""
-        table = as_table(data)
+        table = table_for(data)
         table.captured, table.functions, table.name = (
             dict(self.table.captured),
             dict(self.table.functions),

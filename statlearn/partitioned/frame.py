@@ -30,7 +30,7 @@ from statlearn.formula.parser import parse_expression
 from statlearn.formula.request import ARGUMENT_COLUMNS, Request, bind
 from statlearn.formula.scope import capture
 from statlearn.formula.syntax import Name, Node, deparse, names_in
-from statlearn.formula.table import Table, is_partitioned
+from statlearn.formula.table import Table, as_table, is_partitioned
 from statlearn.formula.terms import Terms, expand
 from statlearn.formula.values import Logical, missing
 from statlearn.partitioned.columns import as_in_whole, check_declared, check_not_shifted, survey_columns
@@ -145,6 +145,11 @@ def schema_of(data: Any) -> Table:
     if getattr(data, "ndim", 0) != 2:
         raise TypeError(f"The data must be a Dask DataFrame with named columns, not a {type(data).__name__}.")
     return Table(make_meta(data))
+
+
+def table_for(data: Any) -> Table:
+    """The data as a table or, for a Dask DataFrame, a table that stands for it."""
+    return replace(schema_of(data), partitioned=Unheld(data=data)) if is_partitioned(data) else as_table(data)
 
 
 def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contrasts: Any) -> Request:

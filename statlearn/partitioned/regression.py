@@ -17,7 +17,7 @@ from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
 from statlearn.partitioned.response import observe
 from statlearn.partitioned.statistics import Moments, quantiles
-from statlearn.solvers.compensated import residuals_and_score
+from statlearn.solvers.compensated import joined, residuals_and_score
 from statlearn.solvers.glm import refit
 from statlearn.solvers.least_squares import _MOST_REFINEMENTS, _PRECISE_CELLS, _PRECISE_COLUMNS, _PRECISE_INFLATION
 from statlearn.solvers.newton import Problem, Solution
@@ -100,16 +100,17 @@ def _refined(problem: Problem, solution: Solution) -> Solution:
         return solution
 
     def score_and_rss(beta: Vector, part: Problem) -> Vector:
-        y, sums = part.y if part.offset is None else part.y - part.offset, np.zeros(len(beta) + 1)
+        y, sums = part.y if part.offset is None else part.y - part.offset, np.zeros((2, len(beta) + 1))
         for rows in part.design.dense_spans():
             weights = None if part.weights is None else part.weights[rows]
             residuals, score = residuals_and_score(part.design.dense(rows), beta, y[rows], weights)
-            sums += np.append(score, residuals @ (residuals if weights is None else weights * residuals))
+            rss = residuals @ (residuals if weights is None else weights * residuals)
+            sums = joined(sums, np.column_stack([score, [rss, 0]]))
         return sums
 
     previous = np.inf
     for _ in range(_MOST_REFINEMENTS):
-        sums = problem.pooled(partial(score_and_rss, solution.beta))
+        sums = problem.pooled(partial(score_and_rss, solution.beta), joined)[0]
         effects = triangle.effects(sums[:-1] - triangle.centre * sums[0])
         solution = replace(solution, beta=solution.beta + triangle.root @ effects, deviance=float(sums[-1]))
         if (gain := float(effects @ effects)) <= 1e-22 * solution.deviance or gain > previous / 100:

@@ -30,12 +30,20 @@ def _sums(terms: Matrix, errors: Matrix) -> tuple[Vector, Vector]:
     return total, (leading - (total - absorbed)) + (rest - absorbed)
 
 
-def residuals_and_score(matrix: Matrix, beta: Vector, y: Vector, weights: Vector | None) -> tuple[Vector, Vector]:
-    """r = y - X beta and X'Wr, each right to the last digit even where its terms nearly cancel."""
+def residuals_and_score(matrix: Matrix, beta: Vector, y: Vector, weights: Vector | None) -> tuple[Vector, Matrix]:
+    """r = y - X beta and X'Wr, each right to the last digit even where its terms nearly cancel.
+
+    The score comes as a leading part and a remainder, for `joined` to add to other rows' without loss.
+    """
     residuals, rest = _sums(*_products(np.column_stack([matrix, y]), np.append(-beta, 1)))
     weighted = residuals
     if weights is not None:
         weighted, lost = _products(residuals, weights)
         rest = rest * weights + lost
     terms, errors = _products(matrix.T, weighted)
-    return residuals, _sums(terms, errors + matrix.T * rest)[0]
+    return residuals, np.array(_sums(terms, errors + matrix.T * rest))
+
+
+def joined(first: Matrix, second: Matrix) -> Matrix:
+    terms = np.vstack([first, second]).T
+    return np.array(_sums(terms, np.zeros_like(terms)))

@@ -1,12 +1,13 @@
 """Weighted least squares, refined on the residuals."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from statlearn.arrays import Vector
 from statlearn.design import Design, Working
-from statlearn.solvers.compensated import residuals_and_score
+from statlearn.solvers.compensated import joined, residuals_and_score
 from statlearn.solvers.triangle import Triangle, factorise
 from statlearn.threads import serial_blas, thread_map
 
@@ -59,7 +60,7 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
 
     def measure() -> tuple[Vector, float]:
         if is_precise:
-            score = np.sum(thread_map(precise_score, design.dense_spans()), axis=0)
+            score = reduce(joined, thread_map(precise_score, design.dense_spans()))[0]
             return score - triangle.centre * score[0], float(weigh(slice(None), residuals) @ residuals)
         sums = design.scan(beta, respond, gram=False)
         return sums.score, float(sums.total)
