@@ -290,7 +290,7 @@ class Evaluator:
                 part = run(
                     [take(value, half) if varies else value for value, varies in zip(values, by_row, strict=True)]
                 )
-                self.memory.states[key] = length(result) == len(self.table) and _same(take(result, half), part)
+                self.memory.states[key] = length(result) == len(self.table) and same_value(take(result, half), part)
         elif not self.memory.states[key]:
             raise TermError(
                 f"{key} gives a row a value that depends on the other rows, so it cannot be applied to new data. "
@@ -312,7 +312,7 @@ def _for_python(value: Any) -> Any:
     return int(array) if array.dtype != bool and float(array).is_integer() else array.item()
 
 
-def _same(first: Any, second: Any) -> bool:
+def same_value(first: Any, second: Any) -> bool:
     if isinstance(first, Factor) and isinstance(second, Factor):
         return first.labels() == second.labels()
     alike = second is not None and raw(first).shape == raw(second).shape

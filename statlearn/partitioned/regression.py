@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Vector
+from statlearn.arrays import Matrix, Vector
 from statlearn.families import Family
 from statlearn.formula.frame import Frame
 from statlearn.formula.response import Outcome
@@ -17,9 +17,9 @@ from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
 from statlearn.partitioned.response import observe
 from statlearn.partitioned.statistics import Moments, quantiles
-from statlearn.solvers.compensated import joined, residuals_and_score
+from statlearn.solvers.compensated import joined
 from statlearn.solvers.glm import refit
-from statlearn.solvers.least_squares import _MOST_REFINEMENTS, _PRECISE_CELLS, _PRECISE_COLUMNS, _PRECISE_INFLATION
+from statlearn.solvers.least_squares import needs_precision, precise_measure, precise_sums, refined
 from statlearn.solvers.newton import Problem, Solution
 from statlearn.storage.estimates import remembering
 
@@ -92,31 +92,18 @@ def _row_sums(model: PartitionedRegression, nobs: int, total_weight: float) -> d
 
 def _refined(problem: Problem, solution: Solution) -> Solution:
     """Least squares with the extra precision that it would get in memory."""
-    design, triangle = problem.design, solution.triangle
-    is_small = design.n * design.p <= _PRECISE_CELLS
-    if not triangle.rank or not (
-        is_small or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
-    ):
+    triangle = solution.triangle
+    if not needs_precision(problem.design, triangle):
         return solution
 
-    def score_and_rss(beta: Vector, part: Problem) -> Vector:
-        y, sums = part.y if part.offset is None else part.y - part.offset, np.zeros((2, len(beta) + 1))
-        for rows in part.design.dense_spans():
-            weights = None if part.weights is None else part.weights[rows]
-            residuals, score = residuals_and_score(part.design.dense(rows), beta, y[rows], weights)
-            rss = residuals @ (residuals if weights is None else weights * residuals)
-            sums = joined(sums, np.column_stack([score, [rss, 0]]))
-        return sums
+    def sums(beta: Vector, part: Problem) -> Matrix:
+        y = part.y if part.offset is None else part.y - part.offset
+        return precise_sums(part.design, beta, y, part.weights, np.empty(len(y)))
 
-    previous = np.inf
-    for _ in range(_MOST_REFINEMENTS):
-        sums = problem.pooled(partial(score_and_rss, solution.beta), joined)[0]
-        effects = triangle.effects(sums[:-1] - triangle.centre * sums[0])
-        solution = replace(solution, beta=solution.beta + triangle.root @ effects, deviance=float(sums[-1]))
-        if (gain := float(effects @ effects)) <= 1e-22 * solution.deviance or gain > previous / 100:
-            break
-        previous = gain
-    return solution
+    beta, rss = refined(
+        triangle, solution.beta, lambda beta: precise_measure(triangle, problem.pooled(partial(sums, beta), joined))
+    )
+    return replace(solution, beta=beta, deviance=rss)
 
 
 def fit_partitions(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn.errors import DataError, TermError, count, listing
-from statlearn.formula.evaluate import Evaluator, Memory, _same
+from statlearn.formula.evaluate import Evaluator, Memory, same_value
 from statlearn.formula.functions import find_function
 from statlearn.formula.syntax import Call, Chain, Node, children, deparse
 from statlearn.formula.table import Table
@@ -77,13 +77,13 @@ def check_own_function(call: Call, tables: Partitions, memory: Memory) -> None:
 
     def within(table: Table) -> _Probe:
         whole, half = evaluated(table.frame), slice(len(table) // 2, None)
-        require(_same(take(whole.value, half), evaluated(table.frame.iloc[half]).value))
+        require(same_value(take(whole.value, half), evaluated(table.frame.iloc[half]).value))
         return whole.thinned()
 
     def across(first: _Probe, second: _Probe) -> _Probe:
         both, size = evaluated(pd.concat([first.rows, second.rows])), len(first.rows)
         for probe, rows in ((first, slice(size)), (second, slice(size, None))):
-            require(_same(probe.value, take(both.value, rows)))
+            require(same_value(probe.value, take(both.value, rows)))
         one, other = first.value, second.value
         if isinstance(one, Factor) and isinstance(other, Factor) and not one.text and one.levels != other.levels:
             raise TermError(

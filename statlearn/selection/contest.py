@@ -175,7 +175,7 @@ class Contest:
         scored = tested & ~absent[~out].any(axis=0)
         if not scored.any():
             raise DataError(
-                f"No held-out row could be scored. {' '.join(troubles.failures()) or _UNSEEN.capitalize() + '.'}"
+                f"No held-out row could be scored. {' '.join(troubles.failures()) or UNSEEN.capitalize() + '.'}"
             )
         scores, losses = score_rows(self.loss, plan, truth.y, predicted, truth.weights, scored)
         notes = troubles.failures()
@@ -186,7 +186,7 @@ class Contest:
             )
         if (lost := np.flatnonzero((tested & ~scored).any(axis=0))).size:
             everyone = ", and left out for every candidate" * (len(predicted) > 1)
-            why = "." if troubles.errors else f": {_UNSEEN}."
+            why = "." if troubles.errors else f": {UNSEEN}."
             notes.append(
                 f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{everyone} "
                 f"({listing(self.index[rows[lost]], 5, quote=False)}){why}"
@@ -194,7 +194,7 @@ class Contest:
         return Round(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *troubles.remarks()])
 
 
-_UNSEEN = "each has a level or value that the other folds lack"
+UNSEEN = "each has a level or value that the other folds lack"
 
 
 class Troubles:

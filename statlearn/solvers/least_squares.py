@@ -1,11 +1,12 @@
 """Weighted least squares, refined on the residuals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
-from statlearn.arrays import Vector
+from statlearn.arrays import Matrix, Vector
 from statlearn.design import Design, Working
 from statlearn.solvers.compensated import joined, residuals_and_score
 from statlearn.solvers.triangle import Triangle, factorise
@@ -48,30 +49,52 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
         weighted = weigh(rows, residuals[rows])
         return Working(None, weighted, weighted @ residuals[rows])
 
-    def precise_score(rows: slice) -> Vector:
-        own = None if weights is None else weights[rows]
-        residuals[rows], score = residuals_and_score(design.dense(rows), beta, y[rows], own)
-        return score
+    is_precise = needs_precision(design, triangle)
 
-    is_precise = design.p > 0 and (
-        design.n * design.p <= _PRECISE_CELLS
-        or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
-    )
-
-    def measure() -> tuple[Vector, float]:
+    def measure(beta: Vector) -> tuple[Vector, float]:
         if is_precise:
-            score = reduce(joined, thread_map(precise_score, design.dense_spans()))[0]
-            return score - triangle.centre * score[0], float(weigh(slice(None), residuals) @ residuals)
+            return precise_measure(triangle, precise_sums(design, beta, y, weights, residuals))
         sums = design.scan(beta, respond, gram=False)
         return sums.score, float(sums.total)
 
+    beta, rss = refined(triangle, beta, measure)
+    return LeastSquares(beta, triangle, residuals, rss)
+
+
+def refined(
+    triangle: Triangle, beta: Vector, measure: Callable[[Vector], tuple[Vector, float]]
+) -> tuple[Vector, float]:
+    """Better coefficients and their residual sum of squares. `measure` gives the centred score and that sum."""
     previous = np.inf
     for _ in range(_MOST_REFINEMENTS):
-        score, rss = measure()
+        score, rss = measure(beta)
         effects = triangle.effects(score)
-        beta += triangle.root @ effects
+        beta = beta + triangle.root @ effects
         gain = float(effects @ effects)
         if gain <= 1e-22 * rss or gain > previous / 100:  # the residuals no longer move, or only by rounding
             break
         previous = gain
-    return LeastSquares(beta, triangle, residuals, rss)
+    return beta, rss
+
+
+def needs_precision(design: Design, triangle: Triangle) -> bool:
+    return triangle.rank > 0 and (
+        design.n * design.p <= _PRECISE_CELLS
+        or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
+    )
+
+
+def precise_sums(design: Design, beta: Vector, y: Vector, weights: Vector | None, residuals: Vector) -> Matrix:
+    """The score and then the residual sum of squares, in the two parts that `joined` adds. It fills `residuals`."""
+
+    def block(rows: slice) -> Matrix:
+        own = None if weights is None else weights[rows]
+        residuals[rows], score = residuals_and_score(design.dense(rows), beta, y[rows], own)
+        rss = residuals[rows] @ (residuals[rows] if own is None else own * residuals[rows])
+        return np.hstack([score, [[rss], [0]]])
+
+    return reduce(joined, thread_map(block, design.dense_spans()))
+
+
+def precise_measure(triangle: Triangle, sums: Matrix) -> tuple[Vector, float]:
+    return sums[0, :-1] - triangle.centre * sums[0, 0], float(sums[0, -1])

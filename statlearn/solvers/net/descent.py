@@ -16,7 +16,7 @@ from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.compiled import inner_kernel, kernel
 
 _MOST_PASSES = 10_000
-_SPACE = 8  # vectors to work in
+_SPACE = 8
 
 
 class Quadratic(NamedTuple):
@@ -127,7 +127,8 @@ class Face(NamedTuple):
     members: Index  # the groups in it, each of one coefficient
     is_member: Mask
     counts: Index  # its size, and the conjugate-gradient steps that its age has cost
-    space: Matrix
+    space: Matrix  # vectors to work in
+    moved: Matrix  # as many states
 
 
 @inner_kernel
@@ -140,7 +141,7 @@ def _is_free(penalty: Penalty, beta: Vector, g: int) -> bool:
 @inner_kernel
 def _remove(face: Face, place: int, solved: Vector) -> None:
     """Move a member to just past the factor's end. Givens rotations mend the triangle, and a forward solve with it."""
-    upper, members, is_member, counts, _ = face
+    upper, members, is_member, counts = face[:4]
     size, leaver = counts[0], members[place]
     for i in range(size):
         row = upper[i, max(place, i - 1) : size]
@@ -160,16 +161,19 @@ def _remove(face: Face, place: int, solved: Vector) -> None:
 
 
 @inner_kernel
-def _extend(face: Face, count: int) -> None:
-    """Take in the `count` members past the factor's end, whose columns of the Hessian are in `space`."""
-    upper, members, is_member, counts, columns = face
+def _extend(q: Quadratic, penalty: Penalty, face: Face, count: int) -> None:
+    """Take in the `count` members past the factor's end, from what moving each would do to the state."""
+    upper, members, is_member, counts, columns, moved = face
     size = counts[0]
+    for i in range(size + count):
+        for new in range(max(i - size, 0), count):
+            columns[new, i] = _slope(q, moved[new], penalty.starts[members[i]])
     _forward(upper, size, columns, count)
     for new in range(count):
         column, place = columns[new], size + new
         for i in range(size, place):
             column[i] = (column[i] - _dot(column, columns[i - size], i)) / upper[i, i]
-        diagonal = column[place]
+        diagonal = column[place] + penalty.ridge[members[place]] * penalty.strength
         pivot = diagonal - _dot(column, column, place)
         # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is zero.
         # A negative one that rounding cannot explain comes of the factor's age.
@@ -184,11 +188,9 @@ def _extend(face: Face, count: int) -> None:
 
 
 @inner_kernel
-def _update_face(
-    q: Quadratic, scratch: Matrix, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face
-) -> bool:
+def _update_face(q: Quadratic, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face) -> bool:
     """Make the factor hold the free coefficients. False if they are too many for it."""
-    _, members, is_member, counts, space = face
+    _, members, is_member, counts, space, moved = face
     free = waiting = 0
     for g in groups:
         free += _is_free(penalty, beta, g)
@@ -203,19 +205,15 @@ def _update_face(
             _remove(face, place, space[0])
     for g in groups:
         if not is_member[g] and _is_free(penalty, beta, g):
-            place, column = counts[0] + waiting, space[waiting]
-            members[place] = g
-            _clear(scratch)
-            _move(q, scratch, penalty.starts[g], -1.0)
-            for i in range(place + 1):
-                column[i] = _slope(q, scratch, penalty.starts[members[i]])
-            column[place] += penalty.ridge[g] * penalty.strength
-            waiting += column[place] > 0
+            members[counts[0] + waiting], j, own = g, penalty.starts[g], moved[waiting]
+            _clear(own)
+            _move(q, own, j, -1.0)
+            waiting += _slope(q, own, j) + penalty.ridge[g] * penalty.strength > 0
             if waiting == _SPACE:
-                _extend(face, waiting)
+                _extend(q, penalty, face, waiting)
                 waiting = 0
     if waiting:
-        _extend(face, waiting)
+        _extend(q, penalty, face, waiting)
     return True
 
 
@@ -231,7 +229,7 @@ def _propose(face: Face, starts: Index, beta: Vector) -> None:
 
     A coefficient that meets a wall stops there and leaves the factor. That takes no product with the Hessian.
     """
-    upper, members, _, counts, space = face
+    upper, members, _, counts, space, _ = face
     solved, newton, proposal, floor, ceiling = space[0], space[1], space[2], space[3], space[4]
     for i in range(counts[0]):
         proposal[members[i]] = 0.0
@@ -258,9 +256,12 @@ def _propose(face: Face, starts: Index, beta: Vector) -> None:
 @inner_kernel
 def _settle_face(
     q: Quadratic, state: Matrix, scratch: Matrix, beta: Vector, penalty: Penalty, face: Face, tol: float
-) -> float:
-    """Preconditioned conjugate gradients on the free coefficients, each between walls: its limits, and zero."""
-    upper, members, _, counts, space = face
+) -> tuple[bool, float]:
+    """Preconditioned conjugate gradients on the free coefficients, each between walls: its limits, and zero.
+
+    Returns whether the factor's members now meet their optimality conditions, and the gain.
+    """
+    upper, members, _, counts, space, _ = face
     solved, proposal, floor, ceiling = space[0], space[2], space[3], space[4]
     residual, direction, bent = space[5], space[6], space[7]
     starts, gain, last = penalty.starts, 0.0, 0.0
@@ -276,7 +277,7 @@ def _settle_face(
         _forward(upper, size, space, 1)
         product = _dot(solved, solved, size)
         if not product > tol:
-            break
+            return product <= tol, gain
         counts[1] += last > 0
         _propose(face, starts, beta)
         some_left, movers = counts[0] < size, members[:size]
@@ -304,7 +305,7 @@ def _settle_face(
             for i in range(state.shape[1]):
                 state[c, i] += step * scratch[c, i]
         gain, last = gain + step * (2 * descent - step * curvature), product if step == best and not some_left else 0.0
-    return gain
+    return False, gain
 
 
 @inner_kernel
@@ -367,6 +368,7 @@ def _minimise(
     beta: Vector,
     penalty: Penalty,
     groups: Index,
+    unsettled: Index,
     working: Mask,
     face: Face,
     curvatures: Vector,
@@ -375,9 +377,14 @@ def _minimise(
 ) -> tuple[bool, float]:
     gain = 0.0
     for _ in range(_MOST_PASSES):
-        if _update_face(q, scratch, beta, penalty, groups, working, face):
-            gain += _settle_face(q, state, scratch, beta, penalty, face, tol)
-        worst, swept = _sweep(q, state, scratch, beta, penalty, groups, curvatures, slopes, tol)
+        settled, size = False, 0
+        if _update_face(q, beta, penalty, groups, working, face):
+            settled, fall = _settle_face(q, state, scratch, beta, penalty, face, tol)
+            gain += fall
+        for g in groups:
+            unsettled[size] = g
+            size += not (settled and face.is_member[g])
+        worst, swept = _sweep(q, state, scratch, beta, penalty, unsettled[:size], curvatures, slopes, tol)
         gain += swept
         if not worst > tol:
             return worst <= tol, gain
@@ -411,21 +418,22 @@ def descend(
     Returns, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
     penalty's rise.
     """
-    results, scratch, space = np.empty((3, len(fits))), np.empty(state.shape[1:]), np.empty((_SPACE, beta.shape[1]))
-    listed, slopes = np.empty(working.shape[1] + 1, np.int64), np.empty(beta.shape[1] - working.shape[1] + 1)
+    results, space = np.empty((3, len(fits))), np.empty((_SPACE, beta.shape[1]))
+    moved = np.empty((_SPACE, state.shape[1], state.shape[2]))
+    listed, slopes = np.empty((2, working.shape[1] + 1), np.int64), np.empty(beta.shape[1] - working.shape[1] + 1)
     for place in range(len(fits)):
         k, size = fits[place], 0
         for g in range(working.shape[1]):
-            listed[size] = g
+            listed[0, size] = g
             size += working[k, g]
-        q, groups = Quadratic(vectors[min(k, len(vectors) - 1)], weights[k], shares[k]), listed[:size]
+        q, groups = Quadratic(vectors[min(k, len(vectors) - 1)], weights[k], shares[k]), listed[0, :size]
         penalty = Penalty(starts, lasso[k], ridge[k], lower, upper, strengths[k])
         face, before = (
-            Face(factors[k], members[k], is_member[k], counts[k], space),
+            Face(factors[k], members[k], is_member[k], counts[k], space, moved),
             _penalty_value(penalty, beta[k], groups),
         )
         met, gain = _minimise(
-            q, state[k], scratch, beta[k], penalty, groups, working[k], face, curvatures[k], slopes, tol[k]
+            q, state[k], moved[0], beta[k], penalty, groups, listed[1], working[k], face, curvatures[k], slopes, tol[k]
         )
         results[0, place], results[1, place], results[2, place] = (
             met,

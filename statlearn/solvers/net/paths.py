@@ -1,5 +1,6 @@
 """The way into the elastic-net solver: it picks the surface that suits the data's shape."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
 _FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows than from the cells' own
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
+_WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +88,31 @@ def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     return _fit_paths(problem, settings, fits)
 
 
+def _teams(costs: Vector, count: int) -> list[slice]:
+    """Up to `count` runs of about equal cost.
+
+    >>> _teams(np.array([3.0, 1, 1, 1]), 2)
+    [slice(0, 1, None), slice(1, 4, None)]
+    """
+    middles = (np.cumsum(costs) - costs / 2) / costs.sum()
+    edges = np.unique(np.searchsorted(middles, np.linspace(0, 1, count + 1), "right")).tolist()
+    return list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+
 @np.errstate(over="ignore", under="ignore", invalid="ignore")
 def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     design, sizes, cells = problem.design, fits.sizes(), fits.uses.shape[1]
     start = first_intercepts(problem, fits.uses @ cell_totals(problem, fits.cells, cells))
     y = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset
+    costs = np.where(sizes == design.n, _WHOLE_COST, 1.0)
 
     def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> list[Path]:
         def run(team: slice) -> list[Path]:
             return Walk(problem, settings, surface(team), sizes[team], start[team]).paths()
 
         with serial_blas() as threads:
-            team_size = 1 if singly else -(-len(sizes) // (threads if work > _WORK_FOR_A_THREAD else 1))
-            return [path for paths in thread_map(run, spans(len(sizes), team_size)) for path in paths]
+            teams = spans(len(sizes), 1) if singly else _teams(costs, threads if work > _WORK_FOR_A_THREAD else 1)
+            return [path for paths in thread_map(run, teams) for path in paths]
 
     if not uses_gram(problem):
         weights = fits.weights(problem.weights)
