@@ -35,7 +35,7 @@ def optimality_gap(fit, family, alpha, place):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("alpha", [1, 0.3, 0])
-@pytest.mark.parametrize("shape", [(2500, 10), (60, 250), (80, 60)], ids=str)
+@pytest.mark.parametrize("shape", [(15_000, 6), (2500, 10), (60, 250), (80, 60)], ids=str)
 def test_every_lambda_meets_the_optimality_conditions_by_default(family, alpha, shape):
     fit = sl.glmnet(f"{FAMILIES[family]} ~ .", simulated(*shape), family, alpha=alpha)
     assert max(optimality_gap(fit, family, alpha, place) for place in range(0, len(fit.lambda_), 7)) < 2e-5

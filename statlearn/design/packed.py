@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statlearn.arrays import Matrix, Vector
-from statlearn.design.parts import Coded, Numeric, Term, width
+from statlearn.design.parts import Coded, Numeric, Term, numeric_parts, width
 from statlearn.threads import spans, thread_map
 
 _BLOCK_CELLS = 400_000
@@ -55,10 +55,6 @@ class Sums:
         """With the sums of other rows of the same columns."""
         gram = self.gram + other.gram_about(self.centre) if self.gram.shape[0] == len(self.centre) else self.gram
         return Sums(gram, self.score + other.score_about(self.centre), self.total + other.total, self.centre)
-
-
-def _numeric_parts(term: Term) -> list[Numeric]:
-    return [part for part in term if isinstance(part, Numeric)]
 
 
 def _write(parts: Sequence[Numeric], rows: slice, out: Matrix, centre: Vector) -> None:
@@ -106,10 +102,10 @@ class Packed:
         factored = [term for term, flag in zip(terms, has_factor, strict=True) if flag]
 
         # A block holds the numeric terms' columns, then the numeric columns that multiply indicators.
-        self.fills: list[tuple[list[Numeric], slice]] = []
+        self.fills: list[tuple[Sequence[Numeric], slice]] = []
         self.height = 0
         for term in numeric:
-            self._reserve(_numeric_parts(term))
+            self._reserve(numeric_parts(term))
         self.dense = self.size = self.height
         self.cells = np.zeros((len(factored), n), np.int32)
         slots = [slot for number, term in enumerate(factored) for slot in self._add_indicators(number, term)]
@@ -124,7 +120,7 @@ class Packed:
             self.table = table[:, order] if mix is None else table[:, order] @ mix
         self.block_rows = min(max(_BLOCK_CELLS // max(self.height, 1), 512), _BLOCK_ROWS)
 
-    def _reserve(self, parts: list[Numeric]) -> range:
+    def _reserve(self, parts: Sequence[Numeric]) -> range:
         place = slice(self.height, self.height + width(tuple(parts)))
         self.fills.append((parts, place))
         self.height = place.stop
@@ -140,7 +136,7 @@ class Packed:
                 starts = [start + stride * j for j in range(part.width) for start in starts]
             stride *= _extent(part)
         self.size += stride
-        carried = self._reserve(parts) if (parts := _numeric_parts(term)) else [-1]
+        carried = self._reserve(parts) if (parts := numeric_parts(term)) else [-1]
         return [(number, start, row) for start, row in zip(starts, carried, strict=True)]
 
     @cached_property

@@ -107,6 +107,10 @@ def width(term: Term) -> int:
     return math.prod(part.width for part in term)
 
 
+def numeric_parts(term: Term) -> tuple[Numeric, ...]:
+    return tuple(part for part in term if isinstance(part, Numeric))
+
+
 def is_plain(term: Term) -> bool:
     """Whether the term's columns exist already."""
     return not term or (len(term) == 1 and isinstance(term[0], Numeric))

@@ -8,6 +8,7 @@ import numpy as np
 
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.design.moments import cell_moments
+from statlearn.design.parts import numeric_parts, width
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
 from statlearn.solvers.net.screening import CentredColumns
@@ -19,6 +20,7 @@ MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
 _FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows than from the cells' own
+_MANY_RESIDUALS = 15_000
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 _WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
 
@@ -48,7 +50,10 @@ def uses_gram(problem: NetProblem) -> bool:
         return True
     if problem.family == "gaussian":
         return coefficients <= min(1.5 * n, MOST_GRAM_COLUMNS)
-    return coefficients <= min(n / 4, MOST_GRAM_COLUMNS) and n * coefficients > 20_000
+    # Shared passes pay once the residuals outgrow the cache, or sooner where factor codes make a pass cheap.
+    entries = sum(width(numeric_parts(term)) for term in problem.design.terms)
+    is_tall = problem.y.size >= _MANY_RESIDUALS or (problem.design.p > 4 * entries and n * coefficients > 200_000)
+    return coefficients <= min(n / 4, MOST_GRAM_COLUMNS) and is_tall
 
 
 def fits_at_once(problem: NetProblem) -> int:
