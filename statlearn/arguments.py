@@ -1,8 +1,50 @@
 """Checks on plain arguments, so that an error names the user's own and not some library's."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+
+from statlearn.errors import suggestion
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# What R's packages and scikit-learn call these arguments.
+_ALSO_CALLED = {
+    "folds": ("nfolds", "nfold", "foldid", "K", "k", "v", "cv", "n_splits"),
+    "loss": ("type_measure", "cost", "metric", "scoring"),
+    "replicates": ("R", "B", "times", "n_resamples"),
+    "seed": ("random_state",),
+    "weights": ("sample_weight",),
+    "newdata": ("newx", "new_data", "data", "X"),
+    "se_fit": ("se",),
+    "s": ("lambda_",),
+    "ntree": ("n_estimators", "num_trees"),
+    "hidden": ("size", "hidden_layer_sizes"),
+    "centers": ("k", "n_clusters"),
+    "max_depth": ("maxdepth",),
+    "alpha": ("l1_ratio",),
+    "cost": ("C",),
+}
+
+
+def names_checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Answer an unknown keyword with the name that was probably meant."""
+    known = [name for name in signature(function).parameters if name != "self"]
+
+    @wraps(function)
+    def checked(*given: Arguments.args, **named: Arguments.kwargs) -> Result:
+        for name in named:
+            if name not in known:
+                meant = next((own for own in known if name in _ALSO_CALLED.get(own, ())), name)
+                advice = suggestion(meant, known) or f" It takes {', '.join(known)}."
+                raise TypeError(f"{function.__name__}() has no argument {name!r}.{advice}")
+        return function(*given, **named)
+
+    return checked
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -129,3 +129,13 @@ def test_the_note_on_losses_off_the_scale_counts_the_test_loss(cars, axes):
 def test_rates_of_a_rare_event_fill_the_plot(axes):
     data = {"g": ["a", "b"] * 1000, "claimed": np.arange(2000) % 101 == 0}
     assert 0.01 < sl.plot("claimed ~ g", data, ax=axes()).get_ylim()[1] < 0.03
+
+
+def test_which_picks_diagnostic_panels_by_rs_numbers(mixed, axes):
+    fit = sl.lm("y ~ x + g", mixed)
+    spikes = fit.plot(axes(), which=4).collections[0].get_segments()
+    np.testing.assert_allclose([top for _, top in sorted(tuple(spike[1]) for spike in spikes)], fit.cooks_distance())
+    titles = [ax.get_title("left") for ax in fit.plot(axes(1, 2), which=[5, 1])]
+    assert titles == ["Residuals vs leverage", "Residuals vs fitted"]
+    with pytest.raises(ValueError, match="which=0 is not one of 1, 2"):
+        fit.plot(which=0)

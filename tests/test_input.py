@@ -324,3 +324,28 @@ def test_levels_that_look_alike_but_are_encoded_differently_get_a_warning(twin):
         sl.lm("y ~ region", data)
     assert ascii(twin) in str(caught[0].message)
     assert len(sl.lm("y ~ factor(region)", data).coef()) == 3
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "UInt64", "int64[pyarrow]", object])
+def test_long_identifiers_are_never_merged(dtype):
+    data = pd.DataFrame({"v": pd.Series([2**60, 2**60 + 1, 5, None], dtype=dtype)})
+    with pytest.raises(sl.DataError, match=r"'v'.*1152921504606846977.*astype\('str'\)"):
+        sl.model_matrix("~ factor(v)", data)
+    assert sl.model_matrix("~ factor(v)", data.astype("str")).shape == (3, 3)
+    assert sl.model_matrix("~ factor(v)", data[1:]).shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda cars: sl.cv_glmnet("mpg ~ .", cars, nfolds=5), "'nfolds'. Did you mean 'folds'"),
+        (lambda cars: sl.boot(sl.lm("mpg ~ weight", cars), R=9), "'R'. Did you mean 'replicates'"),
+        (lambda cars: sl.lm("mpg ~ weight", cars).predict(se=True), "'se'. Did you mean 'se_fit'"),
+        (lambda cars: sl.lm("mpg ~ weight", cars, wieghts="year"), "'wieghts'. Did you mean 'weights'"),
+        (lambda cars: sl.lm("mpg ~ weight", cars, R=9), "'R'. It takes formula, data, weights"),
+        (lambda cars: sl.glmnet(cars[["weight", "year"]], cars.mpg), '"y ~ x" needs no data'),
+    ],
+)
+def test_another_packages_way_of_calling_is_answered_with_ours(cars, call, advice):
+    with pytest.raises(TypeError, match=advice):
+        call(cars)

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -343,3 +344,14 @@ def test_arrays_of_weights_follow_the_rows_into_the_folds_of_the_users_own_fitte
 def test_a_mistaken_argument_is_named(cars, call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(sl.lm("mpg ~ weight", cars), cars)
+
+
+@pytest.mark.parametrize("fitter", [partial(sl.glm, family="binomial"), sl.naive_bayes], ids=["glm", "naive_bayes"])
+def test_a_resample_calls_events_at_the_threshold_of_the_cost_that_chose_the_model(cars, fitter):
+    fits = [fitter(f"I(mpg > 25) ~ {right}", cars) for right in ("weight", "weight + year")]
+    best = sl.compare(fits, loss=sl.cost(false_negative=9, false_positive=1)).best
+
+    def calls_less_those_at_the_cost(fit):
+        return float((fit.confusion().table - fit.confusion(threshold=0.1).table).abs().to_numpy().sum())
+
+    assert not np.asarray(sl.boot(best, calls_less_those_at_the_cost, replicates=5).t).any()

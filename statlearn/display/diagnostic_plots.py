@@ -1,4 +1,4 @@
-"""R's four diagnostic panels, and estimates with their intervals."""
+"""R's diagnostic panels, and estimates with their intervals."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,8 @@ from scipy import special
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.axes import BLUE, GREY, prepared, several, shortened
 from statlearn.display.scatter import points, smoother, thinned
+
+_MOST_SPIKES = 5000  # the shorter ones would be hidden behind these
 
 
 def _largest(values: Vector) -> Any:
@@ -53,41 +55,59 @@ def _quantile_panel(ax: Any, values: Vector, index: Any, folded: bool) -> None:
     _name(ax, at_rank(np.searchsorted(ordered, sizes[top])), sizes[top], index[usable[top]])
 
 
-def diagnostic_panels(axes: Any, values: Matrix, rank: int, index: Any, is_linear: bool) -> Sequence[Any]:
-    """The rows of `values` are the predictor, the residuals, both kinds of standardised residual, and the leverage."""
-    fitted, residuals, deviance, pearson, leverage = values
-    axes, across = several(axes, 4), "Fitted values" if is_linear else "Linear predictor"
-    kind = "Standardised residuals" if is_linear else "Std. Pearson residuals"
-    prepared(axes[0], across, "Residuals" if is_linear else "Pearson residuals", "Residuals vs fitted").axhline(
-        0, color=GREY, linestyle=":"
-    )
-    _quantile_panel(
-        prepared(axes[1], "Theoretical quantiles", kind if is_linear else "|Std. deviance residuals|", "Q-Q residuals"),
-        deviance,
-        index,
-        not is_linear,
-    )
-    prepared(axes[2], across, f"√|{kind}|", "Scale-location")
-    prepared(axes[3], "Leverage", kind, "Residuals vs leverage").axhline(0, color=GREY, linestyle=":")
-    with np.errstate(all="ignore"):
-        panels = (
-            (0, fitted, residuals, residuals),
-            (2, fitted, np.sqrt(np.abs(pearson)), pearson),
-            (3, leverage, pearson, pearson**2 * leverage / (1 - leverage)),
-        )
-    for place, x, y, extremity in panels:
-        points(axes[place], x, y)
-        smoother(axes[place], x, y, robust=is_linear)
-        top = _largest(extremity)
-        _name(axes[place], x[top], y[top], index[top])
-    limits = {"xlim": (0, axes[3].get_xlim()[1]), "ylim": axes[3].get_ylim()}
+def _scatter_panel(ax: Any, x: Vector, y: Vector, extremity: Vector, index: Any, robust: bool) -> None:
+    points(ax, x, y)
+    smoother(ax, x, y, robust=robust)
+    top = _largest(extremity)
+    _name(ax, x[top], y[top], index[top])
+
+
+def _distance_panel(ax: Any, distances: Vector, index: Any) -> None:
+    tallest, top = np.argsort(-np.nan_to_num(distances))[:_MOST_SPIKES], _largest(distances)
+    ax.vlines(tallest, 0, distances[tallest], color=BLUE, linewidth=0.8)
+    ax.set_ylim(bottom=0)
+    _name(ax, top, distances[top], index[top])
+
+
+def _distance_contours(ax: Any, rank: int) -> None:
+    limits = {"xlim": (0, ax.get_xlim()[1]), "ylim": ax.get_ylim()}
     grid = np.linspace(0, min(limits["xlim"][1], 1), 200)[1:]
     for distance in (0.5, 1):
         bound = np.sqrt(distance * rank * (1 - grid) / grid)
-        axes[3].plot(grid, bound, grid, -bound, color=GREY, linestyle="--", linewidth=0.8)
-    axes[3].set(**limits)
+        ax.plot(grid, bound, grid, -bound, color=GREY, linestyle="--", linewidth=0.8)
+    ax.set(**limits)
     if np.sqrt(0.5 * rank * (1 - grid[-1]) / grid[-1]) < np.abs(limits["ylim"]).max():
-        axes[3].set_title("- - Cook's 0.5, 1", loc="right", fontsize=8, color=GREY)
+        ax.set_title("- - Cook's 0.5, 1", loc="right", fontsize=8, color=GREY)
+
+
+def diagnostic_panels(
+    axes: Any, which: Sequence[int], values: Matrix, rank: int, index: Any, is_linear: bool
+) -> Sequence[Any]:
+    """The rows of `values` are the predictor, the residuals, both kinds of standardised residual, and the leverage."""
+    fitted, residuals, deviance, pearson, leverage = values
+    axes, across = several(axes, len(which)), "Fitted values" if is_linear else "Linear predictor"
+    kind = "Standardised residuals" if is_linear else "Std. Pearson residuals"
+    with np.errstate(all="ignore"):
+        distances = pearson**2 * leverage / (1 - leverage) / rank
+    for ax, number in zip(axes, which, strict=True):
+        if number == 1:
+            prepared(ax, across, "Residuals" if is_linear else "Pearson residuals", "Residuals vs fitted")
+            ax.axhline(0, color=GREY, linestyle=":")
+            _scatter_panel(ax, fitted, residuals, residuals, index, is_linear)
+        elif number == 2:
+            prepared(ax, "Theoretical quantiles", kind if is_linear else "|Std. deviance residuals|", "Q-Q residuals")
+            _quantile_panel(ax, deviance, index, not is_linear)
+        elif number == 3:
+            prepared(ax, across, f"√|{kind}|", "Scale-location")
+            _scatter_panel(ax, fitted, np.sqrt(np.abs(pearson)), pearson, index, is_linear)
+        elif number == 4:
+            _distance_panel(
+                prepared(ax, "Position among the rows used", "Cook's distance", "Cook's distance"), distances, index
+            )
+        else:
+            prepared(ax, "Leverage", kind, "Residuals vs leverage").axhline(0, color=GREY, linestyle=":")
+            _scatter_panel(ax, leverage, pearson, distances, index, is_linear)
+            _distance_contours(ax, rank)
     return axes
 
 

@@ -18,6 +18,17 @@ def _floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
+def _exact_floats(name: str, column: pd.Series) -> np.ndarray:
+    """Integers as floats, unless that would merge some, as it does long identifiers."""
+    values = _floats(column)
+    if (np.abs(values) >= 2**53).any() and column.nunique() > pd.Series(values).nunique():
+        raise DataError(
+            f"Column {name!r} has integers too long to tell apart as floats, such as {column.dropna().max()}. "
+            "If they are labels, convert it with .astype('str'); if they are amounts, with .astype(float)."
+        )
+    return values
+
+
 def without_dictionary(column: Any) -> Any:
     """An unordered Arrow dictionary is only a way to store values, in an order that follows the rows'."""
     is_storage = str(column.type).startswith("dictionary") and not column.type.ordered
@@ -40,7 +51,7 @@ def column_value(name: str, column: pd.Series) -> Value:
     if dtype.kind in "iu" and not column.hasnans and (dtype.kind == "i" or not (column >= 2**63).any()):
         return column.to_numpy(np.int64)  # kept whole, so that factor() tells long identifiers apart
     if dtype.kind in "iuf":
-        return _floats(column)
+        return _floats(column) if dtype.kind == "f" else _exact_floats(name, column)
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         return text(column.array)
 
@@ -50,7 +61,7 @@ def column_value(name: str, column: pd.Series) -> Value:
         column = column.where(column.notna(), None)
         held = pd.api.types.infer_dtype(column, skipna=True)
     if held in _NUMBERS:
-        return _floats(column)
+        return _exact_floats(name, column) if held.startswith("integer") else _floats(column)
     if held == "boolean":
         return Logical(_floats(column))
     if held in ("date", "datetime", "datetime64"):

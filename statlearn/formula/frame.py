@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Index, Mask, Vector
 from statlearn.design import Design
 from statlearn.errors import DataError, FormulaError, TermError, count, listing, suggestion, warn
@@ -344,6 +345,7 @@ def design_table(frame: Frame) -> pd.DataFrame:
 
 
 @serial_blas()
+@names_checked
 def model_matrix(
     formula: str,
     data: Any = None,

@@ -75,6 +75,7 @@ class _Parser:
         if not isinstance(text, str):
             raise TypeError(
                 f'The {what} must be text, such as "y ~ x", not {type(text).__name__}. The data comes second.'
+                + ' For a matrix x and a vector y of your own, "y ~ x" needs no data.' * hasattr(text, "shape")
             )
         if len(text) > limits.FORMULA_CHARACTERS:
             raise FormulaError(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Matrix
 from statlearn.display.axes import several
 from statlearn.display.data_plots import Axis, add_curves, data_plot, histogram
@@ -36,6 +37,7 @@ def _rows(axis: Axis, rows: Any) -> Axis:
     return Axis(axis.label, axis.values[rows], axis.levels, axis.is_date)
 
 
+@names_checked
 def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) -> Any:
     """Show the data before any fit: the response against each variable, or with no response each one's distribution.
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Matrix
 from statlearn.display.document import Block, Heading
 from statlearn.display.result import TableResult
@@ -145,6 +146,7 @@ class ClassFit(Fit):
         shares = self._model.probabilities(new)
         return shares[:, 1] if self._outcome.kind == "binary" else shares
 
+    @names_checked
     @by_partition
     def predict(self, newdata: Any = None, *, type: str = "class", offset: Any = None, unseen: str = "error") -> Any:
         """The likeliest class or, with `type="probs"`, each class's probability."""
@@ -203,6 +205,7 @@ def _fit(request: Request, method: str | None, recipe: Callable[[], Recipe]) -> 
     return ClassFit(recipe(), frame, outcome, observed, model.diagnose(), model)._announced()
 
 
+@names_checked
 def multinom(
     formula: str,
     data: Any = None,
@@ -222,6 +225,7 @@ def multinom(
     return _fit(request, None, lambda: Recipe.of(multinom, request, data))
 
 
+@names_checked
 def polr(
     formula: str,
     data: Any = None,

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.document import Block
 from statlearn.display.path_plots import cv_plot
@@ -297,6 +297,7 @@ class _Inference(TableResult):
         )
 
 
+@names_checked
 def cv_glmnet(
     formula: str,
     data: Any = None,

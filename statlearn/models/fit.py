@@ -82,7 +82,11 @@ class Fit(Printable):
         """The fit to a resample of the frame's rows, with bases and knots as they are."""
         recipe = self._recipe.on_rows(self._frame.positions[rows])
         recipe.table.settled = self._blueprint.memory.states
-        return recipe.refit()
+        return replace(recipe.refit(), _search=self._threshold_alone(recipe))
+
+    def _threshold_alone(self, recipe: Recipe) -> Search | None:
+        """A resample repeats no search, but calls events where this fit does."""
+        return None if self._threshold == 0.5 else Search("", recipe.held_out, threshold=self._threshold)
 
     def _regression(self, verb: str) -> Regression:
         raise TypeError(f"{verb} is for fits made by lm or glm, and this was made by {self._recipe.fitter.__name__}.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import random_state, whole
+from statlearn.arguments import names_checked, random_state, whole
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.learner_plots import importance_plot
 from statlearn.display.numbers import format_general
@@ -124,6 +124,7 @@ class Forest(Learner):
         return True
 
 
+@names_checked
 def random_forest(
     formula: str,
     data: Any = None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.arrays import Vector
 from statlearn.display.document import Block
 from statlearn.display.numbers import format_number
@@ -65,6 +65,7 @@ def _starting_values(start: Any, names: list[str]) -> Vector | None:
 
 
 @serial_blas()
+@names_checked
 def glm(
     formula: str,
     data: Any = None,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Index, Matrix
 from statlearn.display.result import TableResult
 from statlearn.errors import one_of
@@ -57,6 +58,7 @@ def _estimated(frame: Frame, observed: Observed, link: str) -> Regression:
 
 
 @serial_blas()
+@names_checked
 def glm_nb(
     formula: str,
     data: Any = None,

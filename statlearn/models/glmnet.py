@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.axes import several
 from statlearn.display.document import Block, Grid
@@ -174,6 +175,7 @@ class Glmnet(Fit):
             return pd.DataFrame(full[..., 0].T, names, list(classes))
         return {name: pd.DataFrame(table, names, labels) for name, table in zip(classes, full, strict=True)}
 
+    @names_checked
     @by_partition
     def predict(
         self,
@@ -255,6 +257,7 @@ class Glmnet(Fit):
         return [*super()._blocks(), "", Grid(list(table.columns), [*columns, lambdas], list(map(str, table.index)))]
 
 
+@names_checked
 def glmnet(
     formula: str,
     data: Any = None,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive, random_state, whole
+from statlearn.arguments import names_checked, positive, random_state, whole
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.document import Block, Heading, NamedValues, Note
 from statlearn.display.learner_plots import loss_plot
@@ -80,6 +80,7 @@ class GradientDescent(Fit):
     def _means(self, new: NewRows) -> Matrix:
         return self.family.link.inverse(self._predictor(new))
 
+    @names_checked
     @by_partition
     def predict(self, newdata: Any = None, *, type: str = "link", offset: Any = None, unseen: str = "error") -> Any:
         """Of `type` link or response, as for glm; for two classes also class or probs."""
@@ -140,6 +141,7 @@ def _troubles(descent: Descent, opinion: Regression | None) -> tuple[str, ...]:
 
 
 @serial_blas()
+@names_checked
 def gradient_descent(
     formula: str,
     data: Any = None,

@@ -251,8 +251,14 @@ class LikelihoodFit(RegressionFit):
             **{name: column.array for name, column in added.items()}, **measures
         )
 
-    def plot(self, ax: Any = None) -> Any:
-        """R's four diagnostic panels. `ax` is four axes."""
+    def plot(self, ax: Any = None, *, which: int | Sequence[int] = (1, 2, 3, 5)) -> Any:
+        """R's diagnostic panels, with an axes for each in `ax`.
+
+        `which` has R's numbers: 1 residuals, 2 Q-Q, 3 scale-location, 4 Cook's distance, 5 leverage.
+        """
+        numbers = np.ravel(which).tolist()
+        for number in numbers or [which]:
+            one_of("which", number, range(1, 6))
         model, used = self._model, np.flatnonzero(self._model.prior_weights)
         with collected_warnings():
             values = (
@@ -262,7 +268,9 @@ class LikelihoodFit(RegressionFit):
                 influence.standardised(model, "pearson"),
                 model.leverage,
             )
-        return diagnostic_panels(ax, np.array(values)[:, used], model.rank, self._frame.index[used], model.is_linear)
+        shown = np.array(values)[:, used]
+        axes = diagnostic_panels(ax, numbers, shown, model.rank, self._frame.index[used], model.is_linear)
+        return axes if np.ndim(which) else axes[0]
 
     def _diagnostic_plots(self, figure: Any) -> bool:
         return bool(self.plot(figure.subplots(2, 2)))

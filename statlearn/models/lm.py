@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from statlearn.arguments import names_checked
 from statlearn.families import find_family
 from statlearn.formula.frame import Frame
 from statlearn.formula.response import Observed, Outcome, family_response
@@ -51,6 +52,7 @@ def linear_model(frame: Frame, tol: float) -> tuple[Outcome, Observed, Regressio
 
 
 @serial_blas()
+@names_checked
 def lm(
     formula: str,
     data: Any = None,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from statlearn.arguments import positive
+from statlearn.arguments import names_checked, positive
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.document import Block, Heading, NamedValues
 from statlearn.display.numbers import format_together
@@ -97,6 +97,7 @@ class NaiveBayes(Supervised):
         return ["", Heading("A-priori probabilities:"), prior, *(block for own in tables for block in own)]
 
 
+@names_checked
 def naive_bayes(
     formula: str,
     data: Any = None,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive, random_state, whole
+from statlearn.arguments import names_checked, positive, random_state, whole
 from statlearn.display.learner_plots import loss_plot
 from statlearn.errors import count, one_of
 from statlearn.formula.request import bind
@@ -70,6 +70,7 @@ def _troubles(network: Any, flat_loss: float) -> tuple[str, ...]:
     return ()
 
 
+@names_checked
 def neural_net(
     formula: str,
     data: Any = None,

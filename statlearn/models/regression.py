@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Heading, NamedValues
 from statlearn.display.numbers import format_together
@@ -70,7 +71,7 @@ class RegressionFit(Fit):
             _observed=observed,
             _model=replace(model, frame=frame),
             _warnings=(),
-            _search=None,
+            _search=self._threshold_alone(recipe),
         )
 
     def _resamples_at_once(self) -> int:
@@ -158,6 +159,7 @@ class RegressionFit(Fit):
     def _training_means(self) -> Vector:
         return self._model.mu
 
+    @names_checked
     @by_partition
     def predict(
         self,

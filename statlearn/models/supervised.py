@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Matrix
 from statlearn.display.document import Block, Note
 from statlearn.display.numbers import format_general
@@ -87,6 +88,7 @@ class Supervised(Fit):
     def _classifies(self) -> bool:
         return self._outcome.kind != "numeric"
 
+    @names_checked
     @by_partition
     def predict(self, newdata: Any = None, *, type: str | None = None, unseen: str = "error") -> Any:
         """For classes, the likeliest, or with `type="probs"` a column of probabilities for each. Otherwise numbers.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive, random_state, switch, whole
+from statlearn.arguments import names_checked, positive, random_state, switch, whole
 from statlearn.errors import DataError, count, one_of
 from statlearn.formula.blueprint import Levels
 from statlearn.formula.request import bind
@@ -79,6 +79,7 @@ def _calibrated(machine: Any, outcome: Outcome, observed: Observed, seed: int) -
     return CalibratedClassifierCV(machine, method="temperature", cv=folds, ensemble=False)
 
 
+@names_checked
 def svm(
     formula: str,
     data: Any = None,

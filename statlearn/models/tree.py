@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive, random_state, whole
+from statlearn.arguments import names_checked, positive, random_state, whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Grid
 from statlearn.display.learner_plots import tree_plot
@@ -224,6 +224,7 @@ class Tree(Learner):
         return True
 
 
+@names_checked
 def tree(
     formula: str,
     data: Any = None,

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.document import Block, Printable
 from statlearn.display.result import TableResult
@@ -196,6 +196,7 @@ def _units(source: Any, groups: Any) -> tuple[Index | None, int]:
 
 
 @serial_blas()
+@names_checked
 def boot(
     fit: Any,
     statistic: Callable[..., Any] | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.errors import DataError, count, listing, suggestion
 from statlearn.formula.syntax import Name
 from statlearn.models.fit import Fit
@@ -92,6 +93,7 @@ def rows_note(candidates: list[Candidate]) -> list[str]:
 
 
 @serial_blas()
+@names_checked
 def compare(
     fits: Any,
     folds: Any = 10,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.arrays import Index, Matrix
 from statlearn.display.result import TableResult
 from statlearn.display.selection_plots import learning_plot
@@ -39,6 +40,7 @@ def _on_fewer_rows(
 
 
 @serial_blas()
+@names_checked
 def learning_curve(
     fit: Any,
     sizes: Any = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.display.document import Block, Grid, Printable, as_html, as_text
 from statlearn.display.numbers import stars as marks
 from statlearn.display.page import page
@@ -104,6 +104,7 @@ def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> 
     return cells
 
 
+@names_checked
 def model_table(
     fits: Any,
     *,

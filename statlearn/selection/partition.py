@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive
+from statlearn.arguments import names_checked, positive
 from statlearn.errors import DataError
 from statlearn.folds import shuffled, unit_strata
 from statlearn.formula.levels import ranks
@@ -32,6 +32,7 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
     return {name: sizes[name] for name in given if name in sizes}
 
 
+@names_checked
 def split(
     data: Any,
     train: float | None = None,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.arrays import Index, Matrix
 from statlearn.errors import FormulaError, collected_warnings, count, listing, one_of, warn
 from statlearn.formula.terms import Terms
@@ -138,6 +138,7 @@ class _Stepwise:
 
 
 @serial_blas()
+@names_checked
 def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float = 2, steps: int = 1000) -> Any:
     """Add and drop terms of an lm or glm fit while that lowers AIC. With `k=np.log(n)` the criterion is BIC.
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import whole
+from statlearn.arguments import names_checked, whole
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.display.document import Block
 from statlearn.display.result import TableResult
@@ -109,6 +109,7 @@ class Subsets(Fit):
         eta = new.design.select(self._columns[place]).dot(self._solution(size).beta)
         return eta if new.offset is None else eta + new.offset
 
+    @names_checked
     def predict(
         self, newdata: Any = None, size: int | None = None, *, offset: Any = None, unseen: str = "error"
     ) -> pd.Series:
@@ -222,6 +223,7 @@ def _cross_validated(fit: Subsets, scheme: Scheme, loss: Any, n_jobs: int | None
 
 
 @serial_blas()
+@names_checked
 def regsubsets(
     formula: str,
     data: Any = None,

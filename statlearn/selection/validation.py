@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from statlearn.arguments import names_checked
 from statlearn.display.document import Block, Heading, Printable
 from statlearn.display.numbers import format_number
 from statlearn.errors import warn
@@ -125,6 +126,7 @@ def solo_contest(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple
 
 
 @serial_blas()
+@names_checked
 def cv(
     fit: Any,
     folds: Any = None,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import switch, whole
+from statlearn.arguments import names_checked, switch, whole
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.component_plots import biplot, scree_plot
 from statlearn.display.document import Block, Grid, Heading, Note
@@ -79,6 +79,7 @@ class Prcomp(Unsupervised):
     def x(self) -> pd.DataFrame:
         return self.predict()
 
+    @names_checked
     def predict(self, newdata: Any = None) -> pd.DataFrame:
         """The scores of any rows, with the centres and scales of the training rows."""
         return self._points.by_row(newdata, lambda x: x @ self._rotation, self.rotation.columns)
@@ -119,6 +120,7 @@ class Prcomp(Unsupervised):
         return [Heading("Standard deviations:"), deviations, "", Heading("Rotation:"), frame_grid(self.rotation)]
 
 
+@names_checked
 def prcomp(
     formula: str,
     data: Any = None,

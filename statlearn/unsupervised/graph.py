@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive
+from statlearn.arguments import names_checked, positive
 from statlearn.arrays import Matrix, Vector
 from statlearn.display.component_plots import graph_plot
 from statlearn.display.document import Block
@@ -137,6 +137,7 @@ def _plan(points: Points, scheme: Scheme) -> Plan:
 
 
 @serial_blas()
+@names_checked
 def dependency_graph(
     formula: str,
     data: Any = None,

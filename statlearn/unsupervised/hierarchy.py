@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import positive, whole
+from statlearn.arguments import names_checked, positive, whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.cluster_plots import dendrogram_plot
 from statlearn.display.document import Block
@@ -92,6 +92,7 @@ class Hclust(Unsupervised):
         ]
 
 
+@names_checked
 def hclust(
     formula: str,
     data: Any = None,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import random_state, whole
+from statlearn.arguments import names_checked, random_state, whole
 from statlearn.arrays import Index, Matrix, Vector
 from statlearn.display.cluster_plots import cluster_plot, silhouette_plot
 from statlearn.display.document import Block, Heading
@@ -130,6 +130,7 @@ class Kmeans(Unsupervised):
         """
         return self._points.profile(self._chosen.clusters)
 
+    @names_checked
     def predict(self, newdata: Any = None) -> pd.Series:
         """The cluster with the nearest centre."""
         from scipy.spatial.distance import cdist
@@ -187,6 +188,7 @@ def _numbers_to_try(centers: Any, x: Matrix) -> list[int]:
     return numbers
 
 
+@names_checked
 def kmeans(
     formula: str,
     data: Any = None,
