@@ -195,7 +195,6 @@ def effects():
         lambda d: sl.glm(NUMERIC, d, "binomial").avg_slopes(),
         lambda found: found.table[["estimate", "std_error"]].T,
         {"statsmodels": Python(margins, lambda found: [found.margeff, found.margeff_se])},
-        target=0,
     )
     curve = f"roc(d$y, fitted({LOGISTIC}), levels = 0:1, direction = '<')"
     yield from at_both_sizes(

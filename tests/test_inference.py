@@ -372,3 +372,24 @@ def test_an_excluded_row_has_no_influence_measures(mixed):
 def test_single_term_deletions_of_a_negative_binomial_count_theta():
     fit = sl.glm_nb("round(mpg^2 / 20) ~ weight", sl.dataset("auto").assign(mpg=lambda cars: cars.mpg + cars.year % 9))
     assert fit.drop1().table["AIC"].iloc[0] == pytest.approx(fit.aic())
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "link"),
+    [
+        ("y", "gaussian", "identity"),
+        ("event", "binomial", "cloglog"),
+        ("visits", "poisson", "log"),
+        ("I(1e4 * w)", "Gamma", "inverse"),
+        ("I(1e4 * w)", "inverse.gaussian", "1/mu^2"),
+    ],
+)
+def test_the_slope_of_a_plain_column_equals_that_found_by_moving_it(mixed, response, family, link):
+    data, other = mixed.assign(trials=np.arange(len(mixed)) % 3), "offset(w)" if link == "log" else "z"
+    plain, moved = (
+        sl.glm(f"{response} ~ g + {x} + {other}", data, family, link=link, weights="trials")
+        .avg_slopes("x", by="g")
+        .table
+        for x in ("x", "I(x)")
+    )
+    pd.testing.assert_frame_equal(plain, moved, rtol=1e-5)

@@ -1,6 +1,5 @@
 """A design matrix that is not multiplied out until someone asks."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,13 +37,14 @@ class Design:
     def joined(n: int, terms: Sequence[Term]) -> "Design":
         """With each run of single numeric columns made one term."""
         merged: list[Term] = []
-        for is_column, run in itertools.groupby(
-            terms, lambda term: len(term) == 1 and is_plain(term) and width(term) == 1
-        ):
-            alike = list(run)
-            columns = [term[0].columns[0] for term in alike if is_column and isinstance(term[0], Numeric)]
-            merged += [(Numeric.side_by_side(columns),)] if is_column else alike
-        return Design(n, tuple(merged))
+        run: list[Vector] = []
+        for term in terms:
+            if len(term) == 1 and isinstance(term[0], Numeric) and term[0].width == 1:
+                run.append(term[0].columns[0])
+                continue
+            merged += [(Numeric.side_by_side(run),), term] if run else [term]
+            run = []
+        return Design(n, (*merged, (Numeric.side_by_side(run),)) if run else tuple(merged))
 
     def compact(self) -> "Design":
         """The same with scattered columns copied into matrices, for work that passes over the rows very often."""

@@ -57,25 +57,28 @@ class Sums:
         return Sums(gram, self.score + other.score_about(self.centre), self.total + other.total, self.centre)
 
 
+def _products(fast: Matrix, slow: Matrix) -> Matrix:
+    return (slow[:, None] * fast).reshape(-1, fast.shape[1])
+
+
 def _write(parts: Sequence[Numeric], rows: slice, out: Matrix, centre: Vector) -> None:
     if len(parts) == 1:
         parts[0].write(rows, out, centre)
     elif parts:
-        blocks = [np.asarray(part.take(rows).columns) for part in parts]
-        products = reduce(lambda fast, slow: (slow[:, None] * fast).reshape(-1, fast.shape[1]), blocks)
-        np.subtract(products, centre[:, None], out=out)
+        np.subtract(
+            reduce(_products, [np.asarray(part.take(rows).columns) for part in parts]), centre[:, None], out=out
+        )
     else:
         out[:] = 1
 
 
 def few_rows(terms: Sequence[Term], n: int) -> Matrix:
     """X for so few rows that setting up anything cleverer would cost more than the products."""
-    out, start = np.empty((sum(map(width, terms)), n)), 0
+    blocks = [np.empty((0, n))]
     for term in terms:
-        parts = [part if isinstance(part, Numeric) else Numeric(part.coding.rows(part.codes).T) for part in term]
-        place = slice(start, start := start + width(term))
-        _write(parts, slice(None), out[place], np.zeros(place.stop - place.start))
-    return out.T
+        parts = [np.asarray(p.columns) if isinstance(p, Numeric) else p.coding.rows(p.codes).T for p in term]
+        blocks.append(reduce(_products, parts) if parts else np.array([[1.0] * n]))
+    return np.concatenate(blocks).T
 
 
 def _extent(part: Numeric | Coded) -> int:
@@ -89,7 +92,7 @@ def _contrasts(term: Term) -> Any:
         if isinstance(part, Coded) and part.coding.table is not None:
             return sparse.csc_array(part.coding.table)
         identity = sparse.eye_array(_extent(part), format="csc")
-        return identity[:, part.coding.dummies()] if isinstance(part, Coded) else identity
+        return identity[:, part.coding.dummies] if isinstance(part, Coded) else identity
 
     return reduce(lambda fast, slow: sparse.kron(slow, fast, "csc"), map(table, term), sparse.eye_array(1))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -76,13 +77,14 @@ class Coding:
     def width(self) -> int:
         return self.table.shape[1] if self.table is not None else self.levels - (self.baseline is not None)
 
+    @cached_property
     def dummies(self) -> Index:
         """The levels that have a column, where there is no table."""
         levels = np.arange(self.levels)
         return levels if self.baseline is None else levels[levels != self.baseline]
 
     def rows(self, levels: Index) -> Matrix:
-        return self.table[levels] if self.table is not None else (levels[:, None] == self.dummies()).astype(float)
+        return self.table[levels] if self.table is not None else (levels[:, None] == self.dummies).astype(float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 
 from statlearn import limits
 from statlearn.arrays import Index, Vector
-from statlearn.design import Coded, Coding, Design, Numeric, Term
+from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.errors import FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.functions import find_function
@@ -19,7 +19,7 @@ from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
 from statlearn.formula.table import Table
 from statlearn.formula.terms import Terms
-from statlearn.formula.values import Factor, Unusable, Value, numbers, take, vector
+from statlearn.formula.values import Factor, Unusable, Value, column_count, numbers, take, vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,21 +200,26 @@ class Blueprint:
 
     def design(self, values: Mapping[Any, Value], n: int) -> Design:
         """From each variable's complete values; a run's matrix goes under its first term's number."""
-        parts: dict[tuple[str, bool], Numeric | Coded] = {}
+        parts: dict[tuple[Any, bool], Numeric | Coded] = {}
+        for key in self._part_keys:
+            value = values[key[0]]
+            if isinstance(value, Factor):
+                parts[key] = Coded(value.codes, Coding(len(value.levels)) if key[1] else self.factors[key[0]].coding)
+            else:
+                parts[key] = Numeric(array if (array := numbers(value)).ndim == 2 else array[None])
+        return Design.joined(n, [tuple([parts[key] for key in term]) for term in self._layout])
 
-        def part(number: int, label: str) -> Numeric | Coded:
-            key, value = (label, (number, label) in self.dummies), values[label]
-            if key not in parts and isinstance(value, Factor):
-                parts[key] = Coded(value.codes, Coding(len(value.levels)) if key[1] else self.factors[label].coding)
-            elif key not in parts:
-                parts[key] = Numeric(np.atleast_2d(numbers(value)))
-            return parts[key]
+    @cached_property
+    def _layout(self) -> list[list[tuple[Any, bool]]]:
+        """Each term's variables, with whether they are coded by dummies. A run is one term."""
+        terms: dict[int, list[tuple[Any, bool]]] = {start: [(start, False)] for start in self.runs}
+        for number, term in loose_terms(self.terms, self.runs):
+            terms[number] = [(label, (number, label) in self.dummies) for label in term]
+        return [[]] * self.terms.intercept + [terms[number] for number in sorted(terms)]
 
-        terms: dict[int, Term] = {start: (Numeric(numbers(values[start])),) for start in self.runs}
-        terms |= {
-            number: tuple(part(number, label) for label in term) for number, term in loose_terms(self.terms, self.runs)
-        }
-        return Design.joined(n, [()] * self.terms.intercept + [terms[number] for number in sorted(terms)])
+    @cached_property
+    def _part_keys(self) -> set[tuple[Any, bool]]:
+        return {key for term in self._layout for key in term}
 
     def read(self, table: Table, unseen: str = "error", offsets: Sequence[Node] | None = None) -> NewRows:
         """New data's design. With `unseen="missing"`, a row with an unseen level has none."""
@@ -231,7 +236,7 @@ class Blueprint:
             if label in self.factors:
                 values[label] = self._known_levels(label, value, screen, unseen)
             elif isinstance(label, str) and (
-                isinstance(value, Factor) or len(np.atleast_2d(numbers(value))) != len(self._suffixes(0, label))
+                isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label))
             ):
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
         incomplete = screen.incomplete()
@@ -288,5 +293,7 @@ def read_numbers(screen: Screen, label: str, node: Node) -> Vector:
 
 def read_offsets(screen: Screen, offsets: Sequence[Node]) -> Vector | None:
     columns = [read_numbers(screen, deparse(node), node) for node in offsets]
+    if not columns:
+        return None
     with np.errstate(invalid="ignore"):
-        return sum(columns[1:], columns[0]) if columns else None
+        return sum(columns[1:], columns[0])

@@ -68,6 +68,8 @@ class Evaluator:
     def variable(self, node: Node) -> tuple[Value, Mask | None]:
         """A value for every row, and the rows in which some step had no defined result."""
         self.undefined = None
+        if type(node) is Name and node.key in self.table and self._is_column(node.key):
+            return self.value(node), None  # a column has a value for every row as it is
         with np.errstate(all="ignore"):
             value = self.value(node)
         size = None if value is None else length(value)

@@ -78,6 +78,8 @@ Value = np.ndarray | Logical | Dates | Columns | Factor
 
 
 def raw(value: Value) -> np.ndarray:
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, Factor):
         return value.codes
     return value.values if isinstance(value, Logical | Dates | Columns) else np.asarray(value)
@@ -87,6 +89,11 @@ def length(value: Value) -> int | None:
     """The number of rows; none for a single constant."""
     array = raw(value)
     return array.shape[-1] if array.ndim else None
+
+
+def column_count(value: Value) -> int:
+    array = raw(value)
+    return len(array) if array.ndim == 2 else 1
 
 
 def take(value: Any, rows: Rows) -> Any:
@@ -117,7 +124,7 @@ def unusable_rows(value: Value) -> Mask | None:
     """The rows that are missing or infinite, if there are any."""
     array = raw(value)
     if isinstance(value, Factor):
-        return array < 0 if array.min(initial=0) < 0 else None
+        return absent if np.count_nonzero(absent := array < 0) else None
     return None if all_finite(array) else by_row(~np.isfinite(array))
 
 

@@ -1,18 +1,21 @@
 """Average marginal effects: each predictor's slope, or its levels' differences, averaged over the rows."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statlearn.arrays import Index, Matrix, Vector
+from statlearn.design import Design
 from statlearn.display.result import TableResult
 from statlearn.errors import count, listing, one_of, warn
 from statlearn.families import LINKS, Link
 from statlearn.formula.levels import as_factor, level_codes
 from statlearn.formula.request import row_values
-from statlearn.formula.syntax import Call, Chain, Node, walk
+from statlearn.formula.syntax import Call, Chain, Name, Node, walk
 from statlearn.formula.table import Table
 from statlearn.formula.values import Columns, Value, missing, numbers, take
 from statlearn.inference.covariance import Covariance
@@ -23,6 +26,7 @@ from statlearn.inference.regression import Regression
 from statlearn.inference.response_scale import computed_response
 
 _STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
+_LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
 _ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer"})
 _BREAKING = frozenset({"<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"})
 
@@ -50,9 +54,25 @@ class _Counterfactuals:
             return np.full((self.groups.max() + 1, new.design.p + 1), np.nan)
         eta = new.design.dot(self.model.solution.beta) + (0 if new.offset is None else new.offset)
         mu, shares = self.link.inverse(eta), self.shares * factor
-        pulls = shares * self.link.slope(eta, mu)
-        gradients = [new.design.tdot(pulls * (self.groups == group)) for group in range(self.groups.max() + 1)]
-        return np.column_stack([np.bincount(self.groups, shares * mu), gradients])
+        return self._summed(new.design, shares * mu, shares * self.link.slope(eta, mu))
+
+    def _summed(self, design: Design, values: Vector, pulls: Vector) -> Matrix:
+        gradients = [design.tdot(pulls * (self.groups == group)) for group in range(self.groups.max() + 1)]
+        return np.column_stack([np.bincount(self.groups, values), gradients])
+
+    @cached_property
+    def _along_predictor(self) -> Matrix:
+        """The average slope of the prediction in the linear predictor itself."""
+        eta, link = self.model.eta, self.link
+        step = _STEP * (np.abs(eta) if link.name in _LINKS_WITH_A_POLE else 1)
+        above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
+        return self._summed(self.model.problem.design, self.shares * at, self.shares * (above - below) / (2 * step))
+
+    def column_slope(self, column: int) -> Matrix:
+        """For a predictor that is one column of the design and no more, the chain rule needs no new design."""
+        found = self._along_predictor * self.model.solution.beta[column]
+        found[:, 1 + column] += self._along_predictor[:, 0]
+        return found
 
     def slope(self, predictor: Predictor, size: float = _STEP) -> Matrix:
         x = numbers(predictor.values)
@@ -70,7 +90,9 @@ class _Counterfactuals:
         is_steady = np.abs(narrow - wide)[:, 0].max() <= 0.05 * np.abs(wide[:, 0]).max()
         return wide if wide.any() and is_steady else wide * np.nan
 
-    def effects(self, predictor: Predictor, is_smooth: bool, may_jump: bool) -> Iterator[tuple[str, Matrix]]:
+    def effects(
+        self, predictor: Predictor, is_smooth: bool, may_jump: bool, column: int | None
+    ) -> Iterator[tuple[str, Matrix]]:
         name, rows = predictor.name, len(self.table)
         if predictor.is_factor:
             labels = as_factor(predictor.levels).labels()
@@ -78,10 +100,25 @@ class _Counterfactuals:
             yield from (
                 (f"{label} - {labels[0]}", own - means[0]) for label, own in zip(labels[1:], means[1:], strict=True)
             )
+        elif column is not None:
+            yield "dY/dX", self.column_slope(column)
         elif is_smooth:
             yield "dY/dX", self.slope_unless_stepped(predictor) if may_jump else self.slope(predictor)
         else:
             yield "dY/dX", self.at(name, predictor.values) * np.nan
+
+
+def _lone_columns(model: Regression) -> dict[str, int]:
+    """The place in the design of each predictor that enters once, as it is."""
+    blueprint = model.frame.blueprint
+    terms = [[blueprint.terms.variables[label] for label in term] for term in blueprint.terms.terms]
+    uses = Counter(name for nodes in (*terms, blueprint.offsets) for node in nodes for name in blueprint.inputs(node))
+    return {
+        node.key: int(np.searchsorted(blueprint.assign, number))
+        for number, (node, *others) in enumerate(terms, 1)
+        if isinstance(node, Name) and not others and uses[node.key] == 1 and blueprint.widths[number - 1] == 1
+        if model.rank == len(model.names)
+    }
 
 
 @np.errstate(all="ignore")
@@ -109,11 +146,10 @@ def average_slopes(
     weights = model.prior_weights if model.family.is_binomial else (model.prior_weights > 0).astype(float)
     link = model.family.link if scale == "response" else LINKS["identity"]
     world = _Counterfactuals(model, table, link, groups, weights / np.bincount(groups, weights)[groups])
-    keys, rows = [], [np.empty((0, len(model.names) + 1))]
+    keys, rows, columns = [], [np.empty((0, len(model.names) + 1))], _lone_columns(model)
     for name in names:
-        for contrast, found in world.effects(
-            predictors[name], name not in stepped and not isinstance(predictors[name].values, Columns), name in jumpy
-        ):
+        is_smooth = name not in stepped and not isinstance(predictors[name].values, Columns)
+        for contrast, found in world.effects(predictors[name], is_smooth, name in jumpy, columns.get(name)):
             keys += [(name, contrast, label) for label in labels]
             rows.append(found)
     found = np.vstack(rows)

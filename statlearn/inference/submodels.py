@@ -111,6 +111,9 @@ class Submodels:
             return self.model.firth_with_held(np.zeros(len(self.model.names)), free).deviance, len(free)
         if not len(columns) and not self.model.is_linear:
             return null_deviance(self.problem, intercept=False), 0
+        if self.beyond and len(columns) < self.model.rank == len(self.model.names):  # nothing can be aliased
+            joint = np.column_stack([self.model.solution.triangle.factor[:, columns], self.problem.y])
+            return self.beyond + np.linalg.qr(joint, "r")[-1][-1] ** 2, len(columns)
         try:
             found = self.solve(columns, start)
         except DataError:  # no coefficients give valid means

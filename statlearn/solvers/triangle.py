@@ -40,7 +40,7 @@ class Triangle:
     def rank(self) -> int:
         return len(self.kept)
 
-    @property
+    @cached_property
     def aliased(self) -> Index:
         columns = np.arange(len(self.centre))
         return columns[:0] if self.rank == len(columns) else np.delete(columns, self.kept)
