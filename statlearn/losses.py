@@ -4,6 +4,7 @@ Predictions have the rows on their last axis, so that one call scores many candi
 axis before it holds each class's probability, and the truth is the class's number.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,11 @@ class Loss:
     root: bool = False  # report the square root of the mean
     higher_is_better: bool = False
     threshold: float | None = None  # the probability above which a row is called an event
+
+    @property
+    def worst(self) -> float:
+        """A prediction that the loss cannot take is as wrong as can be."""
+        return -np.inf if self.higher_is_better else np.inf
 
     def score(self, y: Vector, predicted: Matrix, weights: Vector | None) -> float:
         if self.whole is not None:
@@ -167,26 +173,54 @@ def _users_whole(function: Callable[..., Any], y: Vector, predicted: Matrix, wei
     return float(_users_rows(function, predicted.ndim, y, predicted))
 
 
-def _rewards_accuracy(function: Callable[..., Any], y: Vector, perfect: Matrix, best: Vector) -> bool:
-    """Whether perfect predictions, which scored `best`, beat the same ones given to the rows in the opposite order."""
-    order, opposite = np.argsort(y), np.empty_like(perfect)
-    opposite[..., order] = perfect[..., order[::-1]]
-    worst = _users_rows(function, perfect.ndim, y, opposite)
-    return bool(best.mean() - worst.mean() > 1e-12 * (np.abs(worst).mean() + np.abs(y).max()))
+def _tried(function: Callable[..., Any], y: Vector, predicted: Matrix) -> Vector:
+    """NaN where the function cannot take these made-up predictions."""
+    try:
+        return _users_rows(function, predicted.ndim, y, predicted)
+    except (ArithmeticError, ValueError):
+        return np.array(np.nan)
+
+
+def _lead(function: Callable[..., Any], y: Vector, good: Matrix) -> float:
+    """How far good predictions rate above the same ones given to the wrong rows, or zero if that does not show."""
+    order, wrong = np.argsort(y), np.empty_like(good)
+    # Not the opposite order, which a squared correlation rates as highly as the right one.
+    wrong[..., order] = good[..., np.roll(order, -(-len(y) // 3))]
+    biased = (good + good[..., order[:1]]) / 2  # gives the size of a real change, to tell it from rounding
+    best, worst, far = np.broadcast_arrays(*(_tried(function, y, own) for own in (good, wrong, biased)))
+    if not (usable := np.isfinite(best) & np.isfinite(worst)).any():
+        return 0.0
+    size = np.abs(worst[usable]).mean() + np.abs(np.where(np.isfinite(far), far, 0)).mean()
+    lead = float((best - worst)[usable].mean())
+    return lead if abs(lead) > 1e-10 * size else 0.0
+
+
+def _all_but_perfect(y: Vector, kind: str, classes: int) -> list[Matrix]:
+    """A hair inside the truth's range, since a likelihood may take neither a mean of zero nor an error of zero.
+
+    Numbers miss on each side in turn, so that a penalty for missing on one side is not taken for a reward.
+    """
+    if kind != "numeric":
+        return [_bounded(indicators(y, classes) if kind == "classes" else y)]
+    hair = 1e-12 * (np.abs(y).max() or 1)
+    return [np.maximum(np.minimum(y + miss, y.max() - hair), y.min() + hair) for miss in (hair, -hair)]
 
 
 @np.errstate(all="ignore")
-def _users_loss(function: Callable[..., Any], y: Vector, predicted: Matrix) -> Loss:
+def _users_loss(function: Callable[..., Any], y: Vector, probes: list[Matrix]) -> Loss:
     """A function of truth and prediction may return a value for each row, or one number for them all."""
-    name = getattr(function, "__name__", "loss").replace("<lambda>", "loss")
-    best = _users_rows(function, predicted.ndim, y, predicted)
-    if (shape := best.shape) not in ((), y.shape):
-        raise ValueError(
-            f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}."
-        )
-    is_score = len(y) > 1 and _rewards_accuracy(function, y, predicted, best)
+    name, axes = getattr(function, "__name__", "loss").replace("<lambda>", "loss"), probes[0].ndim
+    with warnings.catch_warnings(action="ignore"):
+        if (shape := _users_rows(function, axes, y, probes[0]).shape) not in ((), y.shape):
+            raise ValueError(
+                f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}."
+            )
+        leads = [_lead(function, y, good) for good in probes]
+        if axes == 1 and not any(leads):  # it may reward nothing short of equality
+            leads = [_lead(function, y, y)]
+    is_score = min(leads) > 0
     if shape:
-        return Loss(name, partial(_users_rows, function, predicted.ndim), higher_is_better=is_score)
+        return Loss(name, partial(_users_rows, function, axes), higher_is_better=is_score)
     return Loss(name, whole=partial(_users_whole, function), higher_is_better=is_score)
 
 
@@ -203,9 +237,7 @@ def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: i
     if loss is cost:
         raise TypeError("loss=cost needs its two costs, as in cost(false_negative=5, false_positive=1).")
     if callable(loss):
-        return _users_loss(
-            loss, y, _bounded(indicators(y, classes) if kind == "classes" else y) if kind != "numeric" else y
-        )
+        return _users_loss(loss, y, _all_but_perfect(y, kind, classes))
     known = {found.name: found for found in _BY_KIND[kind]}
     if kind == "numeric":
         deviance = {"deviance": Loss("deviance", _squared if family is None else partial(_family_deviance, family))}

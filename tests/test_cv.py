@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from sklearn import metrics
 
 import statlearn as sl
+from statlearn.losses import find_loss
 from statlearn.models.fit import Fit
 from statlearn.models.lm import Lm
 from statlearn.models.regression import RegressionFit
@@ -189,3 +192,42 @@ def test_a_class_that_the_training_rows_lack_has_no_probability(mixed):
     for fit in (sl.multinom("kind ~ z", data), sl.glmnet("kind ~ z", data, "multinomial", lambda_=0.1)):
         first = sl.cv(fit, 4).predictions.iloc[0]
         assert first["a"] == 0 and first.sum() == pytest.approx(1)
+
+
+COUNTS = np.random.default_rng(0).poisson(1, 200).astype(float)
+TRUTHS = [COUNTS, COUNTS.max() - COUNTS, np.arange(1.0, 51), np.exp(COUNTS) * 1e13, (COUNTS + 1) * 1e-13]
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda y, p: np.maximum(0.9 * (y - p), 0.1 * (p - y)),
+        lambda y, p: p - y * np.log(p),
+        lambda y, p: y != p,
+        lambda y, p: p > y,
+        lambda y, p: p <= y,
+        lambda y, p: np.where(p > y, 1, 5),
+        lambda y, p: abs(y.mean() - p.mean()),
+        lambda y, p: abs(y.std() / p.std() - 1),
+        lambda y, p: 1 - 1 / float(np.mean((y - p) ** 2)),
+        metrics.mean_poisson_deviance,
+    ],
+)
+def test_a_true_loss_is_never_maximised(loss):
+    assert not any(find_loss(loss, "numeric", None, y).higher_is_better for y in TRUTHS)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda y, p: y * np.log(p) - p,
+        lambda y, p: stats.norm.logpdf(y, p, np.sqrt(np.mean((y - p) ** 2))),
+        lambda y, p: 5 * np.minimum(y, p) - 2 * p,
+        lambda y, p: np.corrcoef(y, p)[0, 1] ** 2,
+        lambda y, p: -((y - p) ** 2),
+        lambda y, p: y == p,
+        metrics.r2_score,
+    ],
+)
+def test_a_score_is_maximised_on_any_scale(score):
+    assert all(find_loss(score, "numeric", None, y).higher_is_better for y in TRUTHS)

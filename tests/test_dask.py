@@ -363,3 +363,16 @@ def test_the_parity_formulas_give_the_same_design(r_data, name, formula):
     frame = training_frame(formula, dd.from_pandas(data, 3, sort=False), None, None, None, "omit", None)
     matrix = pd.concat(frame.frames.each(design_table))
     pd.testing.assert_frame_equal(matrix, sl.model_matrix(formula, data), rtol=1e-9, atol=1e-11, check_index_type=False)
+
+
+def test_a_score_is_maximised_even_if_that_shows_only_on_the_scale_of_the_response(shop):
+    fits = [
+        sl.cv_glmnet("y ~ x + z", data, folds=3, nlambda=10, loss=lambda y, p: abs(y - p) < 1.5)
+        for data in (shop, partitioned(shop))
+    ]
+    assert fits[1].lambda_min == pytest.approx(fits[0].lambda_min)
+
+
+def test_best_subsets_predict_by_partition(shop):
+    fit = sl.regsubsets("y ~ x + z", shop)
+    np.testing.assert_allclose(fit.predict(partitioned(shop), 1).compute(), fit.predict(shop, 1))

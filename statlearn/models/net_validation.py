@@ -60,7 +60,7 @@ def on_partitions(
     settings = net_settings(frame.blueprint, 1, **options)
     outcome, observed, problem = net_problem(frame, family)
     assert isinstance(problem, partitioned.PartitionedNet)
-    measure, folded = summable_loss(loss, outcome, _family(family)), split_partitions(frame, folds)
+    measure, folded = summable_loss(loss, frame, outcome, _family(family)), split_partitions(frame, folds)
     resampling = dict(zip(("folds", "repeats", "strata", "groups", "seed"), folds, strict=True))
     relearn = folds_must_relearn(frame.blueprint, settings.standardize)
     validate = partial(partitioned.validate_path, problem, folded=folded, loss=measure, relearn=relearn)

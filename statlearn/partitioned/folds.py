@@ -16,11 +16,12 @@ from statlearn.formula.frame import Frame
 from statlearn.formula.levels import as_factor, level_codes, spelled_like
 from statlearn.formula.response import Outcome
 from statlearn.formula.table import Table
-from statlearn.formula.values import Value, missing
+from statlearn.formula.values import Value, missing, numbers
 from statlearn.losses import Loss, find_loss
 from statlearn.partitioned.frame import CHANGED, PartitionedFrame, Reader, schema_of
 from statlearn.partitioned.levels import pooled_distinct
 from statlearn.partitioned.partitions import Partitions, Unheld
+from statlearn.partitioned.statistics import Moments
 from statlearn.resampling.scheme import labelled_plan
 from statlearn.resampling.scores import Scores
 
@@ -135,8 +136,16 @@ def _is_by_row(loss: Loss, outcome: Outcome) -> bool:
     return bool(np.allclose(whole, np.concatenate(parts), equal_nan=True))
 
 
-def summable_loss(loss: Any, outcome: Outcome, family: Family | None) -> Loss:
-    found = find_loss(loss, outcome.kind, family, np.array([0.0, 1.0]), len(outcome.classes))
+def _extremes(frame: PartitionedFrame) -> Vector:
+    moments = frame.frames.pooled(lambda part: Moments.of(numbers(part.response)))
+    return np.array([moments.low, moments.high])
+
+
+def summable_loss(loss: Any, frame: PartitionedFrame, outcome: Outcome, family: Family | None) -> Loss:
+    # Which way a function of the user's points may show only on the response's own scale.
+    is_scaled = callable(loss) and outcome.kind == "numeric"
+    y = _extremes(frame) if is_scaled else np.arange(len(outcome.classes) or 2, dtype=float)
+    found = find_loss(loss, outcome.kind, family, y, len(outcome.classes))
     if found.per_row is None or (callable(loss) and not _is_by_row(found, outcome)):
         raise ValueError(
             f"{found.name} compares a fold's rows with each other, which cannot be done from sums over a Dask "
@@ -152,7 +161,7 @@ def loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) 
         return np.zeros((4, len(predicted)))
     weights = np.ones(len(y)) if weights is None else weights
     losses = np.where(weights > 0, loss.per_row(y, predicted), 0)
-    losses[np.isnan(losses)] = np.inf
+    losses[np.isnan(losses)] = loss.worst
     sums = np.count_nonzero(weights), weights.sum(), losses @ weights, losses**2 @ weights
     return np.array(np.broadcast_arrays(*sums))
 

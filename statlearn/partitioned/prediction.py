@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import pandas as pd
 
 from statlearn.errors import DataError
@@ -28,7 +29,7 @@ def _predicted(part: pd.DataFrame, predict: Any, partition_info: Any = None) -> 
 
 def _is_expression(name: str, given: Any, schema: Table) -> bool:
     """An expression's constants go into the schema now, since the workers cannot see the caller's variables."""
-    check_not_array(name, given, int, float)
+    check_not_array(name, given, int, float, np.number)
     if not isinstance(given, str) or given in schema:
         return False
     capture(schema, [node := parse_expression(given)])

@@ -77,8 +77,7 @@ def score_rows(
     counted = scored if weights is None else scored * weights
     if loss.per_row is not None:
         losses = loss.per_row(y, predicted if predicted.ndim == 3 else predicted.swapaxes(2, 3))
-        # A prediction that the loss cannot take is as wrong as can be.
-        losses[np.isnan(losses)] = -np.inf if loss.higher_is_better else np.inf
+        losses[np.isnan(losses)] = loss.worst
         losses[:, counted == 0] = 0
         return pool_rows(loss, plan, losses, counted), losses
     means = np.full((len(predicted), len(plan.labels), plan.folds), np.nan)

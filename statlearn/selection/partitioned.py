@@ -42,7 +42,7 @@ def _refit(fit: Fit, training: Any) -> Attempt[Fit]:
 
 
 def validate_partitions(fit: Fit, frame: PartitionedFrame, loss: Any, *scheme: Any) -> Round:
-    recipe, measure = fit._recipe, summable_loss(loss, fit._outcome, fit._family)
+    recipe, measure = fit._recipe, summable_loss(loss, frame, fit._outcome, fit._family)
     fit._predict_means(schema_of(recipe.table))  # a model that cannot give one prediction per row says so now
     inner = recipe.arguments.get("folds")
     folded = split_partitions(frame, scheme, [inner] if isinstance(inner, str) else [])

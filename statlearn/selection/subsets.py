@@ -25,6 +25,7 @@ from statlearn.inference.submodels import Submodels
 from statlearn.models.fit import Fit
 from statlearn.models.lm import linear_model
 from statlearn.models.recipe import Recipe
+from statlearn.partitioned.prediction import by_partition
 from statlearn.resampling.scheme import Scheme
 from statlearn.selection.contest import Candidate, Round, enter
 from statlearn.solvers.newton import Solution
@@ -110,6 +111,7 @@ class Subsets(Fit):
         return eta if new.offset is None else eta + new.offset
 
     @names_checked
+    @by_partition
     def predict(
         self, newdata: Any = None, size: int | None = None, *, offset: Any = None, unseen: str = "error"
     ) -> pd.Series:
