@@ -58,9 +58,19 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def positive(name: str, value: Any, or_zero: bool = False) -> float:
+def _is_finite(value: Any) -> bool:
     is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
-    if not (is_number and (0 < value < np.inf or (or_zero and value == 0))):
+    return is_number and -np.inf < value < np.inf
+
+
+def finite(name: str, value: Any) -> float:
+    if not _is_finite(value):
+        raise ValueError(f"{name}={value!r} is not a finite number.")
+    return float(value)
+
+
+def positive(name: str, value: Any, or_zero: bool = False) -> float:
+    if not (_is_finite(value) and (value > 0 or (or_zero and value == 0))):
         raise ValueError(f"{name}={value!r} is not a number {'from 0 up' if or_zero else 'above 0'}.")
     return float(value)
 

@@ -407,3 +407,16 @@ def test_a_divergence_keeps_its_loss_curve(cars):
         sl.gradient_descent("mpg ~ weight", cars, learning_rate=3)
     excess = caught.value.loss_curve - sl.lm("mpg ~ weight", cars).score()
     close(excess / excess[0], 4.0 ** np.arange(11))
+
+
+@pytest.mark.parametrize(
+    ("fitter", "arguments", "message"),
+    [
+        (sl.svm, {"kernel": "polynomial", "coef0": "a"}, "coef0='a' is not a finite number"),
+        (sl.svm, {"kernel": "polynomial", "degree": 500, "gamma": 100}, "Lower gamma or degree"),
+        (sl.neural_net, {"learning_rate": 1e200, "activation": "relu", "epochs": 5}, "Lower learning_rate=1e"),
+    ],
+)
+def test_an_argument_that_breaks_the_solver_is_named(iris, fitter, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fitter("Sepal.Length ~ Petal.Length", iris, **arguments)

@@ -38,6 +38,17 @@ def complaints() -> Iterator[list[str]]:
             messages.append(text)
 
 
+@contextmanager
+def overflow_explained(message: str) -> Iterator[None]:
+    """scikit-learn blames an overflow on unscaled data, where the cause is an argument."""
+    try:
+        yield
+    except ValueError as error:
+        if "may contain large values" not in str(error):
+            raise
+        raise ValueError(message) from None
+
+
 @dataclass(frozen=True, eq=False)
 class Trained:
     """A fitted estimator, with the scalings of the columns and the response that it was given."""

@@ -12,7 +12,7 @@ from statlearn.display.learner_plots import loss_plot
 from statlearn.errors import count, one_of
 from statlearn.formula.request import bind
 from statlearn.models.features import even_handed
-from statlearn.models.learner import Learner, standardising, train
+from statlearn.models.learner import Learner, overflow_explained, standardising, train
 from statlearn.models.recipe import Recipe
 from statlearn.models.supervised import read_task, rows_that_count
 
@@ -119,7 +119,8 @@ def neural_net(
         n_iter_no_change=max(_PATIENCE_STEPS // batches, _PATIENCE_EPOCHS),
         random_state=random_state(seed),
     )
-    trained = train(network, x, outcome, counted, *standardising(frame, x, counted))
+    with overflow_explained(f"The network's weights overflowed. Lower learning_rate={learning_rate:g}."):
+        trained = train(network, x, outcome, counted, *standardising(frame, x, counted))
     flat_loss = 0.5 if is_numeric else np.log(len(outcome.classes))
     recipe = Recipe.of(
         neural_net,

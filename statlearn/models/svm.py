@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, positive, random_state, switch, whole
+from statlearn.arguments import finite, names_checked, positive, random_state, switch, whole
 from statlearn.errors import DataError, count, one_of
 from statlearn.formula.blueprint import Levels
 from statlearn.formula.request import bind
 from statlearn.formula.response import Observed, Outcome
 from statlearn.models.features import Scaling, as_dummies
-from statlearn.models.learner import Learner, standardising, train
+from statlearn.models.learner import Learner, overflow_explained, standardising, train
 from statlearn.models.recipe import Recipe
 from statlearn.models.supervised import read_task, rows_that_count
 
@@ -124,7 +124,7 @@ def svm(
         "C": positive("cost", cost),
         "gamma": 1 / x.shape[1] if gamma is None else positive("gamma", gamma),
         "degree": whole("degree", degree),
-        "coef0": coef0,
+        "coef0": finite("coef0", coef0),
         "tol": positive("tolerance", tolerance),
     }
     if outcome.kind == "numeric":
@@ -136,7 +136,8 @@ def svm(
             MarginSVC(decision_function_shape="ovo", **settings), outcome, counted, random_state(seed)
         )
     scalings = standardising(frame, x, counted) if switch("scale", scale) else (Scaling(), Scaling())
-    trained = train(estimator, x, outcome, counted, *scalings)
+    with overflow_explained(f"The {kernel} kernel overflowed. Lower gamma or degree, or standardise with scale=True."):
+        trained = train(estimator, x, outcome, counted, *scalings)
     recipe = Recipe.of(
         svm,
         request,
