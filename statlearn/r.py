@@ -1,6 +1,4 @@
-"""R's spellings: `from statlearn.r import *` gives all of statlearn, summary(fit) for fit.summary(), and R's random
-streams.
-"""
+"""`from statlearn.r import *` gives all of statlearn, R's spellings such as summary(fit), and R's random streams."""
 
 from collections.abc import Callable
 from typing import Any

@@ -64,8 +64,8 @@ for name, choice in choices.items():
 
 # %% [markdown]
 # All three put degree 3 a hair ahead, by luck of this sample. Taking the simplest model within one standard error of
-# the best finds the true degree, 2, each time. The validation set is the cheapest and depends most on the draw; leave-
-# one-out involves no draw at all.
+# the best finds the true degree, 2, each time. The validation set is the cheapest and depends most on the draw;
+# leave-one-out involves no draw at all.
 #
 # ## A trap
 #

@@ -134,9 +134,7 @@ class LikelihoodFit(RegressionFit):
     def linear_hypothesis(
         self, hypothesis: Any, rhs: Any = 0, *, test: str | None = None, vcov: Any = None, cluster: Any = None
     ) -> TestResult:
-        """A Wald test of equations in the coefficients' names, such as ["a = b", "2 * c = 1"], or of a matrix and
-        `rhs`.
-        """
+        """A Wald test of a matrix and `rhs`, or of equations in the coefficients, as in ["a = b", "2 * c = 1"]."""
         return linear_hypothesis(self._model, hypothesis, rhs, test, self._covariance(vcov, cluster))
 
     def _by_weighted_row(self, values: Matrix, columns: Any = None) -> Any:
