@@ -65,7 +65,7 @@ def column_value(name: str, column: pd.Series) -> Value:
     if held == "boolean":
         return Logical(_floats(column))
     if held in ("date", "datetime", "datetime64"):
-        return Dates(_days(column))
+        return Dates(days_since_1970(column))
     if held in ("timedelta", "timedelta64"):
         return _floats(pd.to_timedelta(column) / _DAY)
     odd = None if held == "string" else next((v for v in column if not isinstance(v, str | float | int | None)), None)
@@ -77,8 +77,8 @@ def column_value(name: str, column: pd.Series) -> Value:
     return text(column.to_numpy())
 
 
-def _days(column: pd.Series) -> np.ndarray:
-    """Days since 1970. A time with a zone is an instant, so it is counted in UTC."""
+def days_since_1970(column: pd.Series | pd.Index) -> np.ndarray:
+    """A time with a zone is an instant, so it is counted in UTC."""
     moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None)
     return (moments.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 
@@ -98,7 +98,7 @@ def python_value(name: str, thing: Any) -> Value | None:
     if isinstance(thing, int | float | np.number):
         return np.array(float(thing))
     if isinstance(thing, datetime.date | np.datetime64):
-        return Dates(_days(pd.Series([thing])).reshape(()))
+        return Dates(days_since_1970(pd.Series([thing])).reshape(()))
     if isinstance(thing, pd.DataFrame):
         stacked = [_number_column(f"{name}${label}", column) for label, column in thing.items()]
         return Columns(np.array(stacked), [str(label) for label in thing.columns])

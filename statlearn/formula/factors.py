@@ -20,6 +20,7 @@ from statlearn.formula.values import (
     Value,
     flag,
     length,
+    missing,
     one_string,
     vector,
     whole_number,
@@ -37,6 +38,8 @@ def learn_factor(
     chosen = factor.used_levels() if levels is None else _labels(spelled_like(as_factor(levels), factor.levels))
     if len(set(chosen)) < len(chosen):
         raise Unusable("a level is listed twice.")
+    if levels is not None and (found := factor.used_levels()) and set(found).isdisjoint(chosen):
+        raise Unusable(f"none of its values, {listing(found, 4)}, is among the levels {listing(chosen, 4)}.")
     excluded = [] if exclude is None or isinstance(exclude, str) else _labels(exclude)
     chosen = [level for level in chosen if level not in excluded]
     names = chosen if labels is None else _labels(labels)
@@ -50,8 +53,28 @@ def learn_factor(
         "ordered": factor.ordered if ordered is None else flag(ordered, "ordered"),
         # Values that training left out stay missing. Any other strange value is an unseen level.
         "left_out": sorted({*factor.levels, *excluded} - set(chosen)) if levels is not None or excluded else [],
-        "missing_is_level": exclude is None and bool((factor.codes < 0).any()),
+        "missing_is_level": _missing_is_level(factor, levels, exclude),
     }
+
+
+def _missing_is_level(factor: Factor, levels: Any, exclude: Any) -> bool:
+    """As in R, NA is a level like any other once `exclude` is given without it."""
+    if isinstance(exclude, str) or (exclude is not None and missing(exclude).any()):
+        return False
+    if levels is None:
+        return bool(missing(factor).any())
+    listed = np.atleast_1d(missing(levels))
+    if listed[:-1].any():
+        raise Unusable('NA can only be the last level. To put it first, write relevel(addNA(x), "NA").')
+    return bool(listed.any())
+
+
+def learn_droplevels(x: Any, exclude: Any = "NA") -> dict[str, Any]:
+    return learn_factor(x, exclude=exclude)
+
+
+def learn_missing_level(x: Any, ifany: Any = False) -> dict[str, Any]:
+    return {**learn_as_factor(x), "missing_is_level": bool(missing(x).any())}
 
 
 def learn_ordered(x: Any, levels: Any = None, labels: Any = None) -> dict[str, Any]:

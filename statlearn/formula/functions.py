@@ -123,7 +123,9 @@ FUNCTIONS: dict[str, Function] = {
     "is.na": Function(vectors.is_na),
     "as.numeric": Function(vectors.as_numeric),
     "as.double": Function(vectors.as_numeric),
-    "as.vector": Function(vectors.as_numeric),
+    "as.vector": Function(vectors.as_vector),
+    "unclass": Function(vectors.unclass),
+    "drop": Function(vectors.drop),
     "as.integer": Function(lambda x: np.trunc(numbers(vectors.as_numeric(x)))),
     "as.logical": Function(lambda x: Logical(truth(x))),
     "as.character": Function(vectors.as_character),
@@ -154,7 +156,8 @@ FUNCTIONS: dict[str, Function] = {
     "ns": Function(splines.apply_ns, splines.learn_ns),
     "cut": Function(factors.apply_cut, factors.learn_cut),
     "factor": Function(factors.apply_factor, factors.learn_factor, "levels"),
-    "droplevels": Function(factors.apply_factor, factors.learn_factor, "levels"),
+    "droplevels": Function(factors.apply_factor, factors.learn_droplevels, "levels"),
+    "addNA": Function(factors.apply_factor, factors.learn_missing_level, "levels"),
     "as.factor": Function(factors.apply_factor, factors.learn_as_factor, "levels"),
     "ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
     "as.ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
@@ -197,9 +200,10 @@ _OUT_OF_SCOPE = {
     **dict.fromkeys(["s", "te", "ti", "t2", "lo"], _SMOOTHER),
     **dict.fromkeys(["Surv", "strata", "frailty"], "belongs to survival models, which statlearn does not fit."),
     "Error": "belongs to mixed models, which statlearn does not fit.",
+    "reorder": "is not available. Give the order as factor(x, levels = ...), or the first level with relevel().",
     "Q": "is patsy's way to quote a name. Put the name in backticks.",
     **dict.fromkeys(
-        ["lag", "lead", "diff", "cumsum", "rank", "seq_along", "ave"],
+        ["lag", "lead", "diff", "cumsum", "rank", "seq_along", "ave", "rev", "sort", "order"],
         "depends on the other rows, so it has no meaning for new data. Make it a column first.",
     ),
 }
@@ -218,5 +222,5 @@ def unknown_function(name: str) -> FormulaError:
         return FormulaError(f"{name}() {_OUT_OF_SCOPE[name]}")
     return FormulaError(
         f"There is no function {name!r}.{suggestion(name, FUNCTIONS)} "
-        "A formula may call R's usual functions, and any that you have defined."
+        "Make its result a column first, or define a Python function of that name."
     )

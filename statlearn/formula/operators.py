@@ -9,6 +9,7 @@ import pandas as pd
 from statlearn import limits
 from statlearn.arrays import Vector
 from statlearn.errors import listing, suggestion
+from statlearn.formula.columns import days_since_1970
 from statlearn.formula.levels import as_factor, dictionary_order, spelled_like
 from statlearn.formula.values import (
     Columns,
@@ -69,15 +70,18 @@ def truth(value: Any) -> Vector:
 def as_dates(value: Any, format: str = "ISO8601") -> Dates:
     if not isinstance(value, Factor):
         return Dates(numbers(value))
-    days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
-    bad = [
-        level for level, absent, rows in zip(value.levels, days.isna(), value.counts(), strict=True) if absent and rows
-    ]
-    if bad:
+    try:
+        days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
+    except ValueError as problem:
+        raise Unusable(f"convert it with pandas.to_datetime first. {problem}") from None
+    if days.tz is not None:
+        raise Unusable(f"{value.levels[0]!r} has a time zone. Convert it with pandas.to_datetime first.")
+    if bad := value.used_levels(days.isna()):
         raise Unusable(
-            f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}."
+            f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}. "
+            'Say how it is written, as in as.Date(x, format = "%d/%m/%Y").'
         )
-    return Dates(value.per_row(((days - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(), np.nan))
+    return Dates(value.per_row(days_since_1970(days), np.nan))
 
 
 def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
@@ -137,6 +141,8 @@ def binary(operator: str, left: Any, right: Any) -> Value:
     if operator == "%in%":
         return _contains(left, right)
     if operator == ":":
+        if isinstance(left, Factor) and isinstance(right, Factor):
+            raise Unusable('inside a function, cross factors with interaction(a, b, sep = ":", lex.order = TRUE).')
         start, stop = one_number(left, "each end of a sequence"), one_number(right, "each end of a sequence")
         return sequence(start, stop, 1 if stop >= start else -1)
     check_lengths(left, right)

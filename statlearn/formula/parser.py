@@ -50,7 +50,7 @@ _ADVICE = {
     "=": "To compare, write ==. A formula has ~ between the response and the terms.",
     "~": "A formula has one ~, between the response and the terms.",
     ")": "This bracket was never opened.",
-    "[": "A formula cannot index. Use subset= to choose rows, or make the column first.",
+    "[": "A formula cannot index. Use subset= to choose rows, or make the column first. scale(x) needs no [, 1].",
     "%": "R's remainder is %%. A name with % in it goes in backticks.",
     **dict.fromkeys("\"'`", "This quote is never closed."),
     **dict.fromkeys(["and", "or", "not"], "Write &, | and ! for and, or and not."),

@@ -70,8 +70,9 @@ class Factor:
         others = [level for level in self.levels if level not in known]
         return replace(self.recoded([*levels, *others]), ordered=ordered, text=False, known=len(levels))
 
-    def used_levels(self) -> list[str]:
-        return [level for level, rows in zip(self.levels, self.counts(), strict=True) if rows]
+    def used_levels(self, among: Mask | None = None) -> list[str]:
+        counts = self.counts() if among is None else self.counts() * among
+        return [level for level, rows in zip(self.levels, counts, strict=True) if rows]
 
 
 Value = np.ndarray | Logical | Dates | Columns | Factor

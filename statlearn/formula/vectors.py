@@ -41,12 +41,14 @@ def _of_common_kind(result: Vector, *sources: Any) -> Value:
 
 def combine(*values: Any) -> Value | None:
     present = [value for value in values if value is not None]
+    if len(present) == 1:  # its levels stay, and a column of one row does not turn into a constant
+        return numbers(present[0]).ravel() if isinstance(present[0], Columns) else present[0]
     if any(isinstance(value, Factor) for value in present):
         return text([label for value in present for label in as_factor(value).labels()])
     if not present:
         return None
     joined = np.concatenate([numbers(value).ravel() for value in present])
-    return _of_common_kind(joined.reshape(()) if joined.size == 1 else joined, *present)
+    return _of_common_kind(joined, *present)
 
 
 def cbind(*named: tuple[str, Any]) -> Columns:
@@ -106,16 +108,31 @@ def as_numeric(x: Any) -> Value:
     if not x.text:
         return np.asarray(x.ranks())
     parsed = pd.to_numeric(pd.Series(x.levels, dtype=object), errors="coerce").to_numpy(float)
-    if odd := [
-        level for level, number, rows in zip(x.levels, parsed, x.counts(), strict=True) if np.isnan(number) and rows
-    ]:
-        raise Unusable(f"{listing(odd, 4)} is not a number. Mend the column, or read it with na_values={odd[:4]!r}.")
+    if odd := x.used_levels(np.isnan(parsed)):
+        raise Unusable(
+            f"{listing(odd, 4)} is not a number. Mend the column, or read it with na_values={odd[:4]!r}. "
+            "For the levels' numbers, write as.numeric(factor(...))."
+        )
     return np.asarray(x.per_row(parsed, np.nan))
 
 
 def as_character(x: Any) -> Factor:
     factor = as_factor(x)
     return labelled(factor.codes, factor.levels, sort=True, text=True)
+
+
+def as_vector(x: Any) -> Value:
+    if isinstance(x, Factor):
+        return as_character(x)
+    return x if isinstance(x, Logical) else as_numeric(x)
+
+
+def unclass(x: Any) -> Value:
+    return as_numeric(x) if isinstance(x, Dates) or (isinstance(x, Factor) and not x.text) else x
+
+
+def drop(x: Any) -> Value:
+    return vector(x) if isinstance(x, Columns) and len(x.values) == 1 else x
 
 
 def as_date(x: Any, format: Any = "ISO8601") -> Dates:
