@@ -349,3 +349,49 @@ def test_long_identifiers_are_never_merged(dtype):
 def test_another_packages_way_of_calling_is_answered_with_ours(cars, call, advice):
     with pytest.raises(TypeError, match=advice):
         call(cars)
+
+
+@pytest.mark.parametrize("place", [0, 40])
+def test_a_row_of_totals_gets_a_warning_unless_it_is_left_out(place):
+    rows = CLEAN[["y", "x"]]
+    data = pd.concat([rows[:place], rows.sum().round().to_frame().T, rows[place:]], ignore_index=True)
+    with pytest.warns(sl.StatlearnWarning, match=f"Row {place} looks like a row of totals: its x"):
+        sl.lm("y ~ log(x)", data)
+    assert sl.lm("y ~ x", data, subset=data.index != place).nobs() == 40
+
+
+@pytest.mark.parametrize("x", [2.0 ** np.arange(20), [0, 1] * 5 + [5], [*range(10), 500], [0] * 9 + [50]])
+def test_a_large_last_value_is_not_taken_for_a_total(x):
+    assert len(sl.model_matrix("~ x", {"x": x})) == len(x)
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"), [(" ?", r"na_values=\[' \?'\]"), (".", "na_values"), ("#REF!", "na_values"), ("u.", "full stop")]
+)
+def test_a_stray_mark_among_labels_gets_a_warning(odd, words):
+    with pytest.warns(sl.StatlearnWarning, match=words):
+        sl.lm("y ~ g", PLAIN.assign(g=[odd, *PLAIN.g[1:]]))
+
+
+def test_plus_and_minus_are_labels():
+    assert sl.model_matrix("~ g", {"g": ["+", "-"] * 5}).shape == (10, 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "words"), [("x ", "'x ': trim"), ("x\n", "trim"), ("x\u200b", "rename it"), ("X", "{'X': 'x'}")]
+)
+def test_a_name_that_is_nearly_right_gets_a_mend_that_works(header, words):
+    with pytest.raises(sl.FormulaError, match=words):
+        sl.lm("y ~ x", CLEAN.rename(columns={"x": header}))
+
+
+def test_a_dot_takes_in_no_unnamed_column_wherever_it_stands():
+    twice_saved = pd.read_csv(io.StringIO(pd.read_csv(io.StringIO(CLEAN.to_csv())).to_csv()))
+    for data in (twice_saved, twice_saved.iloc[:, [2, 1, 3]]):
+        with pytest.raises(sl.DataError, match="a column with no name"):
+            sl.lm("y ~ .", data)
+
+
+def test_numbers_that_a_spreadsheet_wrapped_as_text_are_no_identifier():
+    with pytest.raises(sl.DataError, match=r"numbers as text.*converters="):
+        sl.lm("y ~ x", CLEAN.assign(x=CLEAN.x.map('="{}"'.format)))

@@ -1,8 +1,7 @@
 """Learning a Blueprint from training data, and the rows and columns that a model is then fitted to."""
 
 import itertools
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +17,7 @@ from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_of
 from statlearn.formula.contrasts import coding_for
 from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.levels import as_factor
-from statlearn.formula.misread import doubtful_levels, misread_text, shifted_columns
+from statlearn.formula.misread import doubtful_levels, is_total, misread_text, shifted_columns, unnamed_column
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.request import Request, bind
 from statlearn.formula.screening import Screen
@@ -200,22 +199,31 @@ def check_reading(request: Request, terms: Terms, values: Mapping[Any, Value], r
         return
     if (shifted := shifted_columns(table.frame)) is not None:
         raise DataError(shifted)
-    unnamed = [name for name in table.names[:1] + table.names[-1:] if re.fullmatch(r"Unnamed: \d+", name)]
-    for name in unnamed:
-        if deparse(Name(name)) in terms.variables and name not in names_in(request.formula.right):
-            mend = "index_col=0" if name == table.names[0] else "usecols=, as its rows end in a separator"
-            raise TermError(f"The dot would take in {name!r}, a column with no name. Read the file with {mend}.")
-    for label, value in values.items():
-        if isinstance(value, Factor) and value.text and isinstance(node := terms.variables[label], Name):
+    for name in table.names:
+        mend = unnamed_column(name)
+        if mend and deparse(Name(name)) in terms.variables and name not in names_in(request.formula.right):
+            raise TermError(f"The dot would take in {name!r}, a column with no name. {mend}")
+    for node, value in [*((terms.variables.get(label), v) for label, v in values.items()), (terms.response, response)]:
+        if isinstance(value, Factor) and value.text and isinstance(node, Name):
             if (problem := misread_text(node.key, value)) is not None:
                 raise TermError(problem)
-            notes.append(doubtful_levels(label, value.used_levels()))
-    if isinstance(response, Factor) and response.text and isinstance(terms.response, Name):
-        if (problem := misread_text(terms.response.key, response)) is not None:
-            raise TermError(problem)
-        notes.append(doubtful_levels(terms.response.key, response.used_levels()))
+            notes.append(doubtful_levels(deparse(node), value.used_levels()))
     for note in filter(None, notes):
         warn(note)
+
+
+def _warn_of_totals(table: Table, names: Iterable[str], rows: Index | None) -> None:
+    """A spreadsheet's row of totals, above or below the data, outweighs all the other rows."""
+    ends = (0, len(table) - 1) if rows is None else (rows[0], rows[-1])
+    for name in names:
+        column = table.column(name)
+        for row in ends:
+            if isinstance(column, np.ndarray) and is_total(column, row):
+                warn(
+                    f"Row {table.row_label(row)!r} looks like a row of totals: its {name}, {column[row]:g}, is the "
+                    "sum of all the others. If so, drop it, or read the file with skipfooter= or skiprows=."
+                )
+                return
 
 
 def refuse_negative_weights(weights: Vector, index: pd.Index) -> None:
@@ -301,6 +309,8 @@ def learn(request: Request) -> Frame:
     blueprint = draw_up(request, terms, runs, evaluator.memory, found)
     if found.weights is not None:
         refuse_no_weight(found.weights.sum())
+    if not table.closed:
+        _warn_of_totals(table, evaluator.memory.column_kinds, found.rows)
     return found.frame(request, blueprint)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from statlearn.arrays import Vector
 from statlearn.errors import listing
 from statlearn.formula.syntax import quote_name
 from statlearn.formula.values import Factor
@@ -18,10 +19,12 @@ _FEW_LABELS = 12  # so few numerals may well be labels
 _NO_VALUE = re.compile(
     r"[\s?.*_/\-\u2013\u2014]*|#?n\.?/?a\.?|nan|null|nil|none|missing|unknown|n\.?d\.?|#[\w/]+[!?]", re.I
 )
+# Among labels, a dash or a word such as "none" may well be meant. These marks are not.
+_NO_LABEL = re.compile(r"\?*|\.|#(?:div/0!|name\?|null!|num!|ref!|value!)")
 _MONEY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|kr\.?)"
 _NUMBER = re.compile(
-    rf"\s*(?P<before>[-+\u2212(<>~']?\s*{_MONEY}?\s*[-+\u2212]?)\s*(?P<digits>(?:\d|[.,]\d)(?:[\d.,'\u2019]|\s(?=\d{{3}}))*)(?:[eE][-+]?\d+)?"
-    rf"\s*(?P<after>%|{_MONEY}|[^\W\d]{{1,4}}|-)?\)?\s*"
+    rf"\s*(?P<before>(?:=\"|[-+\u2212(<>~'])?\s*{_MONEY}?\s*[-+\u2212]?)\s*(?P<digits>(?:\d|[.,]\d)(?:[\d.,'\u2019]|\s(?=\d{{3}}))*)(?:[eE][-+]?\d+)?"
+    rf"\s*(?P<after>%|{_MONEY}|[^\W\d]{{1,4}}|-)?[)\"]?\s*"
 )
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAYS = (
@@ -34,23 +37,23 @@ _DATE = re.compile(rf"\s*(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DAYS)})(?:[T, ]+\d\d?
 
 
 def _folded(name: object) -> str:
-    return str(name).strip(" \t\xa0\ufeff\"'").removeprefix("ï»¿").casefold()
+    return _tidied(str(name).removeprefix("ï»¿")).strip(" \"'")
 
 
 def misread_header(name: str, frame: pd.DataFrame) -> str:
     """Why a table lacks a column that its file probably has, as a sentence; or nothing."""
     headers, wanted = list(map(str, frame.columns[:5000])), _folded(name)
     for header in headers:
-        if _folded(header) == wanted and header.casefold() == name.casefold():
-            return (
-                f" It has {header!r}, in another case. "
-                "Write that, or change the names with data.rename(columns=str.lower)."
-            )
         if _folded(header) == wanted:
-            mend = 'encoding="utf-8-sig"' if header.startswith(("\ufeff", "ï»¿")) else "skipinitialspace=True"
-            return (
-                f" It has {header!r}. Read the file with {mend}, or trim the names with data.rename(columns=str.strip)."
-            )
+            rename = f"rename it with data.rename(columns={ {header: name} })"
+            if header.casefold() == name.casefold():
+                return f" It has {header!r}, in another case. Write that, or {rename}."
+            if header.startswith(("\ufeff", "ï»¿")):
+                return f' It has {header!r}. Read the file with encoding="utf-8-sig".'
+            if header.strip() != name:
+                return f" It has {header!r}: {rename}."
+            reread = "read the file with skipinitialspace=True, or " * (header.lstrip(" ") == name)
+            return f" It has {header!r}: {reread}trim the names with data.rename(columns=str.strip)."
 
     def separator(text: str) -> str | None:
         return next(
@@ -104,6 +107,25 @@ def shifted_columns(frame: pd.DataFrame) -> str | None:
     )
 
 
+def unnamed_column(name: str) -> str | None:
+    """The way to be rid of a column whose name pandas had to make up; or none if it has a name."""
+    if not name.startswith("Unnamed: "):
+        return None
+    if name == "Unnamed: 0":
+        return "Read the file with index_col=0."
+    return f"Leave it out, as in ~ . - {quote_name(name)}, or read the file with usecols=."
+
+
+def is_total(values: Vector, row: int) -> bool:
+    """Whether one value is the sum of the others, to rounding, and too large for that to be chance."""
+    total = float(values[row])
+    if len(values) < 6 or abs(total) <= 10 or (np.abs(values[:200]) > abs(total) / 3).sum() > 1:
+        return False  # nearly every column ends here, without a pass over it
+    others = np.nan_to_num(np.delete(values, row), posinf=0, neginf=0)
+    is_far_out = abs(total) > 3 * float(np.abs(others).max())
+    return is_far_out and abs(total - float(others.sum())) < 1e-3 * abs(total)
+
+
 def _number_mends(numerals: Sequence[re.Match[str]]) -> list[str]:
     def example(part: str, pattern: str) -> str | None:
         return next((found[0] for found in numerals if re.search(pattern, found[part] or "")), None)
@@ -121,7 +143,7 @@ def _number_mends(numerals: Sequence[re.Match[str]]) -> list[str]:
     if shown := example("digits", r"\d['\u2019\s]\d"):
         mark = re.findall(r"\d(['\u2019\s])\d", shown)[0]
         mends.append(f"{shown!r} has a thousands separator: read the file with thousands={mark!r}")
-    if shown := example("after", rf"^(%|{_MONEY}|-)$") or example("before", rf"{_MONEY}|[\u2212(']"):
+    if shown := example("after", rf"^(%|{_MONEY}|-)$") or example("before", rf"{_MONEY}|[\u2212('=]"):
         mends.append(
             f"{shown!r} has a currency, percent or other sign: "
             "take it off with converters= or .str.replace, then use pandas.to_numeric"
@@ -197,28 +219,27 @@ def _as_it_looks(text: str) -> str:
     return unicodedata.normalize("NFKC", "".join(visible))
 
 
+def _tidied(text: str) -> str:
+    return " ".join(_as_it_looks(text).split()).casefold()
+
+
 def doubtful_levels(label: str, levels: Sequence[str]) -> str | None:
-    """A warning where two levels differ only in case, spaces or encoding, or one is blank."""
+    """A warning where a level stands for no value, or two differ only in how they were typed."""
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault(" ".join(_as_it_looks(level).split()).casefold(), []).append(level)
-    if "" in spellings:
+        spellings.setdefault(_tidied(level).removesuffix("."), []).append(level)
+    if blanks := [level for tidy, found in spellings.items() if _NO_LABEL.fullmatch(tidy) for level in found]:
         return (
-            f"{label} has a blank level, {spellings[''][0]!r}. "
-            f"If it means missing, read the file with na_values={spellings['']!r}."
+            f"{label} has a blank level, {blanks[0]!r}. If it means missing, read the file with na_values={blanks!r}."
         )
     alike = next((found for found in spellings.values() if len(found) > 1), None)
-    if alike and len({" ".join(level.split()).casefold() for level in alike}) > 1:
-        return (
-            f"{label} has levels that look alike but are encoded differently: "
-            f"{listing([ascii(level) for level in alike], quote=False)}. "
-            f'Merge them with .str.normalize("NFKC") or .replace, or write factor({label}) to keep them apart.'
-        )
-    return (
-        alike
-        and (
-            f"{label} has levels that differ only in case or spaces: {listing(alike)}. "
-            "Merge them with .str.strip().str.lower(), "
-            f"or write factor({label}) to keep them apart."
-        )
-    ) or None
+    if alike is None:
+        return None
+    if len(set(map(_tidied, alike))) > 1:
+        difference, mend = f"differ only in a final full stop: {listing(alike)}", '.str.rstrip(".")'
+    elif len({" ".join(level.split()).casefold() for level in alike}) > 1:
+        difference = f"look alike but are encoded differently: {listing(map(ascii, alike), quote=False)}"
+        mend = '.str.normalize("NFKC") or .replace'
+    else:
+        difference, mend = f"differ only in case or spaces: {listing(alike)}", ".str.strip().str.lower()"
+    return f"{label} has levels that {difference}. Merge them with {mend}, or write factor({label}) to keep them apart."

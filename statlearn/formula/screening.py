@@ -66,7 +66,7 @@ class Screen:
                 shown = [f"{name} = {self._shown(name, rows[0])}" for name in fault.inputs]
                 raise TermError(
                     f"{fault.label} is not a finite number in {count(len(rows), 'row')}, first in row "
-                    f"{self.table.index[rows[:1]].tolist()[0]!r} ({listing(shown, 4, quote=False)}). "
+                    f"{self.table.row_label(rows[0])!r} ({listing(shown, 4, quote=False)}). "
                     "Mend the values or the transform, or leave those rows out."
                 )
 

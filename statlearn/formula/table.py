@@ -58,6 +58,10 @@ class Table:
     def places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.names)}
 
+    def row_label(self, row: int) -> Any:
+        """As a plain Python value, for a message."""
+        return self.index[[row]].tolist()[0]
+
     def _place(self, name: str) -> int:
         if len(self.places) < len(self.names) and (copies := self.names.count(name)) > 1:
             raise DataError(f"The data has {copies} columns named {name!r}. Rename or drop all but one.")
