@@ -166,7 +166,7 @@ class Design:
 
 
 def _cell_tables(terms: Sequence[Term]) -> dict[Term, Matrix]:
-    """The columns of each term of factors alone in each of its cells, where those are few, for the rows to look up."""
+    """For each term of factors alone that has few cells, its columns in each cell, for the rows to look up."""
     tables = {}
     for term in terms:
         codings = [part.coding for part in term if isinstance(part, Coded)]

@@ -14,7 +14,7 @@ def cell_moments(
 ) -> tuple[Vector, Matrix]:
     """A centre for the columns and then y, and each cell's weighted cross-products about it.
 
-    Centring needs an intercept.
+    `centred` is only for a design with an intercept.
     """
     joint = Design(design.n, (*design.terms, (Numeric(y[None]),)))
     if design.mix is not None:

@@ -45,7 +45,7 @@ class NewRows:
     size: int
 
     def first(self) -> "NewRows":
-        return NewRows(self.design.take(slice(0, 1)), None if self.offset is None else self.offset[:1], None, 1)
+        return NewRows(self.design.take(slice(0, 1)), take(self.offset, slice(0, 1)), None, 1)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One result per input row, NaN where a row has no design."""
@@ -171,9 +171,7 @@ class Blueprint:
 
     @cached_property
     def span_is_fixed(self) -> bool:
-        """Whether any training rows would give columns that span the same space, so that relearning changes no
-        prediction.
-        """
+        """Whether any training rows give columns with the same span, so that relearning changes no prediction."""
         changes, response = self.relearning(), self.terms.response
         if response is not None and any(what != "levels" for _, what in self.learned_calls(response)):
             return False
@@ -239,13 +237,10 @@ class Blueprint:
                 isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label))
             ):
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
-        incomplete = screen.incomplete()
-        screen.refuse_faults(None if incomplete is None else ~incomplete)
-        if incomplete is None:
+        if (rows := screen.usable_rows()) is None:
             return NewRows(self.design(values, len(table)), offset, None, len(table))
-        rows = np.flatnonzero(~incomplete)
         design = self.design({label: take(value, rows) for label, value in values.items()}, len(rows))
-        return NewRows(design, None if offset is None else offset[rows], rows, len(table))
+        return NewRows(design, take(offset, rows), rows, len(table))
 
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
         levels = self.factors[label].levels

@@ -1,16 +1,17 @@
 """Which rows of new data a model cannot take, or would have to extrapolate to."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Mask
+from statlearn.arrays import Index, Mask
 from statlearn.errors import DataError, suggestion
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.frame import Frame
-from statlearn.formula.levels import as_factor, label_of
+from statlearn.formula.levels import as_factor
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Name, deparse
 from statlearn.formula.table import Table
@@ -56,17 +57,9 @@ def _column_faults(name: str, evaluator: Evaluator, ranges: Ranges) -> Iterator[
         return
     if name in ranges:
         low, high = ranges[name]
-        ends = (
-            as_factor(Dates(np.array([low, high]))).labels()
-            if isinstance(value, Dates)
-            else [label_of(low), label_of(high)]
-        )
-        yield (
-            name,
-            value,
-            (raw(value) < low) | (raw(value) > high),
-            f"outside the training range, {ends[0]} to {ends[1]}",
-        )
+        ends = np.array([low, high])
+        first, last = as_factor(Dates(ends) if isinstance(value, Dates) else ends).labels()
+        yield name, value, (raw(value) < low) | (raw(value) > high), f"outside the training range, {first} to {last}"
 
 
 def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_Finding]:
@@ -96,19 +89,17 @@ def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_F
     )
 
 
+def _shown(value: Value | None, rows: Index) -> list[Any]:
+    if value is None or isinstance(value, Columns):
+        return [None] * len(rows)
+    return value[rows].tolist() if isinstance(value, np.ndarray) else as_factor(take(value, rows)).labels()
+
+
 def check_rows(blueprint: Blueprint, ranges: Ranges, table: Table) -> pd.DataFrame:
     places, records = [], []
     for name, value, mask, problem in _findings(blueprint, ranges, table):
         rows = np.flatnonzero(mask)
-        held = None if value is None or isinstance(value, Columns) else take(value, rows)
-        values = (
-            [None] * len(rows)
-            if held is None
-            else held.tolist()
-            if isinstance(held, np.ndarray)
-            else as_factor(held).labels()
-        )
         places += rows.tolist()
-        records += [(name, one, problem) for one in values]
+        records += [(name, one, problem) for one in _shown(value, rows)]
     found = pd.DataFrame(records, table.index.take(places), ["column", "value", "problem"], dtype=object)
     return found.iloc[np.argsort(places, kind="stable")]

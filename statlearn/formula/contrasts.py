@@ -73,10 +73,8 @@ def _given(matrix: Any, levels: Sequence[str], complete: bool) -> tuple[Coding, 
         basis = np.linalg.qr(np.column_stack([np.ones(len(levels)), table]), mode="complete")[0]
         table = np.column_stack([table, basis[:, table.shape[1] + 1 :]])
     width = table.shape[1]
-    return Coding(len(levels), table=table), [str(j + 1) for j in range(width)] if names is None else [
-        *names,
-        *[""] * width,
-    ][:width]
+    suffixes = [str(j + 1) for j in range(width)] if names is None else [*names, *[""] * width]
+    return Coding(len(levels), table=table), suffixes[:width]
 
 
 def coding_for(factor: Factor, chosen: Any = None) -> tuple[Coding, list[str]]:

@@ -271,7 +271,7 @@ class Evaluator:
         if self.learning:
             self.memory.functions[node.function] = self.table.functions[node.function]
         values = [self.value(child) for child in children(node)]
-        by_row = [self.varies(child) for child in children(node)]
+        varying = [self.varies(child) for child in children(node)]
 
         def run(arguments: list[Any]) -> Any:
             pairs = list(zip((name for name, _ in node.arguments), map(_for_python, arguments), strict=True))
@@ -288,9 +288,9 @@ class Evaluator:
             # A function such as x - x.mean() would give new data a different meaning, so try it on part of the rows.
             half = slice(len(self.table) // 2, None)
             self.memory.states[key] = True
-            if any(by_row) and result is not None:
+            if any(varying) and result is not None:
                 part = run(
-                    [take(value, half) if varies else value for value, varies in zip(values, by_row, strict=True)]
+                    [take(value, half) if varies else value for value, varies in zip(values, varying, strict=True)]
                 )
                 self.memory.states[key] = length(result) == len(self.table) and same_value(take(result, half), part)
         elif not self.memory.states[key]:

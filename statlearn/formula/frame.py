@@ -18,8 +18,7 @@ from statlearn.formula.contrasts import coding_for
 from statlearn.formula.evaluate import Evaluator, Memory
 from statlearn.formula.levels import as_factor
 from statlearn.formula.misread import doubtful_levels, is_total, misread_text, shifted_columns, unnamed_column
-from statlearn.formula.parser import parse_expression
-from statlearn.formula.request import Request, bind
+from statlearn.formula.request import Request, bind, column_or_expression
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.table import FEW_COLUMNS, Table
@@ -67,19 +66,9 @@ class Frame:
 
     def take(self, rows: Index) -> "Frame":
         """Some of the rows, under the same blueprint."""
-        response, weights, offset = (
-            None if value is None else take(value, rows) for value in (self.response, self.weights, self.offset)
-        )
-        return Frame(
-            self.request,
-            self.blueprint,
-            self.design.take(rows),
-            response,
-            weights,
-            offset,
-            self.positions[rows],
-            Dropped(0, len(rows), {}),
-        )
+        response, weights, offset = (take(part, rows) for part in (self.response, self.weights, self.offset))
+        design, dropped = self.design.take(rows), Dropped(0, len(rows), {})
+        return Frame(self.request, self.blueprint, design, response, weights, offset, self.positions[rows], dropped)
 
     @property
     def reported_rows(self) -> Index | None:
@@ -147,7 +136,7 @@ def check_rows_remain(request: Request, dropped: Dropped) -> None:
 
 
 def _label(key: str, table: Table) -> str:
-    return deparse(Name(key) if key in table else parse_expression(key))
+    return deparse(column_or_expression(key, table))
 
 
 def contrasts_in_use(contrasts: Mapping[str, Any], terms: Terms, table: Table) -> dict[str, Any]:
@@ -277,9 +266,7 @@ def complete_variables(request: Request, terms: Terms, runs: Mapping[int, int], 
     rows, dropped = _complete_rows(request, screen)
     if rows is not None:
         values = {label: take(value, rows) for label, value in values.items()}
-        response, offset, weights = (
-            None if value is None else take(value, rows) for value in (response, offset, weights)
-        )
+        response, offset, weights = (take(part, rows) for part in (response, offset, weights))
     if weights is not None:
         refuse_negative_weights(weights, table.index if rows is None else table.index.take(rows))
     return Variables(values, response, weights, offset, rows, dropped)
@@ -325,10 +312,7 @@ def states_to_relearn(blueprint: Blueprint) -> set[str]:
 
 
 def relearned_design(frame: Frame, rows: Index) -> tuple[Design, Vector | None]:
-    """The frame's design and offset with knots, bases and statistics learned from some of its rows.
-
-    The columns stay.
-    """
+    """The frame's design and offset, in the same columns, with knots, bases and statistics learned from some rows."""
     blueprint, table = frame.blueprint, frame.request.table
     nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
     learned = states_to_relearn(blueprint)

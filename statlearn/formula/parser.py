@@ -9,6 +9,7 @@ from statlearn import limits
 from statlearn.errors import FormulaError
 from statlearn.formula.syntax import (
     ESCAPES,
+    KEYWORDS,
     RESERVED,
     Bracket,
     Call,
@@ -45,7 +46,6 @@ _PRECEDENCE = {
     ":": 8,
     "^": _POWER,
 }
-_KEYWORDS = frozenset({"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"})
 _ADVICE = {
     "=": "To compare, write ==. A formula has ~ between the response and the terms.",
     "~": "A formula has one ~, between the response and the terms.",
@@ -143,7 +143,7 @@ class _Parser:
 
     def operand(self) -> Node:
         token = self.tokens[self.at]
-        if token.kind == "name" and token.text in _KEYWORDS:
+        if token.kind == "name" and token.text in KEYWORDS:
             self.at += 1
             return Keyword(token.text)
         if token.kind in ("name", "quoted"):

@@ -40,6 +40,11 @@ class Request:
         return {**given, "contrasts": self.contrasts} if self.contrasts else given
 
 
+def column_or_expression(text: str, table: Table) -> Node:
+    """As an argument, a column's name needs no backticks."""
+    return Name(text) if text in table else parse_expression(text)
+
+
 def bind(
     formula: str,
     data: Any,
@@ -55,11 +60,7 @@ def bind(
     if not isinstance(contrasts, Mapping | None):
         raise TypeError('contrasts must be a dict from factors to contrasts, such as {"wool": "contr.sum"}.')
     given = {"weights": weights, "offset": offset, "subset": subset}
-    nodes = {
-        name: Name(value) if value in table else parse_expression(value)
-        for name, value in given.items()
-        if isinstance(value, str)
-    }
+    nodes = {name: column_or_expression(value, table) for name, value in given.items() if isinstance(value, str)}
     capture(table, [side for side in (tree.left, tree.right, *nodes.values()) if side is not None], tree.right)
     for name, value in given.items():
         if value is not None and name not in nodes:
@@ -87,7 +88,7 @@ def row_values(table: Table, name: str, given: Any) -> Value:
     """An argument with a value for each row: an expression in the table's columns, or the values themselves."""
     if not isinstance(given, str):
         return table.per_row(name, np.full(len(table), given) if np.ndim(given) == 0 else given)
-    node, table = Name(given) if given in table else parse_expression(given), table.copy()
+    node, table = column_or_expression(given, table), table.copy()
     capture(table, [node])
     return Evaluator(table).variable(node)[0]
 

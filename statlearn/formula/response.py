@@ -38,8 +38,7 @@ class Observed:
         return float(len(self.y) if self.weights is None else self.weights.sum())
 
     def take(self, rows: Index) -> "Observed":
-        weights, trials = (None if values is None else values[rows] for values in (self.weights, self.trials))
-        return Observed(self.y[rows], weights, trials)
+        return Observed(self.y[rows], take(self.weights, rows), take(self.trials, rows))
 
 
 @dataclass(frozen=True)
@@ -191,9 +190,8 @@ def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed,
     screen = Screen(Evaluator(table, frame.blueprint.memory))
     value = screen.read(outcome.label, node)
     weights = None if weights_node is None else read_numbers(screen, "weights", weights_node)
-    incomplete = screen.incomplete()
-    screen.refuse_faults(None if incomplete is None else ~incomplete)
-    rows = np.arange(len(table)) if incomplete is None else np.flatnonzero(~incomplete)
+    if (rows := screen.usable_rows()) is None:
+        rows = np.arange(len(table))
     if weights is not None:
         weights = weights[rows]
         refuse_negative_weights(weights, table.index[rows])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Mask
+from statlearn.arrays import Index, Mask
 from statlearn.display.numbers import format_number
 from statlearn.errors import TermError, count, listing
 from statlearn.formula.evaluate import Evaluator
@@ -58,6 +58,13 @@ class Screen:
 
     def incomplete(self) -> Mask | None:
         return np.logical_or.reduce(list(self.gaps.values())) if self.gaps else None
+
+    def usable_rows(self) -> Index | None:
+        """The complete rows, or none for all. A fault in one of them is an error."""
+        complete = None if (incomplete := self.incomplete()) is None else ~incomplete
+        if self.faults:
+            self.refuse_faults(complete)
+        return None if complete is None else np.flatnonzero(complete)
 
     def refuse_faults(self, in_use: Mask | None) -> None:
         for fault in self.faults:

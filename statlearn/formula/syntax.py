@@ -6,25 +6,8 @@ from dataclasses import dataclass
 
 from statlearn.display.numbers import format_number
 
-RESERVED = frozenset(
-    {
-        "if",
-        "else",
-        "repeat",
-        "while",
-        "function",
-        "for",
-        "next",
-        "break",
-        "in",
-        "TRUE",
-        "FALSE",
-        "NULL",
-        "Inf",
-        "NaN",
-        "NA",
-    }
-)
+KEYWORDS = frozenset({"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"})
+RESERVED = KEYWORDS | {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
 _SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 _TIGHT = frozenset({"/", "^", ":", "%%", "%/%"})
 ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}

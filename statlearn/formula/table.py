@@ -167,9 +167,8 @@ def as_table(data: Any, kept: bool = True) -> Table:
     if data is None:
         return Table.empty()
     if isinstance(data, pd.DataFrame):
-        return Table(
-            data.copy(deep=False) if kept else data
-        )  # pandas copies on write, so later edits cannot reach this
+        # pandas copies on write, so later edits cannot reach a shallow copy.
+        return Table(data.copy(deep=False) if kept else data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):  # one row, as from data.iloc[i]

@@ -102,7 +102,7 @@ def take(value: Any, rows: Rows) -> Any:
         return replace(value, codes=value.codes[rows])
     if isinstance(value, np.ndarray):
         return value[rows]
-    return replace(value, values=value.values[..., rows])
+    return None if value is None else replace(value, values=value.values[..., rows])
 
 
 def all_finite(array: np.ndarray) -> bool:
