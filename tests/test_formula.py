@@ -209,6 +209,12 @@ def test_a_conversion_gives_rs_columns_and_predicts_one_row(term, suffixes, rows
         assert loaded.predict(GRADES.loc[[row]]).item() == pytest.approx(value)
 
 
+def test_an_excluded_value_is_not_predicted_as_the_missing_level():
+    with pytest.warns(sl.StatlearnWarning, match="no value in 1 row"):
+        predicted = sl.lm('y ~ factor(g, exclude = "mid")', GRADES).predict({"g": ["mid", None]})
+    np.testing.assert_allclose(predicted, [np.nan, 6.5])
+
+
 def test_ifelse_takes_a_factors_labels_and_not_its_codes():
     term = 'ifelse(is.na(g), "none", g)'
     assert columns(f"~ 0 + {term}", GRADES) == [term + level for level in ("hi", "lo", "mid", "none")]

@@ -224,10 +224,10 @@ class Blueprint:
         screen = Screen(Evaluator(table, self.memory))
         values = read_variables(screen, self.terms, self.runs)
         offset = read_offsets(screen, self.offsets if offsets is None else offsets)
-        for reason, rows in screen.gaps.items():
+        for reason, gap in screen.gaps.items():
             if reason not in table and unseen == "error":
                 warn(
-                    f"{reason} has no value in {count(int(rows.sum()), 'row')}, such as one beyond the breaks. "
+                    f"{reason} has no value in {count(int(gap.sum()), 'row')}, such as one beyond the breaks. "
                     "The prediction there is NaN."
                 )
         for label, value in values.items():
