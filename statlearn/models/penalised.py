@@ -34,7 +34,7 @@ def _posed(frame: Frame, family: str, outcome: Outcome, observed: Observed) -> N
     )
     return NetProblem(
         with_ones(frame.design), y, family, observed.weights, frame.offset, frame.blueprint.terms.intercept
-    )
+    ).blind_outside()
 
 
 def _partitioned_problem(frame: PartitionedFrame, family: str) -> tuple[Outcome, Observed, NetProblem]:
@@ -120,7 +120,7 @@ def relearner(frame: Frame, problem: NetProblem, standardize: bool) -> Any:
 
     def relearn(rows: Index) -> NetProblem:
         design, offset = relearned_design(frame, rows)
-        return replace(problem, design=with_ones(design), offset=offset)
+        return replace(problem, design=with_ones(design), offset=offset).blind_outside()
 
     return relearn
 
@@ -235,7 +235,7 @@ def net_settings(
         nlambda,
         lambda_min_ratio,
         bool(standardize),
-        max(thresh, 1e-20),
+        max(thresh, 1e-16),  # any less, and the solver would chase rounding errors
         bool(relax),
     )
 

@@ -11,7 +11,7 @@ from statlearn.folds import Plan
 from statlearn.losses import Loss
 from statlearn.resampling.scores import Scores, fold_totals, score_fold
 from statlearn.solvers.net.paths import Paths, fit_paths, fits_at_once
-from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
+from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path, stand_ins
 from statlearn.threads import spans, thread_map
 
 GAMMAS = (0, 0.25, 0.5, 0.75, 1)
@@ -64,6 +64,8 @@ def validate_path(
     """Each fold runs its own lambda sequence, and is read at the whole fit's. `relearn` gives a fold its own design."""
     gammas = GAMMAS if settings.relax else (1,)
     whole = None if relearn is None else whole_path(problem, settings)
+    # A row without weight may have an infinite loss, which no weight would cancel.
+    scored = None if problem.weights is None else stand_ins(problem.weights > 0)
 
     def score(
         own: NetProblem, found: Paths, path: Path, cell: int, split: tuple[int, int]
@@ -73,8 +75,9 @@ def validate_path(
         if found.moments is not None and loss.name in ("mse", "rmse", "deviance") and not plan.spread_by_rows:
             return path, found.squared_error(cell, path, values), np.zeros(len(values))
         rows = plan.test(*split)
-        means = means_to_score(own, path, rows, values, loss)
         weights = None if problem.weights is None else problem.weights[rows]
+        rows = rows if scored is None else scored[rows]
+        means = means_to_score(own, path, rows, values, loss)
         return path, *score_fold(loss, truth[rows], means, weights, plan.spread_by_rows)
 
     def relearned(split: tuple[int, int]) -> tuple[Path, Vector, Vector]:

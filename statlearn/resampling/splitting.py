@@ -51,11 +51,6 @@ class Splits:
         return p_values, ends[0], -ends[1]
 
 
-def _rows_of(problem: NetProblem, rows: Index) -> NetProblem:
-    weights, offset = (None if values is None else values[rows] for values in (problem.weights, problem.offset))
-    return replace(problem, design=problem.design.take(rows), y=problem.y[:, rows], weights=weights, offset=offset)
-
-
 def _select(half: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, most: float) -> Index:
     """The columns at the best lambda among those that select no more than `most`."""
     order = np.argsort(truth, kind="stable") if half.family != "gaussian" else np.arange(len(truth))
@@ -69,7 +64,7 @@ def _select(half: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, 
 def _unpenalised(half: NetProblem, columns: Index, contrast: int) -> tuple[Vector, Vector, float]:
     """For classes, each is set against the first on those two classes' rows, which estimates the same log odds."""
     if len(half.y) > 1:
-        half = _rows_of(half, np.flatnonzero(half.y[0] + half.y[contrast + 1]))
+        half = half.take(np.flatnonzero(half.y[0] + half.y[contrast + 1]))
     family = find_family("binomial" if len(half.y) > 1 else half.family)
     design = half.design.select(np.append(np.zeros(int(half.intercept), np.intp), columns))
     problem = Problem(design, half.y[-1 if len(half.y) == 1 else contrast + 1], family, half.weights, half.offset)
@@ -91,7 +86,7 @@ def split_estimates(
 ) -> Splits:
     if problem.weights is not None:
         used = np.flatnonzero(problem.weights)
-        problem, truth = _rows_of(problem, used), truth[used]
+        problem, truth = problem.take(used), truth[used]
     n, contrasts, stream = problem.design.n, max(len(problem.y) - 1, 1), Stream(seed)
     strata, most = None, n / 2 / _ROWS_PER_COLUMN
     if problem.family != "gaussian":
@@ -111,10 +106,10 @@ def split_estimates(
 
     def run(job: tuple[int, Index]) -> None:
         split, order = job
-        columns = _select(_rows_of(problem, order[: n // 2]), settings, loss, truth[order[: n // 2]], most)
+        columns = _select(problem.take(order[: n // 2]), settings, loss, truth[order[: n // 2]], most)
         for contrast in range(contrasts if len(columns) else 0):
             with np.errstate(all="ignore"):
-                estimates, errors, df = _unpenalised(_rows_of(problem, order[n // 2 :]), columns, contrast)
+                estimates, errors, df = _unpenalised(problem.take(order[n // 2 :]), columns, contrast)
             result.estimates[split, contrast, columns], result.errors[split, contrast, columns] = estimates, errors
             result.df[split, contrast] = df
 

@@ -9,6 +9,7 @@ import numpy as np
 from statlearn.arrays import Matrix, Vector
 from statlearn.design import Design, Numeric, Working
 from statlearn.design.parts import width
+from statlearn.errors import DataError
 from statlearn.solvers.net.problem import Fits, NetProblem, NetSettings, Path, spreads
 from statlearn.solvers.net.screening import CentredColumns
 
@@ -22,6 +23,13 @@ def _whitening(problem: NetProblem, term: Any, weights: Vector) -> tuple[Matrix,
     inverse = np.divide(1, spread, np.zeros_like(spread), where=spread > 0)
     sizes, axes = np.linalg.eigh((sums.gram[1:, 1:] - np.outer(means, means)) * np.outer(inverse, inverse))
     kept = sizes > 1e-10
+    if not problem.intercept:
+        levels = (sums.centre[1:] + means) * inverse
+        if np.linalg.norm(levels @ axes[:, ~kept]) > 1e-6 * (1 + np.linalg.norm(levels)):
+            raise DataError(
+                "Without an intercept, one term's columns add up to a constant, as the first factor's do. group=True "
+                "penalises a term's spread, and so cannot fit its level. Keep the intercept, or use standardize=False."
+            )
     return inverse[:, None] * axes[:, kept] / np.sqrt(sizes[kept]), spread
 
 
@@ -29,6 +37,7 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
     """The group lasso on orthonormalised groups, so that neither a reference level nor a basis changes the fit."""
     from scipy import sparse
 
+    problem = problem.blind_outside(fit.rows(0))
     weights, blocks, spread, first = fit.weights(problem.weights)[0], [], np.zeros(problem.design.p), 0
     group_sizes = dict(zip(settings.starts[:-1].tolist(), np.diff(settings.starts).tolist(), strict=True))
     for term in problem.design.terms:
@@ -85,7 +94,10 @@ def rotated_path(
     scaled = columns.values[used]
     scaled /= units[:, None]
     sizes, axes = np.linalg.eigh(scaled.T @ scaled)
-    kept = sizes > 1e-13 * sizes.max()
+    kept = sizes > 1e-10 * sizes.max()
+    lost = np.square(scaled @ axes[:, ~kept]).sum(axis=1) / problem.design.n
+    if (lost > 1e-12 * (spread[used] / units) ** 2).any():  # a far larger column has drowned the others' axes
+        return solve(problem, settings, fit)
     roots, axes = np.sqrt(sizes[kept]), axes[:, kept]
 
     def unrotated(values: Matrix) -> Matrix:

@@ -15,7 +15,6 @@ import numpy as np
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.compiled import inner_kernel, kernel
 
-_MOST_PASSES = 10_000
 _SPACE = 8
 
 
@@ -374,9 +373,10 @@ def _minimise(
     curvatures: Vector,
     slopes: Vector,
     tol: float,
+    passes: int,
 ) -> tuple[bool, float]:
     gain = 0.0
-    for _ in range(_MOST_PASSES):
+    for _ in range(passes):
         settled, size = False, 0
         if _update_face(q, beta, penalty, groups, working, face):
             settled, fall = _settle_face(q, state, scratch, beta, penalty, face, tol)
@@ -412,6 +412,7 @@ def descend(
     is_member: Mask,
     counts: Index,
     tol: Vector,
+    passes: int,
 ) -> Matrix:
     """Minimise each of `fits` over its `working` groups, in place. A negative curvature is one not yet known.
 
@@ -432,8 +433,9 @@ def descend(
             Face(factors[k], members[k], is_member[k], counts[k], space, moved),
             _penalty_value(penalty, beta[k], groups),
         )
+        own, known = state[k], curvatures[k]
         met, gain = _minimise(
-            q, state[k], moved[0], beta[k], penalty, groups, listed[1], working[k], face, curvatures[k], slopes, tol[k]
+            q, own, moved[0], beta[k], penalty, groups, listed[1], working[k], face, known, slopes, tol[k], passes
         )
         results[0, place], results[1, place], results[2, place] = (
             met,

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design.moments import cell_moments
 from statlearn.design.parts import numeric_parts, width
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
-from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path
+from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path, off_centre, own_spreads
 from statlearn.solvers.net.screening import CentredColumns
-from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface, Surface
+from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface, Surface, column_moments
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
@@ -31,6 +31,7 @@ class Paths:
 
     paths: list[Path]
     moments: tuple[Vector, Matrix] | None = None
+    off_centre: Mask | None = None  # fits x columns, where the fits shared one centre
 
     def squared_error(self, cell: int, path: Path, values: Matrix) -> Vector:
         """The cell's mean squared error under each set of coefficients, without going back to its rows."""
@@ -79,17 +80,35 @@ def first_intercepts(problem: NetProblem, totals: Matrix) -> Matrix:
 
 @serial_blas()
 def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    found = _in_best_basis(problem, settings, fits)
+    if found.off_centre is None or not problem.intercept:
+        return found
+    # An outlier that a fold holds out can pull the shared centre so far that the fold must be fitted about its own.
+    paths = list(found.paths)
+    spoilt = np.flatnonzero(own_spreads(problem, fits, found.off_centre).any(axis=1)).tolist()
+    for k in spoilt:
+        paths[k] = _in_best_basis(problem.blind_outside(fits.rows(k)), settings, fits.only(k)).paths[0]
+    return Paths(paths, None if spoilt else found.moments)
+
+
+def _mend_spreads(problem: NetProblem, fits: Fits, spreads: Matrix, far: Mask) -> None:
+    """Without an intercept nothing is centred, so a column far from zero could pass for a constant."""
+    if not problem.intercept:
+        spreads[far] = own_spreads(problem, fits, far)[far]
+
+
+def _in_best_basis(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     def alone(own: NetProblem, inner: NetSettings, fit: Fits) -> Path:
         return _fit_paths(own, inner, fit).paths[0]
 
-    singly = [Fits(fits.cells, uses[None]) for uses in fits.uses]
+    singly = [fits.only(k) for k in range(len(fits.uses))]
     if settings.standardize and len(settings.starts) - 1 < problem.design.p:
         return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, alone), singly))
     if suits_rotation(problem, settings):
         columns = CentredColumns(problem, fits.weights(problem.weights))
-        return Paths(
-            thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly)))
-        )
+        _mend_spreads(problem, fits, columns.spreads, columns.off_centre)
+        paths = thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly)))
+        return Paths(paths, None, columns.off_centre)
     return _fit_paths(problem, settings, fits)
 
 
@@ -113,7 +132,9 @@ def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
 
     def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> list[Path]:
         def run(team: slice) -> list[Path]:
-            return Walk(problem, settings, surface(team), sizes[team], start[team]).paths()
+            own = surface(team)
+            _mend_spreads(problem, Fits(fits.cells, fits.uses[team]), own.spreads, far[team])
+            return Walk(problem, settings, own, sizes[team], start[team]).paths()
 
         with serial_blas() as threads:
             teams = spans(len(sizes), 1) if singly else _teams(costs, threads if work > _WORK_FOR_A_THREAD else 1)
@@ -122,17 +143,22 @@ def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     if not uses_gram(problem):
         weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)
-        return Paths(walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p))
+        far = columns.off_centre
+        return Paths(walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p), None, far)
     is_large = design.p**2 > _CACHED_CELLS
     if problem.family == "gaussian" and is_large and design.n <= _FEW_ROWS:
         design, weights = design.compact(), fits.weights(problem.weights)
+        far = np.empty((len(sizes), design.p), bool)
 
         def from_rows(team: slice) -> Surface:
             own = cell_moments(design, y, weights[team.start], np.zeros_like(fits.cells), 1, problem.intercept)
-            return GaussianGram(*own, np.ones((1, 1), bool))
+            uses = np.ones((1, 1), bool)
+            far[team] = off_centre(*column_moments(own[1], uses))
+            return GaussianGram(*own, uses)
 
-        return Paths(walk(from_rows, design.p**2, True))
+        return Paths(walk(from_rows, design.p**2, True), None, far)
     moments = cell_moments(design, y, problem.weights, fits.cells, cells, problem.intercept)
+    far = off_centre(*column_moments(moments[1], fits.uses))
     if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
-        return Paths(walk(lambda _: HeldLikelihood(problem, fits, *moments), 0))
-    return Paths(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments)
+        return Paths(walk(lambda _: HeldLikelihood(problem, fits, *moments), 0), None, far)
+    return Paths(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments, far)

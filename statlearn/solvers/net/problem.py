@@ -95,6 +95,26 @@ class NetProblem:
         """A sum over all the rows, which may also lie in partitions."""
         return measure(self)
 
+    def take(self, rows: Index) -> "NetProblem":
+        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        return replace(self, design=self.design.take(rows), y=self.y.take(rows, axis=1), weights=weights, offset=offset)
+
+    def blind_outside(self, rows: Mask | bool = True) -> "NetProblem":
+        """The same for a fit to those `rows` that have weight, but no wild value in another can spoil its sums."""
+        used = np.asarray(rows if self.weights is None else rows & (self.weights > 0))
+        return self if used.all() else replace(self.take(stand_ins(used)), weights=self.weights)
+
+
+def stand_ins(used: Mask) -> Index:
+    """Each used row's own number, and that of some used row for each of the others.
+
+    >>> stand_ins(np.array([False, True, True, False]))
+    array([1, 1, 2, 2])
+    """
+    rows = np.arange(len(used))
+    rows[~used] = np.resize(rows[used], len(used) - used.sum())
+    return rows
+
 
 @dataclass(frozen=True, eq=False)
 class NetSettings:
@@ -127,6 +147,12 @@ class Fits:
 
     def sizes(self) -> Index:
         return self.uses @ np.bincount(self.cells, minlength=self.uses.shape[1])
+
+    def only(self, fit: int) -> "Fits":
+        return Fits(self.cells, self.uses[fit : fit + 1])
+
+    def rows(self, fit: int) -> Mask:
+        return self.uses[fit, self.cells]
 
     def weights(self, prior: Vector | None) -> Matrix:
         """Fits x rows, each summing to one."""
@@ -176,3 +202,24 @@ def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
     """Standard deviations from the moments of the centred columns. A constant column's is exactly zero."""
     variances = squares - means**2
     return np.sqrt(np.where(variances > 1e-13 * squares + 1e-28 * centre**2, variances, 0))
+
+
+def off_centre(means: Matrix, squares: Matrix) -> Mask:
+    """Which columns lie so far from the centre, for their spread, that their moments about it have lost digits."""
+    return squares - means**2 < 1e-6 * squares
+
+
+def own_spreads(problem: NetProblem, fits: Fits, wanted: Mask) -> Matrix:
+    """Fits x columns: the `wanted` standard deviations, each about one of its fit's own rows, and zero elsewhere."""
+    found, columns = np.zeros(wanted.shape), np.flatnonzero(wanted.any(axis=0))
+    if not len(columns):
+        return found
+    design, weights = problem.design.select(columns), fits.weights(problem.weights)
+    origins, sums = design.dense(weights.argmax(axis=1)), np.zeros((2, len(weights), len(columns)))
+    for rows in problem.design.dense_spans():
+        block = design.dense(rows)
+        for k in np.flatnonzero(wanted.any(axis=1)):
+            moved = block - origins[k]
+            sums[:, k] += weights[k, rows] @ moved, weights[k, rows] @ moved**2
+    found[:, columns] = spreads(origins, *sums)
+    return found * wanted

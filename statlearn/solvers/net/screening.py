@@ -4,7 +4,7 @@ import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.compiled import kernel
-from statlearn.solvers.net.problem import NetProblem, spreads
+from statlearn.solvers.net.problem import NetProblem, off_centre, spreads
 from statlearn.threads import spans, thread_map
 
 _TILE = 64  # columns. BLAS multiplies small matrices without copying them first, which is twice as quick.
@@ -71,6 +71,7 @@ class CentredColumns:
             np.ones(len(columns)),
             np.empty((len(weights), len(columns))),
         )
+        self.off_centre = np.empty(self.spreads.shape, bool)
 
         def prepare(part: slice) -> None:
             block, centre = self.values[part], self.centre[part]
@@ -78,7 +79,8 @@ class CentredColumns:
             centre[: part.start == 0] = 0
             block -= centre[:, None]
             squares = block**2
-            self.spreads[:, part] = spreads(centre, weights @ block.T, weights @ squares.T)
+            moments = weights @ block.T, weights @ squares.T
+            self.spreads[:, part], self.off_centre[:, part] = spreads(centre, *moments), off_centre(*moments)
             self.lengths[part] = np.maximum(np.sqrt(squares.sum(axis=1)), 1e-300)
             units = np.zeros((-(-len(block) // _TILE) * _TILE, block.shape[1]), np.float32)
             np.divide(block, self.lengths[part, None], out=units[: len(block)])

@@ -57,6 +57,12 @@ class Surface:
         return self.state[:, 0]
 
 
+def column_moments(moments: Matrix, uses: Mask) -> Matrix:
+    """From the cells' cross-products, each fit's means of the centred columns, and then of their squares."""
+    totals = uses @ np.stack([moments[:, 0, :-1], moments.diagonal(0, 1, 2)[:, :-1]])
+    return totals / totals[0, :, :1]
+
+
 class GaussianGram(Surface):
     """Least squares from cross-products alone."""
 
@@ -130,8 +136,7 @@ class LikelihoodGram(Surface):
 
     def __init__(self, uses: Mask, centre: Vector, moments: Matrix, eta: Matrix, saturated: Vector) -> None:
         self.centre, self.eta, self.saturated = centre[:-1], eta, saturated
-        totals = uses @ np.stack([moments[:, 0, :-1], moments.diagonal(0, 1, 2)[:, :-1]])
-        self.spreads = spreads(self.centre, *(totals / totals[0, :, :1]))
+        self.spreads = spreads(self.centre, *column_moments(moments, uses))
         count, size = len(uses), eta.shape[1] * len(self.centre)
         self.state, self.loss = np.zeros((count, 1, size)), np.zeros(count)
         self.at, self.slope_at, self.surprise = (np.zeros((count, size)) for _ in range(3))

@@ -10,7 +10,9 @@ from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, 
 from statlearn.solvers.net.surfaces import Surface
 from statlearn.threads import thread_map
 
-_MOST_NEWTON_STEPS, _MOST_HALVINGS = 100, 25
+_USUAL_NEWTON_STEPS, _MOST_NEWTON_STEPS, _MOST_HALVINGS = 20, 100, 25
+_FIRST_PASSES, _MOST_PASSES = 500, 10_000
+_MOST_ROOM = 2500  # coefficients, in a Cholesky factor that has to grow
 _LEAST_PATH, _MOST_EXPLAINED = 5, 0.999
 _LEAST_ALPHA = 1e-3  # ridge has no lambda that zeroes everything, so glmnet starts where this alpha would
 _CARE = 1e-4
@@ -46,7 +48,19 @@ class Walk:
         self.beta = np.zeros((fits, classes * columns))
         self.beta[:, ::columns] = start
         self.curvatures, self.working = np.full((fits, groups), -1.0), np.zeros((fits, groups), bool)
-        room = min(groups, max(3 * problem.design.n * classes // 2, 100)) if surface.screen else groups
+        self._make_room(max(3 * problem.design.n * classes // 2, 100) if surface.screen else groups)
+        # A fold only scores lambdas, so glmnet's own standard serves where going further would cost time.
+        is_cheap = surface.is_exact and columns <= _FEW_COLUMNS
+        self.care = np.where((sizes == problem.design.n) | is_cheap, _CARE, 1.0)
+        self.newton_care = np.sqrt(self.care) if surface.screen is None else np.full(fits, 10.0) * np.sqrt(self.care)
+        self.missed_start = np.zeros(fits, bool)
+        surface.reset(self.beta, self.everyone)
+        self.tol = self.null_deviance = self.deviance()
+
+    def _make_room(self, room: int) -> None:
+        """Empty Cholesky factors, for up to `room` free coefficients."""
+        fits, groups = self.working.shape
+        self.room = room = min(room, groups)
         room += room % 64 == 0  # rows a power of two apart would share cache lines
         self.faces = (
             np.empty((fits, room, room)),
@@ -54,22 +68,39 @@ class Walk:
             np.zeros((fits, groups), bool),
             np.zeros((fits, 2), np.int64),
         )
-        # A fold only scores lambdas, so glmnet's own standard serves where going further would cost time.
-        is_cheap = surface.is_exact and columns <= _FEW_COLUMNS
-        self.care = np.where((sizes == problem.design.n) | is_cheap, _CARE, 1.0)
-        self.newton_care = np.sqrt(self.care) if surface.screen is None else np.full(fits, 10.0) * np.sqrt(self.care)
-        surface.reset(self.beta, self.everyone)
-        self.tol = self.null_deviance = self.deviance()
+
+    def _widen_for(self, slow: Index) -> None:
+        """A ridge part can free more coefficients than there are rows. Coordinate descent alone mostly settles them
+        sooner than so large a factor would, but it crawls among correlated columns.
+        """
+        free = int(np.count_nonzero(self.beta[slow], axis=1).max())
+        if self.room < min(free, self.working.shape[1]) and free <= _MOST_ROOM:
+            self._make_room(min(2 * free, _MOST_ROOM))
 
     def deviance(self) -> Vector:
         return 2 * (self.surface.loss - self.surface.saturated)
 
+    def _separated(self) -> Mask:
+        """Which fits place every row in its class all but surely. Without a penalty, no coefficients are then best."""
+        has_classes = (self.surface.saturated == 0) & (self.problem.family in ("binomial", "multinomial"))
+        return has_classes & (self.deviance() < (1 - _MOST_EXPLAINED) * self.null_deviance)
+
     def _descend(self, fits: Index, strengths: Vector) -> Matrix:
+        results = self._descend_for(_FIRST_PASSES, fits, strengths)
+        if results[0].all():
+            return results
+        slow = results[0] == 0
+        self._widen_for(fits[slow])
+        results[:, slow] += self._descend_for(_MOST_PASSES, fits[slow], strengths)
+        return results
+
+    def _descend_for(self, passes: int, fits: Index, strengths: Vector) -> Matrix:
         unknowns = self.surface.state, self.beta, self.curvatures, self.working
         penalty = self.starts, self.lasso, self.ridge, self.lower, self.upper, strengths
+        tol = self.tol * self.care
 
         def run(some: Index) -> Matrix:
-            return descend(some, *self.surface.quadratic(), *unknowns, *penalty, *self.faces, self.tol * self.care)
+            return descend(some, *self.surface.quadratic(), *unknowns, *penalty, *self.faces, tol, passes)
 
         if self.surface.screen is not None or self.surface.is_exact or self.beta.shape[1] < _THREADED_FROM:
             return run(fits)  # these come in teams, each on a thread already
@@ -81,20 +112,28 @@ class Walk:
         for attempt in range(_MOST_NEWTON_STEPS):
             if renewed := surface.renew(self.beta, fits, attempt):
                 self.curvatures[renewed] = -1
+            if attempt >= _USUAL_NEWTON_STEPS:
+                self._widen_for(fits)
             if along_path and attempt == 0:
                 surface.anticipate(fits)
             before, loss = None if surface.is_exact else self.beta[fits], surface.loss[fits]
             met, gains, rises = self._descend(fits, strengths)
             # The first step at a lambda is always checked against the data.
             settled = (gains < self.tol[fits] * self.newton_care[fits]) & (attempt > 0) | surface.is_exact
+            if before is not None and surface.screen is None:  # where the loss is flat, a small gain can be a long step
+                steps = (self.beta[fits] - before).reshape(len(fits), len(self.problem.y), -1)
+                settled &= (np.abs(steps) * surface.spreads[fits, None]).max(axis=(1, 2)) < 1
             surface.move(self.beta, fits, settled)
             slack = self.tol[fits] + 1e-14 * np.abs(loss)
-            for halving in range(0 if before is None else _MOST_HALVINGS):
-                worse = ~settled & ~(surface.loss[fits] + rises / 2**halving <= loss + slack)
+            for halving in range(0 if before is None else _MOST_HALVINGS + 1):
+                worse = ~(surface.loss[fits] + rises / 2**halving <= loss + slack)
                 if before is None or not worse.any():
                     break
-                self.beta[fits[worse]] = (self.beta[fits[worse]] + before[worse]) / 2
+                is_last = halving == _MOST_HALVINGS  # no part of the step helps, so the fit stays where it was
+                self.beta[fits[worse]] = before[worse] if is_last else (self.beta[fits[worse]] + before[worse]) / 2
                 surface.reset(self.beta, fits[worse])
+                settled[worse] = is_last
+                met[worse] = 0
             missed += fits[settled & (met == 0)].tolist()
             if not len(fits := fits[~settled]):
                 break
@@ -137,7 +176,7 @@ class Walk:
         unpenalised = self.allowed & (self.group_weights == 0)
         self.tol = min(thresh, 1e-12) * self.null_deviance
         if (unpenalised & ~is_intercept).any():
-            self._solve_unpenalised(self.everyone, unpenalised)
+            self.missed_start[self._solve_unpenalised(self.everyone, unpenalised)] = True
         self.tol = thresh * self.null_deviance
         if self.surface.screen is not None:
             self.surface.screen.update(self.surface.state, self.everyone)
@@ -180,6 +219,7 @@ class Walk:
 
     def paths(self) -> list[Path]:
         last = tops = self._start()
+        unbounded = self._separated()  # by the unpenalised columns, and so at every lambda
         sequences, wanted = self._sequences(tops)
         records = [_Record() for _ in self.everyone]
         running, explained = self.everyone, []
@@ -189,11 +229,14 @@ class Walk:
             )
             moving = running[~at_top]
             missed = self.solve(moving, strengths, last, self.settings.lambdas is None).tolist() if len(moving) else []
+            missed += running[at_top & self.missed_start[running]].tolist()
             last = np.minimum(strengths, tops)
             if wanted[step]:
                 explained.append(1 - self.deviance() / self.null_deviance)
+                if not strengths.all():
+                    unbounded |= (strengths == 0) & self._separated()
                 for k in running.tolist():
-                    records[k].add(self.beta[k], explained[-1][k], k in missed)
+                    records[k].add(self.beta[k], explained[-1][k], k in missed or bool(unbounded[k]))
                 if not len(running := running[~self._has_ended(explained)[running]]):
                     break
         paths = [self._path(k, record, sequences[k, wanted]) for k, record in enumerate(records)]
