@@ -176,6 +176,7 @@ def test_a_missed_optimum_warns(mixed, monkeypatch):
         ("y ~ 1", {}, "at least one term"),
         ("y ~ x + g", {"penalty_factor": {"gg": 0}}, "neither a term nor a column"),
         ("y ~ x + g", {"group": True, "upper_limits": 1}, "columns of g must have no limits"),
+        ("y ~ 0 + x + g", {"group": True}, "Keep the intercept"),
         ("y ~ x", {"lambda_": -1}, "negative"),
     ],
 )
@@ -234,3 +235,110 @@ def test_small_gaussian_folds_are_solved_closely_enough_to_settle_a_near_tie():
     data = simulated(130, 20, correlation=0.97)
     usual, tight = (sl.cv_glmnet("y ~ .", data, **options) for options in ({}, {"thresh": 1e-15}))
     np.testing.assert_allclose(usual.cvm, tight.cvm, rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_elastic_net_may_free_more_correlated_columns_than_there_are_rows(family):
+    data, options = simulated(30, 250, correlation=0.999), {"alpha": 0.05, "lambda_min_ratio": 1e-5, "nlambda": 20}
+    fit = sl.cv_glmnet(f"{FAMILIES[family]} ~ .", data, family, folds=3, **options).glmnet_fit
+    assert max(optimality_gap(fit, family, 0.05, place) for place in range(len(fit.lambda_))) < 5e-5
+
+
+def test_a_gaussian_miss_does_not_blame_classes(monkeypatch):
+    for name in ("_FIRST_PASSES", "_MOST_PASSES"):
+        monkeypatch.setattr(f"statlearn.solvers.net.walk.{name}", 0)
+    with pytest.warns(sl.StatlearnWarning, match="There, some columns may be nearly collinear"):
+        sl.glmnet("y ~ .", simulated(30, 3))
+
+
+@pytest.mark.parametrize("options", [{"lambda_": [0.1, 0]}, {"penalty_factor": {"x": 0}}], ids=str)
+@pytest.mark.parametrize(("family", "response"), [("binomial", "x > 0"), ("multinomial", "cut(x, 3)")])
+def test_classes_that_are_separated_without_a_penalty_warn(mixed, family, response, options):
+    with pytest.warns(sl.StatlearnWarning, match="classes may be separated"):
+        sl.glmnet(f"{response} ~ x + z", mixed, family, **options)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("shape", [(80, 4), (40, 70)], ids=str)
+def test_what_a_row_without_weight_holds_changes_nothing(family, shape):
+    data, weights = simulated(*shape), np.arange(shape[0]) % 4
+    wild = data.assign(x0=data.x0.where(weights > 0, 1e9), y=data.y.where(weights > 0, 90))
+    plain, odd = (
+        sl.cv_glmnet(f"{FAMILIES[family]} ~ .", rows, family, weights=weights, folds=3, nlambda=10)
+        for rows in (data, wild)
+    )
+    pd.testing.assert_frame_equal(odd.table, plain.table)
+
+
+def test_a_row_without_weight_changes_no_standardised_size(mixed):
+    weights = np.arange(len(mixed)) % 3
+    plain, odd = (
+        sl.glmnet("y ~ cbind(x, z)", rows, weights=weights, lambda_=0.01).summary().table
+        for rows in (mixed, mixed.assign(x=mixed.x.where(weights > 0, 1e9)))
+    )
+    pd.testing.assert_frame_equal(odd, plain)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [((60, 4), {}), ((30, 70), {}), ((30, 70), {"alpha": 0}), ((330, 450), {}), ((60, 4), {"group": True})],
+    ids=str,
+)
+def test_an_outlier_does_not_reach_the_fold_that_holds_it_out(shape, options):
+    data, labels = simulated(*shape), np.arange(shape[0]) % 3
+    data["g"], data.loc[0, "x0"] = np.resize(list("abcd"), len(data)), 1e10
+    options = {**options, "lambda_": 0.2, "thresh": 1e-14}
+    errors = [
+        sl.glmnet("y ~ .", data[labels != k], **options).predict(data[labels == k]) - data.y[labels == k]
+        for k in range(3)
+    ]
+    found = sl.cv_glmnet("y ~ .", data, folds=labels, **options)
+    assert found.cvm[0] == pytest.approx((pd.concat(errors) ** 2).mean(), rel=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
+def test_wide_ridge_keeps_small_columns_beside_a_huge_one(scale):
+    data = simulated(20, 50)
+    x, y = (data - data.mean()).drop(columns="y").to_numpy(), data.y.to_numpy()
+    penalty = np.diag(np.append(scale**-2, np.ones(49))) * len(y) / y.std()
+    fit = sl.glmnet("y ~ .", data.assign(x0=data.x0 * scale), alpha=0, lambda_=1, standardize=False, thresh=1e-14)
+    np.testing.assert_allclose(fit.coef()[2:], np.linalg.solve(x.T @ x + penalty, x.T @ y)[1:], atol=1e-6)
+
+
+def test_nzero_of_a_multinomial_is_the_median_over_the_classes():
+    fit = sl.cv_glmnet(f"{FAMILIES['multinomial']} ~ .", simulated(90, 8), "multinomial", nlambda=10, folds=3)
+    counts = [(table[1:] != 0).sum() for table in fit.glmnet_fit.coef().values()]
+    np.testing.assert_array_equal(fit.nzero, np.median(counts, axis=0))
+
+
+def test_the_print_says_when_the_best_lambda_may_lie_beyond_the_path(tmp_path):
+    data = simulated(200, 3)
+    for options, remedy in (
+        ({"lambda_min_ratio": 0.2, "nlambda": 9}, "pass lambda_min_ratio=0.002."),
+        ({"lambda_": [1, 0.5]}, "add values below 0.5 to lambda_."),
+    ):
+        fit = sl.cv_glmnet("y ~ .", data, **options)
+        fit.save(tmp_path / f"{len(options)}.json")
+        for own in (fit, sl.load(tmp_path / f"{len(options)}.json")):
+            assert remedy in " ".join(repr(own).split())
+    ended = sl.cv_glmnet("I(x0 + y / 1000) ~ .", data)
+    assert ended.lambda_min == ended.lambda_[-1] and "last lambda" not in repr(ended)
+
+
+@pytest.mark.parametrize(("shape", "alpha"), [((60, 3), 1), ((20, 50), 1), ((20, 50), 0)], ids=str)
+def test_without_an_intercept_a_column_far_from_zero_is_no_constant(shape, alpha):
+    data = simulated(*shape).assign(time=1e9 + np.arange(shape[0]))
+    fit = sl.glmnet("I(y + 50) ~ 0 + .", data, alpha=alpha, lambda_=0.1)
+    assert fit.coef()["time"] > 0
+    assert fit.predict().mean() == pytest.approx(data.y.mean() + 50, abs=1e-3)
+
+
+def test_a_thresh_below_rounding_error_still_gives_the_optimum():
+    fit = sl.glmnet(f"{FAMILIES['multinomial']} ~ .", simulated(200, 8), "multinomial", thresh=1e-25, nlambda=20)
+    assert max(optimality_gap(fit, "multinomial", 1, place) for place in range(len(fit.lambda_))) < 1e-8
+
+
+def test_groups_without_an_intercept_or_a_penalty_give_least_squares(mixed):
+    for formula, standardize in (("y ~ 0 + ns(x, 3) + z", True), ("y ~ 0 + g", False)):
+        fit = sl.glmnet(formula, mixed, group=True, lambda_=0, standardize=standardize, thresh=1e-16)
+        pd.testing.assert_series_equal(fit.coef(), sl.lm(formula, mixed).coef(), rtol=1e-6)

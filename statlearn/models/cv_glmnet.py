@@ -31,7 +31,7 @@ from statlearn.models.penalised import (
 from statlearn.models.recipe import Recipe
 from statlearn.models.saving import loaded_recipe, saved_recipe
 from statlearn.resampling.scores import best_index, one_se_index
-from statlearn.solvers.net.problem import Path
+from statlearn.solvers.net.problem import NetSettings, Path
 from statlearn.storage.estimates import absent, loaded_path, saved_path
 
 _CHOICES = ("lambda.1se", "lambda.min")
@@ -153,7 +153,9 @@ class CvGlmnet(Fit):
 
     @property
     def nzero(self) -> np.ndarray:
-        return self.glmnet_fit.df
+        """The number of non-zero coefficients at each lambda. For multinomial, as in R, the classes' median."""
+        counts = np.count_nonzero(self.glmnet_fit._path.values[..., 1:], axis=2)
+        return np.ceil(np.median(counts, axis=1)).astype(int)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -184,7 +186,9 @@ class CvGlmnet(Fit):
         return self.glmnet_fit._means(new, *self._choice("lambda.1se"))
 
     def _complexity(self) -> tuple[str, float]:
-        return "coefficients", float(self.nzero[self._places["lambda.1se"][1]] + self._blueprint.terms.intercept)
+        return "coefficients", float(
+            self.glmnet_fit.df[self._places["lambda.1se"][1]] + self._blueprint.terms.intercept
+        )
 
     def _diagnostic_plots(self, figure: Any) -> bool:
         self.plot(figure.add_subplot(2, 1, 1))
@@ -262,7 +266,21 @@ class CvGlmnet(Fit):
             len(self._curves) > 1
         )
         measure = f"Measure: {self._measure}; {self._plan.description}"
-        return [*super()._blocks(), "", measure, *searched, "", frame_grid(pd.DataFrame(table, ["min", "1se"]))]
+        grid = frame_grid(pd.DataFrame(table, ["min", "1se"]))
+        return [*super()._blocks(), "", measure, *searched, "", grid, *self._cut_short()]
+
+    def _cut_short(self) -> list[str]:
+        """A note where the best lambda is the last of a path that glmnet's early stop did not end."""
+        lambdas, arguments = self.lambda_, self._recipe.arguments
+        if len(lambdas) == 1 or not 0 < self.lambda_min == lambdas[-1]:
+            return []
+        if arguments.get("lambda_") is not None:
+            remedy = f"add values below {lambdas[-1]:.4g} to lambda_"
+        elif len(lambdas) == int(arguments.get("nlambda", NetSettings.nlambda)):  # a loaded fit has it as text
+            remedy = f"pass lambda_min_ratio={lambdas[-1] / lambdas[0] / 100:.3g}"
+        else:
+            return []
+        return ["", f"lambda.min is the path's last lambda, so a smaller one may do better. To go further, {remedy}."]
 
 
 def _inference_table(fit: CvGlmnet, found: Any, level: float) -> TableResult:
@@ -348,7 +366,7 @@ def cv_glmnet(
     )
     frame, outcome, observed, problem, settings, plan, measure, resampling, validate = trial
     runs = [validate(replace(settings, alpha=one)) for one in alphas]
-    notes = [path_warnings(run.path) for run in runs]
+    notes = [path_warnings(run.path, family) for run in runs]
     curves = [
         Curve(
             one,

@@ -38,20 +38,21 @@ from statlearn.storage.estimates import absent, loaded_path, remembering, saved_
 NO_P_VALUES = "Penalised estimates are shrunk and were selected on these rows, so they have no ordinary p-values."
 
 
-def path_warnings(path: Path) -> tuple[str, ...]:
-    if not path.lambdas[0] and len(path.lambdas) > 1:
+def path_warnings(path: Path, family: str) -> tuple[str, ...]:
+    if not path.lambdas[0] and len(path.lambdas) > 1 and not path.missed[0]:
         raise DataError(
             "No penalised column varies with the response, so there is no path. "
             "Check that the predictors are not constant."
         )
+    causes = {"gaussian": "", "poisson": "a column may pick out rows with no counts, or "}
+    cause = causes.get(family, "the classes may be separated, or ") + "some columns may be nearly collinear"
     notes = []
     for found, what in ((path, "solution"), (path.relaxed, "relaxed solution")):
         if found is not None and found.missed.any():
             lambdas = listing(format_together(found.lambdas[found.missed], 3), 3, quote=False)
             notes.append(
                 f"The {what} misses the optimality conditions at {count(int(found.missed.sum()), 'lambda')} "
-                f"({lambdas}). "
-                "The classes may be separated there; use a larger lambda or a smaller alpha."
+                f"({lambdas}). There, {cause}. Use a larger lambda, and a penalty_factor above zero for every column."
             )
     return tuple(notes)
 
@@ -148,7 +149,7 @@ class Glmnet(Fit):
         )
         if exact and s is not None:
             path = solve_path(self._problem, self._settings.at(lambdas))
-            for message in path_warnings(path):
+            for message in path_warnings(path, self._problem.family):
                 warn(message)
         elif beyond.any():
             warn(
@@ -299,4 +300,5 @@ def glmnet(
     outcome, observed, problem = net_problem(frame, family)
     path = solve_path(problem, settings)
     recipe = Recipe.of(glmnet, frame.request, data, family=family, alpha=alpha, **options)
-    return Glmnet(recipe, frame, outcome, observed, path_warnings(path), problem, settings, path)._announced()
+    warnings = path_warnings(path, family)
+    return Glmnet(recipe, frame, outcome, observed, warnings, problem, settings, path)._announced()
