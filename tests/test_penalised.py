@@ -342,3 +342,13 @@ def test_groups_without_an_intercept_or_a_penalty_give_least_squares(mixed):
     for formula, standardize in (("y ~ 0 + ns(x, 3) + z", True), ("y ~ 0 + g", False)):
         fit = sl.glmnet(formula, mixed, group=True, lambda_=0, standardize=standardize, thresh=1e-16)
         pd.testing.assert_series_equal(fit.coef(), sl.lm(formula, mixed).coef(), rtol=1e-6)
+
+
+def test_a_relaxed_multinomial_refits_each_selected_column_for_every_class():
+    data, response = simulated(200, 8), FAMILIES["multinomial"]
+    fit = sl.glmnet(f"{response} ~ .", data, "multinomial", relax=True, nlambda=20)
+    nonzero = fit.coef(s := fit.lambda_[4])[1:] != 0
+    chosen = nonzero.index[nonzero.any(axis=1)]
+    assert not nonzero.loc[chosen].all(axis=None)
+    plain = sl.glmnet(f"{response} ~ {' + '.join(chosen)}", data, "multinomial", lambda_=0, thresh=1e-14)
+    np.testing.assert_allclose(fit.predict(s=s, gamma=0, type="response"), plain.predict(type="response"), atol=1e-5)

@@ -251,15 +251,17 @@ class Walk:
         """For each lambda, the unpenalised fit of the columns that it selected."""
         relaxed, chosen = [_Record() for _ in records], np.zeros_like(self.allowed)
         always = self.allowed & (self.group_weights == 0)
-        missed = np.zeros(len(records), bool)
+        missed, classes = np.zeros(len(records), bool), len(self.problem.y)
         self.tol = min(self.settings.thresh, 1e-10) * self.null_deviance
         for step in range(max(len(record.places) for record in records)):
             running, changed = [k for k, record in enumerate(records) if step < len(record.places)], []
             for k in running:
                 selected = always[k].copy()
                 selected[np.searchsorted(self.starts, records[k].places[step], "right") - 1] = True
+                # As in glmnet, a column that any class selected is refitted for every class.
+                selected = np.tile(selected.reshape(classes, -1).any(axis=0), classes)
                 # As in glmnet, a selection that nearly interpolates the rows keeps the last fit that did not.
-                fits_the_rows = len(records[k].places[step]) > len(self.problem.y) * (self.sizes[k] - 2)
+                fits_the_rows = len(records[k].places[step]) > classes * (self.sizes[k] - 2)
                 if step == 0 or not (fits_the_rows or (selected == chosen[k]).all()):
                     chosen[k], self.beta[k] = selected, 0
                     self.beta[k, records[k].places[step]] = records[k].values[step]
