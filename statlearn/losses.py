@@ -41,6 +41,8 @@ class Loss:
         return mean**0.5 if self.root else mean
 
     def __repr__(self) -> str:
+        if self.higher_is_better and self.name != "auc":  # it was inferred, so it is said
+            return f"{self.name} (higher is better)"
         return self.name if self.threshold is None else f"{self.name}, with threshold {self.threshold:.4g}"
 
 
@@ -152,6 +154,7 @@ _BY_KIND = {
         Loss("zero_one", _class_error),
     ],
 }
+_GLMNET_NAMES = {"numeric": {}, "binary": {"class": "zero_one"}, "classes": {"class": "zero_one", "mse": "brier"}}
 _RESPONSES = {
     "numeric": "a numeric response",
     "binary": "a response of two classes",
@@ -242,6 +245,8 @@ def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: i
     if kind == "numeric":
         deviance = {"deviance": Loss("deviance", _squared if family is None else partial(_family_deviance, family))}
         known = known | deviance if family is None or family.name == "gaussian" else deviance | known
+    if isinstance(loss, str):
+        loss = _GLMNET_NAMES[kind].get(loss, loss)
     if loss is not None:
         one_of(f"For {_RESPONSES[kind]}, loss", loss, known)
     return known[next(iter(known)) if loss is None else loss]

@@ -73,6 +73,7 @@ def double(x):
     "right",
     [
         "x * g + z",
+        "weekdays(day) + substr(tolower(g), 1, 1) + grepl('^1', k) + rowSums(cbind(x, z))",
         "poly(x, 12) + poly(z, 2, raw = TRUE)",
         "poly(x, z, degree = 2)",
         "ns(x, 4) + bs(z, df = 6)",
@@ -376,3 +377,13 @@ def test_a_score_is_maximised_even_if_that_shows_only_on_the_scale_of_the_respon
 def test_best_subsets_predict_by_partition(shop):
     fit = sl.regsubsets("y ~ x + z", shop)
     np.testing.assert_allclose(fit.predict(partitioned(shop), 1).compute(), fit.predict(shop, 1))
+
+
+def test_a_column_whose_spread_would_be_lost_is_refused_and_a_constant_one_is_not(shop):
+    data = shop.assign(stamp=1.7e9 + shop.x, spiked=shop.x.mask(shop.index == 0, 1e12), rare=1.0 * (shop.index == 0))
+    with pytest.raises(sl.DataError, match="'stamp' varies too little, beside its size"):
+        sl.glmnet("y ~ 0 + stamp + k", partitioned(data))
+    with pytest.raises(sl.DataError, match="'spiked' varies too little, beside its most extreme values"):
+        sl.cv_glmnet("y ~ spiked + k", partitioned(data), folds="fold")
+    spread, held = (sl.cv_glmnet("y ~ stamp + rare + g", own, folds="fold") for own in (partitioned(data), data))
+    np.testing.assert_allclose(spread.cvm, held.cvm, rtol=1e-6)

@@ -235,3 +235,9 @@ def test_ifelse_takes_a_factors_labels_and_not_its_codes():
 def test_a_conversion_that_cannot_work_names_the_way_out(term, values, words):
     with pytest.raises(sl.DataError, match=words):
         sl.model_matrix(f"~ {term}", {"v": values})
+
+
+@pytest.mark.parametrize("pattern", ["[[:digit:]]", r"\\<a", r"[\\w]", "("])
+def test_a_pattern_that_python_would_read_in_its_own_way_is_refused(pattern):
+    with pytest.raises(sl.FormulaError, match=r"List the characters|fixed = TRUE"):
+        sl.model_matrix(f"~ grepl('{pattern}', name)", {"name": ["a1", "b"]})

@@ -355,3 +355,9 @@ def test_a_resample_calls_events_at_the_threshold_of_the_cost_that_chose_the_mod
         return float((fit.confusion().table - fit.confusion(threshold=0.1).table).abs().to_numpy().sum())
 
     assert not np.asarray(sl.boot(best, calls_less_those_at_the_cost, replicates=5).t).any()
+
+
+def test_a_function_that_is_taken_for_a_score_is_printed_as_one(cars):
+    fit = sl.lm("mpg ~ weight", cars)
+    assert "higher is better" in str(sl.cv(fit, loss=lambda y, p: -abs(y - p)))
+    assert "higher is better" not in str(sl.cv(fit, loss=lambda y, p: abs(y - p)))

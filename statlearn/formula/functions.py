@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from statlearn.errors import FormulaError, listing, suggestion
-from statlearn.formula import factors, polynomials, splines, vectors
+from statlearn.formula import factors, polynomials, splines, vectors, words
 from statlearn.formula.contrasts import NAMES as CONTRASTS
 from statlearn.formula.contrasts import is_contrast_name
 from statlearn.formula.operators import binary, truth
@@ -132,6 +132,20 @@ FUNCTIONS: dict[str, Function] = {
     "as.Date": Function(vectors.as_date),
     "paste": Function(vectors.paste(" ")),
     "paste0": Function(vectors.paste("")),
+    "tolower": Function(lambda x: words.relabelled(x, str.lower)),
+    "toupper": Function(lambda x: words.relabelled(x, str.upper)),
+    "trimws": Function(lambda x: words.relabelled(x, lambda label: label.strip(" \t\r\n"))),
+    "substr": Function(words.substr),
+    "substring": Function(words.substring),
+    "nchar": Function(words.nchar),
+    "startsWith": Function(words.starts_with),
+    "endsWith": Function(words.ends_with),
+    "grepl": Function(words.grepl),
+    "weekdays": Function(words.date_part(lambda days: days.day_name())),
+    "months": Function(words.date_part(lambda days: days.month_name())),
+    "quarters": Function(words.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),
+    "rowSums": Function(vectors.across_columns(mean=False)),
+    "rowMeans": Function(vectors.across_columns(mean=True)),
     "c": Function(vectors.combine),
     "seq": Function(vectors.seq),
     "rep": Function(vectors.rep),

@@ -88,6 +88,16 @@ def extreme(plain: Any, skipping: Any) -> Callable[..., Value]:
     return parallel
 
 
+def across_columns(mean: bool) -> Callable[..., Vector]:
+    def total(x: Any, na_rm: Any = False) -> Vector:
+        if not isinstance(x, Columns):
+            raise Unusable("it needs several columns, such as cbind(a, b).")
+        counted = ~(np.isnan(x.values) & flag(na_rm, "na.rm"))
+        return x.values.sum(axis=0, where=counted) / (counted.sum(axis=0) if mean else 1)
+
+    return total
+
+
 def log(x: Any, base: Any = None) -> Value:
     check_lengths(x, base)
     return like(np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base)), x, base)

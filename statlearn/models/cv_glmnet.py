@@ -211,9 +211,7 @@ class CvGlmnet(Fit):
         )
 
     def inference(self, splits: int = 50, *, level: float = 0.95, seed: int = 1) -> TableResult:
-        """P-values and intervals that allow for the selection and for the number of columns, by repeated sample
-        splitting.
-        """
+        """P-values and intervals, by repeated sample splitting, that allow for the selection and the many columns."""
         from statlearn.resampling.splitting import split_estimates
 
         check_level(level)

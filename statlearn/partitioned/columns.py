@@ -19,7 +19,8 @@ from statlearn.formula.values import Factor, Value, missing, raw
 from statlearn.partitioned.levels import digest, join_digests
 from statlearn.partitioned.partitions import Partitions, by_field
 
-_MAKE_TEXT = [find_function(name) for name in ("as.character", "paste", "paste0", "ifelse")]
+_SPELLERS = "as.character paste paste0 ifelse tolower toupper trimws substr substring nchar startsWith endsWith grepl"
+_MAKE_TEXT = [find_function(name) for name in _SPELLERS.split()]
 
 
 def _is_open(dtype: Any) -> bool:

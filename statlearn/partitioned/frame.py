@@ -26,8 +26,7 @@ from statlearn.formula.frame import (
     plain_runs,
     states_to_relearn,
 )
-from statlearn.formula.parser import parse_expression
-from statlearn.formula.request import ARGUMENT_COLUMNS, Request, bind
+from statlearn.formula.request import ARGUMENT_COLUMNS, Request, bind, column_or_expression
 from statlearn.formula.scope import capture
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.table import Table, as_table, is_partitioned
@@ -158,7 +157,7 @@ def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contr
     request = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts)
     if (subset := given["subset"]) is None:
         return request
-    node = Name(subset) if subset in request.table else parse_expression(subset)
+    node = column_or_expression(subset, request.table)
     capture(request.table, [node])
     return replace(request, subset=node, subset_text=deparse(node))
 

@@ -20,7 +20,14 @@ from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
 from statlearn.resampling.paths import GAMMAS, ValidatedPath, means_to_score
 from statlearn.solvers.net.paths import MOST_GRAM_COLUMNS, cell_totals, first_intercepts
 from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
-from statlearn.solvers.net.surfaces import GaussianGram, LikelihoodGram, Surface, likelihood_hessian, likelihood_sums
+from statlearn.solvers.net.surfaces import (
+    GaussianGram,
+    LikelihoodGram,
+    Surface,
+    column_moments,
+    likelihood_hessian,
+    likelihood_sums,
+)
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas
 
@@ -122,6 +129,31 @@ def _check_response_varies(net: PartitionedNet, totals: Matrix, moments: Matrix,
             raise DataError(f"The response {label} has {what} in {names[fits.argmax()]}, so there is nothing to fit.")
 
 
+def _check_spreads_survive(net: PartitionedNet, parts: Partitions, uses: Mask, moments: Matrix) -> None:
+    """The fits share one centre. A column that seems constant about it, in some fit, must really be so."""
+    means, squares = column_moments(moments, uses)
+    flat = squares - means**2 < 1e-10 * squares
+    if not len(columns := np.flatnonzero(flat[:, 1:].any(axis=0)) + 1):
+        return
+
+    def extremes(part: tuple[NetProblem, Index, Vector]) -> Matrix:
+        """Each fit's highest values, and its lowest negated."""
+        design, used = part[0].design.select(columns), _row_weights(part, uses) > 0
+        found = np.full((len(uses), 2, len(columns)), -np.inf)
+        for rows in design.dense_spans():
+            both = np.array([block := design.dense(rows), -block])
+            found = np.maximum(found, [both.max(1, initial=-np.inf, where=own[rows, None]) for own in used])
+        return found
+
+    reach = parts.pooled(extremes, np.maximum)
+    if (lost := (flat[:, columns] & (reach.sum(axis=1) > 1e-14 * np.abs(reach[:, 0]))).any(axis=0)).any():
+        name = net.frame.blueprint.names[columns[lost.argmax()] - (not net.intercept)]
+        raise DataError(
+            f"Column {name!r} varies too little, beside its {'most extreme values' if net.intercept else 'size'}, for "
+            "a penalised fit to a Dask DataFrame. Mend any outliers, keep the intercept, or fit to the .compute()."
+        )
+
+
 @serial_blas()
 @np.errstate(all="ignore")
 def _paths(net: PartitionedNet, settings: NetSettings, repeat: int | None, fits: dict[str, Mask]) -> list[Path]:
@@ -147,6 +179,7 @@ def _paths(net: PartitionedNet, settings: NetSettings, repeat: int | None, fits:
     sums, totals, sizes, saturated = parts.pooled(by_cell, by_field(*[operator.add] * 4))
     centre, moments = sums[0].centre, np.array([own.gram for own in sums])
     _check_response_varies(net, uses @ totals, np.tensordot(uses, moments, 1), list(fits))
+    _check_spreads_survive(net, parts, uses, moments)
     surface: Surface = (
         GaussianGram(centre, moments, uses)
         if net.family == "gaussian"
