@@ -13,8 +13,7 @@ from pathlib import Path
 import adelie
 import numpy as np
 
-folder, family = Path(sys.argv[1]), sys.argv[2]
-alpha = max(float(sys.argv[3]), 1e-3)  # at zero, its lambdas start near 1e-13 and so penalise nothing
+folder, family, alpha = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3])
 limits, layout = json.load(sys.stdin), json.loads((folder / "layout.json").read_text())
 values = np.fromfile(folder / "values").reshape(len(layout["names"]), -1)
 lambdas = np.array(limits["ours"][1:]).reshape(2, -1)[0]
@@ -31,9 +30,11 @@ def run(threads):
     glm = getattr(adelie.glm, family)(y)
     options = {"alpha": alpha, "n_threads": threads, "progress_bar": False, "early_exit": False}
     options |= {"groups": None} if family != "multinomial" else {}
+    if not alpha:  # its lambdas start where the lasso's do, and glmnet's for ridge a thousand times higher
+        options["penalty"] = np.full(x.shape[1], 1000 / y.std())
     path = {"min_ratio": lambdas[-1] / lambdas[0], "lmda_path_size": len(lambdas)}
     result = adelie.cv_grpnet(x, glm, n_folds=10, seed=1, **path, **options)
-    full = adelie.grpnet(x, glm, **path, **options)
+    full = adelie.grpnet(x, glm, lmda_path=result.lmdas, **options)
     return full.devs[result.best_idx]
 
 

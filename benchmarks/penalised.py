@@ -36,7 +36,9 @@ def check(data, ours, theirs):
         return abs(ours[0] - theirs[0]) < (0.02 if len(data) > 10 * data.shape[1] else 0.4)
     (lambdas, objective), (their_lambdas, their_objective) = ours[1:].reshape(2, -1), theirs[1:].reshape(2, -1)
     shared = min(len(lambdas), len(their_lambdas))
-    same_path = np.allclose(lambdas[:shared], their_lambdas[:shared], rtol=1e-5) and shared > 0.9 * len(their_lambdas)
+    # glmnet's unconverged fits keep gaining, so it can stop later. A much longer path must choose no better fit.
+    long_enough = shared > 0.9 * len(their_lambdas) or 0 <= ours[0] - theirs[0] < 1e-3
+    same_path = np.allclose(lambdas[:shared], their_lambdas[:shared], rtol=1e-5) and long_enough
     return same_path and (objective[:shared] <= their_objective[:shared] * (1 + 1e-9)).all()
 
 

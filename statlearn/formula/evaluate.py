@@ -155,6 +155,8 @@ class Evaluator:
     def _conformed(self, name: str, column: Value) -> Value:
         """A column of new data in the form that it had in training."""
         was, now = self.memory.column_kinds.get(name, "numbers"), kind_of(column)
+        if was == now == "numbers":
+            return column
         if was != now and missing(column).all():  # a column with no values has no type worth the name
             column = np.full(len(self.table), np.nan)
             if was != "labels":

@@ -70,10 +70,9 @@ class Table:
     def column(self, name: str) -> Value:
         if name in self.extras:
             return self.extras[name]
-        if name not in self.converted:
-            place = self._place(name)
-            self.converted[name] = column_value(name, self.frame[self._labels[place]])
-        return self.converted[name]
+        if (value := self.converted.get(name)) is None:
+            value = self.converted[name] = column_value(name, self.frame[self._labels[self._place(name)]])
+        return value
 
     @cached_property
     def plain_numbers(self) -> frozenset[str]:

@@ -9,6 +9,8 @@ import numpy as np
 from statlearn.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.errors import listing
 
+_GLANCE = 10_000  # rows
+
 
 class Unusable(Exception):
     """Raised by a formula function. The evaluator says in which expression."""
@@ -57,7 +59,7 @@ class Factor:
     def recoded(self, levels: Sequence[str]) -> "Factor":
         """The same values under other levels. A value that is not among them goes missing."""
         if levels == self.levels:
-            return self if self.known is None else replace(self, known=None)
+            return self if self.known is None else Factor(self.codes, levels, self.ordered, self.text, self.contrast)
         places = {level: i for i, level in enumerate(levels)}
         codes = self.per_row(np.array([places.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
         return replace(self, codes=codes, levels=levels, known=None)
@@ -71,7 +73,10 @@ class Factor:
         return replace(self.recoded([*levels, *others]), ordered=ordered, text=False, known=len(levels))
 
     def used_levels(self, among: Mask | None = None) -> list[str]:
-        counts = self.counts() if among is None else self.counts() * among
+        # A long column nearly always shows every level early on.
+        counts = replace(self, codes=self.codes[:_GLANCE]).counts() if self.codes.size > 10 * _GLANCE else None
+        counts = self.counts() if counts is None or not counts.all() else counts
+        counts = counts if among is None else counts * among
         return [level for level, rows in zip(self.levels, counts, strict=True) if rows]
 
 

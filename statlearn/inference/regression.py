@@ -262,11 +262,9 @@ class Regression:
 
     def inestimable(self, design: Design) -> Index:
         triangle = self.solution.triangle
-        return (
-            triangle.aliased
-            if self.rank == design.p
-            else triangle.inestimable(design, self.total_working_weight, self.tol)
-        )
+        if not len(triangle.aliased):
+            return triangle.aliased
+        return triangle.inestimable(design, self.total_working_weight, self.tol)
 
     @cached_property
     def total_working_weight(self) -> float:
