@@ -84,9 +84,7 @@ def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
 def rotated_path(
     problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve
 ) -> Path:
-    """Ridge's coefficients lie in the span of the rows, so it can be solved on as many principal axes as there are
-    rows.
-    """
+    """Ridge's coefficients lie in the span of the rows, so as many principal axes as there are rows suffice."""
     spread, factors = columns.spreads[k], settings.penalty_factor
     used = np.flatnonzero((spread > 0) & np.isfinite(factors))
     scales = spread[used] if settings.standardize else np.ones(len(used))

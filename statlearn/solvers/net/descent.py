@@ -1,5 +1,4 @@
-"""Minimising a quadratic plus the penalty: coordinate descent picks the coefficients, and conjugate gradients settle
-them.
+"""Minimising a quadratic plus the penalty: coordinate descent picks coefficients, and conjugate gradients settle them.
 
 The quadratic comes in one of two forms, and only `_slope` and `_move` know which. With no weights, `vectors` is the
 Hessian and `state` the negative gradient. With weights, `vectors` holds the data's columns and `state` the weighted

@@ -13,9 +13,7 @@ from statlearn.design import Design
 
 @dataclass(frozen=True)
 class Likelihood:
-    """A canonical family, written for many fits at once: eta is fits x classes x rows, with one class but in
-    multinomial.
-    """
+    """A canonical family, for many fits at once: eta is fits x classes x rows. Only multinomial has several classes."""
 
     name: str
     evaluate: Callable[[Matrix, Matrix], tuple[Matrix, Matrix]]  # from eta and y: each row's loss, and the means
