@@ -1,6 +1,7 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -49,3 +50,13 @@ def test_blas_threads_are_left_as_they_were_found(mixed):
         for thread in threads:
             thread.join()
         assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+@pytest.mark.parametrize(
+    "right", ["x * g", "g:x:z + g:flag", "0 + C(g, helmert):z:flag", "poly(x, 2):g + poly(z, 1):g"]
+)
+def test_a_matrix_built_in_blocks_equals_one_built_at_once(mixed, monkeypatch, right):
+    whole = sl.model_matrix(f"~ {right}", mixed)
+    monkeypatch.setattr("statlearn.design.design._BUILT_ROWS", 17)
+    monkeypatch.setattr("statlearn.design.design._DENSE_BLOCK_CELLS", 1)
+    pd.testing.assert_frame_equal(sl.model_matrix(f"~ {right}", mixed), whole, rtol=1e-14)

@@ -10,7 +10,7 @@ import numpy as np
 
 from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
 from statlearn.design.packed import Packed, Respond, Sums, Working, few_rows
-from statlearn.design.parts import Coded, Numeric, Term, is_plain, width
+from statlearn.design.parts import Coded, Numeric, Term, is_plain, numeric_parts, width
 from statlearn.threads import spans, thread_map
 
 # Up to this many entries, holding the whole matrix is quicker than working from factor codes.
@@ -152,6 +152,8 @@ class Design:
                 cells = np.ravel_multi_index([f.codes[rows] for f in factors], [f.coding.levels for f in factors])
                 for column, target in zip(tables[term], out[place], strict=True):
                     column.take(cells, out=target, mode="clip")  # the default mode fills a buffer first
+                    for part in numeric_parts(term):
+                        target *= part.columns[0][rows]
             elif width(term):
                 products.append(term)
                 places += range(place.start, place.stop)
@@ -166,11 +168,12 @@ class Design:
 
 
 def _cell_tables(terms: Sequence[Term]) -> dict[Term, Matrix]:
-    """For each term of factors alone that has few cells, its columns in each cell, for the rows to look up."""
+    """For each term with few cells, its columns in each cell, for the rows to look up and scale by any numbers."""
     tables = {}
     for term in terms:
         codings = [part.coding for part in term if isinstance(part, Coded)]
-        if 0 < len(codings) == len(term) and math.prod(sizes := [coding.levels for coding in codings]) <= _FEW_CELLS:
+        sizes = [coding.levels for coding in codings]
+        if codings and width(numeric_parts(term)) == 1 and math.prod(sizes) <= _FEW_CELLS:
             grid = np.indices(sizes).reshape(len(sizes), -1)
             tables[term] = Design(grid.shape[1], (tuple(map(Coded, grid, codings)),))._build().T
     return tables
