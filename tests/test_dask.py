@@ -387,3 +387,8 @@ def test_a_column_whose_spread_would_be_lost_is_refused_and_a_constant_one_is_no
         sl.cv_glmnet("y ~ spiked + k", partitioned(data), folds="fold")
     spread, held = (sl.cv_glmnet("y ~ stamp + rare + g", own, folds="fold") for own in (partitioned(data), data))
     np.testing.assert_allclose(spread.cvm, held.cvm, rtol=1e-6)
+
+
+def test_a_fit_in_memory_can_be_moved_to_partitions(shop):
+    moved = sl.lm("y ~ x + g", shop[:99]).update(data=partitioned(shop))
+    assert_same_fit(moved, sl.lm("y ~ x + g", shop), shop)

@@ -241,3 +241,8 @@ def test_a_conversion_that_cannot_work_names_the_way_out(term, values, words):
 def test_a_pattern_that_python_would_read_in_its_own_way_is_refused(pattern):
     with pytest.raises(sl.FormulaError, match=r"List the characters|fixed = TRUE"):
         sl.model_matrix(f"~ grepl('{pattern}', name)", {"name": ["a1", "b"]})
+
+
+def test_a_level_that_first_comes_late_in_a_long_column_is_found():
+    g = pd.Categorical.from_codes(np.append(np.arange(150_000) % 2, 3), ["a", "b", "unused", "late"])
+    assert columns("~ 0 + g", {"g": g}) == ["ga", "gb", "glate"]

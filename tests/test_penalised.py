@@ -20,7 +20,7 @@ def simulated(rows, columns, seed=0, correlation=0.5, effects=(1.5, -1, 0.5)):
     return pd.DataFrame(x * rng.lognormal(size=columns) + rng.normal(0, 5, columns)).add_prefix("x").assign(y=y)
 
 
-def optimality_gap(fit, family, alpha, place):
+def optimality_gap(fit, family, alpha, place, stiffness=1):
     """The largest violation of the optimality conditions, from nothing but the public results."""
     s, x = fit.lambda_[place], fit.model_matrix().to_numpy()[:, 1:]
     y, sds = fit._problem.y.T, x.std(axis=0)[:, None]
@@ -30,16 +30,23 @@ def optimality_gap(fit, family, alpha, place):
         y.std() if family == "gaussian" else 1
     )
     gaps = np.where(beta != 0, np.abs(slopes - s * alpha * np.sign(beta)), np.abs(slopes) - s * alpha)
-    stiffness = 1 + s * (1 - alpha)  # under a strong ridge, the same slope costs less of the objective
     return max(gaps.max() / np.sqrt(stiffness), np.abs(residuals.mean(axis=0)).max())
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("alpha", [1, 0.3, 0])
-@pytest.mark.parametrize("shape", [(15_000, 6), (2500, 10), (60, 250), (80, 60)], ids=str)
+@pytest.mark.parametrize("shape", [(2500, 10), (60, 250), (80, 60)], ids=str)
 def test_every_lambda_meets_the_optimality_conditions_by_default(family, alpha, shape):
     fit = sl.glmnet(f"{FAMILIES[family]} ~ .", simulated(*shape), family, alpha=alpha)
     assert max(optimality_gap(fit, family, alpha, place) for place in range(0, len(fit.lambda_), 7)) < 2e-5
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("alpha", [1, 0.3, 0])
+def test_so_does_every_lambda_on_data_tall_enough_for_shared_passes(family, alpha):
+    fit = sl.glmnet(f"{FAMILIES[family]} ~ .", simulated(15_000, 6), family, alpha=alpha)
+    stiffness = 1 + fit.lambda_ * (1 - alpha)  # under a strong ridge, the same slope costs less of the objective
+    assert max(optimality_gap(fit, family, alpha, j, stiffness[j]) for j in range(0, len(stiffness), 7)) < 2e-5
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -83,12 +83,10 @@ def _distance_contours(ax: Any, rank: int) -> None:
 def diagnostic_panels(
     axes: Any, which: Sequence[int], values: Matrix, rank: int, index: Any, is_linear: bool
 ) -> Sequence[Any]:
-    """The rows of `values` are the predictor, the residuals, both kinds of standardised residual, and the leverage."""
-    fitted, residuals, deviance, pearson, leverage = values
+    """The rows of `values`: the predictor, residuals, both standardised kinds, leverage and Cook's distance."""
+    fitted, residuals, deviance, pearson, leverage, distances = values
     axes, across = several(axes, len(which)), "Fitted values" if is_linear else "Linear predictor"
     kind = "Standardised residuals" if is_linear else "Std. Pearson residuals"
-    with np.errstate(all="ignore"):
-        distances = pearson**2 * leverage / (1 - leverage) / rank
     for ax, number in zip(axes, which, strict=True):
         if number == 1:
             prepared(ax, across, "Residuals" if is_linear else "Pearson residuals", "Residuals vs fitted")

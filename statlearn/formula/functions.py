@@ -33,6 +33,7 @@ class Function:
     relearning: Literal["levels", "scale", "span", "more"] = "more"
     names_arguments: bool = False  # it takes (name, value) pairs
     takes_contrast: bool = False  # a bare word such as `sum` names a contrast
+    spells: bool = False  # it may turn a number into text
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -118,7 +119,7 @@ FUNCTIONS: dict[str, Function] = {
     "atan2": Function(lambda y, x: like(np.arctan2(numbers(y), numbers(x)), y, x)),
     "pmin": Function(vectors.extreme(np.minimum, np.fmin)),
     "pmax": Function(vectors.extreme(np.maximum, np.fmax)),
-    "ifelse": Function(vectors.ifelse),
+    "ifelse": Function(vectors.ifelse, spells=True),
     "xor": Function(lambda x, y: binary("!=", Logical(truth(x)), Logical(truth(y)))),
     "is.na": Function(vectors.is_na),
     "as.numeric": Function(vectors.as_numeric),
@@ -128,19 +129,19 @@ FUNCTIONS: dict[str, Function] = {
     "drop": Function(vectors.drop),
     "as.integer": Function(lambda x: np.trunc(numbers(vectors.as_numeric(x)))),
     "as.logical": Function(lambda x: Logical(truth(x))),
-    "as.character": Function(vectors.as_character),
+    "as.character": Function(vectors.as_character, spells=True),
     "as.Date": Function(vectors.as_date),
-    "paste": Function(vectors.paste(" ")),
-    "paste0": Function(vectors.paste("")),
-    "tolower": Function(lambda x: words.relabelled(x, str.lower)),
-    "toupper": Function(lambda x: words.relabelled(x, str.upper)),
-    "trimws": Function(lambda x: words.relabelled(x, lambda label: label.strip(" \t\r\n"))),
-    "substr": Function(words.substr),
-    "substring": Function(words.substring),
-    "nchar": Function(words.nchar),
-    "startsWith": Function(words.starts_with),
-    "endsWith": Function(words.ends_with),
-    "grepl": Function(words.grepl),
+    "paste": Function(vectors.paste(" "), spells=True),
+    "paste0": Function(vectors.paste(""), spells=True),
+    "tolower": Function(lambda x: words.relabelled(x, str.lower), spells=True),
+    "toupper": Function(lambda x: words.relabelled(x, str.upper), spells=True),
+    "trimws": Function(lambda x: words.relabelled(x, lambda label: label.strip(" \t\r\n")), spells=True),
+    "substr": Function(words.substr, spells=True),
+    "substring": Function(words.substring, spells=True),
+    "nchar": Function(words.nchar, spells=True),
+    "startsWith": Function(words.starts_with, spells=True),
+    "endsWith": Function(words.ends_with, spells=True),
+    "grepl": Function(words.grepl, spells=True),
     "weekdays": Function(words.date_part(lambda days: days.day_name())),
     "months": Function(words.date_part(lambda days: days.month_name())),
     "quarters": Function(words.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),

@@ -62,8 +62,7 @@ class Screen:
     def usable_rows(self) -> Index | None:
         """The complete rows, or none for all. A fault in one of them is an error."""
         complete = None if (incomplete := self.incomplete()) is None else ~incomplete
-        if self.faults:
-            self.refuse_faults(complete)
+        self.refuse_faults(complete)
         return None if complete is None else np.flatnonzero(complete)
 
     def refuse_faults(self, in_use: Mask | None) -> None:

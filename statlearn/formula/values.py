@@ -72,10 +72,13 @@ class Factor:
         others = [level for level in self.levels if level not in known]
         return replace(self.recoded([*levels, *others]), ordered=ordered, text=False, known=len(levels))
 
+    def _first_counts(self) -> Index:
+        """Those of the first rows, if they show every level, as a long column's nearly always do; or else of all."""
+        counts = replace(self, codes=self.codes[:_GLANCE]).counts()
+        return counts if counts.all() else self.counts()
+
     def used_levels(self, among: Mask | None = None) -> list[str]:
-        # A long column nearly always shows every level early on.
-        counts = replace(self, codes=self.codes[:_GLANCE]).counts() if self.codes.size > 10 * _GLANCE else None
-        counts = self.counts() if counts is None or not counts.all() else counts
+        counts = self.counts() if self.codes.size <= 10 * _GLANCE else self._first_counts()
         counts = counts if among is None else counts * among
         return [level for level, rows in zip(self.levels, counts, strict=True) if rows]
 

@@ -30,6 +30,7 @@ from statlearn.formula.values import (
     vector,
     whole_number,
 )
+from statlearn.formula.words import relabelled
 
 
 def _of_common_kind(result: Vector, *sources: Any) -> Value:
@@ -127,8 +128,7 @@ def as_numeric(x: Any) -> Value:
 
 
 def as_character(x: Any) -> Factor:
-    factor = as_factor(x)
-    return labelled(factor.codes, factor.levels, sort=True, text=True)
+    return relabelled(x, str)
 
 
 def as_vector(x: Any) -> Value:

@@ -110,6 +110,8 @@ class _Counterfactuals:
 
 def _lone_columns(model: Regression) -> dict[str, int]:
     """The place in the design of each predictor that enters once, as it is."""
+    if model.rank < len(model.names):
+        return {}
     blueprint = model.frame.blueprint
     terms = [[blueprint.terms.variables[label] for label in term] for term in blueprint.terms.terms]
     uses = Counter(name for nodes in (*terms, blueprint.offsets) for node in nodes for name in blueprint.inputs(node))
@@ -117,7 +119,6 @@ def _lone_columns(model: Regression) -> dict[str, int]:
         node.key: int(np.searchsorted(blueprint.assign, number))
         for number, (node, *others) in enumerate(terms, 1)
         if isinstance(node, Name) and not others and uses[node.key] == 1 and blueprint.widths[number - 1] == 1
-        if model.rank == len(model.names)
     }
 
 

@@ -265,6 +265,7 @@ class LikelihoodFit(RegressionFit):
                 influence.standardised(model),
                 influence.standardised(model, "pearson"),
                 model.leverage,
+                influence.cooks_distance(model),
             )
         shown = np.array(values)[:, used]
         axes = diagnostic_panels(ax, numbers, shown, model.rank, self._frame.index[used], model.is_linear)

@@ -132,9 +132,10 @@ def naive_bayes(
             )
     x, counted = rows_that_count(frame, outcome, observed)
     members = [np.flatnonzero(counted.y == k) for k in range(len(outcome.classes))]
+    class_weights = [counted.take(rows).weights for rows in members]
     columns: list[Normal | Shares] = []
     for name, values, is_coded in zip(feature_names(blueprint), x.T, from_factors(blueprint), strict=True):
-        by_class = [(values[rows], counted.take(rows).weights) for rows in members]
+        by_class = [(values[rows], own) for rows, own in zip(members, class_weights, strict=True)]
         if is_coded:
             columns.append(Shares.of(by_class, len(blueprint.factors[name].levels), added))
         elif lone := [own for own, rows in zip(outcome.classes, members, strict=True) if len(rows) < 2]:

@@ -19,9 +19,6 @@ from statlearn.formula.values import Factor, Value, missing, raw
 from statlearn.partitioned.levels import digest, join_digests
 from statlearn.partitioned.partitions import Partitions, by_field
 
-_SPELLERS = "as.character paste paste0 ifelse tolower toupper trimws substr substring nchar startsWith endsWith grepl"
-_MAKE_TEXT = [find_function(name) for name in _SPELLERS.split()]
-
 
 def _is_open(dtype: Any) -> bool:
     """Only the rows can tell a categorical's levels, what objects are, or what a file with no values lacked."""
@@ -83,7 +80,7 @@ def _labelled_columns(nodes: Sequence[Node]) -> set[str]:
     return {
         name
         for call, function in calls
-        if function is not None and (function in _MAKE_TEXT or function.relearning == "levels")
+        if function is not None and (function.spells or function.relearning == "levels")
         for name in names_in(call)
     }
 

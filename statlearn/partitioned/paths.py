@@ -19,7 +19,7 @@ from statlearn.partitioned.frame import PartitionedFrame
 from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
 from statlearn.resampling.paths import GAMMAS, ValidatedPath, means_to_score
 from statlearn.solvers.net.paths import MOST_GRAM_COLUMNS, cell_totals, first_intercepts
-from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path
+from statlearn.solvers.net.problem import LIKELIHOODS, NetProblem, NetSettings, Path, off_centre
 from statlearn.solvers.net.surfaces import (
     GaussianGram,
     LikelihoodGram,
@@ -132,7 +132,7 @@ def _check_response_varies(net: PartitionedNet, totals: Matrix, moments: Matrix,
 def _check_spreads_survive(net: PartitionedNet, parts: Partitions, uses: Mask, moments: Matrix) -> None:
     """The fits share one centre. A column that seems constant about it, in some fit, must really be so."""
     means, squares = column_moments(moments, uses)
-    flat = squares - means**2 < 1e-10 * squares
+    flat = off_centre(means, squares, 1e-10)
     if not len(columns := np.flatnonzero(flat[:, 1:].any(axis=0)) + 1):
         return
 

@@ -174,9 +174,7 @@ class Contest:
         out = (gaps > total / 2) & (gaps > gaps.min())
         scored = tested & ~absent[~out].any(axis=0)
         if not scored.any():
-            raise DataError(
-                f"No held-out row could be scored. {' '.join(troubles.failures()) or UNSEEN.capitalize() + '.'}"
-            )
+            raise troubles.nothing_scored()
         scores, losses = score_rows(self.loss, plan, truth.y, predicted, truth.weights, scored)
         notes = troubles.failures()
         if out.any():
@@ -186,15 +184,14 @@ class Contest:
             )
         if (lost := np.flatnonzero((tested & ~scored).any(axis=0))).size:
             everyone = ", and left out for every candidate" * (len(predicted) > 1)
-            why = "." if troubles.errors else f": {UNSEEN}."
             notes.append(
                 f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{everyone} "
-                f"({listing(self.index[rows[lost]], 5, quote=False)}){why}"
+                f"({listing(self.index[rows[lost]], 5, quote=False)}){troubles.why_unscored()}"
             )
         return Round(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *troubles.remarks()])
 
 
-UNSEEN = "each has a level or value that the other folds lack"
+_UNSEEN = "each has a level or value that the other folds lack"
 
 
 class Troubles:
@@ -221,6 +218,13 @@ class Troubles:
             f"{self._who(place)} failed in {listing((name for name, _ in found), 3, quote=False)}: {found[0][1]}"
             for place, found in self.errors.items()
         ]
+
+    def nothing_scored(self) -> DataError:
+        return DataError(f"No held-out row could be scored. {' '.join(self.failures()) or _UNSEEN.capitalize() + '.'}")
+
+    def why_unscored(self) -> str:
+        """The end of a sentence about rows without a prediction."""
+        return "." if self.errors else f": {_UNSEEN}."
 
     def remarks(self) -> list[str]:
         told = [

@@ -14,7 +14,7 @@ from statlearn.partitioned.folds import loss_sums, scores_from, split_partitions
 from statlearn.partitioned.frame import CHANGED, PartitionedFrame, schema_of
 from statlearn.partitioned.partitions import unheld
 from statlearn.resampling.loop import Attempt
-from statlearn.selection.contest import UNSEEN, Round, Troubles
+from statlearn.selection.contest import Round, Troubles
 
 
 def _sums(fit: Fit, refit: Fit | None, loss: Loss, table: Table) -> Matrix:
@@ -57,11 +57,8 @@ def validate_partitions(fit: Fit, frame: PartitionedFrame, loss: Any, *scheme: A
         held_out = frame.tables_of(folded.side(*split, held_out=True))
         sums.append(held_out.pooled(partial(_sums, fit, attempt.value, measure)))
     if not sum(own[0, 0] for own in sums):
-        raise DataError(
-            f"No held-out row could be scored. {' '.join(troubles.failures()) or UNSEEN.capitalize() + '.'}"
-        )
+        raise troubles.nothing_scored()
     scores, lost = scores_from(measure, plan, [own[:-1] for own in sums]), int(sum(own[-1, 0] for own in sums))
-    why = "." if troubles.errors else f": {UNSEEN}."
-    unscored = [f"{count(lost, 'held-out row')} could not be scored{why}"] * bool(lost)
+    unscored = [f"{count(lost, 'held-out row')} could not be scored{troubles.why_unscored()}"] * bool(lost)
     notes = [*troubles.failures(), *unscored, *scores.warnings(), *troubles.remarks()]
     return Round(plan, unheld(), unheld(), np.zeros(1, bool), scores, None, notes)

@@ -125,7 +125,8 @@ class Face(NamedTuple):
     members: Index  # the groups in it, each of one coefficient
     is_member: Mask
     counts: Index  # its size, and the conjugate-gradient steps that its age has cost
-    space: Matrix  # vectors to work in
+    # To work in. While extending, new columns; while settling, the vectors that `_settle_face` and `_propose` name.
+    space: Matrix
     moved: Matrix  # as many states
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design.moments import cell_moments
 from statlearn.design.parts import numeric_parts, width
 from statlearn.solvers.net.bases import rotated_path, suits_rotation, whitened_path
-from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path, off_centre, own_spreads
+from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path, own_spreads
 from statlearn.solvers.net.screening import CentredColumns
-from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface, Surface, column_moments
+from statlearn.solvers.net.surfaces import GaussianGram, HeldLikelihood, RowSurface, Surface
 from statlearn.solvers.net.walk import Walk
 from statlearn.threads import serial_blas, spans, thread_map
 
@@ -130,35 +130,31 @@ def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     y = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset
     costs = np.where(sizes == design.n, _WHOLE_COST, 1.0)
 
-    def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> list[Path]:
-        def run(team: slice) -> list[Path]:
+    def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> Paths:
+        def run(team: slice) -> tuple[list[Path], Mask]:
             own = surface(team)
-            _mend_spreads(problem, Fits(fits.cells, fits.uses[team]), own.spreads, far[team])
-            return Walk(problem, settings, own, sizes[team], start[team]).paths()
+            _mend_spreads(problem, Fits(fits.cells, fits.uses[team]), own.spreads, own.off_centre)
+            return Walk(problem, settings, own, sizes[team], start[team]).paths(), own.off_centre
 
         with serial_blas() as threads:
             teams = spans(len(sizes), 1) if singly else _teams(costs, threads if work > _WORK_FOR_A_THREAD else 1)
-            return [path for paths in thread_map(run, teams) for path in paths]
+            found, far = zip(*thread_map(run, teams), strict=True)
+        return Paths([path for paths in found for path in paths], off_centre=np.vstack(far))
 
     if not uses_gram(problem):
         weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)
-        far = columns.off_centre
-        return Paths(walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p), None, far)
+        return walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p)
     is_large = design.p**2 > _CACHED_CELLS
     if problem.family == "gaussian" and is_large and design.n <= _FEW_ROWS:
         design, weights = design.compact(), fits.weights(problem.weights)
-        far = np.empty((len(sizes), design.p), bool)
 
         def from_rows(team: slice) -> Surface:
             own = cell_moments(design, y, weights[team.start], np.zeros_like(fits.cells), 1, problem.intercept)
-            uses = np.ones((1, 1), bool)
-            far[team] = off_centre(*column_moments(own[1], uses))
-            return GaussianGram(*own, uses)
+            return GaussianGram(*own, np.ones((1, 1), bool))
 
-        return Paths(walk(from_rows, design.p**2, True), None, far)
+        return walk(from_rows, design.p**2, singly=True)
     moments = cell_moments(design, y, problem.weights, fits.cells, cells, problem.intercept)
-    far = off_centre(*column_moments(moments[1], fits.uses))
     if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
-        return Paths(walk(lambda _: HeldLikelihood(problem, fits, *moments), 0), None, far)
-    return Paths(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments, far)
+        return walk(lambda _: HeldLikelihood(problem, fits, *moments), work=0)
+    return replace(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments=moments)

@@ -202,9 +202,9 @@ def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
     return np.sqrt(np.where(variances > 1e-13 * squares + 1e-28 * centre**2, variances, 0))
 
 
-def off_centre(means: Matrix, squares: Matrix) -> Mask:
+def off_centre(means: Matrix, squares: Matrix, least_share: float = 1e-6) -> Mask:
     """Which columns lie so far from the centre, for their spread, that their moments about it have lost digits."""
-    return squares - means**2 < 1e-6 * squares
+    return squares - means**2 < least_share * squares
 
 
 def own_spreads(problem: NetProblem, fits: Fits, wanted: Mask) -> Matrix:

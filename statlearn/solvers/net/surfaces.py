@@ -10,7 +10,7 @@ import numpy as np
 
 from statlearn.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Sums, Working
-from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, spreads
+from statlearn.solvers.net.problem import LIKELIHOODS, Fits, NetProblem, off_centre, spreads
 from statlearn.solvers.net.screening import CentredColumns, Screen, predictors
 
 # How far a row's predictor may move before the Hessian is renewed, which keeps it right within a factor of e.
@@ -24,10 +24,14 @@ class Surface:
     screen: Screen | None = None  # where slopes are dear, only a working set of them is kept current
     centre: Vector
     spreads: Matrix  # fits x columns
+    off_centre: Mask  # likewise
     loss: Vector  # per unit of weight
     saturated: Vector
     state: Matrix
     hessians: Matrix
+
+    def _learn_spreads(self, means: Matrix, squares: Matrix) -> None:
+        self.spreads, self.off_centre = spreads(self.centre, means, squares), off_centre(means, squares)
 
     def quadratic(self) -> tuple[Matrix, Matrix, Matrix]:
         """Each fit's vectors, weights and shares, as `descend` takes them."""
@@ -72,7 +76,7 @@ class GaussianGram(Surface):
         totals = np.tensordot(uses / (uses @ moments[:, 0, 0])[:, None], moments, 1)
         self.centre, self.level = centre[:-1], centre[-1]
         self.hessians = np.ascontiguousarray(totals[:, :-1, :-1])
-        self.spreads = spreads(self.centre, self.hessians[:, 0], self.hessians.diagonal(0, 1, 2))
+        self._learn_spreads(self.hessians[:, 0], self.hessians.diagonal(0, 1, 2))
         self.products, self.squares = totals[:, -1, :-1].copy(), totals[:, -1, -1].copy()
         self.state, self.loss, self.saturated = self.products[:, None].copy(), self.squares / 2, np.zeros(len(uses))
 
@@ -136,7 +140,7 @@ class LikelihoodGram(Surface):
 
     def __init__(self, uses: Mask, centre: Vector, moments: Matrix, eta: Matrix, saturated: Vector) -> None:
         self.centre, self.eta, self.saturated = centre[:-1], eta, saturated
-        self.spreads = spreads(self.centre, *column_moments(moments, uses))
+        self._learn_spreads(*column_moments(moments, uses))
         count, size = len(uses), eta.shape[1] * len(self.centre)
         self.state, self.loss = np.zeros((count, 1, size)), np.zeros(count)
         self.at, self.slope_at, self.surprise = (np.zeros((count, size)) for _ in range(3))
@@ -229,6 +233,7 @@ class RowSurface(Surface):
     def __init__(self, problem: NetProblem, columns: CentredColumns, weights: Matrix, fits: slice) -> None:
         self.problem, self.likelihood, self.columns = problem, LIKELIHOODS[problem.family], columns
         self.centre, self.spreads, self.weights = columns.centre, columns.spreads[fits], weights[fits]
+        self.off_centre = columns.off_centre[fits]
         self.is_exact, self.screen = problem.family == "gaussian", Screen(columns, len(self.weights), len(problem.y))
         self.saturated, self.loss = self.weights @ self.likelihood.saturated(problem.y), np.zeros(len(self.weights))
         self.state, self.curvature, self.shares = (np.zeros((len(self.weights), *problem.y.shape)) for _ in range(3))
