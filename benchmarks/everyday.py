@@ -45,11 +45,14 @@ def jobs(rows):
     def fit(data):
         return sl.lm("y ~ .", data)
 
+    def logistic(data):
+        return sl.glm("y ~ .", data, "binomial")
+
     def through(estimator):
         return Python(lambda d: estimator(d).fit(x := d.drop(columns="y"), d.y).predict(x), lambda found: found[::97])
 
     def confusion(data):
-        return confusion_matrix(data.y, sl.glm("y ~ .", data, "binomial").fitted() > 0.5)
+        return confusion_matrix(data.y, logistic(data).fitted() > 0.5)
 
     return [
         job(
@@ -85,7 +88,7 @@ def jobs(rows):
             "gradient_descent, logistic",
             classes,
             Python(lambda d: sl.gradient_descent("y ~ .", d, "binomial"), lambda found: found.coef()),
-            {"glm, for the answer": Python(lambda d: sl.glm("y ~ .", d, "binomial"), lambda found: found.coef())},
+            {"glm, for the answer": Python(logistic, lambda found: found.coef())},
         ),
         job(
             "as_sklearn, fit and predict",
@@ -96,11 +99,22 @@ def jobs(rows):
         job(
             "glm and confusion",
             classes,
-            Python(lambda d: sl.glm("y ~ .", d, "binomial").confusion(), lambda found: found.table),
+            Python(lambda d: logistic(d).confusion(), lambda found: found.table),
             {"glm and scikit-learn": Python(confusion, np.asarray)},
         ),
+        job(
+            "lm and score",
+            mixed,
+            Python(lambda d: fit(d).score(d), float),
+            {"R": R("mean((d$y - predict(lm(y ~ ., d), d))^2)", "result")},
+        ),
+        job("lm and check", mixed, Python(lambda d: fit(d[::2]).check(d), len)),
         job("plot of the data, to PNG", mixed, drawn(partial(sl.plot, "y ~ x0 + f0"))),
         job("lm and its four panels, to PNG", mixed, drawn(lambda d: fit(d).plot())),
+        job("lm and plot_effect, to PNG", mixed, drawn(lambda d: fit(d).plot_effect("x0"))),
+        job("lm and plot_coef, to PNG", mixed, drawn(lambda d: fit(d).plot_coef())),
+        job("glm and its ROC curve, to PNG", classes, drawn(lambda d: logistic(d).roc().plot())),
+        job("glm and its calibration plot, to PNG", classes, drawn(lambda d: logistic(d).calibration().plot())),
     ]
 
 

@@ -160,6 +160,21 @@ def diagnostics():
         yield from at_both_sizes(
             f"{name}, lm", gaussian, lambda d, name=name: getattr(lm(d), name)(), statistic_and_p, peers
         )
+    yield from at_both_sizes(
+        "overdispersion, poisson",
+        overdispersed,
+        lambda d: sl.glm(ADDITIVE, d, "poisson").overdispersion(),
+        lambda found: found.statistic,
+        r(f"sum(residuals(glm({ADDITIVE}, poisson, d), 'pearson')^2)", "result"),
+    )
+    bins = "ceiling(rank(p) * 10 / length(p))"
+    yield from at_both_sizes(
+        "calibration, logistic",
+        binary,
+        lambda d: logistic(d).calibration(),
+        lambda found: found.table[["predicted", "observed"]].T,
+        r(f"p <- fitted({LOGISTIC}); rowsum(cbind(p, d$y), {bins}) / (length(p) / 10)", "result"),
+    )
 
 
 def effects():

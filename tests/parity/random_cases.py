@@ -226,6 +226,26 @@ FIT = [
 ]
 
 
+def further_models():
+    """The same right side and weights under other responses. R's optimisers need many rows and tame columns."""
+    tame = "nobs(fit) > 15 * length(coef(fit)) && !any(c('x.big', 'tiny x', '.') %in% all.vars(fit$call$formula))"
+    tame += " && !anyNA(coef(fit)) && attr(terms(fit), 'intercept') && length(coef(fit)) > 1"
+    fits = {
+        "glm_nb": ("glm.nb", "I(wins^2)", "control = glm.control(1e-12, 200)"),
+        "multinom": ("nnet::multinom", "factor(losses %% 3)", "trace = FALSE, reltol = 1e-14, maxit = 5000"),
+        "polr": ("polr", "factor(losses %% 3)", "control = list(reltol = 1e-14, maxit = 5000)"),
+    }
+    # update() would drop the brackets round a comparison, so the response is replaced in the formula itself.
+    return [
+        (
+            tame + " && is.null(fit$offset)" * (ours == "multinom"),
+            f"as.vector(logLik({theirs}(`[[<-`(formula(fit), 2, quote({left})), d, weights = w, {options})))",
+            f"{ours}('{left} ~' + fit.formula().partition('~')[2], d, weights='w').loglik()",
+        )
+        for ours, (theirs, left, options) in fits.items()
+    ]
+
+
 def inference_checks(family):
     """Each is R's condition for having a comparable answer, its code, and ours."""
     test = "Chisq" if family in ("binomial", "poisson") else "F"
@@ -235,6 +255,8 @@ def inference_checks(family):
     used, factors = "d[rownames(model.frame(fit)), ]", "intersect(c('f', 'g', 'word'), all.vars(formula(fit)))"
     factor = "next(name for name in ('f', 'g', 'word') if name in fit._blueprint.memory.column_kinds)"
     measures = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dfbetas"]
+    averages = f"length({factors}) && {weighty} && is.null(fit$call$offset)"
+    averages += " && !any(grepl('as.numeric', labels(terms(fit))))"
     checks = [
         (terms, f"anova(fit, test = {test!r})", f"fit.anova(test={test!r})"),
         (f"{terms} && {full}", "car::Anova(fit)", "fit.anova(type=2)"),
@@ -263,13 +285,33 @@ def inference_checks(family):
             "[fit.dwtest().statistic, 1 + fit.dwtest().p_value, fit.bptest().p_value]",
         ),
         (
-            (
-                f"length({factors}) && {weighty} && is.null(fit$call$offset) && !any(grepl('as.numeric', "
-                "labels(terms(fit))))"
-            ),
+            averages,
             f"bare(summary(emmeans(fit, {factors}[1], nesting = NULL))[2:3])",
             f"fit.emmeans({factor}, nesting=None).table.iloc[:, 1:3]",
         ),
+        (
+            f"{averages} && {full}",
+            f"bare(summary(pairs(emmeans(fit, {factors}[1], nesting = NULL)))[2:3])",
+            f"fit.emmeans({factor}, nesting=None).pairs().table.iloc[:, 1:3]",
+        ),
+        (
+            f"{full} && {spare}",
+            "car::linearHypothesis(fit, rep(1, length(coef(fit))), 1, test = 'Chisq')$Chisq[2]",
+            "fit.linear_hypothesis(np.ones(len(fit.coef())), 1, test='Chisq').statistic",
+        ),
+        (
+            f"family(fit)$family == 'poisson' && {spare}",
+            "sum(residuals(fit, 'pearson')^2, na.rm = TRUE)",
+            "fit.overdispersion().statistic",
+        ),
+        (
+            # Rounding decides the order of tied predictions, so there must be none.
+            "family(fit)$family == 'binomial' && all(fit$prior.weights == 1) && all(fit$y %in% 0:1) && "
+            "min(table(fit$y)) > 1 && min(diff(sort(fit$fitted.values))) > 1e-7",
+            "as.vector(pROC::auc(fit$y, fit$fitted.values, levels = 0:1, direction = '<'))",
+            "fit.roc().auc",
+        ),
+        *further_models(),
     ]
     return [[f"if ({condition}) {r}", py] for condition, r, py in checks]
 
