@@ -5,7 +5,7 @@ from typing import Any
 
 import statlearn
 from statlearn import *  # noqa: F403
-from statlearn.draws import rbinom, rnorm, runif, sample, set_seed
+from statlearn.base.draws import rbinom, rnorm, runif, sample, set_seed
 
 
 def _method(name: str) -> Callable[..., Any]:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Matrix, Rows, Vector
+from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
+from statlearn.base.threads import spans, thread_map
 from statlearn.design.packed import Packed, Respond, Sums, Working, few_rows
 from statlearn.design.parts import Coded, Numeric, Term, is_plain, numeric_parts, width
-from statlearn.threads import spans, thread_map
 
 # Up to this many entries, holding the whole matrix is quicker than working from factor codes.
 SMALL_CELLS = 500_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.compiled import kernel
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.compiled import kernel
 
 
 @kernel

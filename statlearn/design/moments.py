@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.threads import thread_map
 from statlearn.design.design import Design
 from statlearn.design.packed import Working
 from statlearn.design.parts import Numeric
-from statlearn.threads import thread_map
 
 
 def cell_moments(

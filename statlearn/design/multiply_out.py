@@ -9,7 +9,7 @@ import numpy as np
 import patsy
 from pandas import Categorical, CategoricalDtype  # only as the carrier in which patsy takes ready-made codes
 
-from statlearn.arrays import Matrix
+from statlearn.base.arrays import Matrix
 from statlearn.design.parts import Coded, Numeric, Term, width
 
 _NO_MISSING_VALUES = patsy.NAAction(NA_types=[])

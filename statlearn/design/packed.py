@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.threads import spans, thread_map
 from statlearn.design.parts import Coded, Numeric, Term, numeric_parts, width
-from statlearn.threads import spans, thread_map
 
 _BLOCK_CELLS = 400_000
 _BLOCK_ROWS = 32_768

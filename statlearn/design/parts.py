@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from statlearn.arrays import Index, Matrix, Rows, Vector
-from statlearn.threads import spans, thread_map
+from statlearn.base.arrays import Index, Matrix, Rows, Vector
+from statlearn.base.threads import spans, thread_map
 
 _LONG = 2000  # rows, from which a call for each column costs nothing beside its work
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.arrays import Index, Vector
+from statlearn.base import limits
+from statlearn.base.arrays import Index, Vector
+from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.design import Coded, Coding, Design, Numeric
-from statlearn.errors import FormulaError, TermError, count, listing, suggestion, warn
-from statlearn.formula.evaluate import Evaluator, Memory
+from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import find_function
-from statlearn.formula.levels import as_factor, spelled_like
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
-from statlearn.formula.table import Table
 from statlearn.formula.terms import Terms
-from statlearn.formula.values import Factor, Unusable, Value, column_count, numbers, take, vector
+from statlearn.tables.levels import as_factor, spelled_like
+from statlearn.tables.table import Table
+from statlearn.tables.values import Factor, Unusable, Value, column_count, numbers, take, vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class NewRows:
 @dataclass(frozen=True, eq=False)
 class Blueprint:
     terms: Terms
-    memory: Memory
+    memory: TransformState
     factors: dict[str, Levels]
     suffixes: dict[str, list[str]]  # of the numeric variables that have several columns
     runs: dict[int, int]  # first and past-the-last term of each long run of plain numeric columns

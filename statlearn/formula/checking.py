@@ -6,27 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Mask
-from statlearn.errors import DataError, suggestion
+from statlearn.base.arrays import Index, Mask
+from statlearn.base.errors import DataError, suggestion
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator
-from statlearn.formula.frame import Frame
-from statlearn.formula.levels import as_factor
+from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Name, deparse
-from statlearn.formula.table import Table
-from statlearn.formula.values import Columns, Dates, Factor, Value, missing, raw, take
+from statlearn.tables.levels import as_factor
+from statlearn.tables.table import Table
+from statlearn.tables.values import Columns, Dates, Factor, Value, missing, raw, take
 
 Ranges = Mapping[str, tuple[float, float]]
 _Finding = tuple[str, Value | None, Mask, str]  # a column or term, its values, the rows at fault, and the fault
 
 
-def training_ranges(frame: Frame) -> dict[str, tuple[float, float]]:
+def training_ranges(frame: ModelFrame) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each numeric column that the predictions rest on."""
     blueprint, ranges = frame.blueprint, {}
     for label, node in blueprint.terms.variables.items():
         for name in blueprint.inputs(node):
-            value = frame.request.table.column(name)
+            value = frame.spec.table.column(name)
             is_level = label in blueprint.factors and any(what == "levels" for _, what in blueprint.learned_calls(node))
             if isinstance(value, np.ndarray | Dates) and not is_level and name not in ranges:
                 values = raw(value if frame.rows is None else take(value, frame.rows))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn import limits
+from statlearn.base import limits
+from statlearn.base.errors import listing, suggestion
 from statlearn.design import Coding
-from statlearn.errors import listing, suggestion
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
-from statlearn.formula.values import Columns, Factor, Unusable
+from statlearn.tables.values import Columns, Factor, Unusable
 
 NAMES = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 _SPELLINGS = {spelling.lower(): name for name in NAMES for spelling in (name, name.removeprefix("contr."))}

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Mask
-from statlearn.errors import FormulaError, TermError, count, listing, suggestion
-from statlearn.formula.columns import python_value
+from statlearn.base.arrays import Mask
+from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion
 from statlearn.formula.functions import CONSTANTS, FUNCTIONS, Function, find_function
-from statlearn.formula.levels import LOGICAL_LEVELS, as_factor, spelled_like, text
-from statlearn.formula.misread import misread_header, misread_text
 from statlearn.formula.operators import binary, check_lengths, truth, unary
 from statlearn.formula.syntax import Bracket, Call, Chain, Keyword, Name, Node, Number, String, Unary, children, deparse
-from statlearn.formula.table import Table
-from statlearn.formula.values import (
+from statlearn.formula.vectors import ifelse
+from statlearn.tables.columns import python_value
+from statlearn.tables.csv_hints import misread_header, misread_text
+from statlearn.tables.levels import LOGICAL_LEVELS, as_factor, spelled_like, text
+from statlearn.tables.table import Table
+from statlearn.tables.values import (
     Columns,
     Factor,
     Logical,
@@ -28,7 +29,6 @@ from statlearn.formula.values import (
     raw,
     take,
 )
-from statlearn.formula.vectors import ifelse
 
 _KEYWORDS = {
     "TRUE": CONSTANTS["T"],
@@ -43,7 +43,7 @@ _MAY_GIVE_MISSING = ("cut",)
 
 
 @dataclass
-class Memory:
+class TransformState:
     """All that evaluation learns. It is plain data, but for the caller's own functions."""
 
     states: dict[str, Any] = field(default_factory=dict)  # by the text of the call
@@ -60,9 +60,9 @@ def kind_of(value: Value) -> str:
 
 
 class Evaluator:
-    def __init__(self, table: Table, memory: Memory | None = None) -> None:
+    def __init__(self, table: Table, memory: TransformState | None = None) -> None:
         self.table, self.learning = table, memory is None
-        self.memory = memory or Memory(dict(table.settled))
+        self.memory = memory or TransformState(dict(table.settled))
         self.undefined: Mask | None = None
 
     def variable(self, node: Node) -> tuple[Value, Mask | None]:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.display.numbers import format_general
-from statlearn.errors import listing, suggestion
+from statlearn.base import limits
+from statlearn.base.errors import listing, suggestion
 from statlearn.formula.contrasts import Contrast, contrast_matrix
-from statlearn.formula.levels import as_factor, labelled, spelled_like
 from statlearn.formula.operators import check_lengths
-from statlearn.formula.values import (
+from statlearn.output.numbers import format_general
+from statlearn.tables.levels import as_factor, labelled, spelled_like
+from statlearn.tables.values import (
     Columns,
     Factor,
     Unusable,

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from statlearn.errors import FormulaError, listing, suggestion
-from statlearn.formula import factors, polynomials, splines, vectors, words
+from statlearn.base.errors import FormulaError, listing, suggestion
+from statlearn.formula import factors, polynomials, splines, strings, vectors
 from statlearn.formula.contrasts import NAMES as CONTRASTS
 from statlearn.formula.contrasts import is_contrast_name
 from statlearn.formula.operators import binary, truth
 from statlearn.formula.syntax import Name, Node, String
-from statlearn.formula.values import Logical, Unusable, length, like, numbers
+from statlearn.tables.values import Logical, Unusable, length, like, numbers
 
 Arguments = Sequence[tuple[str | None, Node]]
 
@@ -133,18 +133,18 @@ FUNCTIONS: dict[str, Function] = {
     "as.Date": Function(vectors.as_date),
     "paste": Function(vectors.paste(" "), spells=True),
     "paste0": Function(vectors.paste(""), spells=True),
-    "tolower": Function(lambda x: words.relabelled(x, str.lower), spells=True),
-    "toupper": Function(lambda x: words.relabelled(x, str.upper), spells=True),
-    "trimws": Function(lambda x: words.relabelled(x, lambda label: label.strip(" \t\r\n")), spells=True),
-    "substr": Function(words.substr, spells=True),
-    "substring": Function(words.substring, spells=True),
-    "nchar": Function(words.nchar, spells=True),
-    "startsWith": Function(words.starts_with, spells=True),
-    "endsWith": Function(words.ends_with, spells=True),
-    "grepl": Function(words.grepl, spells=True),
-    "weekdays": Function(words.date_part(lambda days: days.day_name())),
-    "months": Function(words.date_part(lambda days: days.month_name())),
-    "quarters": Function(words.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),
+    "tolower": Function(lambda x: strings.relabelled(x, str.lower), spells=True),
+    "toupper": Function(lambda x: strings.relabelled(x, str.upper), spells=True),
+    "trimws": Function(lambda x: strings.relabelled(x, lambda label: label.strip(" \t\r\n")), spells=True),
+    "substr": Function(strings.substr, spells=True),
+    "substring": Function(strings.substring, spells=True),
+    "nchar": Function(strings.nchar, spells=True),
+    "startsWith": Function(strings.starts_with, spells=True),
+    "endsWith": Function(strings.ends_with, spells=True),
+    "grepl": Function(strings.grepl, spells=True),
+    "weekdays": Function(strings.date_part(lambda days: days.day_name())),
+    "months": Function(strings.date_part(lambda days: days.month_name())),
+    "quarters": Function(strings.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),
     "rowSums": Function(vectors.across_columns(mean=False)),
     "rowMeans": Function(vectors.across_columns(mean=True)),
     "c": Function(vectors.combine),

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn import limits
-from statlearn.arrays import Vector
-from statlearn.errors import listing, suggestion
-from statlearn.formula.columns import days_since_1970
-from statlearn.formula.levels import as_factor, dictionary_order, spelled_like
-from statlearn.formula.values import (
+from statlearn.base import limits
+from statlearn.base.arrays import Vector
+from statlearn.base.errors import listing, suggestion
+from statlearn.tables.columns import days_since_1970
+from statlearn.tables.levels import as_factor, dictionary_order, spelled_like
+from statlearn.tables.values import (
     Columns,
     Dates,
     Factor,

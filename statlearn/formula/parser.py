@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
-from statlearn import limits
-from statlearn.errors import FormulaError
+from statlearn.base import limits
+from statlearn.base.errors import FormulaError
 from statlearn.formula.syntax import (
     ESCAPES,
     KEYWORDS,

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.arrays import Matrix, Vector
+from statlearn.base import limits
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.threads import spans, thread_map
 from statlearn.formula.operators import check_lengths, power
-from statlearn.formula.values import Columns, Unusable, all_finite, flag, length, numbers, whole_number
-from statlearn.threads import spans, thread_map
+from statlearn.tables.values import Columns, Unusable, all_finite, flag, length, numbers, whole_number
 
 _BLOCK_ROWS = 32_768
 

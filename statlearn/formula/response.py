@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Mask, Vector
-from statlearn.display.numbers import format_number
-from statlearn.errors import DataError, FormulaError, count, listing
-from statlearn.families import Family
+from statlearn.base.arrays import Index, Mask, Vector
+from statlearn.base.errors import DataError, FormulaError, count, listing
 from statlearn.formula.blueprint import read_numbers
 from statlearn.formula.evaluate import Evaluator, kind_of
-from statlearn.formula.frame import Frame, refuse_negative_weights
-from statlearn.formula.levels import as_factor, spelled_like
-from statlearn.formula.request import ARGUMENT_COLUMNS
+from statlearn.formula.model_frame import ModelFrame, refuse_negative_weights
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import deparse
-from statlearn.formula.table import Table
-from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, numbers, take
+from statlearn.output.numbers import format_number
+from statlearn.solvers.families import Family
+from statlearn.tables.levels import as_factor, spelled_like
+from statlearn.tables.table import Table
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numbers, take
 
 
 @dataclass(frozen=True, eq=False)
-class Observed:
+class Response:
     """For classes, `y` is the class's number from 0; with two, that is 1 for the event."""
 
     y: Vector
@@ -37,12 +37,12 @@ class Observed:
     def total_weight(self) -> float:
         return float(len(self.y) if self.weights is None else self.weights.sum())
 
-    def take(self, rows: Index) -> "Observed":
-        return Observed(self.y[rows], take(self.weights, rows), take(self.trials, rows))
+    def take(self, rows: Index) -> "Response":
+        return Response(self.y[rows], take(self.weights, rows), take(self.trials, rows))
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ResponseSpec:
     """How to read the response, in training and in any data that is scored."""
 
     label: str
@@ -60,14 +60,14 @@ class Outcome:
             return pd.api.extensions.take(pd.to_numeric(np.array(self.classes, object)), codes, allow_fill=True)
         return codes == 1 if (codes >= 0).all() else pd.array([False, True]).take(codes, allow_fill=True)
 
-    def observe(self, value: Value, weights: Vector | None) -> Observed:
+    def observe(self, value: Value, weights: Vector | None) -> Response:
         if self.kind == "classes" or (self.kind == "binary" and isinstance(value, Factor)):
             factor = spelled_like(as_factor(value), self.classes)
             if strange := [level for level in factor.used_levels() if level not in self.classes]:
                 raise DataError(
                     f"The response {self.label} has {listing(strange, 4)}, and the model knows {listing(self.classes)}."
                 )
-            return Observed(factor.recoded(self.classes).ranks() - 1, weights)
+            return Response(factor.recoded(self.classes).ranks() - 1, weights)
         if isinstance(value, Factor):
             raise DataError(
                 f"The response {self.label} holds labels ({listing(value.used_levels(), 4)}), and this model "
@@ -84,7 +84,7 @@ class Outcome:
                 "It must be cbind(successes, failures).",
             )
             trials = columns.sum(axis=0)
-            return Observed(
+            return Response(
                 columns[0] / np.where(trials > 0, trials, 1), trials if weights is None else trials * weights, trials
             )
         if len(columns) != 1:
@@ -93,7 +93,7 @@ class Outcome:
         if self.kind == "binary" and (y.min(initial=0) < 0 or y.max(initial=1) > 1):
             way_out = f"Write {self.label} == value to name the event, or cbind(successes, failures) for counts."
             _refuse(self.label, y, (y < 0) | (y > 1), "outside 0 to 1", way_out)
-        return Observed(y, weights)
+        return Response(y, weights)
 
 
 def _refuse(label: str, y: Vector, bad: Mask, what: str, way_out: str) -> None:
@@ -104,14 +104,14 @@ def _refuse(label: str, y: Vector, bad: Mask, what: str, way_out: str) -> None:
         )
 
 
-def response_of(frame: Frame) -> tuple[str, Value]:
+def response_of(frame: ModelFrame) -> tuple[str, Value]:
     node = frame.blueprint.terms.response
     if node is None or frame.response is None:
-        raise FormulaError(f'This model needs a response on the left of ~, as in "y {frame.request.formula}".')
+        raise FormulaError(f'This model needs a response on the left of ~, as in "y {frame.spec.formula}".')
     return deparse(node), frame.response
 
 
-def binary_outcome(label: str, value: Value) -> Outcome:
+def binary_outcome(label: str, value: Value) -> ResponseSpec:
     if isinstance(value, Factor):
         classes = list(value.levels) if len(value.levels) == 2 else value.used_levels()
         if len(classes) != 2:
@@ -122,14 +122,16 @@ def binary_outcome(label: str, value: Value) -> Outcome:
                 f"The response {label} has {len(classes)} {'classes' if len(classes) > 2 else 'class'}: "
                 f"{listing(classes)}. {way_out}"
             )
-        return Outcome(label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}.")
+        return ResponseSpec(
+            label, "binary", tuple(classes), f"Event: {label} is {classes[1]!r}, against {classes[0]!r}."
+        )
     if isinstance(value, Logical):
-        return Outcome(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.", kind_of(value))
+        return ResponseSpec(label, "binary", ("FALSE", "TRUE"), f"Event: {label} is TRUE.", kind_of(value))
     if isinstance(value, Columns) and len(value.values) == 2:
         first = value.names[0] if value.names and value.names[0] else "the first column"
-        return Outcome(label, "binary", ("0", "1"), f"Event: what {first} counts.", "numbers")
+        return ResponseSpec(label, "binary", ("0", "1"), f"Event: what {first} counts.", "numbers")
     is_zero_one = ((numbers(value) == 0) | (numbers(value) == 1)).all()
-    return Outcome(
+    return ResponseSpec(
         label,
         "binary",
         ("0", "1"),
@@ -138,13 +140,13 @@ def binary_outcome(label: str, value: Value) -> Outcome:
     )
 
 
-def class_response(frame: Frame) -> tuple[Outcome, Observed]:
+def class_response(frame: ModelFrame) -> tuple[ResponseSpec, Response]:
     label, value = response_of(frame)
-    outcome = class_outcome(label, value)
-    return outcome, outcome.observe(value, frame.weights)
+    response_spec = class_outcome(label, value)
+    return response_spec, response_spec.observe(value, frame.weights)
 
 
-def class_outcome(label: str, value: Value) -> Outcome:
+def class_outcome(label: str, value: Value) -> ResponseSpec:
     if isinstance(value, Columns) and len(value.values) > 1:
         raise DataError(
             f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=."
@@ -152,17 +154,19 @@ def class_outcome(label: str, value: Value) -> Outcome:
     classes = as_factor(value).used_levels()
     if len(classes) < 2:
         raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")
-    return Outcome(label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value))
+    return ResponseSpec(
+        label, "classes", tuple(classes), held_as="labels" if isinstance(value, Dates) else kind_of(value)
+    )
 
 
-def family_response(frame: Frame, family: Family) -> tuple[Outcome, Observed]:
+def family_response(frame: ModelFrame, family: Family) -> tuple[ResponseSpec, Response]:
     label, value = response_of(frame)
-    outcome = binary_outcome(label, value) if family.is_binomial else Outcome(label, "numeric")
-    observed = outcome.observe(value, frame.weights)
+    response_spec = binary_outcome(label, value) if family.is_binomial else ResponseSpec(label, "numeric")
+    observed = response_spec.observe(value, frame.weights)
     check_in_range(label, observed.y, family)
     if observed.trials is not None and observed.weights is not None and not observed.weights.any():
         raise DataError(f"The response {label} counts no trials at all.")
-    return outcome, observed
+    return response_spec, observed
 
 
 def check_in_range(label: str, y: Vector, family: Family) -> None:
@@ -178,9 +182,9 @@ def check_in_range(label: str, y: Vector, family: Family) -> None:
         )
 
 
-def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed, Index]:
+def observe_new(frame: ModelFrame, response_spec: ResponseSpec, table: Table) -> tuple[Response, Index]:
     """The response and weights of new data, and the rows that have both."""
-    node, weights_node = frame.blueprint.terms.response, frame.request.weights
+    node, weights_node = frame.blueprint.terms.response, frame.spec.weights
     assert node is not None
     if weights_node == ARGUMENT_COLUMNS["weights"] and "(weights)" not in table:
         raise DataError(
@@ -188,17 +192,17 @@ def observe_new(frame: Frame, outcome: Outcome, table: Table) -> tuple[Observed,
             "Fit it with weights= naming a column."
         )
     screen = Screen(Evaluator(table, frame.blueprint.memory))
-    value = screen.read(outcome.label, node)
+    value = screen.read(response_spec.label, node)
     weights = None if weights_node is None else read_numbers(screen, "weights", weights_node)
     if (rows := screen.usable_rows()) is None:
         rows = np.arange(len(table))
     if weights is not None:
         weights = weights[rows]
         refuse_negative_weights(weights, table.index[rows])
-    return outcome.observe(take(value, rows), weights), rows
+    return response_spec.observe(take(value, rows), weights), rows
 
 
-def count_fractions(observed: Observed, family: Family) -> int:
+def count_fractions(observed: Response, family: Family) -> int:
     """A likelihood for counts does not hold for fractions."""
     if not family.fixed_dispersion:
         return 0
@@ -207,11 +211,13 @@ def count_fractions(observed: Observed, family: Family) -> int:
     return int((np.abs(counts - np.round(counts)) > (1e-3 if family.is_binomial else 1e-7)).sum())
 
 
-def fraction_warnings(outcome: Outcome, observed: Observed, family: Family, rows: int | None = None) -> list[str]:
+def fraction_warnings(
+    response_spec: ResponseSpec, observed: Response, family: Family, rows: int | None = None
+) -> list[str]:
     """`rows` is the number of fractions, where they have been counted already."""
     if not (rows := count_fractions(observed, family) if rows is None else rows):
         return []
-    what = outcome.label + " times its weight" * (family.is_binomial and observed.weights is not None)
+    what = response_spec.label + " times its weight" * (family.is_binomial and observed.weights is not None)
     way_out = (
         "Give the numbers of trials as weights=, or use quasibinomial." if family.is_binomial else "Use quasipoisson."
     )

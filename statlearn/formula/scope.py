@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.errors import FormulaError, caller, listing, suggestion
-from statlearn.formula.columns import is_series, python_value
+from statlearn.base.errors import FormulaError, caller, listing, suggestion
 from statlearn.formula.functions import CONSTANTS, find_function, unknown_function
-from statlearn.formula.misread import misread_header
 from statlearn.formula.syntax import DOT, Bracket, Call, Chain, Name, Node, children
-from statlearn.formula.table import Table
 from statlearn.formula.terms import TERM_OPERATORS
-from statlearn.formula.values import length
+from statlearn.tables.columns import is_series, python_value
+from statlearn.tables.csv_hints import misread_header
+from statlearn.tables.table import Table
+from statlearn.tables.values import length
 
 _ABSENT = object()
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")

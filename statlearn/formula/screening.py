@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Index, Mask
-from statlearn.display.numbers import format_number
-from statlearn.errors import TermError, count, listing
+from statlearn.base.arrays import Index, Mask
+from statlearn.base.errors import TermError, count, listing
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.syntax import Name, Node
-from statlearn.formula.values import Columns, Factor, Value, missing, numbers, raw, take, unusable_rows, vector
+from statlearn.output.numbers import format_number
+from statlearn.tables.values import Columns, Factor, Value, missing, numbers, raw, take, unusable_rows, vector
 
 
 @dataclass(frozen=True)

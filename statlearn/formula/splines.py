@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.arrays import Matrix, Vector, quantiles_by_rank
-from statlearn.errors import warn
-from statlearn.formula.values import Columns, Unusable, all_finite, flag, vector, whole_number
+from statlearn.base import limits
+from statlearn.base.arrays import Matrix, Vector, quantiles_by_rank
+from statlearn.base.errors import warn
+from statlearn.tables.values import Columns, Unusable, all_finite, flag, vector, whole_number
 
 
 def _spline(knots: Vector, coefficients: Matrix, degree: int) -> Any:

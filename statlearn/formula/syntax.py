@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from statlearn.display.numbers import format_number
+from statlearn.output.numbers import format_number
 
 KEYWORDS = frozenset({"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"})
 RESERVED = KEYWORDS | {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from statlearn import limits
-from statlearn.errors import FormulaError, warn
+from statlearn.base import limits
+from statlearn.base.errors import FormulaError, warn
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import (
     DOT,

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn import limits
-from statlearn.arrays import Vector
-from statlearn.errors import listing
-from statlearn.formula.levels import as_factor, dictionary_order, labelled, text
+from statlearn.base import limits
+from statlearn.base.arrays import Vector
+from statlearn.base.errors import listing
 from statlearn.formula.operators import as_dates, check_lengths, sequence, truth
-from statlearn.formula.values import (
+from statlearn.formula.strings import relabelled
+from statlearn.tables.levels import as_factor, dictionary_order, labelled, text
+from statlearn.tables.values import (
     Columns,
     Dates,
     Factor,
@@ -30,7 +31,6 @@ from statlearn.formula.values import (
     vector,
     whole_number,
 )
-from statlearn.formula.words import relabelled
 
 
 def _of_common_kind(result: Vector, *sources: Any) -> Value:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Vector
-from statlearn.display.result import TableResult
-from statlearn.errors import listing, one_of, warn
+from statlearn.base.arrays import Index, Vector
+from statlearn.base.errors import listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint
 from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.regression import Regression
-from statlearn.inference.submodels import Outcome, Submodels
+from statlearn.inference.submodels import Submodel, Submodels
 from statlearn.inference.term_changes import columns_by_term, droppable
+from statlearn.output.table_result import TableResult
 
 NO_RESIDUAL_DF = "The fit has no residual degrees of freedom, so there are no tests."
 
@@ -24,7 +24,7 @@ def anova_type(given: Any) -> int:
 
 
 def term_effects(
-    blueprint: Blueprint, outcome: Callable[[Index], Outcome], kind: int, per_column: int = 1
+    blueprint: Blueprint, outcome: Callable[[Index], Submodel], kind: int, per_column: int = 1
 ) -> tuple[Vector, Index, list[str]]:
     """The fall in deviance and the degrees of freedom of each term; and any notes.
 
@@ -32,7 +32,7 @@ def term_effects(
     """
     columns, known = columns_by_term(blueprint), {}
 
-    def fitted(terms: Sequence[Any]) -> Outcome:
+    def fitted(terms: Sequence[Any]) -> Submodel:
         if (key := frozenset(terms)) not in known:
             known[key] = outcome(
                 np.sort(np.concatenate([np.arange(int(blueprint.terms.intercept)), *(columns[term] for term in terms)]))

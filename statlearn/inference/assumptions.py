@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from statlearn.arrays import Matrix
+from statlearn.base.arrays import Matrix
+from statlearn.base.errors import listing, one_of, warn
+from statlearn.base.threads import spans
 from statlearn.design import Design
-from statlearn.display.document import Block, Heading, Note, Printable
-from statlearn.display.numbers import format_number, format_p_values
-from statlearn.errors import listing, one_of, warn
 from statlearn.inference.distributions import chi_square_tail
 from statlearn.inference.regression import Regression
 from statlearn.inference.term_changes import columns_by_term
+from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.numbers import format_number, format_p_values
 from statlearn.solvers.least_squares import least_squares
-from statlearn.threads import spans
 
 _EXACT_BELOW = 100  # rows, as in R's dwtest
 
@@ -59,16 +59,16 @@ def _without_residuals(model: Regression, title: str, name: str) -> TestResult |
 
 def variance_inflation(model: Regression) -> pd.Series | pd.DataFrame:
     """VIFs or, where a term has several columns, Fox and Monette's generalised ones."""
-    blueprint, triangle = model.frame.blueprint, model.solution.triangle
+    blueprint, r_factor = model.frame.blueprint, model.solution.r_factor
     labels, groups = blueprint.terms.labels, list(columns_by_term(blueprint).values())
     if not blueprint.terms.intercept:
         warn("Without an intercept, VIFs measure the columns' distance from zero as well as their collinearity.")
-    centred, values = triangle.factor[int(blueprint.terms.intercept) :], []
+    centred, values = r_factor.factor[int(blueprint.terms.intercept) :], []
     for group in groups:
-        if triangle.entangled[group].any():
+        if r_factor.entangled[group].any():
             values.append(np.inf)
         else:
-            own, root = centred[:, group] / triangle.norms[group], triangle.root[group] * triangle.norms[group, None]
+            own, root = centred[:, group] / r_factor.norms[group], r_factor.root[group] * r_factor.norms[group, None]
             values.append(np.linalg.det((own.T @ own) @ (root @ root.T)))
     if infinite := [label for label, value in zip(labels, values, strict=True) if value == np.inf]:
         warn(f"The VIF of {listing(infinite, quote=False)} is infinite: their columns are exactly collinear.")
@@ -87,7 +87,7 @@ def breusch_pagan(model: Regression, studentize: bool) -> TestResult:
     design = problem.design if problem.design.intercept else Design(problem.design.n, ((), *problem.design.terms))
     excess = squares / squares.mean() - 1
     found = least_squares(design, excess)
-    explained, df = excess @ excess - found.rss, found.triangle.rank - 1
+    explained, df = excess @ excess - found.rss, found.r_factor.rank - 1
     statistic = len(excess) * explained / (excess @ excess) if studentize else explained / 2
     notes = (
         "A small p-value says that the variance changes with the predictors."

@@ -7,18 +7,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.errors import listing
 from statlearn.design import Design
-from statlearn.display.document import Block, Heading, Printable
-from statlearn.display.numbers import format_number
-from statlearn.display.tables import coefficient_table
-from statlearn.errors import listing
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.inference.diagnosis import aliasing_note
 from statlearn.inference.distributions import wald_tests
 from statlearn.inference.prediction import warn_of_inestimable
-from statlearn.inference.submodels import Outcome
+from statlearn.inference.submodels import Submodel
 from statlearn.inference.summary import note_blocks
+from statlearn.output.document import Block, Heading, Printable
+from statlearn.output.grids import coefficient_table
+from statlearn.output.numbers import format_number
 from statlearn.solvers.categorical import ClassProblem, ClassSolution, class_probabilities, fit_classes
 
 
@@ -56,7 +56,7 @@ class ClassModel:
 
     @property
     def aliased(self) -> Mask:
-        return np.isin(self.columns, self.solution.triangle.aliased)
+        return np.isin(self.columns, self.solution.r_factor.aliased)
 
     @cached_property
     def tests(self) -> Matrix:
@@ -64,7 +64,7 @@ class ClassModel:
         tests[self.aliased] = np.nan
         return tests
 
-    def outcome(self, columns: Index) -> Outcome:
+    def outcome(self, columns: Index) -> Submodel:
         if len(columns) == self.problem.design.p:
             return self.solution.deviance, self.solution.rank
         found = fit_classes(replace(self.problem, design=self.problem.design.select(columns)))
@@ -82,15 +82,15 @@ class ClassModel:
         return shares.T
 
     def _inestimable(self, design: Design) -> Index:
-        lost = self.solution.triangle.inestimable(design, self.total_weight, 1e-7)
-        warn_of_inestimable(lost, self.solution.triangle, self.blueprint.names)
+        lost = self.solution.r_factor.inestimable(design, self.total_weight, 1e-7)
+        warn_of_inestimable(lost, self.solution.r_factor, self.blueprint.names)
         return lost
 
     def diagnose(self) -> tuple[str, ...]:
-        solution, triangle = self.solution, self.solution.triangle
-        notes = [aliasing_note(triangle, self.blueprint.names)] if len(triangle.aliased) else []
-        if solution.runaway is not None:
-            sizes: Vector = solution.runaway * triangle.norms[self.columns]
+        solution, r_factor = self.solution, self.solution.r_factor
+        notes = [aliasing_note(r_factor, self.blueprint.names)] if len(r_factor.aliased) else []
+        if solution.separating_direction is not None:
+            sizes: Vector = solution.separating_direction * r_factor.norms[self.columns]
             terms = [
                 term
                 for term in self.blueprint.terms_of(self.columns[sizes > 1e-2 * sizes.max()])

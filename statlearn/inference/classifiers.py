@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import whole
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.classifier_plots import calibration_plot, roc_plot
-from statlearn.display.document import Block, Heading, Note, Printable
-from statlearn.display.result import TableResult
-from statlearn.errors import warn
+from statlearn.base.arguments import whole
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import warn
 from statlearn.inference.distributions import critical_value
-from statlearn.losses import tallies
+from statlearn.output.classifier_plots import calibration_plot, roc_plot
+from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.table_result import TableResult
+from statlearn.resampling.losses import tallies
 
 
 def trial_counts(weights: Vector | None, rows: int) -> Vector:

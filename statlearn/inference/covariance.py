@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.errors import DataError, count, listing, one_of, warn
-from statlearn.formula.levels import ranks
-from statlearn.formula.request import row_values
-from statlearn.formula.values import missing, take
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import DataError, count, listing, one_of, warn
+from statlearn.formula.model_spec import row_values
 from statlearn.inference.regression import Regression
+from statlearn.tables.levels import ranks
+from statlearn.tables.values import missing, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def _heteroscedastic(model: Regression, kind: str) -> Matrix:
             )
             return np.full((model.rank, model.rank), np.nan)
         squares /= (1 - model.leverage) ** (1 if kind == "HC2" else 2)
-    return model.solution.triangle.orthonormal_gram(model.problem.design, squares)
+    return model.solution.r_factor.orthonormal_gram(model.problem.design, squares)
 
 
 def _cluster_meat(model: Regression, codes: Index) -> Matrix:
@@ -70,7 +70,7 @@ def _cluster_meat(model: Regression, codes: Index) -> Matrix:
 def _clustered(model: Regression, kind: str | None, cluster: Any) -> tuple[Matrix, str]:
     kind = kind or ("HC1" if model.is_linear else "HC0")  # as in R's vcovCL
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
-    table = model.frame.request.table
+    table = model.frame.spec.table
     if isinstance(cluster, pd.DataFrame):
         cluster = [cluster[name] for name in cluster]
     ways = cluster if isinstance(cluster, list | tuple) and len(cluster) in (1, 2, 3) and len(table) > 3 else [cluster]

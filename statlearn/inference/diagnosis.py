@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statlearn.errors import count, listing
+from statlearn.base.errors import count, listing
 from statlearn.inference.regression import Regression
-from statlearn.solvers.triangle import Triangle
+from statlearn.solvers.r_factor import RFactor
 
 
-def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
+def aliasing_note(r_factor: RFactor, names: Sequence[str]) -> str:
     reasons = []
-    for column, relation in zip(triangle.aliased[:5], triangle.relations(triangle.aliased[:5]).T, strict=True):
-        shares = np.abs(relation) * triangle.norms
+    for column, relation in zip(r_factor.aliased[:5], r_factor.relations(r_factor.aliased[:5]).T, strict=True):
+        shares = np.abs(relation) * r_factor.norms
         partners = [names[j] for j in np.flatnonzero(shares > 1e-6 * shares.max()).tolist() if j != column]
         if not partners:
             reasons.append(f"{names[column]} is zero in every row")
@@ -20,7 +20,7 @@ def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
             reasons.append(f"{names[column]} is constant")
         else:
             reasons.append(f"{names[column]} is a linear combination of {listing(partners, 6, quote=False)}")
-    total = len(triangle.aliased)
+    total = len(r_factor.aliased)
     more = f"; and {total - 5:,} more" if total > 5 else ""
     return (
         f"{count(total, 'coefficient')} {'is' if total == 1 else 'are'} aliased, and so NaN: "
@@ -29,9 +29,9 @@ def aliasing_note(triangle: Triangle, names: Sequence[str]) -> str:
 
 
 def _separation(model: Regression) -> str:
-    runaway = model.solution.runaway
-    assert runaway is not None
-    sizes = np.abs(runaway) * np.sqrt(model.problem.pooled(lambda part: part.design.gram().diagonal()))
+    separating_direction = model.solution.separating_direction
+    assert separating_direction is not None
+    sizes = np.abs(separating_direction) * np.sqrt(model.problem.pooled(lambda part: part.design.gram().diagonal()))
     terms = model.frame.blueprint.terms_of(np.flatnonzero(sizes > 1e-3 * sizes.max()))
     named = listing([term for term in terms if term != "(Intercept)"], quote=False)
     if not named:
@@ -47,8 +47,8 @@ def _separation(model: Regression) -> str:
 def diagnose(model: Regression) -> list[str]:
     solution, notes = model.solution, []
     if model.rank < len(solution.beta):
-        notes.append(aliasing_note(solution.triangle, model.names))
-    if solution.runaway is not None:
+        notes.append(aliasing_note(solution.r_factor, model.names))
+    if solution.separating_direction is not None:
         notes.append(_separation(model))
     elif solution.on_boundary:
         notes.append(
@@ -57,10 +57,10 @@ def diagnose(model: Regression) -> list[str]:
         )
     elif not solution.converged:
         step = np.abs(
-            solution.triangle.effects(model.problem.weighted_rows().scan(solution.beta, gram=False).score)
+            solution.r_factor.effects(model.problem.weighted_rows().scan(solution.beta, gram=False).score)
             @ model.root.T
         )
-        moving = np.argsort(-step * solution.triangle.norms)[:3]
+        moving = np.argsort(-step * solution.r_factor.norms)[:3]
         notes.append(
             f"The fit did not converge in {count(solution.iterations, 'step')}; still moving: "
             f"{listing(model.frame.blueprint.terms_of(moving), quote=False)}. "

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from statlearn.errors import check_level
+from statlearn.base.errors import check_level
 
 
 def two_sided_p(statistic: Any, df: float) -> Any:

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arguments import names_checked
-from statlearn.arrays import Matrix
-from statlearn.display.axes import several
-from statlearn.display.data_plots import Axis, add_curves, data_plot, histogram
-from statlearn.errors import FormulaError, collected_warnings
+from statlearn.base.arguments import public
+from statlearn.base.arrays import Matrix
+from statlearn.base.errors import FormulaError, collected_warnings
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.evaluate import Evaluator
-from statlearn.formula.frame import Frame, learn
-from statlearn.formula.levels import as_factor, level_codes
-from statlearn.formula.request import bind
-from statlearn.formula.response import Observed, Outcome
+from statlearn.formula.model_frame import ModelFrame, learn
+from statlearn.formula.model_spec import bind
+from statlearn.formula.response import Response, ResponseSpec
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import deparse
-from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, missing, numbers, raw, take
 from statlearn.inference.predictors import crossed, described, fixed_values, named, predictors_of, size_of
+from statlearn.output.axes import several
+from statlearn.output.data_plots import Axis, add_curves, data_plot, histogram
+from statlearn.tables.levels import as_factor, level_codes
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, missing, numbers, raw, take
 
 _CURVE_POINTS = 200
 _MOST_PANELS = 24
@@ -37,7 +37,7 @@ def _rows(axis: Axis, rows: Any) -> Axis:
     return Axis(axis.label, axis.values[rows], axis.levels, axis.is_date)
 
 
-@names_checked
+@public
 def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) -> Any:
     """Show the data before any fit: the response against each variable, or with no response each one's distribution.
 
@@ -51,11 +51,11 @@ def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) 
     if hasattr(formula, "plot"):  # R's plot(fit)
         return formula.plot(ax)
     frame = learn(bind(formula, data, subset=subset))
-    blueprint, screen = frame.blueprint, Screen(Evaluator(frame.request.table, frame.blueprint.memory))
+    blueprint, screen = frame.blueprint, Screen(Evaluator(frame.spec.table, frame.blueprint.memory))
     columns: dict[str, Value] = {}
     for label, node in blueprint.terms.variables.items():
         if label in blueprint.suffixes:  # a basis is shown by the columns that it is made from
-            columns |= {name: frame.request.table.column(name) for name in blueprint.inputs(node)}
+            columns |= {name: frame.spec.table.column(name) for name in blueprint.inputs(node)}
         else:
             columns[label] = screen.read(label, node)
     if not 0 < len(columns) <= _MOST_PANELS:
@@ -69,7 +69,7 @@ def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) 
     else:
         label = deparse(blueprint.terms.response)
         if isinstance(response, Columns) and len(response.values) == 2:
-            observed = Outcome(label, "binary").observe(response, None)
+            observed = ResponseSpec(label, "binary").observe(response, None)
             y, weights = Axis(label, observed.y, ("failure", "success")), observed.weights
         else:
             y = _axis(label, response, as_levels=bool(np.isin(raw(response), (0, 1)).all()))
@@ -78,9 +78,9 @@ def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) 
 
 
 def effect_plot(
-    frame: Frame,
-    outcome: Outcome,
-    observed: Observed,
+    frame: ModelFrame,
+    response_spec: ResponseSpec,
+    observed: Response,
     curves: Callable[[NewRows], tuple[Matrix, Matrix | None]],
     name: str,
     by: str | None,
@@ -113,9 +113,9 @@ def effect_plot(
         means, ends = curves(new)
     labels = [f"{group} = {label}" for group in groups for label in as_factor(grid[group]).labels()] or [""]
     values = new.spread(means).T.reshape(-1, len(along))
-    if outcome.kind == "classes":
-        labels = [f"{one}{', ' * bool(label)}{label}" for one in outcome.classes for label in labels]
-    y = Axis(outcome.label, observed.y, outcome.classes or None)
+    if response_spec.kind == "classes":
+        labels = [f"{one}{', ' * bool(label)}{label}" for one in response_spec.classes for label in labels]
+    y = Axis(response_spec.label, observed.y, response_spec.classes or None)
     ax = data_plot(ax, x, _rows(y, rows), None if observed.weights is None else observed.weights[rows], backdrop=True)
     bands = None if ends is None else new.spread(ends).T.reshape(2, -1, len(along))
     return add_curves(ax, along, values, bands, labels, predictor.is_factor, f"At {described(held)}" if held else "")

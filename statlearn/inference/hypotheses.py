@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
-from statlearn.errors import FormulaError, listing, one_of, suggestion, warn
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import FormulaError, listing, one_of, suggestion, warn
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.syntax import Bracket, Chain, Name, Node, Number, Unary, deparse
 from statlearn.inference.assumptions import TestResult
@@ -94,7 +94,7 @@ def linear_hypothesis(
             f"A hypothesis matrix needs a column for each of the {len(model.names)} coefficients, and rhs a value "
             "for each row."
         )
-    scaled = matrix / np.where(model.solution.triangle.norms > 0, model.solution.triangle.norms, 1)
+    scaled = matrix / np.where(model.solution.r_factor.norms > 0, model.solution.r_factor.norms, 1)
     df = len(matrix)
     if (
         not scaled.any(axis=1).all()
@@ -106,8 +106,8 @@ def linear_hypothesis(
         f"Hypothesis: {'; '.join(text if '=' in text or np.any(rhs) else text + ' = 0' for text in texts)}"
     ] * bool(texts) + [covariance.note] * covariance.is_robust
     statistic = wald_statistic(estimates, covariance.between(matrix))
-    if matrix[:, model.solution.triangle.aliased].any() or np.isnan(statistic):
-        aliased = matrix[:, model.solution.triangle.aliased].any()
+    if matrix[:, model.solution.r_factor.aliased].any() or np.isnan(statistic):
+        aliased = matrix[:, model.solution.r_factor.aliased].any()
         notes.append(
             "This test does not exist: "
             f"{'it involves an aliased coefficient' if aliased else 'the estimates have no full covariance'}."

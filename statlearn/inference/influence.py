@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
-from statlearn.errors import count, warn
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import count, warn
 from statlearn.inference.regression import Regression
 
 

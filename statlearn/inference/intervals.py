@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Matrix, Vector
-from statlearn.errors import DataError, listing, suggestion, warn
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError, listing, suggestion, warn
 from statlearn.inference.distributions import critical_value, interval_labels
 from statlearn.inference.regression import Regression
-from statlearn.solvers.glm import refit
-from statlearn.solvers.newton import Solution
+from statlearn.solvers.glm_problem import Solution
+from statlearn.solvers.irls import refit
 
 _MOST_DOUBLINGS = 12
 
@@ -54,8 +54,10 @@ def _profile_end(model: Regression, column: int, side: int, cutoff: float) -> fl
     reach = cutoff * np.sqrt(model.dispersion * covariances[column])
     tried = {0.0: (solution.beta[others], -cutoff)}
     drift = side * covariances[others] / covariances[column]
-    if solution.runaway is not None:  # the standard errors mean nothing, so go in steps that the data can tell apart
-        if side * solution.runaway[column] * np.abs(values).max() > 1e-4:
+    if (
+        solution.separating_direction is not None
+    ):  # the standard errors mean nothing, so go in steps that the data can tell apart
+        if side * solution.separating_direction[column] * np.abs(values).max() > 1e-4:
             return side * np.inf
         reach = min(reach, 4 / np.abs(values).max())
 
@@ -69,12 +71,14 @@ def _profile_end(model: Regression, column: int, side: int, cutoff: float) -> fl
     def excess(distance: float) -> float:
         if distance not in tried:
             nearest = min(tried, key=lambda known: abs(known - distance))
-            start = None if solution.runaway is not None else tried[nearest][0] + drift * (distance - nearest)
+            start = (
+                None if solution.separating_direction is not None else tried[nearest][0] + drift * (distance - nearest)
+            )
             try:
                 found = with_held(solution.beta[column] + side * distance, start)
             except DataError:
                 raise _NoFit from None
-            if not (found.converged or found.on_boundary or found.runaway is not None):
+            if not (found.converged or found.on_boundary or found.separating_direction is not None):
                 raise _NoFit
             tried[distance] = (
                 found.beta,

@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import collected_warnings, count, listing, one_of, warn
 from statlearn.design import Design
-from statlearn.display.result import TableResult
-from statlearn.errors import collected_warnings, count, listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint
-from statlearn.formula.levels import LOGICAL_LEVELS, label_of
 from statlearn.formula.syntax import deparse
-from statlearn.formula.values import Columns, Value, take
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import critical_value, studentised_range_tail, two_sided_p
 from statlearn.inference.nesting import Nesting, nesting_of
@@ -31,6 +28,9 @@ from statlearn.inference.predictors import (
 )
 from statlearn.inference.regression import Regression
 from statlearn.inference.response_scale import ResponseScale, computed_response, response_scale
+from statlearn.output.table_result import TableResult
+from statlearn.tables.levels import LOGICAL_LEVELS, label_of
+from statlearn.tables.values import Columns, Value, take
 
 ADJUSTMENTS = ("tukey", "holm", "bonferroni", "none")
 
@@ -242,10 +242,8 @@ def marginal_means(
     matrix, offset = _averaged(model, grid, nesting, specs + groups)
     notes += nesting.notes()
     in_terms |= {name for node in blueprint.terms.offsets for name in blueprint.inputs(node)}
-    if (argument := model.frame.request.offset) is not None:
-        table = (
-            model.frame.request.table if model.frame.rows is None else model.frame.request.table.take(model.frame.rows)
-        )
+    if (argument := model.frame.spec.offset) is not None:
+        table = model.frame.spec.table if model.frame.rows is None else model.frame.spec.table.take(model.frame.rows)
         mean = float(np.mean(blueprint.read(table, offsets=[argument]).offset))  # type: ignore[arg-type]
         if set(blueprint.inputs(argument)) & set(at or ()):
             raise ValueError(

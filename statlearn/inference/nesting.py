@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Index, Mask, Matrix, Vector
-from statlearn.errors import listing, one_of
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.errors import listing, one_of
 from statlearn.formula.blueprint import Blueprint
-from statlearn.formula.levels import as_factor, ranks, spelled_like
-from statlearn.formula.values import Value, missing
 from statlearn.inference.predictors import Predictor, check_grid_size, size_of
+from statlearn.tables.levels import as_factor, ranks, spelled_like
+from statlearn.tables.values import Value, missing
 
 _SCREENED_ROWS = 256  # enough to clear most pairs of factors
 

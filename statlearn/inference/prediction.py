@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import count, listing, warn
 from statlearn.design import Design
-from statlearn.errors import count, listing, warn
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.intervals import wald_ends
 from statlearn.inference.regression import Regression
-from statlearn.solvers.triangle import Triangle
+from statlearn.solvers.r_factor import RFactor
 
 
-def warn_of_inestimable(rows: Index, triangle: Triangle, names: Sequence[str]) -> None:
+def warn_of_inestimable(rows: Index, r_factor: RFactor, names: Sequence[str]) -> None:
     if len(rows):
         warn(
             f"The prediction is not estimable in {count(len(rows), 'row')}, and is NaN there: it needs "
-            f"{listing((names[j] for j in triangle.aliased), 4, quote=False)}, which the training data could not "
+            f"{listing((names[j] for j in r_factor.aliased), 4, quote=False)}, which the training data could not "
             "determine."
         )
 
@@ -25,7 +25,7 @@ def warn_of_inestimable(rows: Index, triangle: Triangle, names: Sequence[str]) -
 def linear_predictor(model: Regression, new: NewRows) -> Vector:
     eta, lost = new.design.dot(model.solution.beta), model.inestimable(new.design)
     eta[lost] = np.nan
-    warn_of_inestimable(lost, model.solution.triangle, model.names)
+    warn_of_inestimable(lost, model.solution.r_factor, model.names)
     return eta if new.offset is None else eta + new.offset
 
 

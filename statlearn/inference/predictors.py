@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.display.numbers import format_number
-from statlearn.errors import listing, suggestion, warn
+from statlearn.base.errors import listing, suggestion, warn
 from statlearn.formula.blueprint import Blueprint
-from statlearn.formula.columns import python_value
-from statlearn.formula.frame import Frame
-from statlearn.formula.levels import as_factor, ranks, spelled_like
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.operators import as_dates
-from statlearn.formula.request import ARGUMENT_COLUMNS
 from statlearn.formula.syntax import Name, children
-from statlearn.formula.table import Table
-from statlearn.formula.values import Columns, Dates, Factor, Logical, Value, length, missing, raw, take
+from statlearn.output.numbers import format_number
+from statlearn.tables.columns import python_value
+from statlearn.tables.levels import as_factor, ranks, spelled_like
+from statlearn.tables.table import Table
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, length, missing, raw, take
 
 MOST_GRID_ROWS = 1_000_000
 
@@ -77,8 +77,8 @@ class Predictor:
         return as_dates(found) if isinstance(self.values, Dates) else found
 
 
-def predictors_of(frame: Frame) -> dict[str, Predictor]:
-    blueprint, table = frame.blueprint, frame.request.table
+def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
+    blueprint, table = frame.blueprint, frame.spec.table
     nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
     calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
     coerced = {child.key for call in calls for child in children(call) if isinstance(child, Name)}
@@ -110,7 +110,7 @@ def size_of(value: Value) -> int:
     return length(value) or 1
 
 
-def fixed_values(frame: Frame, predictors: Mapping[str, Predictor], at: Any) -> tuple[dict[str, Value], list[str]]:
+def fixed_values(frame: ModelFrame, predictors: Mapping[str, Predictor], at: Any) -> tuple[dict[str, Value], list[str]]:
     """The values of at=, and a note of any that extrapolate. An offset has no coefficient, so any value will do."""
     fixed = {name: predictors[name].given(at[name]) for name in named(predictors, list(at or {}), "at")}
     notes, fitted = [], inputs_of(frame.blueprint, frame.blueprint.terms.variables)

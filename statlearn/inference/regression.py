@@ -5,21 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from statlearn.arrays import ALL, Index, Matrix, Vector, quantiles_by_rank
+from statlearn.base.arrays import ALL, Index, Matrix, Vector, quantiles_by_rank
+from statlearn.base.threads import serial_blas
 from statlearn.design import Design
-from statlearn.families import Family
-from statlearn.formula.frame import Frame
-from statlearn.solvers.firth import fit_firth, penalty
-from statlearn.solvers.glm import null_deviance, refit, solve_linear
-from statlearn.solvers.negative_binomial import LARGEST_THETA, theta_derivatives
-from statlearn.solvers.newton import Problem, Solution
-from statlearn.solvers.together import score_together
-from statlearn.threads import serial_blas
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.models.regression.firth import fit_firth, penalty
+from statlearn.models.regression.theta import LARGEST_THETA, theta_derivatives
+from statlearn.solvers.batched_irls import batched_irls
+from statlearn.solvers.families import Family
+from statlearn.solvers.glm_problem import Problem, Solution
+from statlearn.solvers.irls import null_deviance, refit, solve_linear
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    frame: Frame
+    frame: ModelFrame
     problem: Problem
     solution: Solution
     tol: float
@@ -41,15 +41,15 @@ class Regression:
 
     @property
     def kept(self) -> Index:
-        return self.solution.triangle.kept
+        return self.solution.r_factor.kept
 
     @property
     def rank(self) -> int:
-        return self.solution.triangle.rank
+        return self.solution.r_factor.rank
 
     @property
     def root(self) -> Matrix:
-        return self.solution.triangle.root
+        return self.solution.r_factor.root
 
     @cached_property
     def nobs(self) -> int:
@@ -140,12 +140,12 @@ class Regression:
     @property
     def objective(self) -> float:
         """What the estimate minimises: the deviance, with any penalty."""
-        return self.solution.deviance + (penalty(self.solution.triangle) if self.is_firth else 0)
+        return self.solution.deviance + (penalty(self.solution.r_factor) if self.is_firth else 0)
 
     @property
     def is_perfect(self) -> bool:
         return bool(
-            self.pearson_statistic <= 1e-27 * np.square(self.solution.triangle.factor @ self.solution.beta).sum()
+            self.pearson_statistic <= 1e-27 * np.square(self.solution.r_factor.factor @ self.solution.beta).sum()
         )
 
     @cached_property
@@ -180,27 +180,27 @@ class Regression:
     def firth_with_held(self, beta: Vector, free: Index) -> Solution:
         """The penalised fit of the `free` coefficients, with the others as in `beta`. Its deviance has the penalty."""
         found = fit_firth(self.problem, self.tol, beta, free)
-        return replace(found, beta=found.beta[free], deviance=found.deviance + penalty(found.triangle))
+        return replace(found, beta=found.beta[free], deviance=found.deviance + penalty(found.r_factor))
 
     def resampled(self, counts: Index) -> Matrix:
         """The coefficients under each row of counts; NaN for any that a resample cannot estimate as the fit does."""
-        problem, triangle = self.problem, self.solution.triangle
+        problem, r_factor = self.problem, self.solution.r_factor
         betas, solved = np.zeros((len(counts), len(self.names))), np.zeros(len(counts), bool)
         if len(counts) > 1 and self.rank and self.is_regular and not self.is_firth:
             columns = problem.design.dot(self.root)
             informations = (columns.T * (counts * self.working_weights)[:, None]) @ columns
             sound = np.flatnonzero(np.linalg.eigvalsh(informations)[:, 0] > 0.05)  # the fit's own is the identity
-            starts = np.tile(triangle.factor @ self.solution.beta, (len(sound), 1))
-            found, _, solved[sound] = score_together(
+            starts = np.tile(r_factor.factor @ self.solution.beta, (len(sound), 1))
+            found, _, solved[sound] = batched_irls(
                 problem, columns, starts, np.linalg.inv(informations[sound]), 1e-17, counts[sound]
             )
             betas[sound] = found @ self.root.T
         for place in np.flatnonzero(~solved):
             one = self.resolve(replace(problem, weights=counts[place] * self.prior_weights))
             betas[place] = np.where(
-                (one.triangle.entangled & ~triangle.entangled) | (not one.converged), np.nan, one.beta
+                (one.r_factor.entangled & ~r_factor.entangled) | (not one.converged), np.nan, one.beta
             )
-        betas[:, triangle.aliased] = np.nan
+        betas[:, r_factor.aliased] = np.nan
         return betas
 
     @property
@@ -210,7 +210,7 @@ class Regression:
 
     def padded(self, values: np.ndarray) -> np.ndarray:
         """A copy with NaN for the aliased coefficients, along every axis."""
-        values, aliased = values.copy(), self.solution.triangle.aliased
+        values, aliased = values.copy(), self.solution.r_factor.aliased
         values[aliased] = values[..., aliased] = np.nan
         return values
 
@@ -229,7 +229,7 @@ class Regression:
     @property
     def explained(self) -> float:
         """The weighted sum of squares that the terms explain, beyond the intercept and any offset."""
-        effects = (self.solution.triangle.factor @ self.solution.beta)[int(self.frame.blueprint.terms.intercept) :]
+        effects = (self.solution.r_factor.factor @ self.solution.beta)[int(self.frame.blueprint.terms.intercept) :]
         return float(effects @ effects)
 
     @cached_property
@@ -261,10 +261,10 @@ class Regression:
         return design.tdot(np.ones(design.n)) / design.n
 
     def inestimable(self, design: Design) -> Index:
-        triangle = self.solution.triangle
-        if not len(triangle.aliased):
-            return triangle.aliased
-        return triangle.inestimable(design, self.total_working_weight, self.tol)
+        r_factor = self.solution.r_factor
+        if not len(r_factor.aliased):
+            return r_factor.aliased
+        return r_factor.inestimable(design, self.total_working_weight, self.tol)
 
     @cached_property
     def total_working_weight(self) -> float:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
-from statlearn.families import LINKS, Link
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.formula.syntax import Bracket, Call, Chain, Name, Node, Number, deparse
 from statlearn.inference.regression import Regression
+from statlearn.solvers.families import LINKS, Link
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.display.result import TableResult
 from statlearn.inference.anova import chosen_test, result
 from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.regression import Regression
-from statlearn.inference.submodels import Outcome
+from statlearn.inference.submodels import Submodel
 from statlearn.inference.term_changes import deviance_changes, submodel_criteria
+from statlearn.output.table_result import TableResult
 
 
 @np.errstate(all="ignore")
 def single_term_table(
     model: Regression,
     labels: Sequence[str],
-    outcomes: Sequence[Outcome],
+    outcomes: Sequence[Submodel],
     adding: bool,
     test: Any,
     penalty: float,

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import count, listing, one_of, warn
 from statlearn.design import Design
-from statlearn.display.result import TableResult
-from statlearn.errors import count, listing, one_of, warn
-from statlearn.families import LINKS, Link
-from statlearn.formula.levels import as_factor, level_codes
-from statlearn.formula.request import row_values
+from statlearn.formula.model_spec import row_values
 from statlearn.formula.syntax import Call, Chain, Name, Node, walk
-from statlearn.formula.table import Table
-from statlearn.formula.values import Columns, Value, missing, numbers, take
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import wald_tests
 from statlearn.inference.intervals import wald_ends
 from statlearn.inference.predictors import Predictor, inputs_of, named, predictors_of, size_of
 from statlearn.inference.regression import Regression
 from statlearn.inference.response_scale import computed_response
+from statlearn.output.table_result import TableResult
+from statlearn.solvers.families import LINKS, Link
+from statlearn.tables.levels import as_factor, level_codes
+from statlearn.tables.table import Table
+from statlearn.tables.values import Columns, Value, missing, numbers, take
 
 _STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
 _LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
@@ -130,7 +130,7 @@ def average_slopes(
     frame, predictors = model.frame, predictors_of(model.frame)
     blueprint, table = (
         frame.blueprint,
-        frame.request.table if frame.rows is None else frame.request.table.take(frame.rows),
+        frame.spec.table if frame.rows is None else frame.spec.table.take(frame.rows),
     )
     uses = {label: blueprint.inputs(node) for label, node in blueprint.terms.variables.items()}
     names = named(predictors, variables, "variables") or list(
@@ -140,7 +140,7 @@ def average_slopes(
     jumpy = {name for label, node in blueprint.terms.variables.items() if _may_jump(node) for name in uses[label]}
     groups, labels = np.zeros(len(table), np.int64), [""]
     if by is not None:
-        values = take(row_values(frame.request.table, "by", by), frame.positions)
+        values = take(row_values(frame.spec.table, "by", by), frame.positions)
         if missing(values).any():
             raise ValueError(f"by is missing in {count(int(missing(values).sum()), 'row')} of the fit.")
         groups, labels = level_codes(values)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from statlearn.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.errors import DataError
 from statlearn.design import Design
-from statlearn.errors import DataError
 from statlearn.inference.regression import Regression
-from statlearn.solvers.glm import null_deviance, refit
-from statlearn.solvers.newton import Problem, Solution
-from statlearn.solvers.together import score_together
+from statlearn.solvers.batched_irls import batched_irls
+from statlearn.solvers.glm_problem import Problem, Solution
+from statlearn.solvers.irls import null_deviance, refit
 
-Outcome = tuple[float, int]  # deviance and rank
+Submodel = tuple[float, int]  # deviance and rank
 _BATCH_CELLS = 2_000_000
 
 
@@ -34,9 +34,9 @@ class Submodels:
             model.problem.weighted_rows() if not model.is_linear else model.problem,
             0.0,
         )
-        triangle = model.solution.triangle
+        r_factor = model.solution.r_factor
         if model.is_linear and model.rank:
-            self.problem = Problem(Design.of(triangle.factor), triangle.factor @ model.solution.beta, model.family)
+            self.problem = Problem(Design.of(r_factor.factor), r_factor.factor @ model.solution.beta, model.family)
             self.beyond = model.solution.deviance
 
     def solve(self, columns: Index, start: Vector | None = None) -> Solution:
@@ -45,19 +45,19 @@ class Submodels:
         if np.array_equal(columns, np.arange(len(model.names))):
             return model.solution
         if start is None and not model.is_linear:  # the nearest point on the model's quadratic
-            factor = model.solution.triangle.factor
-            scales = np.where((norms := model.solution.triangle.norms[columns]) > 0, norms, 1)
+            factor = model.solution.r_factor.factor
+            scales = np.where((norms := model.solution.r_factor.norms[columns]) > 0, norms, 1)
             start = np.linalg.lstsq(factor[:, columns] / scales, factor @ model.solution.beta, rcond=1e-10)[0] / scales
         found = model.resolve(self.problem.select(columns), start)
-        if not (model.family.has_one_optimum and (found.converged or found.runaway is not None)):
+        if not (model.family.has_one_optimum and (found.converged or found.separating_direction is not None)):
             found = min(
                 found, refit(self.problem.select(columns), None, model.tol), key=lambda solution: solution.deviance
             )
         return replace(found, deviance=found.deviance + self.beyond)
 
-    def without_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
+    def without_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Submodel]:
         """The deviance and rank when each group, given by places within `columns`, is dropped in turn."""
-        root, beta, rank = current.triangle.root, current.beta, current.triangle.rank
+        root, beta, rank = current.r_factor.root, current.beta, current.r_factor.rank
         if rank < len(columns) or not current.converged or self.model.is_firth:
             return [self.outcome(np.delete(columns, group)) for group in groups]
         covariance = root @ root.T
@@ -76,7 +76,7 @@ class Submodels:
             own[group] = False
         return self._together(columns, beta, starts * used, used)
 
-    def with_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Outcome]:
+    def with_each(self, columns: Index, current: Solution, groups: Sequence[Index]) -> list[Submodel]:
         """The same when each group of the model's other columns is added in turn."""
         if (
             not (self.model.is_linear or self.model.is_firth)
@@ -91,36 +91,36 @@ class Submodels:
         clear = np.zeros(len(self.model.names), bool)
         if self.beyond:
             matrix = self.problem.design.dense()
-            basis = matrix[:, columns] @ current.triangle.root
+            basis = matrix[:, columns] @ current.r_factor.root
             left, residuals = matrix - basis @ (basis.T @ matrix), self.problem.y - matrix[:, columns] @ current.beta
             squares = np.einsum("ij,ij->j", left, left)
-            clear = squares > 1e-8 * self.model.solution.triangle.norms**2
+            clear = squares > 1e-8 * self.model.solution.r_factor.norms**2
             deviances = np.maximum(
                 current.deviance - (residuals @ left) ** 2 / np.where(clear, squares, 1), self.beyond
             )
         return [
-            (deviances[group[0]], current.triangle.rank + 1)
+            (deviances[group[0]], current.r_factor.rank + 1)
             if len(group) == 1 and clear[group[0]]
             else self.outcome(np.append(columns, group))
             for group in groups
         ]
 
-    def outcome(self, columns: Index, start: Vector | None = None) -> Outcome:
+    def outcome(self, columns: Index, start: Vector | None = None) -> Submodel:
         if self.model.is_firth:  # a smaller model is the larger with some coefficients held at zero, under its penalty
             free = np.intersect1d(columns, self.model.kept)
             return self.model.firth_with_held(np.zeros(len(self.model.names)), free).deviance, len(free)
         if not len(columns) and not self.model.is_linear:
             return null_deviance(self.problem, intercept=False), 0
         if self.beyond and len(columns) < self.model.rank == len(self.model.names):  # nothing can be aliased
-            joint = np.column_stack([self.model.solution.triangle.factor[:, columns], self.problem.y])
+            joint = np.column_stack([self.model.solution.r_factor.factor[:, columns], self.problem.y])
             return self.beyond + np.linalg.qr(joint, "r")[-1][-1] ** 2, len(columns)
         try:
             found = self.solve(columns, start)
         except DataError:  # no coefficients give valid means
             return np.nan, len(columns)
-        return found.deviance, found.triangle.rank
+        return found.deviance, found.r_factor.rank
 
-    def _together(self, columns: Index, beta: Vector, starts: Matrix, used: Mask) -> list[Outcome]:
+    def _together(self, columns: Index, beta: Vector, starts: Matrix, used: Mask) -> list[Submodel]:
         """GLMs on the `used` among some columns of full rank, all near `beta`."""
         solved = np.zeros(len(starts), bool)
         if (
@@ -129,7 +129,7 @@ class Submodels:
             and self.model.family.has_one_optimum
             and len(starts) * len(columns) ** 2 < _BATCH_CELLS
         ):
-            norms = self.model.solution.triangle.norms[columns]
+            norms = self.model.solution.r_factor.norms[columns]
             matrix = self.problem.design.dense()[:, columns] / norms
             full = np.zeros(len(self.model.names))
             full[columns] = beta
@@ -137,7 +137,7 @@ class Submodels:
             information = (matrix.T * weights) @ matrix
             if np.linalg.eigvalsh(information)[0] > 1e-9:
                 inverses = _inverses_within(information, used)
-                _, deviances, solved = score_together(self.problem, matrix, starts * norms, inverses, 1e-12)
+                _, deviances, solved = batched_irls(self.problem, matrix, starts * norms, inverses, 1e-12)
         return [
             (deviances[k], int(used[k].sum())) if solved[k] else self.outcome(columns[used[k]], starts[k, used[k]])
             for k in range(len(starts))

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Matrix
-from statlearn.display.document import Block, Heading, NamedValues, Note, Printable
-from statlearn.display.numbers import format_general, format_number, format_p_values, format_together, zap_small
-from statlearn.display.tables import coefficient_table
+from statlearn.base.arrays import Matrix
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import f_tail, wald_tests
 from statlearn.inference.hypotheses import wald_statistic
 from statlearn.inference.regression import Regression
+from statlearn.output.document import Block, Heading, NamedValues, Note, Printable
+from statlearn.output.grids import coefficient_table
+from statlearn.output.numbers import format_general, format_number, format_p_values, format_together, zap_small
 
 
 def deleted_line(rows: int) -> list[Block]:

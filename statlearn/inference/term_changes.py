@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Index, Vector
+from statlearn.base.arrays import Index, Vector
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.terms import Terms, expand, updated

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Matrix
+from statlearn.base.arrays import Matrix
 from statlearn.inference import influence
 from statlearn.inference.distributions import f_tail
 from statlearn.inference.regression import Regression

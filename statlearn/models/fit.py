@@ -10,29 +10,29 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.document import Block, Heading, Printable
-from statlearn.errors import DataError, collected_warnings, count, one_of, warn
-from statlearn.families import Family
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import DataError, collected_warnings, count, one_of, warn
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.checking import check_rows, training_ranges
-from statlearn.formula.frame import Frame, contrasts_in_use, design_table, refuse_no_weight
-from statlearn.formula.levels import label_of
+from statlearn.formula.model_frame import ModelFrame, contrasts_in_use, design_table, refuse_no_weight
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS, row_values
 from statlearn.formula.parser import parse_formula
-from statlearn.formula.request import ARGUMENT_COLUMNS, row_values
-from statlearn.formula.response import Observed, Outcome, observe_new
+from statlearn.formula.response import Response, ResponseSpec, observe_new
 from statlearn.formula.scope import forget_rebound
-from statlearn.formula.table import Table, as_table
 from statlearn.formula.terms import Terms, expand, updated
 from statlearn.inference import classifiers
 from statlearn.inference.effect_plots import effect_plot
 from statlearn.inference.regression import Regression
-from statlearn.losses import Loss, find_loss, indicators
-from statlearn.models.recipe import Recipe, Search
+from statlearn.models.model_call import ModelCall, Search
 from statlearn.models.saving import saved_fit
-from statlearn.partitioned.frame import PartitionedFrame
-from statlearn.resampling.nests import Nest
+from statlearn.output.document import Block, Heading, Printable
+from statlearn.partitioned.partitioned_frame import PartitionedFrame
+from statlearn.resampling.cv_shortcut import CvShortcut
+from statlearn.resampling.losses import Loss, find_loss, indicators
+from statlearn.solvers.families import Family
 from statlearn.storage.archive import write_archive
+from statlearn.tables.levels import label_of
+from statlearn.tables.table import Table, as_table
 
 
 def read_only(values: np.ndarray) -> np.ndarray:
@@ -43,10 +43,10 @@ def read_only(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Printable):
-    _recipe: Recipe
-    _frame: Frame
-    _outcome: Outcome
-    _observed: Observed
+    _recipe: ModelCall
+    _frame: ModelFrame
+    response_spec: ResponseSpec
+    _observed: Response
     _warnings: tuple[str, ...]
     _search: Search | None = field(default=None, kw_only=True)
 
@@ -64,27 +64,27 @@ class Fit(Printable):
         if self._search is not None:
             return self._search.held_out(positions[train], positions[test])
         refit = self._recipe.refit(positions[train])
-        own, classes = refit._predict_means(self._recipe.table.take(positions[test])), self._outcome.classes
-        if self._outcome.kind != "classes" or refit._outcome.classes == classes:
+        own, classes = refit._predict_means(self._recipe.table.take(positions[test])), self.response_spec.classes
+        if self.response_spec.kind != "classes" or refit.response_spec.classes == classes:
             return own
         # The training rows lack a rare class, which then has no probability.
         means = np.zeros((len(test), len(classes)))
-        means[:, list(map(classes.index, refit._outcome.classes))] = (
+        means[:, list(map(classes.index, refit.response_spec.classes))] = (
             own if own.ndim > 1 else np.column_stack([1 - own, own])
         )
         return means
 
-    def _nest(self, label: str | None = None, widths: Sequence[int] = ()) -> Nest | None:
+    def _cv_shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
         """A way to all folds' predictions at once: for this model, or for it with a variable cut to each width."""
         return None
 
     def _resolved(self, rows: Index) -> "Fit":
         """The fit to a resample of the frame's rows, with bases and knots as they are."""
         recipe = self._recipe.on_rows(self._frame.positions[rows])
-        recipe.table.settled = self._blueprint.memory.states
+        recipe.table.settled = self.blueprint.memory.states
         return replace(recipe.refit(), _search=self._threshold_alone(recipe))
 
-    def _threshold_alone(self, recipe: Recipe) -> Search | None:
+    def _threshold_alone(self, recipe: ModelCall) -> Search | None:
         """A resample repeats no search, but calls events where this fit does."""
         return None if self._threshold == 0.5 else Search("", recipe.held_out, threshold=self._threshold)
 
@@ -108,7 +108,7 @@ class Fit(Printable):
         """One row of estimates for each row of counts, which say how often each of the frame's rows is drawn."""
         fits = [self._resolved(np.repeat(np.arange(len(own)), own)) for own in counts]
         for fit in fits:
-            if fit._blueprint.names != self._blueprint.names or fit._outcome.classes != self._outcome.classes:
+            if fit.blueprint.names != self.blueprint.names or fit.response_spec.classes != self.response_spec.classes:
                 raise DataError("a level was not drawn, which would change what the coefficients mean.")
         return np.array([fit._estimates().to_numpy() for fit in fits])
 
@@ -133,12 +133,12 @@ class Fit(Printable):
         return None
 
     @property
-    def _blueprint(self) -> Blueprint:
+    def blueprint(self) -> Blueprint:
         return self._frame.blueprint
 
     def formula(self) -> str:
         """The formula with its terms written out."""
-        return self._blueprint.terms.text()
+        return self.blueprint.terms.text()
 
     def nobs(self) -> int:
         """The number of rows that the fit rests on: complete, in the subset and of non-zero weight."""
@@ -159,7 +159,7 @@ class Fit(Printable):
         'log(mpg) ~ weight'
         """
         recipe, arguments = self._recipe, {**self._recipe.arguments, **changes}
-        text = recipe.formula if formula is None else updated(self._blueprint.terms, formula)
+        text = recipe.formula if formula is None else updated(self.blueprint.terms, formula)
         table = recipe.table.copy() if data is None else recipe.moved_to(data)
         if data is not None:
             arguments = {**recipe.arguments_for_new_data(changes), **changes}
@@ -175,7 +175,7 @@ class Fit(Printable):
 
         It finds missing columns and values, changed types, unseen levels, and values outside the training range.
         """
-        return check_rows(self._blueprint, self._ranges, as_table(newdata))
+        return check_rows(self.blueprint, self._ranges, as_table(newdata))
 
     @cached_property
     def _ranges(self) -> dict[str, tuple[float, float]]:
@@ -197,10 +197,10 @@ class Fit(Printable):
         return self.update(f"~ . +{added}") if terms.terms else self
 
     def _with_sum_contrasts(self) -> Self:
-        if not self._blueprint.factors:
+        if not self.blueprint.factors:
             return self
         with collected_warnings():
-            return self._recipe.refit(contrasts=dict.fromkeys(self._blueprint.factors, "contr.sum"))
+            return self._recipe.refit(contrasts=dict.fromkeys(self.blueprint.factors, "contr.sum"))
 
     def score(self, data: Any = None, loss: Any = None) -> float:
         """The loss on any data that has the response; without data, on the training rows.
@@ -213,16 +213,18 @@ class Fit(Printable):
         observed, means = (self._observed, self._training_means()) if data is None else self._scored(as_table(data))
         return self._loss(loss, observed).score(observed.y, means.T, observed.weights)
 
-    def _judged(self, data: Any, verb: str) -> tuple[Observed, Matrix, list[str]]:
-        if self._outcome.kind == "numeric":
-            raise ValueError(f"{verb} is for a model of classes, and the response {self._outcome.label} is numeric.")
+    def _judged(self, data: Any, verb: str) -> tuple[Response, Matrix, list[str]]:
+        if self.response_spec.kind == "numeric":
+            raise ValueError(
+                f"{verb} is for a model of classes, and the response {self.response_spec.label} is numeric."
+            )
         if data is not None:
             return *self._scored(as_table(data)), []
         return self._observed, self._training_means(), ["These are the training rows, which flatter a model."]
 
     def _against_the_rest(self, data: Any, event: Any, verb: str) -> tuple[Vector, Vector, Vector | None, list[str]]:
         observed, means, notes = self._judged(data, verb)
-        classes = list(self._outcome.classes)
+        classes = list(self.response_spec.classes)
         if event is not None or means.ndim > 1:
             one_of("event", None if event is None else label_of(event), classes)
         place = 1 if event is None else classes.index(label_of(event))
@@ -256,7 +258,12 @@ class Fit(Printable):
         shares = indicators(observed.y, means.shape[1]) if means.ndim > 1 else np.array([1 - observed.y, observed.y])
         heading = "Confusion table" + f", at threshold {cut:.4g}" * (means.ndim == 1)
         return classifiers.confusion(
-            shares, self._calls(means, cut).astype(np.intp), observed.weights, self._outcome.classes, heading, notes
+            shares,
+            self._calls(means, cut).astype(np.intp),
+            observed.weights,
+            self.response_spec.classes,
+            heading,
+            notes,
         )
 
     @property
@@ -278,17 +285,17 @@ class Fit(Printable):
         Other columns are held at their means or commonest levels, or as in `at`. `by` draws a curve for each of its
         values.
         """
-        return effect_plot(self._frame, self._outcome, self._observed, self._means_with_band, x, by, at, ax)
+        return effect_plot(self._frame, self.response_spec, self._observed, self._means_with_band, x, by, at, ax)
 
-    def _loss(self, loss: Any, observed: Observed | None = None) -> Loss:
+    def _loss(self, loss: Any, observed: Response | None = None) -> Loss:
         return find_loss(
-            loss, self._outcome.kind, self._family, (observed or self._observed).y, len(self._outcome.classes)
+            loss, self.response_spec.kind, self._family, (observed or self._observed).y, len(self.response_spec.classes)
         )
 
-    def _observe(self, table: Table) -> tuple[Observed, Index]:
-        return observe_new(self._frame, self._outcome, table)
+    def _observe(self, table: Table) -> tuple[Response, Index]:
+        return observe_new(self._frame, self.response_spec, table)
 
-    def _scored(self, table: Table) -> tuple[Observed, Matrix]:
+    def _scored(self, table: Table) -> tuple[Response, Matrix]:
         means = self._predict_means(table, "error")
         observed, rows = self._observe(table)
         usable = np.flatnonzero(~np.isnan(means[rows]).reshape(len(rows), -1).any(axis=1)) if len(rows) else rows
@@ -317,9 +324,9 @@ class Fit(Printable):
 
     def _read(self, table: Table, unseen: str, offset: Any = None) -> NewRows:
         one_of("unseen", unseen, ("error", "missing"))
-        offsets, column = self._blueprint.offsets, ARGUMENT_COLUMNS["offset"]
+        offsets, column = self.blueprint.offsets, ARGUMENT_COLUMNS["offset"]
         if offset is not None:
-            if len(offsets) == len(self._blueprint.terms.offsets):
+            if len(offsets) == len(self.blueprint.terms.offsets):
                 raise ValueError(
                     "offset= is for a model that was fitted with offset=. One in the formula is read from the new data."
                 )
@@ -330,7 +337,7 @@ class Fit(Printable):
                 "The model was fitted with an array as its offset, so new data needs one too. "
                 "Pass offset= to predict, or fit with offset= naming a column."
             )
-        return self._blueprint.read(table, unseen, offsets)
+        return self.blueprint.read(table, unseen, offsets)
 
     def _new_rows(self, newdata: Any, unseen: str, offset: Any) -> tuple[NewRows, Any]:
         """The rows to predict, and a function that labels one result for each with the caller's index."""
@@ -355,12 +362,12 @@ class Fit(Printable):
         """Class numbers, in a Series or a table, as the response's own values."""
         if isinstance(numbers, pd.DataFrame):
             return numbers.apply(self._as_classes)
-        return pd.Series(self._outcome.as_values(numbers.to_numpy()), numbers.index)
+        return pd.Series(self.response_spec.as_values(numbers.to_numpy()), numbers.index)
 
     def _notes(self) -> tuple[str, ...]:
         """What an analyst would otherwise have to guess."""
-        blueprint, dropped = self._blueprint, self._frame.dropped
-        notes = [self._outcome.description] if self._outcome.description else []
+        blueprint, dropped = self.blueprint, self._frame.dropped
+        notes = [self.response_spec.description] if self.response_spec.description else []
         if references := blueprint.references():
             shown = ", ".join(f"{label} = {level!r}" for label, level in references.items())
             notes.append(f"Reference level{'s' * (len(references) > 1)}: {shown}.")

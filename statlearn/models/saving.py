@@ -5,19 +5,19 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from statlearn.formula.frame import Dropped
-from statlearn.formula.response import Outcome
-from statlearn.models.recipe import Recipe, Search
+from statlearn.formula.model_frame import Dropped
+from statlearn.formula.response import ResponseSpec
+from statlearn.models.model_call import ModelCall, Search
 from statlearn.storage.blueprints import loaded_blueprint, loaded_expression, saved_blueprint, saved_expression
 from statlearn.storage.estimates import absent, loaded_table, saved_table
 
 
-def saved_recipe(recipe: Recipe) -> dict[str, Any]:
+def saved_recipe(recipe: ModelCall) -> dict[str, Any]:
     return {"formula": recipe.formula, "data": recipe.table.name, "arguments": recipe.shown_arguments()}
 
 
-def loaded_recipe(saved: dict[str, Any], fitter: Callable[..., Any]) -> Recipe:
-    return Recipe(
+def loaded_recipe(saved: dict[str, Any], fitter: Callable[..., Any]) -> ModelCall:
+    return ModelCall(
         fitter, saved["formula"], absent(name=saved["data"]), saved["arguments"], saved["arguments"].get("subset")
     )
 
@@ -30,8 +30,8 @@ def saved_fit(fit: Any) -> dict[str, Any]:
         "estimates": fit._saved(),
         "call": saved_recipe(fit._recipe),
         "blueprint": saved_blueprint(frame.blueprint),
-        "weights": saved_expression(frame.request.weights),
-        "outcome": asdict(fit._outcome),
+        "weights": saved_expression(frame.spec.weights),
+        "outcome": asdict(fit.response_spec),
         "rows": {
             "used": fit.nobs(),
             "offered": frame.dropped.of,
@@ -54,11 +54,16 @@ def loaded_fit(saved: dict[str, Any], fitter: Callable[..., Any], kind: Any) -> 
     frame = absent(
         blueprint=loaded_blueprint(saved["blueprint"]),
         dropped=Dropped(rows["dropped"], rows["offered"], rows["missing"]),
-        request=absent(weights=loaded_expression(saved["weights"])),
+        spec=absent(weights=loaded_expression(saved["weights"])),
     )
-    outcome = Outcome(**{**saved["outcome"], "classes": tuple(saved["outcome"]["classes"])})
+    response_spec = ResponseSpec(**{**saved["outcome"], "classes": tuple(saved["outcome"]["classes"])})
     fit = kind._loaded(
-        saved["estimates"], loaded_recipe(saved["call"], fitter), frame, outcome, absent(), tuple(saved["warnings"])
+        saved["estimates"],
+        loaded_recipe(saved["call"], fitter),
+        frame,
+        response_spec,
+        absent(),
+        tuple(saved["warnings"]),
     )
     search = search and Search(
         search["note"], absent(), search["steps"] and loaded_table(search["steps"]), search["threshold"]

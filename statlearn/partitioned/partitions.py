@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.errors import DataError, FormulaError, collected_warnings
+from statlearn.base.errors import DataError, FormulaError, collected_warnings
+from statlearn.base.threads import as_worker, serial_blas, spans
 from statlearn.storage.estimates import Absent
-from statlearn.threads import as_worker, serial_blas, spans
 
 _JOINED_AT_ONCE = 8
 

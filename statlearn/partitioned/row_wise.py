@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from statlearn.errors import DataError, TermError, count, listing
-from statlearn.formula.evaluate import Evaluator, Memory, same_value
+from statlearn.base.errors import DataError, TermError, count, listing
+from statlearn.formula.evaluate import Evaluator, TransformState, same_value
 from statlearn.formula.functions import find_function
 from statlearn.formula.syntax import Call, Chain, Node, children, deparse
-from statlearn.formula.table import Table
-from statlearn.formula.values import Factor, Value, length, take
-from statlearn.partitioned.levels import stacked
 from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.pooled_levels import stacked
+from statlearn.tables.table import Table
+from statlearn.tables.values import Factor, Value, length, take
 
 _PROBED_ROWS = 32
 _RESHAPING = [find_function(name) for name in ("c", "rep", "seq")]
@@ -57,7 +57,7 @@ class _Probe(NamedTuple):
         return _Probe(self.rows.take(places), take(self.value, places))
 
 
-def check_own_function(call: Call, tables: Partitions, memory: Memory) -> None:
+def check_own_function(call: Call, tables: Partitions, memory: TransformState) -> None:
     """Some rows must keep their values when they are alone, and when they are beside those of other partitions."""
     key = deparse(call)
     trusting = replace(memory, states={**memory.states, key: True})

@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.arrays import Matrix, Vector
-from statlearn.errors import TermError, collected_warnings, count
-from statlearn.formula.evaluate import Evaluator, Memory
+from statlearn.base import limits
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import TermError, collected_warnings, count
+from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import Function, find_function
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
 from statlearn.formula.syntax import Call, Node, children, deparse
-from statlearn.formula.table import Table
-from statlearn.formula.values import Dates, Factor, Logical, Unusable, Value, flag, numbers, vector
-from statlearn.partitioned.levels import pooled_distinct
 from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.partitioned.row_wise import check_no_positions, check_own_function
 from statlearn.partitioned.statistics import Moments, quantiles
+from statlearn.tables.table import Table
+from statlearn.tables.values import Dates, Factor, Logical, Unusable, Value, flag, numbers, vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ _BY_NAME: dict[str, _Learn] = {
 _WAYS = {id(find_function(name)): way for name, way in _BY_NAME.items()}
 
 
-def _column(tables: Partitions, memory: Memory, node: Node, is_summary: bool) -> _Column:
+def _column(tables: Partitions, memory: TransformState, node: Node, is_summary: bool) -> _Column:
     def finite(table: Table) -> Vector:
         value, undefined = Evaluator(table, memory).variable(node)
         x = vector(value)
@@ -168,7 +168,7 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
     return _WAYS[id(function)](learn, settings, *columns)
 
 
-def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memory: Memory) -> None:
+def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memory: TransformState) -> None:
     """Add to the memory the state of each call that it lacks, the inner ones first."""
     evaluator = Evaluator(schema, memory)
     for node in nodes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Index, Vector, quantiles_by_rank
+from statlearn.base.arrays import Index, Vector, quantiles_by_rank
 from statlearn.partitioned.partitions import Partitions, by_field
 
 _EDGES = 2048

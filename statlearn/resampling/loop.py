@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Generic, TypeVar
 
-from statlearn.errors import collected_warnings
-from statlearn.threads import serial_blas, spans
+from statlearn.base.errors import collected_warnings
+from statlearn.base.threads import serial_blas, spans
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

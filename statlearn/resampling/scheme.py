@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.arrays import Index, Mask
-from statlearn.errors import DataError, FormulaError
-from statlearn.folds import Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
-from statlearn.formula.levels import level_codes, ranks
-from statlearn.formula.request import row_values
-from statlearn.formula.table import Table
-from statlearn.formula.values import Factor, Value, missing, take
+from statlearn.base.arrays import Index, Mask
+from statlearn.base.errors import DataError, FormulaError
+from statlearn.formula.model_spec import row_values
+from statlearn.resampling.folds import Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
+from statlearn.tables.levels import level_codes, ranks
+from statlearn.tables.table import Table
+from statlearn.tables.values import Factor, Value, missing, take
 
 _MOST_NUMERIC_STRATA = 10
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statlearn.arrays import Mask, Matrix, Vector
-from statlearn.errors import DataError
-from statlearn.folds import Plan
-from statlearn.losses import Loss
+from statlearn.base.arrays import Mask, Matrix, Vector
+from statlearn.base.errors import DataError
+from statlearn.resampling.folds import Plan
+from statlearn.resampling.losses import Loss
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from statlearn.arguments import names_checked, whole
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.document import Block, Printable
-from statlearn.display.result import TableResult
-from statlearn.errors import DataError, check_level, count, listing, one_of, warn
-from statlearn.formula.levels import ranks
-from statlearn.formula.request import row_values
-from statlearn.formula.table import as_table
-from statlearn.formula.values import missing, take
+from statlearn.base.arguments import public, whole
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import DataError, check_level, count, listing, one_of, warn
+from statlearn.base.random_streams import Stream
+from statlearn.base.threads import serial_blas, spans
+from statlearn.formula.model_spec import row_values
 from statlearn.inference.intervals import interval_table, places_of
 from statlearn.models.fit import Fit
+from statlearn.output.document import Block, Printable
+from statlearn.output.table_result import TableResult
 from statlearn.resampling.loop import run_all
-from statlearn.rng import Stream
-from statlearn.threads import serial_blas, spans
+from statlearn.tables.levels import ranks
+from statlearn.tables.table import as_table
+from statlearn.tables.values import missing, take
 
 _MOST_COUNTS = 4_000_000_000
 _JACKKNIFE_BLOCKS = 200
@@ -195,8 +195,8 @@ def _units(source: Any, groups: Any) -> tuple[Index | None, int]:
     return units, int(units.max(initial=-1)) + 1
 
 
+@public
 @serial_blas()
-@names_checked
 def boot(
     fit: Any,
     statistic: Callable[..., Any] | None = None,

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked
-from statlearn.errors import DataError, count, listing, suggestion
+from statlearn.base.arguments import public
+from statlearn.base.errors import DataError, count, listing, suggestion
+from statlearn.base.threads import serial_blas
 from statlearn.formula.syntax import Name
 from statlearn.models.fit import Fit
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Candidate, common_rows, enter
-from statlearn.selection.result import Selection
+from statlearn.selection.comparison import Candidate, common_rows, enter
+from statlearn.selection.selection import Selection
 from statlearn.selection.validation import check_fit, check_predicts
-from statlearn.threads import serial_blas
 
 
 def named_fits(fits: Any, verb: str) -> dict[Any, Fit]:
@@ -41,24 +41,28 @@ def named_fits(fits: Any, verb: str) -> dict[Any, Fit]:
 
 def _back_transforms(fits: Mapping[Any, Fit], given: Any) -> list[Any]:
     if given is None or callable(given):
-        return [None if isinstance(fit._blueprint.terms.response, Name) else given for fit in fits.values()]
+        return [None if isinstance(fit.blueprint.terms.response, Name) else given for fit in fits.values()]
     if not isinstance(given, Mapping) or not all(one is None or callable(one) for one in given.values()):
         raise TypeError(f"back_transform={given!r} must be a function such as np.exp, or a dict of them.")
-    known = [*fits, *(fit._outcome.label for fit in fits.values())]
+    known = [*fits, *(fit.response_spec.label for fit in fits.values())]
     for key in given:
         if key not in known:
             raise ValueError(
                 f"back_transform names {key!r}, which is no candidate or "
                 f"response.{suggestion(str(key), map(str, known))}"
             )
-    return [given.get(name, given.get(fit._outcome.label)) for name, fit in fits.items()]
+    return [given.get(name, given.get(fit.response_spec.label)) for name, fit in fits.items()]
 
 
 def check_same_target(candidates: list[Candidate]) -> None:
     first = candidates[0]
     target = first.source._observed.take(first.rows)
     for other in candidates[1:]:
-        ours, theirs, observed = first.source._outcome, other.source._outcome, other.source._observed.take(other.rows)
+        ours, theirs, observed = (
+            first.source.response_spec,
+            other.source.response_spec,
+            other.source._observed.take(other.rows),
+        )
         pair = f"{first.name!r} predicts {ours.label} and {other.name!r} predicts {theirs.label}"
         if ours.kind != theirs.kind or len(ours.classes) != len(theirs.classes):
             raise DataError(
@@ -92,8 +96,8 @@ def rows_note(candidates: list[Candidate]) -> list[str]:
     ] * bool(larger)
 
 
+@public
 @serial_blas()
-@names_checked
 def compare(
     fits: Any,
     folds: Any = 10,
@@ -129,8 +133,8 @@ def compare(
     ]
     check_same_target(candidates)
     scheme = Scheme.of(candidates[0].source._recipe.table, folds, repeats, strata, groups, seed)
-    contest, notes = enter(candidates, scheme, loss, n_jobs)
+    comparison, notes = enter(candidates, scheme, loss, n_jobs)
     labels = pd.Index(list(named), tupleize_cols=False)
     return Selection.of(
-        f"compare({listing(named, 6)})", contest, labels, range(len(named)), test, rows_note(candidates) + notes, []
+        f"compare({listing(named, 6)})", comparison, labels, range(len(named)), test, rows_note(candidates) + notes, []
     )

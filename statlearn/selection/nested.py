@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arrays import Index, Matrix
-from statlearn.errors import DataError
-from statlearn.folds import Plan, check_scheme
+from statlearn.base.arrays import Index, Matrix
+from statlearn.base.errors import DataError
+from statlearn.resampling.folds import Plan, check_scheme
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Contest, common_loss, places_among
-from statlearn.selection.scoreboard import one_se_place
+from statlearn.selection.comparison import Comparison, common_loss, places_among
+from statlearn.selection.comparison_table import one_se_place
 from statlearn.selection.validation import CrossValidation
 
 
@@ -20,22 +20,22 @@ from statlearn.selection.validation import CrossValidation
 class Procedure:
     """Cross-validate the candidates, and take the best, or the simplest within one standard error."""
 
-    contest: Contest
+    comparison: Comparison
     call: str
     one_se: bool = False
 
     def _choose_and_predict(self, train: Index, test: Index) -> Matrix:
-        played = self.contest.run(train)
-        place = one_se_place(self.contest, played) if self.one_se else played.best
-        return self.contest.candidates[place].held_out(train, test)
+        cv_run = self.comparison.run(train)
+        place = one_se_place(self.comparison, cv_run) if self.one_se else cv_run.best
+        return self.comparison.candidates[place].held_out(train, test)
 
     def _outer_fold(self, plan: Plan, split: tuple[int, int]) -> Matrix:
         return self._choose_and_predict(plan.train(*split), plan.test(*split))
 
     def held_out(self, place: int, train: Index, test: Index) -> Matrix:
         """The same for rows of one candidate's own table."""
-        chosen = self.contest.candidates[place]
-        if any(candidate.back_transform for candidate in self.contest.candidates):
+        chosen = self.comparison.candidates[place]
+        if any(candidate.back_transform for candidate in self.comparison.candidates):
             raise DataError(
                 "This model was chosen among responses on different scales. Cross-validate the choice with nested()."
             )
@@ -44,7 +44,7 @@ class Procedure:
         return pd.api.extensions.take(means, np.where(places >= 0, np.cumsum(places >= 0) - 1, -1), allow_fill=True)
 
     def _outer_scheme(self, folds: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None) -> Scheme:
-        own, first = self.contest.scheme, self.contest.candidates[0]
+        own, first = self.comparison.scheme, self.comparison.candidates[0]
         asked = Scheme.of(
             first.source._recipe.table,
             2 if folds is None else folds,
@@ -64,9 +64,9 @@ class Procedure:
     def validate(
         self, folds: Any, loss: Any, repeats: int | None, strata: Any, groups: Any, seed: int | None, n_jobs: int | None
     ) -> CrossValidation:
-        contest = replace(self.contest, n_jobs=n_jobs or self.contest.n_jobs)
+        comparison = replace(self.comparison, n_jobs=n_jobs or self.comparison.n_jobs)
         if loss is not None:
-            contest = replace(contest, loss=common_loss(contest.candidates, loss, contest.truth.y))
-        plan = contest.plan(contest.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
-        played = contest.run_splits(partial(self._outer_fold, plan), 1, plan, "Nested cross-validation")
-        return CrossValidation.of(self.call, contest, played, ["The whole search was repeated in each fold."])
+            comparison = replace(comparison, loss=common_loss(comparison.candidates, loss, comparison.truth.y))
+        plan = comparison.plan(comparison.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
+        cv_run = comparison.run_splits(partial(self._outer_fold, plan), 1, plan, "Nested cross-validation")
+        return CrossValidation.of(self.call, comparison, cv_run, ["The whole search was repeated in each fold."])

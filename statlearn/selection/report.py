@@ -5,10 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from statlearn.display.document import Block, Note
-from statlearn.display.numbers import format_general
-from statlearn.display.page import page, picture
-from statlearn.files import write_atomically
+from statlearn.base.files import write_atomically
+from statlearn.output.document import Block, Note
+from statlearn.output.numbers import format_general
+from statlearn.output.page import page, picture
 from statlearn.selection.validation import CrossValidation
 
 _COLUMNS = (
@@ -18,7 +18,7 @@ _COLUMNS = (
 
 
 def write_report(selection: Any, path: Path, title: str, nested: CrossValidation | None) -> Path:
-    contest, best, loss = selection._contest, selection.best, selection._contest.loss
+    comparison, best, loss = selection._comparison, selection.best, selection._comparison.loss
     honesty = "The best candidate's estimate is a little hopeful, because it was picked for being the best."
     if nested is not None:
         honesty += (
@@ -32,7 +32,8 @@ def write_report(selection: Any, path: Path, title: str, nested: CrossValidation
     )
     summary = best.summary() if hasattr(best, "summary") else best
     calls = [
-        f"{candidate.name}: {(candidate.recipe or candidate.source._recipe).call()}" for candidate in contest.candidates
+        f"{candidate.name}: {(candidate.recipe or candidate.source._recipe).call()}"
+        for candidate in comparison.candidates
     ]
     packages = ", ".join(
         f"{name} {version(name)}"
@@ -46,15 +47,15 @@ def write_report(selection: Any, path: Path, title: str, nested: CrossValidation
             Note(honesty),
         ],
         "Notes": list(map(Note, selection.notes)),
-        f"The winner: {contest.candidates[selection._places[False]].name}": [
+        f"The winner: {comparison.candidates[selection._places[False]].name}": [
             *summary._blocks(),
             *picture(best._diagnostic_plots, "Diagnostics of the winner, on the training rows.", (7.6, 6.6)),
         ],
         "To repeat this": [
             f"Search: {selection._call}",
             *(calls if len(calls) <= 12 else [calls[0], f"… and so on, to {calls[-1]}"]),
-            f"Rows: {len(contest.index):,} of the data's {len(best._recipe.table):,}",
-            f"Folds: {selection._round.plan.description}",
+            f"Rows: {len(comparison.index):,} of the data's {len(best._recipe.table):,}",
+            f"Folds: {selection._cv_run.plan.description}",
             f"Loss: {loss}",
             f"Versions: Python {platform.python_version()}, {packages}",
         ],

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, whole
-from statlearn.arrays import Index, Matrix
-from statlearn.errors import FormulaError, collected_warnings, count, listing, one_of, warn
+from statlearn.base.arguments import public, whole
+from statlearn.base.arrays import Index, Matrix
+from statlearn.base.errors import FormulaError, collected_warnings, count, listing, one_of, warn
+from statlearn.base.threads import serial_blas
 from statlearn.formula.terms import Terms
 from statlearn.inference.regression import Regression
-from statlearn.inference.submodels import Outcome, Submodels
+from statlearn.inference.submodels import Submodel, Submodels
 from statlearn.inference.term_changes import (
     Term,
     addable,
@@ -25,16 +26,15 @@ from statlearn.inference.term_changes import (
     term_sets,
 )
 from statlearn.models.fit import Fit
-from statlearn.models.recipe import Recipe, Search
+from statlearn.models.model_call import ModelCall, Search
 from statlearn.selection.validation import check_fit
-from statlearn.threads import serial_blas
 
 
 class _Models:
     """The models within a scope: some of the widest one's columns, unless R would code the factors otherwise."""
 
     def __init__(self, widest: Fit) -> None:
-        self.widest, self.model, self.blueprint = widest, widest._regression("step"), widest._blueprint
+        self.widest, self.model, self.blueprint = widest, widest._regression("step"), widest.blueprint
         self.submodels, self.columns = Submodels(self.model), columns_by_term(self.blueprint)
         self.spelled = dict(zip(self.columns, self.blueprint.terms.terms, strict=True))
         self.dummies = self._dummies(self.blueprint.terms)
@@ -53,7 +53,7 @@ class _Models:
     def _refitted(self, present: Sequence[Term]) -> Regression:
         return self.widest._recipe.refit(formula=self.terms(present).text())._regression("step")
 
-    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[Regression, list[Outcome]]:
+    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[Regression, list[Submodel]]:
         """A model to measure AIC from, and the outcomes: as it is, without each of `drops`, with each of `adds`."""
         if not self._is_subset(present):
             others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
@@ -73,7 +73,7 @@ class _Models:
         added = self.submodels.with_each(columns, current, [self.columns[term] for term in adds]) if adds else []
         exact_from_widest = self.model.family.name == "gaussian" or self.model.family.fixed_dispersion
         reference = self.model if exact_from_widest else self.model.within(columns, current)
-        return reference, [(current.deviance, current.triangle.rank), *without, *added]
+        return reference, [(current.deviance, current.r_factor.rank), *without, *added]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,15 +130,15 @@ class _Stepwise:
         steps |= {"Resid. Df": model.nobs - ranks, "Resid. Dev": deviances, "AIC": criteria}
         return models.terms(present).text(), pd.DataFrame(steps, pd.RangeIndex(1, len(path) + 1))
 
-    def held_out(self, widest: Recipe, train: Index, test: Index) -> Matrix:
+    def held_out(self, widest: ModelCall, train: Index, test: Index) -> Matrix:
         with collected_warnings():
             fit = widest.refit(train)
             formula = self.run(fit)[0]
         return fit._recipe.refit(formula=formula)._predict_means(widest.table.take(test))
 
 
+@public
 @serial_blas()
-@names_checked
 def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float = 2, steps: int = 1000) -> Any:
     """Add and drop terms of an lm or glm fit while that lowers AIC. With `k=np.log(n)` the criterion is BIC.
 
@@ -165,7 +165,7 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
     bounds = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
     for key in bounds:
         one_of("scope's key", key, ("lower", "upper"))
-    own, (lower, upper) = fit._blueprint.terms, (bounds.get(key) for key in ("lower", "upper"))
+    own, (lower, upper) = fit.blueprint.terms, (bounds.get(key) for key in ("lower", "upper"))
     if direction == "forward" and upper is None:
         raise ValueError('A forward search needs the terms that may enter, as in scope="~ a + b + c".')
     start, limits = term_sets(own.terms), [None if text is None else scope_terms(own, text) for text in (lower, upper)]

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.errors import collected_warnings, listing, suggestion
+from statlearn.base.errors import collected_warnings, listing, suggestion
+from statlearn.base.threads import serial_blas
 from statlearn.formula.functions import FUNCTIONS, find_function
+from statlearn.formula.model_spec import bind
 from statlearn.formula.parser import parse_formula
-from statlearn.formula.request import bind
 from statlearn.formula.syntax import (
     Call,
     Formula,
@@ -27,16 +28,15 @@ from statlearn.formula.syntax import (
     substitute,
     walk,
 )
-from statlearn.formula.table import Table, as_table
 from statlearn.models.fit import Fit
-from statlearn.models.recipe import Recipe, Search, name_of
+from statlearn.models.model_call import ModelCall, Search, name_of
 from statlearn.resampling.loop import attempt, run_all
 from statlearn.resampling.scheme import Scheme
 from statlearn.selection.compare import check_same_target, rows_note
-from statlearn.selection.contest import Candidate, common_rows, enter
-from statlearn.selection.result import Selection
+from statlearn.selection.comparison import Candidate, common_rows, enter
+from statlearn.selection.selection import Selection
 from statlearn.selection.validation import check_fit, check_predicts
-from statlearn.threads import serial_blas
+from statlearn.tables.table import Table, as_table
 
 _MOST_CANDIDATES = 10_000
 
@@ -122,14 +122,14 @@ def _on_frames(fitter: Callable[..., Any], formula: str, table: Table, **argumen
     if not fit._recipe.table.index.equals(table.index):
         raise ValueError("tune's fitter must fit the rows that it is given. To leave some out, use subset=.")
     own = partial(_on_frames, fitter)
-    return replace(fit, _search=Search("", Recipe(own, formula, table, arguments).held_out))
+    return replace(fit, _search=Search("", ModelCall(own, formula, table, arguments).held_out))
 
 
 def _is_ours(fitter: Any) -> bool:
     return str(getattr(getattr(fitter, "func", fitter), "__module__", "")).startswith("statlearn.")
 
 
-def _fitted(recipe: Recipe) -> Fit:
+def _fitted(recipe: ModelCall) -> Fit:
     fit = check_fit(
         recipe.fitter(recipe.formula, recipe.table, **recipe.arguments), "tune's fitter must return a model; it"
     )
@@ -137,8 +137,8 @@ def _fitted(recipe: Recipe) -> Fit:
     return fit
 
 
-def _as_one_nest(
-    recipes: Sequence[Recipe], settings: Sequence[dict[str, Any]], call: Call, table: Table
+def _from_one_fit(
+    recipes: Sequence[ModelCall], settings: Sequence[dict[str, Any]], call: Call, table: Table
 ) -> tuple[list[Candidate], Any]:
     """All degrees from the one fit of the highest, where the model offers that."""
     degrees = [next(iter(params.values())) for params in settings]
@@ -148,16 +148,19 @@ def _as_one_nest(
     if (
         largest is None
         or largest._recipe.fitter is not recipes[top].fitter
-        or len(largest._blueprint.suffixes.get(label, [""])) != degrees[top]
+        or len(largest.blueprint.suffixes.get(label, [""])) != degrees[top]
     ):
         return [], None
-    users = [other for other, node in largest._blueprint.terms.variables.items() if label in other]
-    nest, rows = largest._nest(label, degrees) if users == [label] else None, np.arange(largest._frame.design.n)
+    users = [other for other, node in largest.blueprint.terms.variables.items() if label in other]
+    shortcut, rows = (
+        largest._cv_shortcut(label, degrees) if users == [label] else None,
+        np.arange(largest._frame.design.n),
+    )
     entries = zip(settings, recipes, strict=True)
     return [
         Candidate(_label(params), largest, rows, params, replace(largest._recipe, formula=recipe.formula))
         for params, recipe in entries
-    ], nest
+    ], shortcut
 
 
 @serial_blas()
@@ -195,7 +198,7 @@ def tune(
     table = bind(formulas[0], table, fixed.get("weights"), fixed.get("offset"), fixed.get("subset")).table
     table.name = name_of(data)
     recipes = [
-        Recipe(
+        ModelCall(
             fitter if _is_ours(fitter) else partial(_on_frames, fitter),
             text,
             table,
@@ -205,9 +208,9 @@ def tune(
     ]
 
     swept = _swept_polynomial(tree, values, in_formula)
-    candidates, nest = ([], None) if swept is None else _as_one_nest(recipes, settings, swept, table)
+    candidates, shortcut = ([], None) if swept is None else _from_one_fit(recipes, settings, swept, table)
     entered, failures = list(range(len(recipes))), []
-    if nest is None:
+    if shortcut is None:
         attempts = run_all(_fitted, recipes, "Fitting", 1)  # here, where the caller's variables are
         entered = [place for place, found in enumerate(attempts) if found.value is not None]
         if not entered:
@@ -224,7 +227,9 @@ def tune(
         candidates = [Candidate(_label(settings[place]), fit, rows, settings[place]) for place, fit, rows in entries]
         check_same_target(candidates)
 
-    contest, notes = enter(candidates, Scheme.of(table, folds, repeats, strata, groups, seed), loss, n_jobs, nest)
+    comparison, notes = enter(
+        candidates, Scheme.of(table, folds, repeats, strata, groups, seed), loss, n_jobs, shortcut
+    )
     shown = [[value if np.isscalar(value) else str(value) for value in column] for column in values.values()]
     labels = (
         pd.MultiIndex.from_product(shown, names=list(values))
@@ -232,4 +237,4 @@ def tune(
         else pd.Index(shown[0], name=next(iter(values)))
     )
     call = f"tune({getattr(fitter, '__name__', 'fitter')}, {tree}) over {listing(values, quote=False)}"
-    return Selection.of(call, contest, labels, entered, test, rows_note(candidates) + notes, failures)
+    return Selection.of(call, comparison, labels, entered, test, rows_note(candidates) + notes, failures)

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked
-from statlearn.display.document import Block, Heading, Printable
-from statlearn.display.numbers import format_number
-from statlearn.errors import warn
+from statlearn.base.arguments import public
+from statlearn.base.errors import warn
+from statlearn.base.threads import serial_blas
 from statlearn.inference.summary import note_blocks
 from statlearn.models.fit import Fit
-from statlearn.partitioned.frame import PartitionedFrame
+from statlearn.output.document import Block, Heading, Printable
+from statlearn.output.numbers import format_number
+from statlearn.partitioned.partitioned_frame import PartitionedFrame
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.contest import Candidate, Contest, Round, enter
-from statlearn.selection.partitioned import validate_partitions
-from statlearn.threads import serial_blas
+from statlearn.selection.comparison import Candidate, Comparison, CvRun, enter
+from statlearn.selection.cv_on_partitions import validate_partitions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,29 +28,29 @@ class CrossValidation(Printable):
     loss: str
     notes: tuple[str, ...]
     _subject: str
-    _round: Round
+    _cv_run: CvRun
     _index: pd.Index
     _classes: tuple[str, ...]
 
     @staticmethod
-    def of(subject: str, contest: Contest, played: Round, notes: list[str]) -> "CrossValidation":
-        classes = contest.candidates[0].source._outcome.classes
-        return CrossValidation.on_rows(subject, played, notes, contest.index, classes)
+    def of(subject: str, comparison: Comparison, cv_run: CvRun, notes: list[str]) -> "CrossValidation":
+        classes = comparison.candidates[0].source.response_spec.classes
+        return CrossValidation.on_rows(subject, cv_run, notes, comparison.index, classes)
 
     @staticmethod
     def on_rows(
-        subject: str, played: Round, notes: list[str], index: pd.Index, classes: tuple[str, ...]
+        subject: str, cv_run: CvRun, notes: list[str], index: pd.Index, classes: tuple[str, ...]
     ) -> "CrossValidation":
-        for note in played.notes:
+        for note in cv_run.notes:
             warn(note)
-        (estimate,), (error,) = played.summary
+        (estimate,), (error,) = cv_run.summary
         return CrossValidation(
             float(estimate),
             float(error),
-            played.scores.loss.name,
-            (*notes, *played.notes),
+            cv_run.scores.loss.name,
+            (*notes, *cv_run.notes),
             subject,
-            played,
+            cv_run,
             index,
             classes,
         )
@@ -62,19 +62,19 @@ class CrossValidation(Printable):
 
     @property
     def by_fold(self) -> Any:
-        return self._by_repeat(self._round.scores.by_fold()[0], pd.Index(self._round.plan.names, name="fold"))
+        return self._by_repeat(self._cv_run.scores.by_fold()[0], pd.Index(self._cv_run.plan.names, name="fold"))
 
     @property
     def folds(self) -> Any:
         """Each row's fold; missing for a row that was only trained on."""
-        plan = self._round.plan
+        plan = self._cv_run.plan
         labels = [pd.api.extensions.take(np.array(plan.names), own, allow_fill=True) for own in plan.labels]
         return self._by_repeat(labels, self._index)
 
     @property
     def predictions(self) -> Any:
         """Each row's mean, or class probabilities, from the fit that did not see it."""
-        predicted = self._round.predicted[0]
+        predicted = self._cv_run.predicted[0]
         if predicted.ndim == 2:
             return self._by_repeat(predicted, self._index)
         tables = {
@@ -85,7 +85,7 @@ class CrossValidation(Printable):
     @property
     def threshold(self) -> float | None:
         """The probability above which the loss calls a row an event."""
-        return self._round.scores.loss.threshold
+        return self._cv_run.scores.loss.threshold
 
     @property
     def table(self) -> pd.DataFrame:
@@ -96,14 +96,15 @@ class CrossValidation(Printable):
 
     def _blocks(self) -> list[Block]:
         line = (
-            f"{self._round.scores.loss}: {format_number(self.estimate, 4)} (standard error {format_number(self.se, 3)})"
+            f"{self._cv_run.scores.loss}: {format_number(self.estimate, 4)} "
+            f"(standard error {format_number(self.se, 3)})"
         )
         return [
             Heading("Cross-validation of"),
             self._subject,
             "",
             line,
-            f"{len(self._index):,} rows; {self._round.plan.description}",
+            f"{len(self._index):,} rows; {self._cv_run.plan.description}",
             *note_blocks(self.notes),
         ]
 
@@ -119,14 +120,14 @@ def check_predicts(fit: Fit) -> None:
     fit._means(fit._training_rows().first())
 
 
-def solo_contest(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple[Contest, list[str]]:
+def solo_comparison(fit: Fit, loss: Any, n_jobs: int | None, *scheme: Any) -> tuple[Comparison, list[str]]:
     check_predicts(fit)
     candidate = Candidate("", fit, np.arange(fit._frame.design.n))
     return enter([candidate], Scheme.of(fit._recipe.table, *scheme), loss, n_jobs)
 
 
+@public
 @serial_blas()
-@names_checked
 def cv(
     fit: Any,
     folds: Any = None,
@@ -161,8 +162,10 @@ def cv(
         1 if seed is None else seed,
     )
     if isinstance(frame := fit._frame, PartitionedFrame):
-        played = validate_partitions(fit, frame, loss, *scheme)
-        return CrossValidation.on_rows(fit._recipe.call(), played, [], pd.RangeIndex(frame.size), fit._outcome.classes)
-    contest, notes = solo_contest(fit, loss, n_jobs, *scheme)
+        cv_run = validate_partitions(fit, frame, loss, *scheme)
+        return CrossValidation.on_rows(
+            fit._recipe.call(), cv_run, [], pd.RangeIndex(frame.size), fit.response_spec.classes
+        )
+    comparison, notes = solo_comparison(fit, loss, n_jobs, *scheme)
     notes += ["The search that chose this model was repeated in each fold."] * (search is not None)
-    return CrossValidation.of(fit._recipe.call(), contest, contest.run(contest.all_rows), notes)
+    return CrossValidation.of(fit._recipe.call(), comparison, comparison.run(comparison.all_rows), notes)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.threads import serial_blas
 from statlearn.design import Design, Working
-from statlearn.families import Link
-from statlearn.solvers.triangle import Triangle, factorise
-from statlearn.threads import serial_blas
+from statlearn.solvers.families import Link
+from statlearn.solvers.r_factor import RFactor, factorise
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
 _FLAT = 1e-7  # in these coordinates, a healthy fit's information is about the variance of a class indicator
@@ -35,17 +35,17 @@ class ClassSolution:
 
     estimates: Vector  # zero where aliased
     root: Matrix  # of their covariance
-    triangle: Triangle  # of the design
+    r_factor: RFactor  # of the design
     deviance: float
     converged: bool
-    runaway: Vector | None
+    separating_direction: Vector | None
 
     @property
     def rank(self) -> int:
         return self.root.shape[1]
 
 
-def _maximise(objective: Objective, theta: Vector, back: Matrix, triangle: Triangle) -> ClassSolution:
+def _maximise(objective: Objective, theta: Vector, back: Matrix, r_factor: RFactor) -> ClassSolution:
     deviance, derivatives = objective(theta)
     for _ in range(_MOST_STEPS):
         score, information = derivatives()
@@ -63,9 +63,14 @@ def _maximise(objective: Objective, theta: Vector, back: Matrix, triangle: Trian
         else:
             break
         theta, deviance = theta + step, tried
-    runaway = np.abs(back @ axes[:, sizes < _FLAT]).max(axis=1) if separated else None
+    separating_direction = np.abs(back @ axes[:, sizes < _FLAT]).max(axis=1) if separated else None
     return ClassSolution(
-        back @ (theta + step * converged), back @ root, triangle, deviance, converged and not separated, runaway
+        back @ (theta + step * converged),
+        back @ root,
+        r_factor,
+        deviance,
+        converged and not separated,
+        separating_direction,
     )
 
 
@@ -74,9 +79,9 @@ def class_probabilities(eta: Matrix) -> Matrix:
     return special.softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)
 
 
-def _multinomial(problem: ClassProblem, triangle: Triangle) -> ClassSolution:
+def _multinomial(problem: ClassProblem, r_factor: RFactor) -> ClassSolution:
     design, weights, others = problem.design, problem.weights, problem.classes - 1
-    codes, root, rank = problem.y.astype(np.intp), triangle.root, triangle.rank
+    codes, root, rank = problem.y.astype(np.intp), r_factor.root, r_factor.rank
 
     def objective(theta: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
         p = class_probabilities(design.dot(root @ theta.reshape(others, rank).T).T)
@@ -85,7 +90,7 @@ def _multinomial(problem: ClassProblem, triangle: Triangle) -> ClassSolution:
             information = np.empty((others, rank, others, rank))
             for a in range(others):
                 for b in range(a + 1):
-                    gram = triangle.orthonormal_gram(
+                    gram = r_factor.orthonormal_gram(
                         design, weights * p[a + 1] * (1 - p[a + 1] if a == b else p[b + 1])
                     )
                     information[a, :, b] = information[b, :, a] = gram if a == b else -gram
@@ -97,8 +102,8 @@ def _multinomial(problem: ClassProblem, triangle: Triangle) -> ClassSolution:
     start = np.zeros((others, rank))
     if design.intercept:
         totals = np.maximum(np.bincount(codes, weights, problem.classes), 1e-300)
-        start[:, 0] = np.log(totals[1:] / totals[0]) * triangle.factor[0, 0]
-    return _maximise(objective, start.ravel(), np.kron(np.eye(others), root), triangle)
+        start[:, 0] = np.log(totals[1:] / totals[0]) * r_factor.factor[0, 0]
+    return _maximise(objective, start.ravel(), np.kron(np.eye(others), root), r_factor)
 
 
 # The derivative of the log of each link's density.
@@ -109,10 +114,10 @@ _DENSITY_SLOPES: dict[str, Callable[[Vector, Vector], Vector]] = {
 }
 
 
-def _ordinal(problem: ClassProblem, triangle: Triangle, link: Link) -> ClassSolution:
+def _ordinal(problem: ClassProblem, r_factor: RFactor, link: Link) -> ClassSolution:
     """The design's intercept only centres the other columns: the thresholds take its place."""
     design, weights, cuts = problem.design, problem.weights, problem.classes - 1
-    codes, root, slopes, unit = problem.y.astype(np.intp), triangle.root[:, 1:], triangle.rank - 1, triangle.root[0, 0]
+    codes, root, slopes, unit = problem.y.astype(np.intp), r_factor.root[:, 1:], r_factor.rank - 1, r_factor.root[0, 0]
 
     def edge(limit: Vector, exists: Vector, beyond: float) -> tuple[Vector, Vector, Vector]:
         mu = link.inverse(limit)
@@ -142,7 +147,7 @@ def _ordinal(problem: ClassProblem, triangle: Triangle, link: Link) -> ClassSolu
             across = -unit * np.array(
                 [design.tdot((aa + ab) * (codes == j) + (bb + ab) * (codes == j + 1)) @ root for j in range(cuts)]
             )
-            among_slopes = triangle.orthonormal_gram(design, np.maximum(aa + bb + 2 * ab, 0))[1:, 1:]
+            among_slopes = r_factor.orthonormal_gram(design, np.maximum(aa + bb + 2 * ab, 0))[1:, 1:]
             score = np.append(-design.tdot(weights * (a + b)) @ root, by_cut(weights * a, weights * b))
             return score, np.block([[among_slopes, across.T], [across, among_cuts]])
 
@@ -153,12 +158,12 @@ def _ordinal(problem: ClassProblem, triangle: Triangle, link: Link) -> ClassSolu
         np.zeros(slopes), (link.link(np.cumsum(np.bincount(codes, weights))[:-1] / weights.sum()) + level) / unit
     )
     back = np.block([[root[1:], np.zeros((design.p - 1, cuts))], [np.tile(-root[0], (cuts, 1)), unit * np.eye(cuts)]])
-    return _maximise(objective, start, back, triangle)
+    return _maximise(objective, start, back, r_factor)
 
 
 @serial_blas()
 @np.errstate(all="ignore")
 def fit_classes(problem: ClassProblem) -> ClassSolution:
     sums = problem.design.scan(None, lambda rows, _: Working(problem.weights[rows], None))
-    triangle = factorise(problem.design, sums, lambda: problem.weights, 1e-7)
-    return _multinomial(problem, triangle) if problem.link is None else _ordinal(problem, triangle, problem.link)
+    r_factor = factorise(problem.design, sums, lambda: problem.weights, 1e-7)
+    return _multinomial(problem, r_factor) if problem.link is None else _ordinal(problem, r_factor, problem.link)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Vector
 
 
 def _halves(values: Matrix) -> tuple[Matrix, Matrix]:

@@ -6,11 +6,11 @@ from functools import reduce
 
 import numpy as np
 
-from statlearn.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.threads import serial_blas, thread_map
 from statlearn.design import Design, Working
 from statlearn.solvers.compensated import joined, residuals_and_score
-from statlearn.solvers.triangle import Triangle, factorise
-from statlearn.threads import serial_blas, thread_map
+from statlearn.solvers.r_factor import RFactor, factorise
 
 # Extra precision costs thirty operations an entry, which is nothing up to this many entries. A larger problem gets
 # it where its variance inflation would cost digits, unless it is too wide to multiply out.
@@ -21,7 +21,7 @@ _MOST_REFINEMENTS = 6
 @dataclass(frozen=True, eq=False)
 class LeastSquares:
     beta: Vector  # zero for aliased columns
-    triangle: Triangle
+    r_factor: RFactor
     residuals: Vector
     rss: float
 
@@ -38,8 +38,8 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
         lambda rows, _: Working(None if weights is None else weights[rows], weigh(rows, y[rows] - level)),
         gram=design.p <= design.n,
     )
-    triangle = factorise(design, sums, lambda: weights, tol)
-    beta = triangle.root @ triangle.effects(sums.score)
+    r_factor = factorise(design, sums, lambda: weights, tol)
+    beta = r_factor.root @ r_factor.effects(sums.score)
     beta[:1] += level
 
     residuals = np.empty(design.n)
@@ -49,27 +49,25 @@ def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol:
         weighted = weigh(rows, residuals[rows])
         return Working(None, weighted, weighted @ residuals[rows])
 
-    is_precise = needs_precision(design, triangle)
+    is_precise = needs_precision(design, r_factor)
 
     def measure(beta: Vector) -> tuple[Vector, float]:
         if is_precise:
-            return precise_measure(triangle, precise_sums(design, beta, y, weights, residuals))
+            return precise_measure(r_factor, precise_sums(design, beta, y, weights, residuals))
         sums = design.scan(beta, respond, gram=False)
         return sums.score, float(sums.total)
 
-    beta, rss = refined(triangle, beta, measure)
-    return LeastSquares(beta, triangle, residuals, rss)
+    beta, rss = refined(r_factor, beta, measure)
+    return LeastSquares(beta, r_factor, residuals, rss)
 
 
-def refined(
-    triangle: Triangle, beta: Vector, measure: Callable[[Vector], tuple[Vector, float]]
-) -> tuple[Vector, float]:
+def refined(r_factor: RFactor, beta: Vector, measure: Callable[[Vector], tuple[Vector, float]]) -> tuple[Vector, float]:
     """Better coefficients and their residual sum of squares. `measure` gives the centred score and that sum."""
     previous = np.inf
     for _ in range(_MOST_REFINEMENTS):
         score, rss = measure(beta)
-        effects = triangle.effects(score)
-        beta = beta + triangle.root @ effects
+        effects = r_factor.effects(score)
+        beta = beta + r_factor.root @ effects
         gain = float(effects @ effects)
         if gain <= 1e-22 * rss or gain > previous / 100:  # the residuals no longer move, or only by rounding
             break
@@ -77,10 +75,10 @@ def refined(
     return beta, rss
 
 
-def needs_precision(design: Design, triangle: Triangle) -> bool:
-    return triangle.rank > 0 and (
+def needs_precision(design: Design, r_factor: RFactor) -> bool:
+    return r_factor.rank > 0 and (
         design.n * design.p <= _PRECISE_CELLS
-        or (design.p <= _PRECISE_COLUMNS and triangle.inflation() > _PRECISE_INFLATION)
+        or (design.p <= _PRECISE_COLUMNS and r_factor.inflation() > _PRECISE_INFLATION)
     )
 
 
@@ -96,5 +94,5 @@ def precise_sums(design: Design, beta: Vector, y: Vector, weights: Vector | None
     return reduce(joined, thread_map(block, design.dense_spans()))
 
 
-def precise_measure(triangle: Triangle, sums: Matrix) -> tuple[Vector, float]:
-    return sums[0, :-1] - triangle.centre * sums[0, 0], float(sums[0, -1])
+def precise_measure(r_factor: RFactor, sums: Matrix) -> tuple[Vector, float]:
+    return sums[0, :-1] - r_factor.centre * sums[0, 0], float(sums[0, -1])

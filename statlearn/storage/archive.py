@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from statlearn import limits
-from statlearn.files import write_atomically
+from statlearn.base import limits
+from statlearn.base.files import write_atomically
 
 FORMAT, VERSION = "statlearn model", 1
 _DOCUMENT = "model.json"

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from statlearn.base.errors import FormulaError, listing
 from statlearn.design import Coding
-from statlearn.errors import FormulaError, listing
 from statlearn.formula.blueprint import Blueprint, Levels
 from statlearn.formula.contrasts import Contrast
-from statlearn.formula.evaluate import Memory
+from statlearn.formula.evaluate import TransformState
 from statlearn.formula.functions import find_function
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.syntax import Call, Node, deparse, walk
 from statlearn.formula.terms import Terms
-from statlearn.formula.values import Columns, Dates, Factor, Logical
+from statlearn.tables.values import Columns, Dates, Factor, Logical
 
 _TAGGED = {"logical": Logical, "dates": Dates, "columns": Columns, "factor": Factor, "contrast": Contrast}
 
@@ -96,7 +96,7 @@ def loaded_blueprint(saved: dict[str, Any]) -> Blueprint:
         loaded_expression(saved["response"]), variables, tuple(map(tuple, saved["terms"])), saved["intercept"], offsets
     )
     states, constants = ({key: _rich(value) for key, value in saved[part].items()} for part in ("states", "constants"))
-    memory = Memory(states, constants, {}, saved["column_levels"], saved["column_kinds"])
+    memory = TransformState(states, constants, {}, saved["column_levels"], saved["column_kinds"])
     factors = {label: _levels(factor) for label, factor in saved["factors"].items()}
     blueprint = Blueprint(
         terms,

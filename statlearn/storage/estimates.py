@@ -5,13 +5,13 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from statlearn.families import LINKS, find_family, negative_binomial
 from statlearn.inference.classes import ClassModel
 from statlearn.inference.regression import Regression
+from statlearn.models.penalised.solver.problem import Path
 from statlearn.solvers.categorical import ClassSolution
-from statlearn.solvers.net.problem import Path
-from statlearn.solvers.newton import Solution
-from statlearn.solvers.triangle import Triangle
+from statlearn.solvers.families import LINKS, find_family, negative_binomial
+from statlearn.solvers.glm_problem import Solution
+from statlearn.solvers.r_factor import RFactor
 
 # What a summary or a prediction needs to know of the training rows.
 ROW_SUMMARIES = (
@@ -78,14 +78,12 @@ def loaded_table(saved: dict[str, list[Any]], name: str | None = None) -> pd.Dat
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name=name))
 
 
-def _saved_triangle(triangle: Triangle) -> dict[str, Any]:
-    return {"factor": triangle.rows, "kept": triangle.kept, "centre": triangle.centre}
+def _saved_r_factor(r_factor: RFactor) -> dict[str, Any]:
+    return {"factor": r_factor.rows, "kept": r_factor.kept, "centre": r_factor.centre}
 
 
-def _loaded_triangle(saved: dict[str, Any], p: int) -> Triangle:
-    return Triangle(
-        shaped(saved["factor"], len(saved["kept"]), p), places(saved["kept"], p), shaped(saved["centre"], p)
-    )
+def _loaded_r_factor(saved: dict[str, Any], p: int) -> RFactor:
+    return RFactor(shaped(saved["factor"], len(saved["kept"]), p), places(saved["kept"], p), shaped(saved["centre"], p))
 
 
 def saved_regression(model: Regression) -> dict[str, Any]:
@@ -97,7 +95,7 @@ def saved_regression(model: Regression) -> dict[str, Any]:
         "method": "least squares" if model.is_linear else "firth" if model.is_firth else "maximum likelihood",
         "tol": model.tol,
         "coefficients": solution.beta,
-        "triangle": _saved_triangle(solution.triangle),
+        "triangle": _saved_r_factor(solution.r_factor),
         "deviance": solution.deviance,
         "iterations": solution.iterations,
         "converged": solution.converged,
@@ -115,7 +113,7 @@ def loaded_regression(saved: dict[str, Any], frame: Any) -> Regression:
     )
     solution = Solution(
         shaped(saved["coefficients"], p),
-        _loaded_triangle(saved["triangle"], p),
+        _loaded_r_factor(saved["triangle"], p),
         float(saved["deviance"]),
         saved["iterations"],
         saved["converged"],
@@ -138,7 +136,7 @@ def saved_classes(model: ClassModel) -> dict[str, Any]:
         "link": model.problem.link and model.problem.link.name,
         "estimates": solution.estimates,
         "root": solution.root,
-        "triangle": _saved_triangle(solution.triangle),
+        "triangle": _saved_r_factor(solution.r_factor),
         "deviance": solution.deviance,
         "converged": solution.converged,
         "total_weight": model.total_weight,
@@ -146,9 +144,9 @@ def saved_classes(model: ClassModel) -> dict[str, Any]:
 
 
 def loaded_classes(saved: dict[str, Any], frame: Any, classes: tuple[str, ...]) -> ClassModel:
-    triangle = _loaded_triangle(saved["triangle"], len(frame.blueprint.names))
+    r_factor = _loaded_r_factor(saved["triangle"], len(frame.blueprint.names))
     solution = ClassSolution(
-        saved["estimates"], saved["root"], triangle, float(saved["deviance"]), saved["converged"], None
+        saved["estimates"], saved["root"], r_factor, float(saved["deviance"]), saved["converged"], None
     )
     model = ClassModel(frame.blueprint, classes, absent(link=saved["link"] and LINKS[saved["link"]]), solution)
     shaped(solution.root, len(shaped(solution.estimates, len(model.columns))), solution.rank)

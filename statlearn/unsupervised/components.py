@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, switch, whole
-from statlearn.arrays import Matrix, Vector
-from statlearn.display.component_plots import biplot, scree_plot
-from statlearn.display.document import Block, Grid, Heading, Note
-from statlearn.display.numbers import format_together
-from statlearn.display.result import TableResult
-from statlearn.display.tables import frame_grid
-from statlearn.errors import DataError
-from statlearn.formula.request import bind
-from statlearn.models.features import Scaling
+from statlearn.base.arguments import public, switch, whole
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError
+from statlearn.formula.model_spec import bind
 from statlearn.models.fit import read_only
-from statlearn.models.recipe import Recipe
+from statlearn.models.learners.features import Scaling
+from statlearn.models.model_call import ModelCall
+from statlearn.output.document import Block, Grid, Heading, Note
+from statlearn.output.grids import frame_grid
+from statlearn.output.numbers import format_together
+from statlearn.output.table_result import TableResult
+from statlearn.unsupervised.component_plots import biplot, scree_plot
 from statlearn.unsupervised.points import Unsupervised, read_points
 
 
@@ -79,7 +79,7 @@ class Prcomp(Unsupervised):
     def x(self) -> pd.DataFrame:
         return self.predict()
 
-    @names_checked
+    @public
     def predict(self, newdata: Any = None) -> pd.DataFrame:
         """The scores of any rows, with the centres and scales of the training rows."""
         return self._points.by_row(newdata, lambda x: x @ self._rotation, self.rotation.columns)
@@ -120,7 +120,7 @@ class Prcomp(Unsupervised):
         return [Heading("Standard deviations:"), deviations, "", Heading("Rotation:"), frame_grid(self.rotation)]
 
 
-@names_checked
+@public
 def prcomp(
     formula: str,
     data: Any = None,
@@ -142,13 +142,13 @@ def prcomp(
     Rape      0.54  0.17
     """
     kept = None if rank is None else whole("rank", rank)
-    request = bind(formula, data, subset=subset, na_action=na_action)
-    points = read_points(request, "prcomp", scale, switch("center", center))
+    spec = bind(formula, data, subset=subset, na_action=na_action)
+    points = read_points(spec, "prcomp", scale, switch("center", center))
     freedom = len(points.original) - 1
     if scale and not center:  # R then divides by the root mean square
         points = replace(points, scaling=Scaling(0.0, np.sqrt(np.square(points.original).sum(axis=0) / freedom)))
     sizes, axes = principal_axes(points.scaled)
     if not sizes[0]:
         raise DataError("No column varies, so there are no components.")
-    recipe = Recipe.of(prcomp, request, data, center=center, scale=scale, rank=rank)
+    recipe = ModelCall.of(prcomp, spec, data, center=center, scale=scale, rank=rank)
     return Prcomp(recipe, points, sizes / np.sqrt(freedom), axes[:, :kept])

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, positive
-from statlearn.arrays import Matrix, Vector
-from statlearn.display.component_plots import graph_plot
-from statlearn.display.document import Block
-from statlearn.display.tables import frame_grid
-from statlearn.errors import DataError, count, listing, one_of, warn
-from statlearn.folds import Plan
-from statlearn.formula.request import bind
-from statlearn.losses import Loss
-from statlearn.models.features import Scaling
-from statlearn.models.learner import complaints
-from statlearn.models.recipe import Recipe
+from statlearn.base.arguments import positive, public
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError, count, listing, one_of, warn
+from statlearn.base.threads import serial_blas
+from statlearn.formula.model_spec import bind
+from statlearn.models.learners.features import Scaling
+from statlearn.models.learners.learner import complaints
+from statlearn.models.model_call import ModelCall
+from statlearn.output.document import Block
+from statlearn.output.grids import frame_grid
+from statlearn.resampling.folds import Plan
+from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import one_se_index, pool_rows
-from statlearn.threads import serial_blas
+from statlearn.unsupervised.component_plots import graph_plot
 from statlearn.unsupervised.points import Points, Unsupervised, read_points
 
 _LAMBDAS, _SMALLEST_SHARE = 25, 0.001
@@ -136,8 +136,8 @@ def _plan(points: Points, scheme: Scheme) -> Plan:
     return plan
 
 
+@public
 @serial_blas()
-@names_checked
 def dependency_graph(
     formula: str,
     data: Any = None,
@@ -161,14 +161,14 @@ def dependency_graph(
     1  Assault     Rape
     2   Murder     Rape
     """
-    request = bind(formula, data, subset=subset, na_action=na_action)
-    points = read_points(request, "dependency_graph", scale=True)
+    spec = bind(formula, data, subset=subset, na_action=na_action)
+    points = read_points(spec, "dependency_graph", scale=True)
     if len(points.names) < 2:
         raise DataError(f"A graph needs at least two columns, and the formula has only {points.names[0]}.")
     correlations, curve, choice = _correlations(points.scaled), None, ""
     if isinstance(lambda_, str):
         one_of("lambda_", lambda_, ("lambda.1se", "lambda.min"))
-        plan = _plan(points, Scheme.of(request.table, folds, 1, None, groups, seed))
+        plan = _plan(points, Scheme.of(spec.table, folds, 1, None, groups, seed))
         largest = max(np.abs(np.triu(correlations, 1)).max(), _SMALLEST_SHARE)  # which leaves no edge
         curve = _cross_validated(points.original, plan, largest * np.geomspace(1, _SMALLEST_SHARE, _LAMBDAS))
         errors = curve["se"].to_numpy() * (lambda_ == "lambda.1se")
@@ -186,5 +186,5 @@ def dependency_graph(
         )
     if not converged:
         warn(f"The graphical lasso did not converge at lambda_={strength:.4g}. Give a larger one.")
-    recipe = Recipe.of(dependency_graph, request, data, lambda_=lambda_, folds=folds, groups=groups, seed=seed)
+    recipe = ModelCall.of(dependency_graph, spec, data, lambda_=lambda_, folds=folds, groups=groups, seed=seed)
     return DependencyGraph(recipe, points, strength, precision, curve, choice)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, positive, whole
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.cluster_plots import dendrogram_plot
-from statlearn.display.document import Block
-from statlearn.errors import DataError, count, one_of
-from statlearn.formula.request import bind
+from statlearn.base.arguments import positive, public, whole
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import DataError, count, one_of
+from statlearn.formula.model_spec import bind
 from statlearn.models.fit import read_only
-from statlearn.models.recipe import Recipe
+from statlearn.models.model_call import ModelCall
+from statlearn.output.document import Block
+from statlearn.unsupervised.cluster_plots import dendrogram_plot
 from statlearn.unsupervised.points import Unsupervised, numbered_by_appearance, read_points
 
 # R's names, and scipy's.
@@ -92,7 +92,7 @@ class Hclust(Unsupervised):
         ]
 
 
-@names_checked
+@public
 def hclust(
     formula: str,
     data: Any = None,
@@ -118,8 +118,8 @@ def hclust(
     one_of("distance", distance, _DISTANCES)
     if method == "ward.D2" and distance != "euclidean":
         raise ValueError(f'Ward\'s method lessens sums of squares, so it needs distance="euclidean", not {distance!r}.')
-    request = bind(formula, data, subset=subset, na_action=na_action)
-    points = read_points(request, "hclust", scale)
+    spec = bind(formula, data, subset=subset, na_action=na_action)
+    points = read_points(spec, "hclust", scale)
     if (n := len(points.original)) > _MOST_ROWS:
         raise DataError(
             f"hclust holds the distance between every two rows, which for {n:,} rows takes {8e-9 * n**2:,.0f} GB. "
@@ -127,5 +127,5 @@ def hclust(
         )
     by_row = np.ascontiguousarray(points.scaled)  # pdist is slower on columns
     steps = linkage(pdist(by_row, _DISTANCES[distance]), _METHODS[method])
-    recipe = Recipe.of(hclust, request, data, method=method, distance=distance, scale=scale)
+    recipe = ModelCall.of(hclust, spec, data, method=method, distance=distance, scale=scale)
     return Hclust(recipe, points, method, distance, steps)

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import names_checked, random_state, whole
-from statlearn.arrays import Index, Matrix, Vector
-from statlearn.display.cluster_plots import cluster_plot, silhouette_plot
-from statlearn.display.document import Block, Heading
-from statlearn.display.result import TableResult
-from statlearn.display.tables import frame_grid
-from statlearn.errors import DataError, count, warn
-from statlearn.formula.request import bind
-from statlearn.models.learner import complaints
-from statlearn.models.recipe import Recipe
+from statlearn.base.arguments import public, random_state, whole
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import DataError, count, warn
+from statlearn.formula.model_spec import bind
+from statlearn.models.learners.learner import complaints
+from statlearn.models.model_call import ModelCall
+from statlearn.output.document import Block, Heading
+from statlearn.output.grids import frame_grid
+from statlearn.output.table_result import TableResult
+from statlearn.unsupervised.cluster_plots import cluster_plot, silhouette_plot
 from statlearn.unsupervised.components import principal_axes
 from statlearn.unsupervised.points import Unsupervised, numbered_by_appearance, read_points
 
@@ -130,7 +130,7 @@ class Kmeans(Unsupervised):
         """
         return self._points.profile(self._chosen.clusters)
 
-    @names_checked
+    @public
     def predict(self, newdata: Any = None) -> pd.Series:
         """The cluster with the nearest centre."""
         from scipy.spatial.distance import cdist
@@ -188,7 +188,7 @@ def _numbers_to_try(centers: Any, x: Matrix) -> list[int]:
     return numbers
 
 
-@names_checked
+@public
 def kmeans(
     formula: str,
     data: Any = None,
@@ -210,12 +210,12 @@ def kmeans(
     [53, 97]
     """
     settings = whole("nstart", nstart), whole("iter_max", iter_max), random_state(seed)
-    request = bind(formula, data, subset=subset, na_action=na_action)
-    points = read_points(request, "kmeans", scale)
+    spec = bind(formula, data, subset=subset, na_action=na_action)
+    points = read_points(spec, "kmeans", scale)
     centers = list(centers) if isinstance(centers, Set | Iterator) else centers
     tried = tuple(_partition(points.scaled, k, *settings) for k in _numbers_to_try(centers, points.scaled))
     chosen = tried[0] if len(tried) == 1 else max(tried, key=lambda own: np.nan_to_num(own.silhouette, nan=-1))
     if not chosen.converged:
         warn(f"k-means had not converged after {count(iter_max, 'step')}. Raise iter_max.")
-    recipe = Recipe.of(kmeans, request, data, centers=centers, scale=scale, nstart=nstart, iter_max=iter_max, seed=seed)
+    recipe = ModelCall.of(kmeans, spec, data, centers=centers, scale=scale, nstart=nstart, iter_max=iter_max, seed=seed)
     return Kmeans(recipe, points, chosen, tried)

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.arguments import switch
-from statlearn.arrays import Matrix, Vector
-from statlearn.display.document import Block, Heading, Note, Printable
-from statlearn.errors import DataError, FormulaError, listing
-from statlearn.formula.frame import Frame, learn
-from statlearn.formula.request import Request
+from statlearn.base.arguments import switch
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError, FormulaError, listing
+from statlearn.formula.model_frame import ModelFrame, learn
+from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.syntax import deparse
-from statlearn.formula.table import as_table
-from statlearn.models.features import Scaling, feature_matrix, feature_names, mean_and_sd
-from statlearn.models.recipe import Recipe
+from statlearn.models.learners.features import Scaling, feature_matrix, feature_names, mean_and_sd
+from statlearn.models.model_call import ModelCall
+from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.tables.table import as_table
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    frame: Frame
+    frame: ModelFrame
     original: Matrix
     scaling: Scaling
 
@@ -51,14 +51,14 @@ class Points:
         return means.rename_axis("cluster")
 
 
-def read_points(request: Request, who: str, scale: bool, center: bool = False) -> Points:
+def read_points(spec: ModelSpec, who: str, scale: bool, center: bool = False) -> Points:
     """`scale` standardises the columns, and `center` alone only takes their means out."""
-    if request.formula.left is not None:
-        left = deparse(request.formula.left)
+    if spec.formula.left is not None:
+        left = deparse(spec.formula.left)
         raise FormulaError(
             f'{who} has no response, so the formula starts with ~. To use all columns but {left}, write "~ . - {left}".'
         )
-    frame = learn(request)
+    frame = learn(spec)
     blueprint = frame.blueprint
     if blueprint.factors:
         first = next(iter(blueprint.factors))
@@ -86,7 +86,7 @@ def numbered_by_appearance(labels: Vector) -> Vector:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Unsupervised(Printable):
-    _recipe: Recipe
+    _recipe: ModelCall
     _points: Points
 
     def nobs(self) -> int:

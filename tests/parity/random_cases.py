@@ -253,7 +253,7 @@ def inference_checks(family):
     weighty, intercept = "all(weights(fit) > 0, na.rm = TRUE)", "attr(terms(fit), 'intercept')"
     spare = "max(hatvalues(fit)) < 0.999 && df.residual(fit) > 2"
     used, factors = "d[rownames(model.frame(fit)), ]", "intersect(c('f', 'g', 'word'), all.vars(formula(fit)))"
-    factor = "next(name for name in ('f', 'g', 'word') if name in fit._blueprint.memory.column_kinds)"
+    factor = "next(name for name in ('f', 'g', 'word') if name in fit.blueprint.memory.column_kinds)"
     measures = ["hatvalues", "rstandard", "rstudent", "cooks.distance", "dfbetas"]
     averages = f"length({factors}) && {weighty} && is.null(fit$call$offset)"
     averages += " && !any(grepl('as.numeric', labels(terms(fit))))"

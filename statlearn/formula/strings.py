@@ -1,0 +1,69 @@
+"""The formula functions that work on text, and those that name a date's parts."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.tables.levels import as_factor, labelled
+from statlearn.tables.values import Dates, Factor, Logical, Unusable, flag, one_string, whole_number
+
+_LONGEST = 10**9
+# What R's patterns and Python's would read differently: named classes, word edges and escapes within brackets.
+_DIALECT = re.compile(r"\[:\w+:\]|\\[<>]|\[[^\]]*\\")
+
+
+def relabelled(x: Any, change: Callable[[str], str]) -> Factor:
+    factor = as_factor(x)
+    return labelled(factor.codes, [change(level) for level in factor.levels], sort=True, text=True)
+
+
+def _tested(x: Any, test: Callable[[str], Any], missing: float = np.nan) -> np.ndarray:
+    factor = as_factor(x)
+    return np.asarray(factor.per_row([float(test(level)) for level in factor.levels], missing))
+
+
+def substr(x: Any, start: Any, stop: Any) -> Factor:
+    first, last = whole_number(start, "start", 0, _LONGEST), whole_number(stop, "stop", 0, _LONGEST)
+    return relabelled(x, lambda label: label[max(first - 1, 0) : last])
+
+
+def substring(text: Any, first: Any, last: Any = _LONGEST) -> Factor:
+    return substr(text, first, last)
+
+
+def nchar(x: Any) -> np.ndarray:
+    return _tested(x, len)
+
+
+def starts_with(x: Any, prefix: Any) -> Logical:
+    return Logical(_tested(x, lambda label: label.startswith(one_string(prefix, "prefix"))))
+
+
+def ends_with(x: Any, suffix: Any) -> Logical:
+    return Logical(_tested(x, lambda label: label.endswith(one_string(suffix, "suffix"))))
+
+
+def grepl(pattern: Any, x: Any, ignore_case: Any = False, *, fixed: Any = False) -> Logical:
+    """As in R, a missing value does not match."""
+    wanted, is_fixed = one_string(pattern, "pattern"), flag(fixed, "fixed")
+    if not is_fixed and (odd := _DIALECT.search(wanted)):
+        raise Unusable(f"{odd[0]} means something else in Python's patterns. List the characters, as in [0-9].")
+    options = re.IGNORECASE if flag(ignore_case, "ignore.case") and not is_fixed else 0
+    try:
+        compiled = re.compile(re.escape(wanted) if is_fixed else wanted, options | re.DOTALL)
+    except re.error as error:
+        raise Unusable(f"{wanted!r} is not a pattern: {error}. For plain text, add fixed = TRUE.") from None
+    return Logical(_tested(x, lambda label: compiled.search(label) is not None, 0.0))
+
+
+def date_part(name: Callable[[pd.DatetimeIndex], Sequence[str]]) -> Callable[[Any], Factor]:
+    def part(x: Any) -> Factor:
+        if not isinstance(x, Dates):
+            raise Unusable("it needs dates. Convert the column with pandas.to_datetime, or wrap it in as.Date().")
+        codes, days = pd.factorize(np.floor(x.values).ravel())
+        return labelled(codes.reshape(x.values.shape), list(name(pd.to_datetime(days, unit="D"))), sort=True, text=True)
+
+    return part

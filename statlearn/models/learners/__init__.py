@@ -1,0 +1,1 @@
+"""Trees, forests, support vector machines and other models that are judged by their predictions."""

@@ -1,0 +1,124 @@
+"""Problems that are solved in another basis, one fit at a time, and then brought back to the user's columns."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError
+from statlearn.design import Design, Numeric, Working
+from statlearn.design.parts import width
+from statlearn.models.penalised.solver.active_set import CentredColumns
+from statlearn.models.penalised.solver.problem import Fits, NetProblem, NetSettings, Path, spreads
+
+Solve = Callable[[NetProblem, NetSettings, Fits], Path]
+
+
+def _whitening(problem: NetProblem, term: Any, weights: Vector) -> tuple[Matrix, Vector]:
+    """A matrix that makes the term's columns orthonormal over the training rows, and their standard deviations."""
+    sums = Design(problem.design.n, ((), term)).scan(None, lambda rows, _: Working(weights[rows], None))
+    means, spread = sums.gram[0, 1:], spreads(sums.centre[1:], sums.gram[0, 1:], sums.gram.diagonal()[1:])
+    inverse = np.divide(1, spread, np.zeros_like(spread), where=spread > 0)
+    sizes, axes = np.linalg.eigh((sums.gram[1:, 1:] - np.outer(means, means)) * np.outer(inverse, inverse))
+    kept = sizes > 1e-10
+    if not problem.intercept:
+        levels = (sums.centre[1:] + means) * inverse
+        if np.linalg.norm(levels @ axes[:, ~kept]) > 1e-6 * (1 + np.linalg.norm(levels)):
+            raise DataError(
+                "Without an intercept, one term's columns add up to a constant, as the first factor's do. group=True "
+                "penalises a term's spread, and so cannot fit its level. Keep the intercept, or use standardize=False."
+            )
+    return inverse[:, None] * axes[:, kept] / np.sqrt(sizes[kept]), spread
+
+
+def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: Solve) -> Path:
+    """The group lasso on orthonormalised groups, so that neither a reference level nor a basis changes the fit."""
+    from scipy import sparse
+
+    problem = problem.blind_outside(fit.rows(0))
+    weights, blocks, spread, first = fit.weights(problem.weights)[0], [], np.zeros(problem.design.p), 0
+    group_sizes = dict(zip(settings.starts[:-1].tolist(), np.diff(settings.starts).tolist(), strict=True))
+    for term in problem.design.terms:
+        size = width(term)
+        if group_sizes.get(first, 1) > 1:
+            block, spread[first : first + size] = _whitening(problem, term, weights)
+            group_sizes[first] = block.shape[1]
+        blocks.append(block if size > 1 and first + 1 not in group_sizes else sparse.eye_array(size))
+        first += size
+    mix = sparse.block_diag([sparse.coo_array(block) for block in blocks], "csc")
+    origins, counts = np.array(list(group_sizes)), np.array(list(group_sizes.values()))
+    inner = replace(
+        settings,
+        starts=np.append(0, np.cumsum(counts[counts > 0])),
+        penalty_factor=np.repeat(settings.penalty_factor[origins], counts),
+        lower=np.repeat(settings.lower[origins], counts),
+        upper=np.repeat(settings.upper[origins], counts),
+    )
+    found = solve(replace(problem, design=problem.design.mixed(mix)), inner, fit)
+    back = mix[:, found.columns].tocsr()
+    columns = np.flatnonzero(np.diff(back.indptr))
+    spread = np.where(spread > 0, spread, abs(back) @ found.spreads)
+
+    def restored(path: Path) -> Path:
+        values = (back[columns] @ path.values.reshape(-1, len(path.columns)).T).T.reshape(*path.values.shape[:2], -1)
+        return replace(
+            path,
+            columns=columns,
+            values=values,
+            spreads=spread[columns],
+            relaxed=path.relaxed and restored(path.relaxed),
+        )
+
+    return restored(found)
+
+
+def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
+    """Whether this is plain ridge on many more columns than rows."""
+    unlimited = np.isinf(settings.lower).all() and np.isinf(settings.upper).all()
+    plain = unlimited and settings.penalty_factor[1:].all() and len(settings.starts) - 1 == problem.design.p
+    return bool(not settings.alpha and not settings.relax and plain and problem.design.p > 1.5 * problem.design.n)
+
+
+def rotated_path(
+    problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve
+) -> Path:
+    """Ridge's coefficients lie in the span of the rows, so as many principal axes as there are rows suffice."""
+    spread, factors = columns.spreads[k], settings.penalty_factor
+    used = np.flatnonzero((spread > 0) & np.isfinite(factors))
+    scales = spread[used] if settings.standardize else np.ones(len(used))
+    units = scales * np.sqrt(factors[used])
+    scaled = columns.values[used]
+    scaled /= units[:, None]
+    sizes, axes = np.linalg.eigh(scaled.T @ scaled)
+    kept = sizes > 1e-10 * sizes.max()
+    lost = np.square(scaled @ axes[:, ~kept]).sum(axis=1) / problem.design.n
+    if (lost > 1e-12 * (spread[used] / units) ** 2).any():  # a far larger column has drowned the others' axes
+        return solve(problem, settings, fit)
+    roots, axes = np.sqrt(sizes[kept]), axes[:, kept]
+
+    def unrotated(values: Matrix) -> Matrix:
+        return (values.reshape(-1, values.shape[-1])[:, 1:] / roots) @ axes.T @ scaled.T
+
+    def first_lambda(gradient: Matrix) -> Vector:
+        slopes = unrotated(gradient.reshape(len(problem.y), -1)) * units
+        return np.array([(np.abs(slopes) / (factors[used] * scales)).max(initial=0)])
+
+    size = len(roots) + 1
+    everywhere = np.full(size, np.inf)
+    inner = replace(settings, penalty_factor=np.append(0.0, np.ones(size - 1)), lower=-everywhere, upper=everywhere)
+    inner = replace(
+        inner,
+        starts=np.arange(size + 1),
+        standardize=False,
+        min_ratio=settings.min_ratio or 0.01,
+        first_lambda=first_lambda,
+    )
+    design = Design(problem.design.n, ((), (Numeric(np.ascontiguousarray((axes * roots).T)),)))
+    found = solve(replace(problem, design=design), inner, fit)
+    rotated = np.zeros((*found.values.shape[:2], size))
+    rotated[..., found.columns] = found.values
+    slopes = (unrotated(rotated) / units).reshape(*rotated.shape[:2], -1)
+    values = np.concatenate([rotated[..., :1] - (slopes @ columns.centre[used])[..., None], slopes], axis=2)
+    return replace(found, columns=np.append(0, used), values=values, spreads=np.append(0.0, spread[used]))

@@ -1,0 +1,1 @@
+"""Linear, generalised linear, negative binomial, multinomial and ordinal regression."""

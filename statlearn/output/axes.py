@@ -1,0 +1,60 @@
+"""What all plots share. matplotlib is imported only when something is drawn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from statlearn.base.arrays import Vector
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
+BLUE, VERMILION, GREEN = COLOURS[:3]
+GREY = "#8a8a8a"
+
+
+def plain(text: Any) -> str:
+    """A user's label, safe from being read as mathematics or, in a legend, as a hidden entry."""
+    text = str(text).replace("$", r"\$")
+    return " " + text if text.startswith("_") else text
+
+
+def shortened(text: Any, most: int = 32) -> str:
+    text = str(text)
+    return plain(text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}")
+
+
+def new_axes(count: int = 1, columns: int = 2, size: tuple[float, float] = (6.8, 4.4)) -> list[Any]:
+    from matplotlib import pyplot
+
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    scale = 1 if count == 1 else 0.72
+    figure = pyplot.figure(figsize=(size[0] * columns * scale, size[1] * rows * scale), layout="constrained")
+    return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def prepared(ax: Any, x: Any, y: Any, title: Any = "") -> Any:
+    ax = new_axes()[0] if ax is None else ax
+    ax.set_xlabel(plain(x))
+    ax.set_ylabel(plain(y))
+    ax.set_title(plain(title), loc="left", fontsize=11)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def spread_apart(positions: Vector, gap: float) -> Vector:
+    """The nearest positions, in the same order, that are at least `gap` apart."""
+    from scipy.optimize import isotonic_regression
+
+    order, steps = np.argsort(positions), gap * np.arange(len(positions))
+    moved = np.empty(len(positions))
+    moved[order] = isotonic_regression(positions[order] - steps).x + steps
+    return moved
+
+
+def several(axes: Any, count: int, columns: int = 2) -> Sequence[Any]:
+    axes = new_axes(count, columns) if axes is None else list(np.ravel(axes))
+    if len(axes) != count:
+        raise ValueError(f"This plot has {count} panels, and ax= holds {len(axes)}.")
+    return axes

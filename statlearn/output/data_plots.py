@@ -1,0 +1,166 @@
+"""A response against one column, and fitted curves over it."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, plain, prepared, shortened
+from statlearn.output.scatter import MOST_POINTS, binned, points, smoother
+
+_DATA = "#7d8791"
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Numbers or, with `levels`, their places among those."""
+
+    label: str
+    values: Vector
+    levels: Sequence[str] | None = None
+    is_date: bool = False
+
+
+def _frame(ax: Any, x: Axis, y_label: str) -> Any:
+    ax = prepared(ax, shortened(x.label, 60), shortened(y_label, 60))
+    if x.levels is not None:
+        marks = range(0, len(x.levels), -(-len(x.levels) // 40))
+        crowded = sum(min(len(x.levels[mark]), 20) + 2 for mark in marks) > 44
+        ax.set_xticks(
+            marks,
+            [shortened(x.levels[mark], 20) for mark in marks],
+            **({"rotation": 60, "ha": "right", "fontsize": 8} if crowded else {}),
+        )
+        ax.set_xlim(-0.6, len(x.levels) - 0.4)
+    elif x.is_date:
+        from matplotlib import dates
+
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    return ax
+
+
+def _boxes(ax: Any, x: Axis, y: Vector, colour: str) -> None:
+    from matplotlib.cbook import boxplot_stats
+
+    order = np.argsort(x.values.astype(np.int32), kind="stable")
+    boxes = [boxplot_stats(own)[0] for own in np.split(y[order], np.cumsum(np.bincount(x.values.astype(np.intp)))[:-1])]
+    for box in boxes:
+        box["fliers"] = np.sort(box["fliers"])[
+            np.unique(np.linspace(0, len(box["fliers"]) - 1, min(len(box["fliers"]), 100)).astype(np.intp))
+        ]
+    line = {"color": colour}
+    ax.bxp(
+        boxes,
+        range(len(boxes)),
+        widths=0.55,
+        manage_ticks=False,
+        boxprops=line,
+        whiskerprops=line,
+        capprops=line,
+        medianprops={"color": colour, "linewidth": 2},
+        flierprops={"markersize": 3, "markeredgecolor": colour},
+    )
+
+
+def _rates(
+    ax: Any, x: Axis, shares: Vector, weights: Vector | None, colour: str, label: str | None, joined: bool
+) -> None:
+    if x.levels is None:
+        across, rates, sizes = binned(x.values, shares, int(np.clip(np.sqrt(len(shares)) / 1.5, 3, 40)), weights)
+    else:
+        codes, counts = x.values.astype(np.intp), np.ones(len(shares)) if weights is None else weights
+        across = np.flatnonzero(sizes := np.bincount(codes, counts))
+        rates, sizes = np.bincount(codes, counts * shares)[across] / sizes[across], sizes[across]
+    reach = 1.96 * np.sqrt(rates * (1 - rates) / sizes) * (label is None)
+    ax.errorbar(
+        across,
+        rates,
+        [np.minimum(reach, rates), np.minimum(reach, 1 - rates)],
+        fmt="o-" if joined and x.levels is None else "o",
+        color=colour,
+        markersize=4,
+        linewidth=1,
+        elinewidth=0.7,
+        label=label,
+    )
+    highest = ax.dataLim.y1
+    ax.set_ylim(np.array([-0.04, 1.04]) * (1.2 * highest if 0 < highest < 0.4 else 1))  # rare events would lie flat
+
+
+def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop: bool = False) -> Any:
+    """Points with a smoother, box plots or rates, as the columns suggest. A `backdrop` is grey, with no smoother."""
+    if y.levels is None:
+        ax = _frame(ax, x, y.label)
+        if x.levels is not None:
+            _boxes(ax, x, y.values, _DATA if backdrop else BLUE)
+        else:
+            points(ax, x.values, y.values, _DATA if backdrop else BLUE)
+            if not backdrop:
+                smoother(ax, x.values, y.values)
+    elif len(y.levels) == 2:
+        ax = _frame(ax, x, f"share with {y.label} = {y.levels[1]}")
+        _rates(ax, x, y.values, weights, _DATA if backdrop else BLUE, None, not backdrop)
+        if x.levels is None and len(y.values) <= MOST_POINTS:
+            ax.plot(x.values, y.values, "|", color=GREY, alpha=0.4, markersize=5)
+    else:
+        ax = _frame(ax, x, f"share of each {y.label}")
+        for code, level in enumerate(y.levels):
+            _rates(
+                ax,
+                x,
+                (y.values == code).astype(float),
+                weights,
+                COLOURS[code % len(COLOURS)],
+                "_" if backdrop else plain(level),
+                not backdrop,
+            )
+        if not backdrop:
+            ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def _bin_edges(values: Vector) -> Vector:
+    """Whole numbers get bins of whole width, since any other width draws gaps and spikes that are not in the data."""
+    count = int(np.clip(np.sqrt(len(values)), 5, 60))
+    if (values % 1).any() or np.abs(values).max() > 1e15:
+        return np.histogram_bin_edges(values, count)
+    span = np.ptp(values) + 1
+    width = np.ceil(span / count)
+    return values.min() - 0.5 + width * np.arange(np.ceil(span / width) + 1)
+
+
+def histogram(ax: Any, x: Axis) -> Any:
+    ax = _frame(ax, x, "rows")
+    if x.levels is None:
+        ax.hist(x.values, _bin_edges(x.values), color=BLUE)
+    else:
+        ax.bar(range(len(x.levels)), np.bincount(x.values.astype(np.intp), minlength=len(x.levels)), color=BLUE)
+    return ax
+
+
+def add_curves(
+    ax: Any, x: Vector, curves: Matrix, bands: Matrix | None, labels: Sequence[str], discrete: bool, note: str
+) -> Any:
+    """`curves` is labels x values of x; `bands` has lower and upper ends before those."""
+    window = ax.get_ylim()
+    for k, (curve, label) in enumerate(zip(curves, labels, strict=True)):
+        colour = VERMILION if len(labels) == 1 else COLOURS[k % len(COLOURS)]
+        at = x + (0.5 * (k + 1) / (len(labels) + 1) - 0.25 + 0.12 * (len(labels) == 1)) * discrete
+        ax.plot(
+            at, curve, "D" if discrete else "-", color=colour, linewidth=2, markersize=5, label=plain(label), zorder=4
+        )
+        if bands is not None and discrete:
+            ax.vlines(at, *bands[:, k], color=colour, linewidth=2, zorder=4)
+        elif bands is not None:
+            ax.fill_between(at, *bands[:, k], color=colour, alpha=0.22, linewidth=0, zorder=3)
+    low, high = ax.get_ylim()
+    room = np.ptp(window) / 2  # a wild curve must not flatten the data
+    ax.set_ylim(max(low, window[0] - room), min(high, window[1] + room))
+    ax.set_title(plain(textwrap.fill(note, 85, max_lines=2)), loc="left", fontsize=8.5, color="#555555")
+    if len(labels) > 1:
+        ax.legend(frameon=False, fontsize=9)
+    return ax

@@ -1,0 +1,82 @@
+"""A table for a paper, in Markdown, LaTeX or Word. In each, a label stays text."""
+
+import io
+import re
+from collections.abc import Sequence
+
+from statlearn.output.document import Grid
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "²": r"\textsuperscript{2}",
+}
+
+
+def _rows(grid: Grid) -> list[list[str]]:
+    rows = [
+        ["", *grid.headers],
+        *([label, *cells] for label, *cells in zip(grid.labels or [], *grid.columns, strict=True)),
+    ]
+    return [[re.sub(r"[\s\x00-\x1f]+", " ", cell).strip() for cell in row] for row in rows]
+
+
+def as_markdown(grid: Grid, notes: Sequence[str]) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(
+            r"([\\`*_\[\]|$~^!#@])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        )
+
+    head, *body = ("| " + " | ".join(map(escaped, row)) + " |" for row in _rows(grid))
+    return (
+        "\n".join([head, "| :-- |" + " --: |" * len(grid.headers), *body, *(f"\n{escaped(note)}" for note in notes)])
+        + "\n"
+    )
+
+
+def as_latex(grid: Grid, notes: Sequence[str], rule_before: int) -> str:
+    """A tabular that needs no packages."""
+
+    def escaped(text: str) -> str:
+        return re.sub(r"^(\(?)-(?=\d)", r"\1$-$", text.translate(str.maketrans(_LATEX)))
+
+    head, *body = (" & ".join(map(escaped, row)) + r" \\" for row in _rows(grid))
+    below = [rf"\multicolumn{{{len(grid.headers) + 1}}}{{l}}{{\footnotesize {escaped(note)}}} \\" for note in notes]
+    lines = [r"\hline", head, r"\hline", *body[:rule_before], r"\hline", *body[rule_before:], r"\hline", *below]
+    return "\n".join([rf"\begin{{tabular}}{{l{'c' * len(grid.headers)}}}", *lines, r"\end{tabular}"]) + "\n"
+
+
+def as_word(grid: Grid, notes: Sequence[str], rule_before: int) -> bytes:
+    import docx
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import OxmlElement
+    from docx.oxml.ns import qn
+
+    document, rows, file = docx.Document(), _rows(grid), io.BytesIO()
+    for place, (row, texts) in enumerate(zip(document.add_table(len(rows), len(rows[0])).rows, rows, strict=True)):
+        for column, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+            paragraph = cell.paragraphs[0]
+            paragraph.add_run(text).bold = place == 0
+            paragraph.alignment, paragraph.paragraph_format.space_after = (
+                WD_ALIGN_PARAGRAPH.CENTER if column else None,
+                0,
+            )
+            if place in (0, rule_before, len(rows) - 1):
+                borders = OxmlElement("w:tcBorders")
+                borders.append(OxmlElement("w:bottom", {qn("w:val"): "single", qn("w:sz"): "6"}))
+                cell._tc.get_or_add_tcPr().append(borders)
+    for note in notes:
+        document.add_paragraph(re.sub(r"[\x00-\x1f]+", " ", note))
+    document.core_properties.author = document.core_properties.comments = ""
+    document.save(file)
+    return file.getvalue()

@@ -1,0 +1,73 @@
+"""split(): training, validation and test frames."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.base.arguments import positive, public
+from statlearn.base.errors import DataError
+from statlearn.base.random_streams import Stream
+from statlearn.resampling.folds import shuffled, unit_strata
+from statlearn.resampling.scheme import Scheme, strata_codes
+from statlearn.tables.levels import ranks
+from statlearn.tables.table import as_table
+
+
+def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
+    """Each part's count. What is left goes to `train` if that was not given, and else to `test`."""
+    asked = {name: size for name, size in given.items() if size is not None} or {"train": 0.75}
+    for name, size in asked.items():
+        if positive(name, size) >= 1 and size % 1:
+            raise ValueError(f"{name}={size!r} is neither a share between 0 and 1 nor a whole number.")
+    ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + 1e-6).astype(int)
+    sizes, rest = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True)), units - int(ends[-1])
+    remainder = next((name for name in ("train", "test") if name not in asked), None)
+    if remainder == "train" or (remainder and (rest or len(sizes) == 1)):
+        sizes[remainder], rest = rest, 0
+    if rest or min(sizes.values()) < 1:
+        raise ValueError(
+            f"The parts must be non-empty and add up to all {units:,} rows or groups; these come to {sizes}."
+        )
+    return {name: sizes[name] for name in given if name in sizes}
+
+
+@public
+def split(
+    data: Any,
+    train: float | None = None,
+    validation: float | None = None,
+    test: float | None = None,
+    *,
+    strata: Any = None,
+    groups: Any = None,
+    seed: int = 1,
+) -> tuple[Any, ...]:
+    """Deal the rows at random into (train, test) or (train, validation, test), each a share or a count.
+
+    The parts keep the data's type, index and order. The training rows are those of R's `sample(n, size)`.
+
+    >>> from statlearn import dataset
+    >>> [len(part) for part in split(dataset("auto"), train=0.6, validation=0.2, test=0.2)]
+    [235, 78, 79]
+    """
+    table = as_table(data)
+    scheme = Scheme.of(table, 2, 1, strata, groups, seed)
+    if gaps := scheme.gaps():
+        raise DataError(f"{' and '.join(gaps)} has missing values, so some rows have no place. Fill them in.")
+    members = ranks(scheme.columns["groups"]) if groups is not None else None
+    layers = unit_strata(strata_codes(scheme.columns["strata"]) if strata is not None else None, members)
+    units = len(table) if members is None else int(members.max()) + 1
+    sizes = _sizes(units, {"train": train, "validation": validation, "test": test})
+    parts = np.empty(units, np.intp)
+    parts[shuffled(Stream(seed), units, layers)] = np.repeat(np.arange(len(sizes)), list(sizes.values()))
+    rows = [np.flatnonzero((parts if members is None else parts[members]) == part) for part in range(len(sizes))]
+    if isinstance(data, dict):
+        return tuple(
+            {
+                name: pd.Series(column).iloc[own] if np.ndim(column) == 1 else np.asarray(column)[own]
+                for name, column in data.items()
+            }
+            for own in rows
+        )
+    return tuple(data.take(own) if hasattr(data, "take") else data[own] for own in rows)

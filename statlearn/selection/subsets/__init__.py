@@ -1,0 +1,1 @@
+"""The best linear model of each size."""

@@ -1,0 +1,1 @@
+"""pandas, polars and Arrow in; typed columns out."""

@@ -1,0 +1,125 @@
+"""How values become labelled, ordered levels."""
+
+import datetime
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statlearn.base.arrays import Index
+from statlearn.output.numbers import format_number
+from statlearn.tables.values import Dates, Factor, Logical, Unusable, Value, raw
+
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+# Spaces, punctuation and symbols sort before digits and letters, in the order of Unicode's collation.
+_SYMBOLS = "\t\n\r _-\u2013\u2014,;:!?.'\u2019\"()[]{}@*/\\&#%`^\u00b0+\u00b1<=>|~\u2264\u2265$\u00a3\u00a5\u20ac"
+_BASE_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d"}
+_PRIMARY: dict[int, str | None] = {
+    **dict.fromkeys(range(0x300, 0x370)),
+    **{ord(symbol): chr(rank) for rank, symbol in enumerate(_SYMBOLS)},
+    **{ord(letter): base for letter, base in _BASE_LETTERS.items()},
+}
+
+
+def dictionary_order(label: str) -> tuple[str, str, str]:
+    """A sort key like R's in an English locale: letters first, then accents, then lower case before upper.
+
+    >>> sorted(["Zug", "émile", "apia", "Apia", "fez"], key=dictionary_order)
+    ['apia', 'Apia', 'émile', 'fez', 'Zug']
+    """
+    folded = unicodedata.normalize("NFD", label.casefold())
+    return folded.translate(_PRIMARY), folded, label.swapcase()
+
+
+def label_of(value: Any) -> str:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return LOGICAL_LEVELS[int(value)]
+    if isinstance(value, float | np.floating):
+        return format_number(value, 15)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def labelled(codes: Index, labels: Sequence[str], sort: bool = False, **kind: Any) -> Factor:
+    """A factor in which values with the same label share a level."""
+    levels = list(dict.fromkeys(labels))
+    factor, levels = Factor(codes, list(labels), **kind), sorted(levels, key=dictionary_order) if sort else levels
+    return factor if levels == factor.levels else factor.recoded(levels)
+
+
+def text(values: Any) -> Factor:
+    """Strings, or one string, as a factor."""
+    if isinstance(values, str):
+        return Factor(np.array(0), [values], text=True)
+    codes, found = pd.factorize(np.array(values, object) if isinstance(values, list) else values)
+    return labelled(codes, [label_of(value) for value in found.tolist()], sort=True, text=True)
+
+
+def _distinct(array: np.ndarray) -> tuple[Index, np.ndarray]:
+    if array.dtype.kind == "i" and array.size:
+        low, high = int(array.min()), int(array.max())
+        if high - low < max(array.size, 256):  # a table is several times quicker than hashing
+            shifted = array - low if low else array
+            present = np.bincount(shifted) > 0
+            codes = shifted if present.all() else (np.cumsum(present) - 1)[shifted]
+            return codes, np.flatnonzero(present) + low
+    return pd.factorize(array, sort=True)
+
+
+def as_factor(value: Any) -> Factor:
+    """Any single column as a factor, with numbers in numeric order."""
+    if isinstance(value, Factor):
+        return value
+    array = raw(value) if value is not None else np.empty(0)
+    if array.ndim == 2 and len(array) > 1:
+        raise Unusable(f"it needs one column, and got {len(array)}.")
+    if isinstance(value, Logical):
+        return Factor(np.where(np.isnan(array), -1, array).astype(np.int32), LOGICAL_LEVELS)
+    codes, found = _distinct(array.reshape(-1))
+    if isinstance(value, Dates):
+        labels = [label_of(day) for day in pd.to_datetime(np.round(found * 86_400_000), unit="ms")]
+    else:
+        labels = [label_of(number) for number in found.tolist()]
+    return labelled(codes if array.ndim else codes.reshape(()), labels)
+
+
+def spelled_like(factor: Factor, levels: Sequence[str]) -> Factor:
+    """The factor with each number respelled as `levels` spell it: 100000 and 1e+05 are one value."""
+    known = set(levels)
+    if known.issuperset(factor.levels):
+        return factor
+    spellings = {}
+    for level in levels:
+        if (number := _exact_number(level)) is not None:
+            spellings[number] = level
+    labels = [level if level in known else spellings.get(_exact_number(level), level) for level in factor.levels]
+    return replace(factor, levels=labels).recoded(list(dict.fromkeys(labels)))
+
+
+def _exact_number(label: str) -> Any:
+    """The number, if the label is just how a number is written. '007' is not."""
+    for kind in (int, float):
+        try:
+            number = kind(label)
+        except ValueError:
+            continue
+        if label_of(number) == label:
+            return number
+    return None
+
+
+def level_codes(value: Value) -> tuple[Index, list[str]]:
+    factor = as_factor(value)
+    levels = factor.used_levels()
+    return factor.recoded(levels).codes.astype(np.int64), levels
+
+
+def ranks(value: Value) -> Index:
+    """Each row's place among the distinct values, from 0."""
+    return level_codes(value)[0] if isinstance(value, Factor) else _distinct(raw(value).ravel())[0].astype(np.int64)

@@ -1,0 +1,79 @@
+"""One model of each kind that can be saved. `python -m tests.storage.models` writes the current format's fixtures."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import statlearn as sl
+from statlearn.storage.archive import VERSION
+
+HERE = Path(__file__).parent
+RIGHT = "poly(weight, 2) + ns(horsepower, 2) + C(factor(origin), sum) + I(year > median(year)) + scale(acceleration)"
+PROBABILITIES = {"type": "probs"}
+# name: (how to fit, options for predict)
+KINDS = {
+    "lm": (
+        lambda cars: sl.lm(f"mpg ~ {RIGHT} + cut(year, 3):cylinders + I(2 * scale(acceleration))", cars),
+        {"interval": "prediction"},
+    ),
+    "step": (lambda cars: sl.step(sl.lm("log(mpg) ~ .", cars, weights="cylinders")), {"se_fit": True}),
+    "glm": (
+        lambda cars: sl.glm(f"mpg > 25 ~ {RIGHT}", cars, "binomial", "probit"),
+        {"type": "response", "interval": "confidence"},
+    ),
+    "firth": (
+        lambda cars: sl.glm("mpg > 25 ~ weight + ordered(origin)", cars, "binomial", method="firth"),
+        {"se_fit": True},
+    ),
+    "glm_nb": (
+        lambda cars: sl.glm_nb("horsepower ~ year", cars, offset="log(weight)"),
+        {"type": "response", "se_fit": True},
+    ),
+    "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
+    "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
+    "glmnet": (
+        lambda cars: sl.glmnet("origin ~ weight + year", cars, "multinomial", lambda_=0.02),
+        {"type": "response"},
+    ),
+    "cv_glmnet": (
+        lambda cars: sl.cv_glmnet(f"mpg ~ {RIGHT}", cars, alpha=[0.5, 1], relax=True, nlambda=12, folds=3),
+        {"s": "lambda.min"},
+    ),
+    "regsubsets": (lambda cars: sl.regsubsets("mpg ~ . + factor(origin) - origin", cars, nvmax=4), {"size": 3}),
+}
+NEW = pd.DataFrame(
+    {
+        "cylinders": [4, 8],
+        "displacement": [110, 320],
+        "horsepower": [80, 170],
+        "weight": [2300, 3900],
+        "acceleration": [16.5, 12],
+        "year": [80, 73],
+        "origin": [3, 1],
+    }
+)
+
+
+def fitted(name):
+    with warnings.catch_warnings(action="ignore", category=sl.StatlearnWarning):
+        return KINDS[name][0](sl.dataset("auto"))
+
+
+def answers(name, fit):
+    summary = fit.summary().table.select_dtypes("number")
+    return {
+        "predictions": np.ravel(fit.predict(NEW, **KINDS[name][1])).tolist(),
+        "summary": summary.fillna(0).to_numpy().ravel().tolist(),
+    }
+
+
+if __name__ == "__main__":
+    folder = HERE / f"v{VERSION}"
+    folder.mkdir()  # a released format's files must never change
+    fits = {name: fitted(name) for name in KINDS}
+    for name, fit in fits.items():
+        fit.save(folder / f"{name}.statlearn")
+    (folder / "answers.json").write_text(json.dumps({name: answers(name, fit) for name, fit in fits.items()}) + "\n")
