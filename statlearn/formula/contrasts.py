@@ -1,5 +1,6 @@
-"""Contrasts by R's names, with R's column labels."""
+"""Contrasts by R's names or by patsy's, with R's column labels."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,55 +9,153 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base import limits
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.design import Coding
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
-from statlearn.tables.values import Columns, Factor, Unusable
+from statlearn.tables.levels import as_factor, spelled_like
+from statlearn.tables.values import Columns, Factor, Logical, Unusable, one_number, one_string, vector
 
 NAMES = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 _SPELLINGS = {spelling.lower(): name for name in NAMES for spelling in (name, name.removeprefix("contr."))}
+
+# patsy's contrasts, each with the name of its one argument.
+PATSY_CONTRASTS = {"Treatment": "reference", "Sum": "omit", "Helmert": None, "Poly": "scores", "Diff": None}
+_ROUNDED_ZERO = 1e-15  # relative to its column, what rounding leaves of an exact zero
+
+_Coded = tuple[Coding, list[str]]  # a coding, and the suffixes of its columns
 
 
 @dataclass(frozen=True)
 class Contrast:
     """A request for a coding, made before the levels are known."""
 
-    kind: Any  # a name or a matrix
+    kind: Any  # a name, a matrix, or an object that codes levels as patsy's contrasts do
     base: int = 1
     how_many: int | None = None
     complete: bool = False  # add columns until the matrix spans all levels, as R's C() does
+    reference: str | float | None = None  # the level that patsy's Treatment compares with, or that its Sum omits
+    scores: Vector | None = None  # where patsy's Poly places the levels
 
 
 def is_contrast_name(word: str) -> bool:
     return word.lower() in _SPELLINGS
 
 
-def _named(name: str, levels: Sequence[str], base: int) -> tuple[Coding, list[str]]:
+def patsy_contrast(name: str, reference: Any = None) -> Contrast:
+    """One of `PATSY_CONTRASTS` as plain data. `reference` is its argument, as a Python or a formula's value.
+
+    As in patsy, a number means the level of that name if there is one, and else a position counted from 0.
+
+    >>> coding_for(Factor(np.arange(3), ["a", "b", "c"]), patsy_contrast("Treatment", "b"))[1]
+    ['a', 'c']
+    """
+    if name not in PATSY_CONTRASTS:
+        raise Unusable(f"{name!r} is not one of patsy's contrasts, {listing(PATSY_CONTRASTS)}.")
+    kind = "Diff" if name == "Diff" else _SPELLINGS[name.lower()]
+    argument = PATSY_CONTRASTS[name]
+    if reference is None:
+        return Contrast(kind)
+    if argument is None:
+        raise Unusable(f"{name} takes no argument.")
+    if name == "Poly":
+        return Contrast(kind, scores=vector(reference).copy())
+    if isinstance(reference, bool | np.bool_ | Logical):
+        return Contrast(kind, reference="TRUE" if one_number(reference, argument) else "FALSE")
+    if isinstance(reference, str | Factor):
+        return Contrast(kind, reference=one_string(reference, argument))
+    if np.asarray(reference).dtype.kind not in "fiu":
+        raise Unusable(f"the {argument} of {name} must be a level's name, in quotes, or a number.")
+    return Contrast(kind, reference=one_number(reference, argument))
+
+
+def plain_contrast(chosen: Any) -> Any:
+    """A value of `contrasts=` with patsy's own objects, which cannot be copied or pickled, turned into plain data."""
+    if isinstance(chosen, type) and hasattr(chosen, "code_without_intercept"):
+        chosen = chosen()
+    if not type(chosen).__module__.startswith("patsy."):
+        return chosen
+    name = type(chosen).__name__
+    if name == "ContrastMatrix":
+        matrix = Columns(chosen.matrix.T, list(map(str, chosen.column_suffixes)))
+        return Contrast(matrix, how_many=len(matrix.values))
+    argument = PATSY_CONTRASTS.get(name)
+    return patsy_contrast(name, None if argument is None else getattr(chosen, argument))
+
+
+def _position(reference: str | float, levels: Sequence[str]) -> int:
+    given = Factor(np.array(0), [reference]) if isinstance(reference, str) else as_factor(np.array(reference))
+    label = one_string(spelled_like(given, levels), "the level")
+    if label in levels:
+        return list(levels).index(label)
+    if isinstance(reference, str) or reference % 1 or not -len(levels) <= reference < len(levels):
+        raise Unusable(f"{label!r} is not among the levels {listing(levels)}.{suggestion(label, levels)}")
+    return int(reference) % len(levels)
+
+
+def _numbered(columns: int) -> list[str]:
+    return [str(j + 1) for j in range(columns)]
+
+
+def _treatment(levels: Sequence[str], baseline: int) -> _Coded:
+    if baseline >= len(levels):
+        raise Unusable(f"base = {baseline + 1} is past the last of the {len(levels)} levels.")
+    return Coding(len(levels), baseline), [*levels[:baseline], *levels[baseline + 1 :]]
+
+
+def _patsy_table(name: str, size: int, *arguments: int) -> Matrix:
+    import patsy
+
+    return getattr(patsy, name)(*arguments).code_without_intercept(list(range(size))).matrix
+
+
+def _sum(levels: Sequence[str], omitted: int) -> _Coded:
+    size = len(levels)
+    coding = Coding(size, table=_patsy_table("Sum", size, omitted))
+    if omitted == size - 1:
+        return coding, _numbered(size - 1)
+    return coding, [f"[S.{level}]" for j, level in enumerate(levels) if j != omitted]  # R has no such coding
+
+
+def _polynomial(size: int, scores: Vector | None) -> _Coded:
+    if size > limits.POLYNOMIAL_DEGREE + 1:
+        raise Unusable(f"{size} levels are too many for polynomial contrasts. Use factor(..., ordered = FALSE).")
+    if scores is None:
+        scores = np.arange(float(size))
+    elif not len(scores) == len(np.unique(scores)) == size or not np.isfinite(scores).all():
+        raise Unusable(f"the scores must be {size} different numbers, one for each level.")
+    table = orthogonal(learn_orthogonal(scores, size - 1), scores).T
+    table[np.abs(table) < _ROUNDED_ZERO * np.abs(table).max(axis=0)] = 0
+    return Coding(size, table=table), [".L", ".Q", ".C", *(f"^{j}" for j in range(4, size))][: size - 1]
+
+
+def _named(name: str, levels: Sequence[str], contrast: Contrast) -> _Coded:
+    size = len(levels)
+    if name == "Diff":  # MASS::contr.sdif is the same coding, and has these labels
+        steps = [f"{later}-{earlier}" for earlier, later in itertools.pairwise(levels)]
+        return Coding(size, table=_patsy_table("Diff", size)), steps
     if not is_contrast_name(name):
         raise Unusable(f"{name!r} is not a contrast. Choose from {listing(NAMES)}.{suggestion(name, NAMES)}")
-    name, size = _SPELLINGS[name.lower()], len(levels)
-    if name in ("contr.treatment", "contr.SAS"):
-        baseline = size - 1 if name == "contr.SAS" else base - 1
-        if baseline >= size:
-            raise Unusable(f"base = {base} is past the last of the {size} levels.")
-        return Coding(size, baseline), [*levels[:baseline], *levels[baseline + 1 :]]
-    if name == "contr.poly":
-        if size > limits.POLYNOMIAL_DEGREE + 1:
-            raise Unusable(f"{size} levels are too many for polynomial contrasts. Use factor(..., ordered = FALSE).")
-        scores = np.arange(float(size))
-        table = orthogonal(learn_orthogonal(scores, size - 1), scores).T
-        table[np.abs(table) < 1e-15 * np.abs(table).max(axis=0)] = 0
-        return Coding(size, table=table), [".L", ".Q", ".C", *(f"^{j}" for j in range(4, size))][: size - 1]
-    from patsy import Helmert, Sum
-
-    table = (Sum if name == "contr.sum" else Helmert)().code_without_intercept(list(range(size))).matrix
-    return Coding(size, table=table), [str(j) for j in range(1, size)]
+    reference = None if contrast.reference is None else _position(contrast.reference, levels)
+    match _SPELLINGS[name.lower()]:
+        case "contr.treatment":
+            return _treatment(levels, contrast.base - 1 if reference is None else reference)
+        case "contr.SAS":
+            return _treatment(levels, size - 1)
+        case "contr.sum":
+            return _sum(levels, size - 1 if reference is None else reference)
+        case "contr.poly":
+            return _polynomial(size, contrast.scores)
+        case _:
+            return Coding(size, table=_patsy_table("Helmert", size)), _numbered(size - 1)
 
 
-def _given(matrix: Any, levels: Sequence[str], complete: bool) -> tuple[Coding, list[str]]:
+def _given(contrast: Contrast, levels: Sequence[str]) -> _Coded:
+    matrix = contrast.kind
     names = None
     if isinstance(matrix, Columns):
-        matrix, names = matrix.values.T, matrix.names
+        names = matrix.names
+        matrix = matrix.values.T
     elif isinstance(matrix, pd.DataFrame):
         names = list(map(str, matrix.columns))
         if sorted(map(str, matrix.index)) == sorted(levels):
@@ -64,28 +163,37 @@ def _given(matrix: Any, levels: Sequence[str], complete: bool) -> tuple[Coding, 
     try:
         table = np.array(matrix, float)
     except (TypeError, ValueError):
-        raise Unusable(f"a contrast is one of {listing(NAMES)}, or a matrix of numbers.") from None
+        raise Unusable(f"a contrast is one of {listing(NAMES)}, one of patsy's, or a matrix of numbers.") from None
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or len(table) != len(levels) or not np.isfinite(table).all():
         raise Unusable(f"its contrast matrix needs one row of numbers for each of the levels {listing(levels)}.")
-    table = table[:, : len(levels) - 1]
-    if complete and table.shape[1] < len(levels) - 1:
+    table = table[:, : contrast.how_many or len(levels) - 1]
+    if contrast.complete and contrast.how_many is None and table.shape[1] < len(levels) - 1:
         basis = np.linalg.qr(np.column_stack([np.ones(len(levels)), table]), mode="complete")[0]
         table = np.column_stack([table, basis[:, table.shape[1] + 1 :]])
     width = table.shape[1]
-    suffixes = [str(j + 1) for j in range(width)] if names is None else [*names, *[""] * width]
+    suffixes = _numbered(width) if names is None else [*names, *[""] * width]
     return Coding(len(levels), table=table), suffixes[:width]
 
 
-def coding_for(factor: Factor, chosen: Any = None) -> tuple[Coding, list[str]]:
+def _requested(factor: Factor, chosen: Any) -> Contrast:
+    if chosen is None:
+        return factor.contrast or Contrast(None)
+    chosen = plain_contrast(chosen)
+    if hasattr(chosen, "code_without_intercept"):  # the user's own class, written for patsy
+        chosen = plain_contrast(chosen.code_without_intercept(list(factor.levels)))
+    return chosen if isinstance(chosen, Contrast) else Contrast(chosen)
+
+
+def coding_for(factor: Factor, chosen: Any = None) -> _Coded:
     """A factor's contrasts and their column suffixes: as chosen, or as C() said, or by R's default."""
-    contrast = factor.contrast if chosen is None else Contrast(chosen)
-    contrast = contrast or Contrast(None)
-    kind = ("contr.poly" if factor.ordered else "contr.treatment") if contrast.kind is None else contrast.kind
-    if isinstance(kind, str):
-        coding, suffixes = _named(kind, factor.levels, contrast.base)
+    contrast = _requested(factor, chosen)
+    if contrast.kind is None:
+        coding, suffixes = _named("contr.poly" if factor.ordered else "contr.treatment", factor.levels, contrast)
+    elif isinstance(contrast.kind, str):
+        coding, suffixes = _named(contrast.kind, factor.levels, contrast)
     else:
-        coding, suffixes = _given(kind, factor.levels, contrast.complete and contrast.how_many is None)
+        coding, suffixes = _given(contrast, factor.levels)
     if contrast.how_many is not None and contrast.how_many < coding.width:
         table = coding.rows(np.arange(coding.levels))[:, : contrast.how_many]
         return Coding(coding.levels, table=table), suffixes[: contrast.how_many]
@@ -93,5 +201,5 @@ def coding_for(factor: Factor, chosen: Any = None) -> tuple[Coding, list[str]]:
 
 
 def contrast_matrix(name: str, levels: Sequence[str], base: int) -> Columns:
-    coding, suffixes = _named(name, levels, base)
+    coding, suffixes = _named(name, levels, Contrast(name, base))
     return Columns(coding.rows(np.arange(len(levels))).T, suffixes)

@@ -1,19 +1,29 @@
-"""bs() and ns(): B-spline bases with R's knots and parametrisation."""
+"""Spline bases: bs() and ns() with R's knots and parametrisation, and cr() and cc() with patsy's."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector, quantiles_by_rank
 from statlearn.base.errors import warn
-from statlearn.tables.values import Columns, Unusable, all_finite, flag, vector, whole_number
+from statlearn.tables.values import Columns, Unusable, all_finite, flag, one_number, one_string, vector, whole_number
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
+
+_LEAST_CYCLIC_KNOTS = 2  # with fewer, patsy's basis is not smooth where the ends meet
 
 
-def _spline(knots: Vector, coefficients: Matrix, degree: int) -> Any:
+def _spline(knots: Vector, coefficients: Matrix, degree: int) -> "BSpline":
     from scipy.interpolate import BSpline
 
     return BSpline.construct_fast(knots, np.ascontiguousarray(coefficients), degree)
+
+
+def _finite(x: Any) -> Vector:
+    x = vector(x)
+    return x if all_finite(x) else x[np.isfinite(x)]
 
 
 def _quantile_knots(x: Vector, number: int, low: float, high: float) -> Vector:
@@ -33,8 +43,7 @@ def _quantile_knots(x: Vector, number: int, low: float, high: float) -> Vector:
 
 def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) -> Vector:
     """The whole knot sequence. `least` is the number of columns with no interior knot."""
-    x = vector(x)
-    x = x if all_finite(x) else x[np.isfinite(x)]
+    x = _finite(x)
     ends = (
         np.sort(vector(boundary)) if boundary is not None else np.array([x.min(initial=np.inf), x.max(initial=-np.inf)])
     )
@@ -58,14 +67,16 @@ def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) 
 def learn_bs(
     x: Any, df: Any = None, knots: Any = None, degree: Any = 3, intercept: Any = False, Boundary_knots: Any = None
 ) -> dict[str, Any]:
-    degree, full = whole_number(degree, "the degree", 1, 20), flag(intercept, "intercept")
+    degree = whole_number(degree, "the degree", 1, 20)
+    full = flag(intercept, "intercept")
     sequence = _knots(x, df, knots, Boundary_knots, degree, degree + full)
     return {"knots": sequence, "degree": degree, "mix": np.eye(len(sequence) - degree - 1)[:, 1 - full :]}
 
 
-def _end_pieces(state: dict[str, Any]) -> Any:
+def _end_pieces(state: dict[str, Any]) -> "BSpline":
     """The spline without the basis functions that a knot on the boundary leaves with no width."""
-    knots, degree = state["knots"], state["degree"]
+    knots = state["knots"]
+    degree = state["degree"]
     before, after = ((knots == end).sum() - degree - 1 for end in (knots[0], knots[-1]))
     return _spline(knots[before : len(knots) - after], state["mix"][before : len(state["mix"]) - after], degree)
 
@@ -86,9 +97,98 @@ def learn_ns(
 
 
 def apply_ns(state: dict[str, Any], x: Any) -> Columns:
-    x, spline = vector(x), _end_pieces(state)
+    x = vector(x)
+    spline = _end_pieces(state)
     nearest = np.clip(x, state["knots"][0], state["knots"][-1])
     basis = spline(nearest)
     beyond = np.flatnonzero(nearest != x)
     basis[beyond] += spline(nearest[beyond], nu=1) * (x - nearest)[beyond, None]
     return Columns(basis.T)
+
+
+def _regression_knots(x: Vector, inner_count: int | None, knots: Any, lower_bound: Any, upper_bound: Any) -> Vector:
+    """The bounds, and between them the given knots or else quantiles of the distinct values."""
+    low = x.min(initial=np.inf) if lower_bound is None else one_number(lower_bound, "lower_bound")
+    high = x.max(initial=-np.inf) if upper_bound is None else one_number(upper_bound, "upper_bound")
+    if not -np.inf < low < high < np.inf:
+        raise Unusable("it needs at least two distinct values, and lower_bound must be below upper_bound.")
+    if knots is not None:
+        inner = np.unique(vector(knots))
+        if inner_count is not None and inner_count != len(inner):
+            raise Unusable(f"df asks for {inner_count} knots, and knots has {len(inner)}. Give only one of the two.")
+    elif inner_count is None:
+        raise Unusable("it needs df or knots, as in df = 5.")
+    else:
+        distinct = np.unique(x[(x >= low) & (x <= high)])
+        if not len(distinct):
+            raise Unusable("no values lie between lower_bound and upper_bound.")
+        inner = quantiles_by_rank(distinct.take, len(distinct), np.arange(1, inner_count + 1) / (inner_count + 1))
+    sequence = np.concatenate([[low], inner, [high]])
+    if len(inner) > limits.SPLINE_COLUMNS or not (np.diff(sequence) > 0).all():
+        raise Unusable(
+            f"the knots, at most {limits.SPLINE_COLUMNS:,}, must differ and lie strictly between {low:g} and {high:g}. "
+            "Move them, lower df, or widen lower_bound and upper_bound."
+        )
+    return sequence
+
+
+def _is_centred(constraints: Any) -> bool:
+    if constraints is not None and one_string(constraints, "constraints") != "center":
+        raise Unusable('constraints can only be "center".')
+    return constraints is not None
+
+
+def _inner_count(df: Any, without_knots: int, least: int) -> int | None:
+    """The inner knots that give `df` columns. Each adds one to the columns that there are `without_knots`."""
+    if df is None:
+        return None
+    return whole_number(df, "df", without_knots + least, limits.SPLINE_COLUMNS) - without_knots
+
+
+def _interpolating(knots: Vector, values: Matrix, ends: str) -> dict[str, Any]:
+    """The cubic splines that take each column of `values` at the knots."""
+    from scipy.interpolate import make_interp_spline
+
+    spline = make_interp_spline(knots, values, bc_type=ends)
+    return {"knots": spline.t, "degree": 3, "mix": spline.c}
+
+
+def _centred(state: dict[str, Any], basis: Columns) -> dict[str, Any]:
+    """With one column fewer, each of mean zero on the training rows."""
+    means = basis.values.mean(axis=1, keepdims=True)
+    return {**state, "mix": state["mix"] @ np.linalg.qr(means, mode="complete")[0][:, 1:]}
+
+
+def learn_cr(
+    x: Any, df: Any = None, knots: Any = None, lower_bound: Any = None, upper_bound: Any = None, constraints: Any = None
+) -> dict[str, Any]:
+    """A natural cubic spline whose coefficients are its values at the knots."""
+    x = _finite(x)
+    centred = _is_centred(constraints)
+    inner_count = _inner_count(df, without_knots=1 if centred else 2, least=0)
+    sequence = _regression_knots(x, inner_count, knots, lower_bound, upper_bound)
+    state = _interpolating(sequence, np.eye(len(sequence)), "natural")
+    return _centred(state, apply_cr(state, x)) if centred else state
+
+
+def apply_cr(state: dict[str, Any], x: Any) -> Columns:
+    return apply_ns(state, x)
+
+
+def learn_cc(
+    x: Any, df: Any = None, knots: Any = None, lower_bound: Any = None, upper_bound: Any = None, constraints: Any = None
+) -> dict[str, Any]:
+    """A cyclic cubic spline whose coefficients are its values at the knots, of which the last is the first again."""
+    x = _finite(x)
+    centred = _is_centred(constraints)
+    inner_count = _inner_count(df, without_knots=0 if centred else 1, least=_LEAST_CYCLIC_KNOTS)
+    sequence = _regression_knots(x, inner_count, knots, lower_bound, upper_bound)
+    if len(sequence) - 2 < _LEAST_CYCLIC_KNOTS:
+        raise Unusable(f"a cyclic spline needs at least {_LEAST_CYCLIC_KNOTS} knots between its bounds.")
+    values = np.eye(len(sequence) - 1)
+    state = _interpolating(sequence, np.vstack([values, values[0]]), "periodic")
+    return _centred(state, apply_cc(state, x)) if centred else state
+
+
+def apply_cc(state: dict[str, Any], x: Any) -> Columns:
+    return Columns(_spline(state["knots"], state["mix"], state["degree"])(vector(x), extrapolate="periodic").T)
