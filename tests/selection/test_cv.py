@@ -54,7 +54,7 @@ def test_a_degree_sweep_equals_fitting_each_degree(mixed, monkeypatch, scheme, r
         )
 
     quick = sweep()
-    assert quick._comparison.nest is not None
+    assert quick._comparison.shortcut is not None
     forbid_shortcuts(monkeypatch)
     pd.testing.assert_frame_equal(quick.table, sweep().table, rtol=1e-6)
 
