@@ -6,21 +6,30 @@ sparse table of contrasts. Sums are taken over Z and brought to X at the end.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.threads import spans, thread_map
-from statlearn.design.parts import Coded, Numeric, Term, numeric_parts, width
+from statlearn.design.blocks import write_term
+from statlearn.design.parts import Coded, Part, Term, numeric_parts, width
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 _BLOCK_CELLS = 400_000
 _BLOCK_ROWS = 32_768
+_LEAST_BLOCK_ROWS = 512
 _MOST_CHUNKS = 16
 _CHUNK_SUM_CELLS = 20_000_000  # all chunks' Gram matrices together
+_ROWS_FOR_A_MEAN = 500
+_ROWS_FOR_QUARTILES = 16
+_NARROW_TERM = 4  # columns
+_WASTEFUL_CELLS = 3  # for each column
 
 
 class Working(NamedTuple):
@@ -57,81 +66,85 @@ class Sums:
         return Sums(gram, self.score + other.score_about(self.centre), self.total + other.total, self.centre)
 
 
-def _products(fast: Matrix, slow: Matrix) -> Matrix:
-    return (slow[:, None] * fast).reshape(-1, fast.shape[1])
-
-
-def _write(parts: Sequence[Numeric], rows: slice, out: Matrix, centre: Vector) -> None:
-    if len(parts) == 1:
-        parts[0].write(rows, out, centre)
-    elif parts:
-        np.subtract(
-            reduce(_products, [np.asarray(part.take(rows).columns) for part in parts]), centre[:, None], out=out
-        )
-    else:
-        out[:] = 1
-
-
-def few_rows(terms: Sequence[Term], n: int) -> Matrix:
-    """X for so few rows that setting up anything cleverer would cost more than the products."""
-    blocks = [np.empty((0, n))]
-    for term in terms:
-        parts = [np.asarray(p.columns) if isinstance(p, Numeric) else p.coding.rows(p.codes).T for p in term]
-        blocks.append(reduce(_products, parts) if parts else np.array([[1.0] * n]))
-    return np.concatenate(blocks).T
-
-
-def _extent(part: Numeric | Coded) -> int:
+def _extent(part: Part) -> int:
     return part.coding.levels if isinstance(part, Coded) else part.width
 
 
-def _contrasts(term: Term) -> Any:
+def _has_indicators(term: Term) -> bool:
+    """Whether a term is summed from its factors' codes.
+
+    One with a column or two and many cells, such as a product of two-level factors, is multiplied out, since the
+    Gram matrix of Z grows with the square of the cells.
+    """
+    if not any(isinstance(part, Coded) for part in term):
+        return False
+    return width(term) > _NARROW_TERM or math.prod(map(_extent, term)) <= _WASTEFUL_CELLS * width(term)
+
+
+def _contrasts(term: Term) -> "csc_array":
     from scipy import sparse
 
-    def table(part: Numeric | Coded) -> Any:
+    def table(part: Part) -> "csc_array":
         if isinstance(part, Coded) and part.coding.table is not None:
             return sparse.csc_array(part.coding.table)
         identity = sparse.eye_array(_extent(part), format="csc")
         return identity[:, part.coding.dummies] if isinstance(part, Coded) else identity
 
-    return reduce(lambda fast, slow: sparse.kron(slow, fast, "csc"), map(table, term), sparse.eye_array(1))
+    return reduce(lambda fast, slow: sparse.kron(slow, fast, "csc"), map(table, term))
+
+
+def _typical(sample: Matrix) -> Vector:
+    """Each row's mean, held between rough quartiles.
+
+    An outlier can drag a mean so far that subtracting it rounds away the other values, and in a fold or a GLM that
+    outlier may have no weight.
+    """
+    few = np.sort(sample[:, :: max(sample.shape[1] // _ROWS_FOR_QUARTILES, 1)])
+    quarter = few.shape[1] // 4
+    means = sample.sum(axis=1) / sample.shape[1]
+    return np.minimum(np.maximum(means, few[:, quarter]), few[:, -1 - quarter])
 
 
 class Packed:
-    def __init__(self, n: int, terms: Sequence[Term], mix: Any, intercept: bool) -> None:
-        self.n, self.intercept = n, intercept
-        has_factor = [any(isinstance(part, Coded) for part in term) for term in terms]
-        numeric = [term for term, flag in zip(terms, has_factor, strict=True) if not flag]
-        factored = [term for term, flag in zip(terms, has_factor, strict=True) if flag]
+    """A design as Z and T."""
+
+    def __init__(self, n: int, terms: Sequence[Term], mix: "csc_array | None", intercept: bool) -> None:
+        self.n = n
+        self.intercept = intercept
+        has_indicators = [_has_indicators(term) for term in terms]
+        numeric = [term for term, flag in zip(terms, has_indicators, strict=True) if not flag]
+        factored = [term for term, flag in zip(terms, has_indicators, strict=True) if flag]
 
         # A block holds the numeric terms' columns, then the numeric columns that multiply indicators.
-        self.fills: list[tuple[Sequence[Numeric], slice]] = []
-        self.height = 0
+        self.fills: list[tuple[Term, slice]] = []
+        self.height = 0  # of a block
         for term in numeric:
-            self._reserve(numeric_parts(term))
-        self.dense = self.size = self.height
+            self._reserve(term)
+        self.dense = self.height  # the columns of Z that are in the block
+        self.size = self.height  # all the columns of Z
         self.cells = np.zeros((len(factored), n), np.int32)
         slots = [slot for number, term in enumerate(factored) for slot in self._add_indicators(number, term)]
         self.slots = np.array(slots, np.int64).reshape(-1, 3)
 
-        self.table: Any = None
+        self.table: csc_array | None = None
         if factored or mix is not None:
             from scipy import sparse
 
-            table = sparse.block_diag([_contrasts(term) for term in numeric + factored], "csc")
-            order = np.argsort(np.argsort(np.repeat(has_factor, [width(term) for term in terms]), kind="stable"))
+            table = sparse.block_diag([sparse.eye_array(self.dense), *map(_contrasts, factored)], "csc")
+            order = np.argsort(np.argsort(np.repeat(has_indicators, [width(term) for term in terms]), kind="stable"))
             self.table = table[:, order] if mix is None else table[:, order] @ mix
-        self.block_rows = min(max(_BLOCK_CELLS // max(self.height, 1), 512), _BLOCK_ROWS)
+        self.block_rows = min(max(_BLOCK_CELLS // max(self.height, 1), _LEAST_BLOCK_ROWS), _BLOCK_ROWS)
 
-    def _reserve(self, parts: Sequence[Numeric]) -> range:
-        place = slice(self.height, self.height + width(tuple(parts)))
-        self.fills.append((parts, place))
+    def _reserve(self, term: Term) -> range:
+        place = slice(self.height, self.height + width(term))
+        self.fills.append((term, place))
         self.height = place.stop
         return range(place.start, place.stop)
 
     def _add_indicators(self, number: int, term: Term) -> list[tuple[int, int, int]]:
         """The term's slots: its number, the column of Z for its first cell, and the block row it carries (or -1)."""
-        stride, starts = 1, [self.size]
+        stride = 1
+        starts = [self.size]
         for part in term:
             if isinstance(part, Coded):
                 self.cells[number] += part.codes.astype(np.int32, copy=False) * stride
@@ -144,20 +157,20 @@ class Packed:
 
     @cached_property
     def centre(self) -> Vector:
-        """Rough means of the numeric terms' columns. Any centre is valid; a near one is accurate."""
+        """Typical values of the numeric terms' columns. Any centre is valid; a near one is accurate."""
         centre = np.zeros(self.height)
         if self.intercept and self.n:
-            sample = slice(0, self.n, max(self.n // 500, 1))
-            block = self._fill(sample, np.empty((self.height, len(range(self.n)[sample]))), centre)
-            centre[1 : self.dense] = block[1 : self.dense].mean(axis=1)
+            sample = slice(0, self.n, max(self.n // _ROWS_FOR_A_MEAN, 1))
+            block = self._fill(sample, np.empty((self.height, len(range(self.n)[sample]))), None)
+            centre[1 : self.dense] = _typical(block[1 : self.dense])
         return centre
 
-    def _fill(self, rows: slice, block: Matrix, centre: Vector) -> Matrix:
-        for parts, place in self.fills:
-            _write(parts, rows, block[place], centre[place])
+    def _fill(self, rows: slice, block: Matrix, centre: Vector | None) -> Matrix:
+        for term, place in self.fills:
+            write_term(term, rows, block[place], None if centre is None else centre[place])
         return block
 
-    def _blocks(self, chunk: slice, centre: Vector) -> Any:
+    def _blocks(self, chunk: slice, centre: Vector | None) -> Iterator[tuple[slice, Matrix]]:
         space = np.empty(self.height * min(self.block_rows, chunk.stop - chunk.start))
         for start in range(chunk.start, chunk.stop, self.block_rows):
             size = min(self.block_rows, chunk.stop - start)
@@ -194,24 +207,25 @@ class Packed:
         gamma = self._spread(beta.T)
 
         def run(chunk: slice) -> None:
-            for rows, block in self._blocks(chunk, np.zeros(self.height)):
+            for rows, block in self._blocks(chunk, None):
                 out[..., rows] = finish(self._predictor(rows, block, gamma))
 
         thread_map(run, self._chunks())
         return out
 
     def scan(self, beta: Matrix | None, respond: Respond, with_gram: bool) -> Sums:
-        centre, dense, gamma = self.centre, self.dense, None
+        centre = self.centre
+        dense = self.dense
+        gram_size = self.size if with_gram else 0
+        gamma = None
         if beta is not None:
             gamma = self._spread(beta)
             gamma[..., :1] += (gamma[..., :dense] @ centre[:dense])[..., None]
 
         def run(chunk: slice) -> tuple[Matrix, Vector, Any]:
-            gram, score, total = (
-                np.zeros((self.size * with_gram,) * 2),
-                np.zeros(self.size if gamma is None else gamma.shape),
-                0.0,
-            )
+            gram = np.zeros((gram_size, gram_size))
+            score = np.zeros(self.size if gamma is None else gamma.shape)
+            total = 0.0
             for rows, block in self._blocks(chunk, centre):
                 eta = np.zeros(block.shape[1]) if gamma is None else self._predictor(rows, block, gamma)
                 working = respond(rows, eta)
@@ -219,7 +233,7 @@ class Packed:
                 self._add_block(rows, block, working, gram, score)
             return gram, score, total
 
-        most = min(max(_CHUNK_SUM_CELLS // max(self.size**2 * with_gram, 1), 2), _MOST_CHUNKS)
+        most = min(max(_CHUNK_SUM_CELLS // max(gram_size**2, 1), 2), _MOST_CHUNKS)
         (gram, score, total), *others = thread_map(run, self._chunks(most) or [slice(0, 0)])
         for other in others:
             gram += other[0]
@@ -229,7 +243,8 @@ class Packed:
         if self.table is not None:
             if with_gram:
                 gram = self.table.T @ (self.table.T @ _mirrored(gram, dense)).T
-            score, centre = (self.table.T @ score.T).T, self.table.T @ centre
+            score = (self.table.T @ score.T).T
+            centre = self.table.T @ centre
         return Sums(gram, score, total, centre)
 
     def _add_block(self, rows: slice, block: Matrix, working: Working, gram: Matrix, score: Vector) -> None:

@@ -12,6 +12,11 @@ from statlearn.base.arrays import Index, Matrix, Rows, Vector
 from statlearn.base.threads import spans, thread_map
 
 _LONG = 2000  # rows, from which a call for each column costs nothing beside its work
+_CELLS_WORTH_A_THREAD = 500_000
+
+
+def _is_beside(column: Vector, other: Vector) -> bool:
+    return column.base is other.base and column.strides == other.strides
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +29,12 @@ class Numeric:
     def side_by_side(columns: list[Vector]) -> "Numeric":
         """Without a copy: as a matrix where the columns are evenly spaced in one array, as a data frame's often are."""
         first = columns[0]
-        if (
-            len(columns) > 2
-            and first.size > _LONG
-            and all(c.base is first.base is not None and c.strides == first.strides for c in columns)
-        ):
+        is_large = len(columns) > 2 and first.size > _LONG
+        if is_large and first.base is not None and all(_is_beside(column, first) for column in columns):
             gaps = np.diff([column.ctypes.data for column in columns])
             if (gaps == gaps[0]).all():
-                return Numeric(
-                    as_strided(first, (len(columns), len(first)), (gaps[0], *first.strides), writeable=False)
-                )
+                shape = (len(columns), len(first))
+                return Numeric(as_strided(first, shape, (gaps[0], *first.strides), writeable=False))
         return Numeric(columns)
 
     @property
@@ -54,11 +55,17 @@ class Numeric:
             for column, target in zip(columns[part], taken[part], strict=True):
                 column.take(rows, out=target, mode="wrap")  # the default mode fills a buffer first
 
-        thread_map(gather, spans(len(columns), max(500_000 // max(len(rows), 1), 1)))
+        thread_map(gather, spans(len(columns), max(_CELLS_WORTH_A_THREAD // max(len(rows), 1), 1)))
         return Numeric(taken)
 
-    def write(self, rows: slice, out: Matrix, centre: Vector) -> None:
-        if isinstance(self.columns, np.ndarray):
+    def write(self, rows: slice, out: Matrix, centre: Vector | None) -> None:
+        """Copy some rows into `out`, less any `centre`."""
+        if centre is None and isinstance(self.columns, np.ndarray):
+            out[:] = self.columns[:, rows]
+        elif centre is None:
+            for j, column in enumerate(self.columns):
+                out[j] = column[rows]
+        elif isinstance(self.columns, np.ndarray):
             np.subtract(self.columns[:, rows], centre[:, None], out=out)
         else:
             for column, shift, target in zip(self.columns, centre, out, strict=True):
@@ -86,6 +93,10 @@ class Coding:
     def rows(self, levels: Index) -> Matrix:
         return self.table[levels] if self.table is not None else (levels[:, None] == self.dummies).astype(float)
 
+    def columns(self, levels: Index) -> Matrix:
+        """The transpose of `rows`, laid out for the block engine. Dummies are true or false."""
+        return self.dummies[:, None] == levels if self.table is None else self.table.T.take(levels, axis=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Coded:
@@ -102,17 +113,13 @@ class Coded:
         return Coded(self.codes[rows], self.coding)
 
 
-Term = tuple[Numeric | Coded, ...]  # the empty term is the intercept
+Part = Numeric | Coded
+Term = tuple[Part, ...]  # the empty term is the intercept
 
 
 def width(term: Term) -> int:
-    return math.prod(part.width for part in term)
+    return math.prod([part.width for part in term])
 
 
 def numeric_parts(term: Term) -> tuple[Numeric, ...]:
     return tuple(part for part in term if isinstance(part, Numeric))
-
-
-def is_plain(term: Term) -> bool:
-    """Whether the term's columns exist already."""
-    return not term or (len(term) == 1 and isinstance(term[0], Numeric))
