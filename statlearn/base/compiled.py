@@ -1,27 +1,70 @@
 """How numba kernels are declared. Import this only from modules that are themselves imported on first use."""
 
+import hashlib
+import pickle
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
+from numba.core.compiler import CompileResult
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
 _REORDER = {"reassoc", "contract", "nsz"}
+_NOTICE = "statlearn: compiling its numerical loops, a few seconds on first use."
+
+
+class _ChecksummedCode(caching.CompileResultCacheImpl):
+    """Damage in the middle of machine code still unpickles, and would crash the process or change its numbers."""
+
+    def reduce(self, compiled: CompileResult) -> tuple[bytes, bytes]:
+        content = serialize.dumps(super().reduce(compiled))
+        return hashlib.sha256(content).digest(), content
+
+    def rebuild(self, target_context: object, payload: tuple[bytes, bytes]) -> CompileResult:
+        checksum, content = payload
+        if hashlib.sha256(content).digest() != checksum:
+            raise ValueError("The cached code is damaged.")
+        return super().rebuild(target_context, pickle.loads(content))
+
+
+class _OptionalCache(caching.FunctionCache):
+    """A cache that only ever saves time: what cannot be read is compiled again, and what cannot be written is not."""
+
+    _impl_class = _ChecksummedCode
+
+    def load_overload(self, signature: object, target_context: object) -> CompileResult | None:
+        try:
+            return super().load_overload(signature, target_context)
+        except Exception:  # unpickling garbage can raise anything
+            self._remove_index()
+            return None
+
+    def save_overload(self, signature: object, compiled: CompileResult) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            self._remove_index()  # it is written first, and may now point at code for an older source
+
+    def _remove_index(self) -> None:
+        with suppress(OSError):
+            Path(self.cache_path, f"{self._impl.filename_base}.nbi").unlink()
 
 
 @cache
-def _dispatcher(function: Callable[..., Any], **more: bool) -> Any:
+def _dispatcher(function: Callable[..., Any], **more: bool) -> Callable[..., Any]:
     options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy", **more}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):  # neither the install nor the user's cache folder is writable
+        dispatcher._cache = _OptionalCache(function)  # noqa: SLF001, RUF100 (numba has no public way to choose one)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
@@ -40,12 +83,13 @@ class _Notice(event.Listener):
     def __init__(self) -> None:
         self.unsaid = threading.Lock()
 
-    def on_start(self, started: Any) -> None:
+    def on_start(self, started: event.Event) -> None:
         ours = started.data["dispatcher"].py_func.__module__.startswith("statlearn.")
         if ours and self.unsaid.acquire(blocking=False):
-            print("statlearn: compiling its numerical loops, a few seconds on first use.", file=sys.stderr, flush=True)
+            with suppress(OSError):  # stderr may be a file on a full disk
+                print(_NOTICE, file=sys.stderr, flush=True)
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 

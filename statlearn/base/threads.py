@@ -1,5 +1,6 @@
 """Work on several cores, within the user's own thread limits."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from statlearn.base import cgroups
+
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,7 +22,18 @@ _inside_worker: ContextVar[bool] = ContextVar("inside_worker", default=False)
 
 
 @cache
-def _blas_libraries() -> list[Any]:
+def _cpu_quota() -> float:
+    return cgroups.cpu_quota()
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer under a container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, _cpu_quota()))
+
+
+@cache
+def _blas_libraries() -> list["LibController"]:
     import scipy.linalg  # noqa: F401 (scipy has a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
@@ -37,8 +54,7 @@ class _BlasLimit:
                 self.found = [library.get_num_threads() for library in _blas_libraries()]
                 self._set([1] * len(self.found))
             self.holders += 1
-            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-            return min([cores or 1, *self.found])
+            return min([usable_cores(), *self.found])
 
     def release(self) -> None:
         with self.lock:
@@ -65,7 +81,7 @@ def serial_blas() -> Iterator[int]:
         _limit.release()
 
 
-def as_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+def as_worker(function: Callable[..., Result], *arguments: object) -> Result:
     """Run one of several parallel jobs, which must start no threads of its own."""
     token = _inside_worker.set(True)
     try:
@@ -90,7 +106,8 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 
 def spans(length: int, size: int) -> list[slice]:
-    """
+    """Consecutive ranges of at most `size` that cover `length`.
+
     >>> spans(5, 2)
     [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
     """
