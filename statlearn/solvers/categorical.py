@@ -1,22 +1,30 @@
 """Multinomial and ordinal regression by Newton's method, in orthonormal coordinates of the design."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+from scipy.linalg import lapack
 
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Rows, Vector
+from statlearn.base.errors import DataError
 from statlearn.base.threads import serial_blas
 from statlearn.design import Design, Working
 from statlearn.solvers.families import Link
-from statlearn.solvers.r_factor import RFactor, factorise
+from statlearn.solvers.multinomial import Multinomial, class_probabilities
+from statlearn.solvers.newton import Minimum, Objective, Point, Progress, Quadratic, minimise
+from statlearn.solvers.ordinal import Ordinal
+from statlearn.solvers.r_factor import ALIASING_TOL, RFactor, factorise
 
-_MOST_STEPS, _MOST_HALVINGS = 100, 30
-_FLAT = 1e-7  # in these coordinates, a healthy fit's information is about the variance of a class indicator
+__all__ = ["ClassProblem", "ClassSolution", "class_probabilities", "class_scores", "fit_classes"]
 
-# From coefficients to the deviance, and a function that gives the score and the information there.
-Objective = Callable[[Vector], tuple[float, Callable[[], tuple[Vector, Matrix]]]]
+# How far a separating direction may move a row against its class, as a share of its longest move.
+_TIGHT_SLACK, _LOOSE_SLACK = 1e-9, 1e-3
+_LEAST_MOVE = 1e-2
+_RULED_OUT, _NEGLIGIBLE = 1e-30, 1e-6  # probabilities
+_SMALL_PIVOT = 1e-4  # in these coordinates, a healthy fit's information is about the variance of a class indicator
+_SOUND_PIVOT = 1e-3  # as a share of its column; a smaller one costs the covariance more than six digits
+_EXACT_TOL = 1e-13  # for a factor of columns whose aliasing is already known
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +36,10 @@ class ClassProblem:
     offset: Vector | None = None
     link: Link | None = None  # of the cumulative probabilities; none for multinomial
 
+    def take(self, rows: Rows) -> "ClassProblem":
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, design=self.design.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset)
+
 
 @dataclass(frozen=True, eq=False)
 class ClassSolution:
@@ -38,132 +50,164 @@ class ClassSolution:
     r_factor: RFactor  # of the design
     deviance: float
     converged: bool
-    separating_direction: Vector | None
+    separating_direction: Vector | None  # how fast each estimate runs off, without its sign
 
     @property
     def rank(self) -> int:
         return self.root.shape[1]
 
 
-def _maximise(objective: Objective, theta: Vector, back: Matrix, r_factor: RFactor) -> ClassSolution:
-    deviance, derivatives = objective(theta)
-    for _ in range(_MOST_STEPS):
-        score, information = derivatives()
-        sizes, axes = np.linalg.eigh(information)
-        root = axes / np.sqrt(np.maximum(sizes, 1e-14))
-        step = root @ (score @ root)
-        separated = bool(len(sizes) and sizes[0] < _FLAT)
-        if converged := bool(score @ step < (1e-9 if separated else 1e-16) * (deviance + 0.1)):
-            break
-        for _ in range(_MOST_HALVINGS):
-            tried, derivatives = objective(theta + step)
-            if tried <= deviance * (1 + 1e-12):
-                break
-            step = step / 2
-        else:
-            break
-        theta, deviance = theta + step, tried
-    separating_direction = np.abs(back @ axes[:, sizes < _FLAT]).max(axis=1) if separated else None
-    return ClassSolution(
-        back @ (theta + step * converged),
-        back @ root,
-        r_factor,
-        deviance,
-        converged and not separated,
-        separating_direction,
-    )
+def _likelihood(problem: ClassProblem, r_factor: RFactor) -> Multinomial | Ordinal:
+    codes = problem.y.astype(np.intp)
+    if problem.link is None:
+        return Multinomial(problem.design, codes, problem.classes, problem.weights, r_factor)
+    return Ordinal(problem.design, codes, problem.classes, problem.weights, r_factor, problem.link, problem.offset)
 
 
-def class_probabilities(eta: Matrix) -> Matrix:
-    """Classes x rows, from the log odds of each class after the first."""
-    return special.softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)
+class _ClassDeviance(Objective):
+    """The deviance as a function of the free parameters: the likelihood's own are `origin + basis @ free`."""
+
+    def __init__(self, problem: ClassProblem, r_factor: RFactor, held: Mapping[int, float]) -> None:
+        self.likelihood = _likelihood(problem, r_factor)
+        self.floor = Objective.floor * min(float(problem.weights.mean()), 1)
+        self.default = self.likelihood.start()
+        self.held = np.array(list(held), np.intp)
+        self.held_values = np.array(list(held.values()), float)
+        self.origin = np.zeros(len(self.default))
+        self.basis: Matrix | None = None  # none stands for the identity
+        if held:
+            self._hold(self.held_values)
+
+    def _hold(self, values: Vector) -> None:
+        constraints = self.likelihood.to_estimates(np.eye(len(self.origin)))[self.held]
+        is_aliased = ~constraints.any(axis=1)
+        if values[is_aliased].any():
+            raise ValueError("An aliased coefficient can be held only at zero.")
+        count = np.count_nonzero(~is_aliased)
+        axes, upper = np.linalg.qr(constraints[~is_aliased].T, mode="complete")
+        self.origin = axes[:, :count] @ np.linalg.solve(upper[:count].T, values[~is_aliased])
+        self.basis = axes[:, count:]
+
+    def spanned(self, free: Matrix) -> Matrix:
+        return free if self.basis is None else self.basis @ free
+
+    def parameters(self, free: Vector) -> Vector:
+        return self.origin + self.spanned(free)
+
+    def start_near(self, theta: Vector) -> Point:
+        """The start whose predictors are nearest to those of `theta`, among those that have the held values."""
+        if self.basis is None:
+            return self.evaluate(theta)
+        nearest = self.parameters(theta @ self.basis)
+        return self.evaluate(self.likelihood.made_admissible(nearest, theta, self.held) @ self.basis)
+
+    def evaluate(self, at: Vector) -> Point:
+        deviance, derivatives = self.likelihood.evaluate(self.parameters(at))
+
+        def quadratic() -> Quadratic:
+            gradient, information = derivatives()
+            if self.basis is None:
+                return Quadratic.of(at, gradient, information)
+            information = np.triu(information) + np.triu(information, 1).T
+            return Quadratic.of(at, gradient @ self.basis, self.basis.T @ information @ self.basis)
+
+        return Point(deviance, quadratic)
+
+    def separating_direction(self, quadratic: Quadratic, progress: Progress) -> Vector | None:
+        if not (progress.is_slow or progress.is_last or (progress.is_done and progress.iteration == 0)):
+            return None
+        margins = self.likelihood.margins(self.spanned(quadratic.step))
+        # Any change of slope moves a far outlier a long way, but that says nothing once its class is certain.
+        in_favour = margins.max(where=self._rival_chances(quadratic) > _RULED_OUT, initial=0)
+        slack = _LOOSE_SLACK if progress.is_done or progress.is_last else _TIGHT_SLACK
+        return quadratic.step if in_favour > _LEAST_MOVE and -margins.min() <= slack * in_favour else None
+
+    def spent_directions(self, quadratic: Quadratic) -> list[Vector]:
+        """Separating directions that the search has followed so far that its steps no longer show them."""
+        factor = quadratic.factor
+        if not (factor.diagonal() < _SMALL_PIVOT).any():
+            return []
+        margins = self.likelihood.margins(self.spanned(quadratic.at))
+        if margins.min() >= 0 and margins.max() > _LEAST_MOVE:  # every row is classed rightly
+            return [quadratic.at]
+        curvatures, axes = np.linalg.eigh(factor.T @ factor)
+        still_matters = self._rival_chances(quadratic) > _NEGLIGIBLE
+
+        def moves_nothing_that_matters(axis: Vector) -> bool:
+            moves = np.abs(self.likelihood.margins(self.spanned(axis)))
+            return bool(moves.max(where=still_matters, initial=0) <= _TIGHT_SLACK * moves.max())
+
+        return list(filter(moves_nothing_that_matters, axes.T[curvatures < _SMALL_PIVOT**2]))
+
+    def _rival_chances(self, quadratic: Quadratic) -> Matrix:
+        return self.likelihood.rival_chances(self.parameters(quadratic.at))
+
+    def minimum(self, start: Vector | None) -> Minimum:
+        """From the given estimates or, if that leads nowhere, from the fit without predictors."""
+        if start is not None:
+            point = self.start_near(self.likelihood.from_estimates(start))
+            if np.isfinite(point.deviance):
+                found = minimise(self, point)
+                if found.converged or found.separating_direction is not None:
+                    return found
+        point = self.start_near(self.default)
+        if not np.isfinite(point.deviance):
+            raise DataError("No coefficients were found that give every row's class a chance. Check the offset.")
+        return minimise(self, point)
+
+    def solution(self, found: Minimum, r_factor: RFactor) -> ClassSolution:
+        """The result in terms of the design's own columns."""
+        to_estimates, factor = self.likelihood.to_estimates, found.quadratic.factor
+        estimates = to_estimates(self.parameters(found.estimate))
+        estimates[self.held] = self.held_values
+        root = to_estimates(self.spanned(lapack.dtrtri(factor)[0] if factor.size else factor))
+        root[self.held] = 0
+        shown = found.separating_direction
+        directions = self.spent_directions(found.quadratic) if shown is None else [shown]
+        speeds = np.abs(to_estimates(self.spanned(np.array(directions).T))).max(axis=1) if directions else None
+        return ClassSolution(estimates, root, r_factor, found.deviance, found.converged and not directions, speeds)
 
 
-def _multinomial(problem: ClassProblem, r_factor: RFactor) -> ClassSolution:
-    design, weights, others = problem.design, problem.weights, problem.classes - 1
-    codes, root, rank = problem.y.astype(np.intp), r_factor.root, r_factor.rank
-
-    def objective(theta: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
-        p = class_probabilities(design.dot(root @ theta.reshape(others, rank).T).T)
-
-        def derivatives() -> tuple[Vector, Matrix]:
-            information = np.empty((others, rank, others, rank))
-            for a in range(others):
-                for b in range(a + 1):
-                    gram = r_factor.orthonormal_gram(
-                        design, weights * p[a + 1] * (1 - p[a + 1] if a == b else p[b + 1])
-                    )
-                    information[a, :, b] = information[b, :, a] = gram if a == b else -gram
-            score = [design.tdot(weights * ((codes == a) - p[a])) @ root for a in range(1, others + 1)]
-            return np.ravel(score), information.reshape(theta.size, theta.size)
-
-        return -2 * float(weights @ np.log(np.maximum(p[codes, np.arange(len(codes))], 1e-300))), derivatives
-
-    start = np.zeros((others, rank))
-    if design.intercept:
-        totals = np.maximum(np.bincount(codes, weights, problem.classes), 1e-300)
-        start[:, 0] = np.log(totals[1:] / totals[0]) * r_factor.factor[0, 0]
-    return _maximise(objective, start.ravel(), np.kron(np.eye(others), root), r_factor)
+def _design_factor(design: Design, weights: Vector, tol: float) -> RFactor:
+    sums = design.scan(None, lambda rows, _: Working(weights[rows], None))
+    return factorise(design, sums, lambda: weights, tol)
 
 
-# The derivative of the log of each link's density.
-_DENSITY_SLOPES: dict[str, Callable[[Vector, Vector], Vector]] = {
-    "logit": lambda eta, mu: 1 - 2 * mu,
-    "probit": lambda eta, mu: -eta,
-    "cloglog": lambda eta, mu: -np.expm1(np.minimum(eta, 700)),
-}
-
-
-def _ordinal(problem: ClassProblem, r_factor: RFactor, link: Link) -> ClassSolution:
-    """The design's intercept only centres the other columns: the thresholds take its place."""
-    design, weights, cuts = problem.design, problem.weights, problem.classes - 1
-    codes, root, slopes, unit = problem.y.astype(np.intp), r_factor.root[:, 1:], r_factor.rank - 1, r_factor.root[0, 0]
-
-    def edge(limit: Vector, exists: Vector, beyond: float) -> tuple[Vector, Vector, Vector]:
-        mu = link.inverse(limit)
-        density = link.slope(limit, mu) * exists
-        return np.where(exists, mu, beyond), density, density * _DENSITY_SLOPES[link.name](limit, mu)
-
-    def objective(theta: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
-        eta, zeta = (
-            design.dot(root @ theta[:slopes]) + (0 if problem.offset is None else problem.offset),
-            np.append(unit * theta[slopes:], 0),
-        )
-        (top, f_top, g_top), (bottom, f_bottom, g_bottom) = (
-            edge(zeta[codes] - eta, codes < cuts, 1),
-            edge(zeta[codes - 1] - eta, codes > 0, 0),
-        )
-        p = np.maximum(top - bottom, 1e-300)
-
-        def derivatives() -> tuple[Vector, Matrix]:
-            a, b = f_top / p, -f_bottom / p  # the score for each of the row's two limits
-            aa, bb, ab = weights * (a * a - g_top / p), weights * (b * b + g_bottom / p), weights * a * b
-
-            def by_cut(above: Vector, below: Vector) -> Vector:
-                return unit * (np.bincount(codes, above, cuts + 1)[:-1] + np.bincount(codes, below, cuts + 1)[1:])
-
-            beside = unit**2 * np.bincount(codes, ab, cuts + 1)[1:-1]
-            among_cuts = np.diag(unit * by_cut(aa, bb)) + np.diag(beside, 1) + np.diag(beside, -1)
-            across = -unit * np.array(
-                [design.tdot((aa + ab) * (codes == j) + (bb + ab) * (codes == j + 1)) @ root for j in range(cuts)]
-            )
-            among_slopes = r_factor.orthonormal_gram(design, np.maximum(aa + bb + 2 * ab, 0))[1:, 1:]
-            score = np.append(-design.tdot(weights * (a + b)) @ root, by_cut(weights * a, weights * b))
-            return score, np.block([[among_slopes, across.T], [across, among_cuts]])
-
-        return (-2 * float(weights @ np.log(p)) if (np.diff(zeta[:-1]) > 0).all() else np.inf), derivatives
-
-    level = 0 if problem.offset is None else np.average(problem.offset, weights=weights)
-    start = np.append(
-        np.zeros(slopes), (link.link(np.cumsum(np.bincount(codes, weights))[:-1] / weights.sum()) + level) / unit
-    )
-    back = np.block([[root[1:], np.zeros((design.p - 1, cuts))], [np.tile(-root[0], (cuts, 1)), unit * np.eye(cuts)]])
-    return _maximise(objective, start, back, r_factor)
+def _is_ill_conditioned(factor: Matrix) -> bool:
+    return bool((factor.diagonal() < _SOUND_PIVOT * np.linalg.norm(factor, axis=0)).any())
 
 
 @serial_blas()
 @np.errstate(all="ignore")
-def fit_classes(problem: ClassProblem) -> ClassSolution:
-    sums = problem.design.scan(None, lambda rows, _: Working(problem.weights[rows], None))
-    r_factor = factorise(problem.design, sums, lambda: problem.weights, 1e-7)
-    return _multinomial(problem, r_factor) if problem.link is None else _ordinal(problem, r_factor, problem.link)
+def fit_classes(
+    problem: ClassProblem, held: Mapping[int, float] | None = None, start: Vector | None = None
+) -> ClassSolution:
+    """Maximise the likelihood.
+
+    `held` maps positions in the estimates to values at which they stay; `root` and `rank` are then those of the
+    others. `start` is a vector like the estimates, and need not have the held values.
+    """
+    held = held or {}
+    if not problem.weights.all():
+        problem = problem.take(np.flatnonzero(problem.weights))
+    r_factor = _design_factor(problem.design, problem.weights, ALIASING_TOL)
+    objective = _ClassDeviance(problem, r_factor, held)
+    found = objective.minimum(start)
+    solution = objective.solution(found, r_factor)
+    if solution.separating_direction is not None or not _is_ill_conditioned(found.quadratic.factor):
+        return solution
+
+    # A far outlier sets the scale of its column, yet tells nothing once its class is certain.
+    weights = objective.likelihood.row_information(objective.parameters(found.estimate))
+    reweighted = _design_factor(problem.design, weights, _EXACT_TOL)
+    if not np.array_equal(reweighted.kept, r_factor.kept):
+        return solution
+    objective = _ClassDeviance(problem, reweighted, held)
+    again = objective.solution(objective.minimum(solution.estimates), r_factor)
+    return again if again.converged or again.separating_direction is not None else solution
+
+
+@np.errstate(all="ignore")
+def class_scores(problem: ClassProblem, solution: ClassSolution, rows: slice) -> Matrix:
+    """Rows x estimates: each of these rows' weighted gradient of the log likelihood."""
+    return _likelihood(problem.take(rows), solution.r_factor).scores(solution.estimates)

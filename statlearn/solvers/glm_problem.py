@@ -4,19 +4,43 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
 from statlearn.design import Design, Sums, Working
 from statlearn.solvers.families import Family
-from statlearn.solvers.r_factor import RFactor, factorise_parts
+from statlearn.solvers.r_factor import RFactor, Size, factorise_parts
+
+Measure = TypeVar("Measure")
+
+
+class PooledProblem(Protocol):
+    """All that the scoring loop knows of a problem. Its rows come in parts, each a `Problem` with positive weights."""
+
+    @property
+    def size(self) -> Size: ...
+
+    @property
+    def family(self) -> Family: ...
+
+    @property
+    def total_weight(self) -> float: ...
+
+    @property
+    def has_offset(self) -> bool: ...
+
+    def pooled(self, measure: Callable[["Problem"], Measure], join: Callable[[Any, Any], Any] = ...) -> Measure:
+        """One pass: measure each part, and join the measures in pairs, by default by adding them."""
+
+    def changed(self, change: Callable[["Problem"], "Problem"], columns: int) -> "PooledProblem":
+        """The problem after a change to each part, which leaves it so many columns."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The scoring loop reaches the rows only through `pooled` and `changed`, so they may also lie in partitions."""
+    """Rows in memory. As a `PooledProblem`, it is its own only part."""
 
     design: Design
     y: Vector
@@ -24,24 +48,29 @@ class Problem:
     weights: Vector | None = None
     offset: Vector | None = None
 
-    def pooled(self, measure: Callable[["Problem"], Any], join: Callable[[Any, Any], Any] = operator.add) -> Any:
-        """A measure of all the rows, which is joined from those of their parts if they come in parts."""
+    @property
+    def size(self) -> Size:
+        return Size.of(self.design)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.pooled(lambda part: part.design.n if part.weights is None else part.weights.sum()))
+
+    @property
+    def has_offset(self) -> bool:
+        return self.offset is not None
+
+    def pooled(
+        self, measure: Callable[["Problem"], Measure], join: Callable[[Any, Any], Any] = operator.add
+    ) -> Measure:
         return measure(self)
 
     def changed(self, change: Callable[["Problem"], "Problem"], columns: int) -> "Problem":
-        """The problem after a change to each part, which leaves it so many columns."""
         return change(self)
 
-    def factorise(
-        self, sums: Sums, weigh: Callable[["Problem"], Vector | None], tol: float, like: RFactor | None = None
-    ) -> RFactor:
-        def pooled(measure: Callable[..., Any], join: Callable[[Any, Any], Any]) -> Any:
-            return self.pooled(lambda part: measure(part.design, weigh(part)), join)
-
-        return factorise_parts(self.design, sums, pooled, tol, like)
-
     def take(self, rows: Rows) -> "Problem":
-        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        weights = None if self.weights is None else self.weights[rows]
+        offset = None if self.offset is None else self.offset[rows]
         return Problem(self.design.take(rows), self.y[rows], self.family, weights, offset)
 
     def select(self, columns: Index) -> "Problem":
@@ -65,32 +94,57 @@ class Problem:
         if not family.admits(eta, mu):
             return Working(None, None, np.inf)
         slope = family.link.slope(eta, mu)
-        ratio, deviances = slope / family.variance(mu), family.unit_deviance(y, mu)
+        ratio = slope / family.variance(mu)
+        deviances = family.unit_deviance(y, mu)
         for weights in (None if self.weights is None else self.weights[rows], counts):
             if weights is not None:
                 ratio *= weights
                 deviances *= weights
         return Working(ratio * slope, ratio * (y - mu), deviances.sum(axis=-1))
 
+    def working_weights(self, beta: Vector) -> Vector:
+        """Each row's weight in the information, at coefficients that give valid means."""
+        weights = self.working(ALL, self.predictor(beta)).weights
+        return np.full(self.design.n, np.nan) if weights is None else weights
+
     def scan(self, beta: Vector, gram: bool = True) -> Sums:
-        def scan_part(part: Problem) -> Sums:
-            offset = part.offset
-            return part.design.scan(
-                beta, lambda rows, eta: part.working(rows, eta if offset is None else eta + offset[rows]), gram
-            )
-
-        return self.pooled(scan_part)
-
-    def working_weights(self, beta: Vector) -> Any:
-        return self.working(ALL, self.predictor(beta)).weights
+        return pooled_sums(self, beta, gram)
 
     def mean_response(self) -> float:
-        total = self.pooled(lambda part: part.y.sum() if part.weights is None else (part.y * part.weights).sum())
-        return float(total / self.total_weight)
+        return pooled_mean(self)
 
-    @cached_property
-    def total_weight(self) -> float:
-        return float(self.pooled(lambda part: part.design.n if part.weights is None else part.weights.sum()))
+
+def pooled_sums(problem: PooledProblem, beta: Vector, gram: bool = True) -> Sums:
+    """The deviance, the score and, with `gram`, the information, in one pass over the rows."""
+
+    def scan_part(part: Problem) -> Sums:
+        def respond(rows: slice, eta: Vector) -> Working:
+            return part.working(rows, eta if part.offset is None else eta + part.offset[rows])
+
+        return part.design.scan(beta, respond, gram)
+
+    return problem.pooled(scan_part)
+
+
+def pooled_mean(problem: PooledProblem) -> float:
+    """The weighted mean of the response."""
+    total = problem.pooled(lambda part: part.y.sum() if part.weights is None else (part.y * part.weights).sum())
+    return float(total / problem.total_weight)
+
+
+def pooled_r_factor(
+    problem: PooledProblem,
+    sums: Sums,
+    weigh: Callable[[Problem], Vector | None],
+    tol: float,
+    like: RFactor | None = None,
+) -> RFactor:
+    """The R factor of the Gram matrix in `sums`. `weigh` gives a part's weights in it, should QR be needed."""
+
+    def pooled(measure: Callable[[Design, Vector | None], Matrix], join: Callable[[Matrix, Matrix], Matrix]) -> Matrix:
+        return problem.pooled(lambda part: measure(part.design, weigh(part)), join)
+
+    return factorise_parts(problem.size, sums, pooled, tol, like)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +155,4 @@ class Solution:
     iterations: int
     converged: bool
     on_boundary: bool = False
-    separating_direction: Vector | None = (
-        None  # under separation, a direction along which the likelihood rises for ever
-    )
+    separating_direction: Vector | None = None  # along which the likelihood rises for ever

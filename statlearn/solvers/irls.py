@@ -11,9 +11,9 @@ from statlearn.base.arrays import Vector
 from statlearn.base.errors import DataError
 from statlearn.base.threads import serial_blas
 from statlearn.design import Design
+from statlearn.solvers.fisher_scoring import first_step, fisher_scoring
 from statlearn.solvers.glm_problem import Problem, Solution
 from statlearn.solvers.least_squares import least_squares
-from statlearn.solvers.newton import first_step, newton
 from statlearn.solvers.r_factor import RFactor
 
 ORDINARY_CELLS = 10_000
@@ -30,14 +30,14 @@ def fit_glm(problem: Problem, tol: float = 1e-11, maxit: int = 100, start: Vecto
     if start is None:
         start = _from_a_sample(problem, tol)
     if start is not None:
-        return newton(problem, start, tol, maxit)
+        return fisher_scoring(problem, start, tol, maxit)
     beta, r_factor = first_step(problem, tol)
     steps = 1
     design = problem.design
     if r_factor is not None and r_factor.rank and design.n * design.p <= ORDINARY_CELLS and design.is_small:
         beta, taken = _by_statsmodels(problem, beta, r_factor, min(maxit - 1, 12))
         steps += taken
-    solution = newton(problem, beta, tol, max(maxit - steps, 0), r_factor)
+    solution = fisher_scoring(problem, beta, tol, max(maxit - steps, 0), r_factor)
     return replace(solution, iterations=solution.iterations + steps)
 
 
@@ -88,7 +88,7 @@ def _from_a_sample(problem: Problem, tol: float) -> Vector | None:
     sample = problem.take(rows)
     try:
         beta, r_factor = first_step(sample, tol)
-        solution = newton(sample, beta, tol, 12, r_factor)
+        solution = fisher_scoring(sample, beta, tol, 12, r_factor)
     except DataError:
         return None
     return solution.beta if solution.converged and solution.r_factor.rank == design.p else None
@@ -116,4 +116,4 @@ def refit(problem: Problem, start: Vector | None = None, tol: float = 1e-11, max
     """A variation on a problem that has been fitted once, straight through the scoring loop."""
     problem = problem.weighted_rows()
     beta, r_factor = first_step(problem, tol) if start is None else (start, None)
-    return newton(problem, beta, tol, maxit, r_factor)
+    return fisher_scoring(problem, beta, tol, maxit, r_factor)

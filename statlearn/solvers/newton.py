@@ -1,161 +1,188 @@
-"""Maximum likelihood for a GLM by Fisher scoring with step halving: one pass over the rows per step."""
+"""Newton's method with step halving, for every model that is fitted by maximum likelihood.
 
-from dataclasses import replace
-from functools import partial
+A model subclasses `Objective`. Its value is on the scale of a deviance, minus twice the log likelihood; the gradient
+and the information are those of the log likelihood itself.
+
+>>> class Rate(Objective):  # the log of a Poisson mean, from 12 events in 4 units of time
+...     def evaluate(self, at):
+...         expected = 4 * np.exp(at)
+...         deviance = 2 * (expected - 12 * at).item()
+...         return Point(deviance, lambda: Quadratic.of(at, 12 - expected, np.diag(expected)))
+>>> rate = Rate()
+>>> np.exp(minimise(rate, rate.evaluate(np.zeros(1))).estimate).round(12)
+array([3.])
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
-from statlearn.base.arrays import ALL, Mask, Vector
-from statlearn.base.errors import DataError
-from statlearn.base.threads import serial_blas
-from statlearn.design import Sums, Working
-from statlearn.solvers.glm_problem import Problem, Solution
-from statlearn.solvers.r_factor import RFactor
+from statlearn.base.arrays import Matrix, Vector
 
-# The fall in deviance that a step promises, as a share of the deviance.
-_CONVERGED, _NEARLY_CONVERGED = 1e-16, 1e-8
+# Falls in deviance, as shares of the deviance.
+_CONVERGED = 1e-16
+_NEAR = 1e-8
+_WORTH_ACCELERATING = 1e-3
+_ROUNDING_RISE, _ROUNDING_RISE_NEAR = 1e-12, 1e-3  # near the minimum, rounding may hide the whole fall
+_NO_FALL = 1e-13
+
+# The gain of a step over that of the step before. Near a regular maximum it tends to zero.
+_SLOW, _CRAWLING, _STALLED = 0.01, 0.1, 0.9
+_MOST_STALLS = 4
 _MOST_HALVINGS = 40
+_LONGEST_SECANT = 20  # in Newton steps
+_FLAT = 1e-14  # a curvature below this share of the largest is rounding noise
 
 
-def _first_working(problem: Problem, rows: slice) -> Working:
-    family = problem.family
-    eta = family.link.link(family.start(problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]))
-    weights, scores, _ = problem.working(rows, eta)
-    if weights is None or scores is None or not np.isfinite(eta).all():
-        return Working(None, None, np.inf)
-    return Working(weights, scores + weights * (eta if problem.offset is None else eta - problem.offset[rows]))
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """The quadratic model of the deviance about a point, and Newton's step to its minimum."""
+
+    at: Vector
+    step: Vector
+    gain: float  # the fall in deviance that the step promises
+    factor: Matrix  # R, with R'R the information
+    rounding: float = 0.0  # a gain that rounding alone could give
+
+    @staticmethod
+    def of(at: Vector, gradient: Vector, information: Matrix) -> "Quadratic":
+        """From the upper triangle of an information matrix whose parameters are on like scales."""
+        factor = _ridged_cholesky(information)
+        step = lapack.dpotrs(factor, gradient)[0] if len(at) else gradient
+        return Quadratic(at, step, float(gradient @ step), factor)
 
 
-def first_step(problem: Problem, tol: float) -> tuple[Vector, RFactor | None]:
-    """Coefficients to start from: a scoring step from means near the responses, or else the flat model."""
-    sums = problem.pooled(lambda part: part.design.scan(None, lambda rows, _: _first_working(part, rows)))
-    if not np.isfinite(sums.total):
-        return _flat_start(problem), None
-    r_factor = problem.factorise(sums, lambda part: _first_working(part, ALL).weights, tol)
-    return r_factor.root @ r_factor.effects(sums.score), r_factor
+def _ridged_cholesky(information: Matrix) -> Matrix:
+    """The Cholesky factor, after adding what ridge it takes to make the matrix safely positive definite."""
+    if not information.size:
+        return information
+    flat = _FLAT * (np.abs(information.diagonal()).max() or 1.0)
+    factor, failed = lapack.dpotrf(information)
+    failed = failed or factor.diagonal().min() ** 2 < flat
+    ridge = flat
+    while failed and np.isfinite(ridge):
+        factor, failed = lapack.dpotrf(information + ridge * np.eye(len(information)))
+        ridge *= 100
+    return factor
 
 
-def _flat_start(problem: Problem) -> Vector:
-    """The coefficients that come nearest to giving every row the mean response."""
-    level = problem.family.link.link(np.array(problem.mean_response()))
-    furthest = np.maximum if level < 0 else np.minimum  # keeps every row on the side of `level` that is away from zero
-    level = level - problem.pooled(lambda part: 0 if part.offset is None else furthest.reduce(part.offset), furthest)
-    sums = problem.pooled(lambda part: part.design.scan(None, lambda _, zeros: Working(None, zeros + level)))
-    r_factor = problem.factorise(sums, lambda _: None, 1e-7)
-    return r_factor.root @ r_factor.effects(sums.score)
+class Point(NamedTuple):
+    """The objective at some parameters. The derivatives are asked for only if the search moves there."""
+
+    deviance: float  # not finite where the parameters are inadmissible
+    quadratic: Callable[[], Quadratic]
 
 
-def _runs_away(problem: Problem, step: Vector, slack: float) -> bool:
-    """Whether the step moves some rows towards a bound that their response lies on, and leaves all others be."""
-    bounds = problem.family.bounds
-    with np.errstate(all="ignore"):
-        ends = problem.family.link.link(np.array(bounds, float))
+@dataclass(frozen=True)
+class Progress:
+    """How near the minimum the search is, judged by the gain of the next step."""
 
-    def longest_moves(part: Problem) -> tuple[float, float]:
-        moves, free = part.design.dot(step), np.zeros(part.design.n, bool)
-        for bound, end in zip(bounds, ends, strict=True):
-            if abs(end) > 1e15:  # infinite, but for the rounding in tan(pi / 2)
-                free |= (part.y == bound) & (moves * np.sign(end) > 0)
-        return np.abs(moves).max(), np.abs(moves[~free]).max(initial=0)
+    iteration: int = -1
+    gain: float = np.inf
+    stalls: int = 0
+    is_near: bool = False
+    is_done: bool = False
+    is_slow: bool = False  # near, but not closing in as Newton's method does on a regular maximum
+    is_crawling: bool = False
+    is_last: bool = False  # no more steps are allowed
 
-    reach, of_the_others = problem.pooled(longest_moves, np.maximum)
-    return bool(reach > 1e-3 and of_the_others <= slack * reach)
+    def after(self, quadratic: Quadratic, scale: float, maxit: int) -> "Progress":
+        gain = quadratic.gain
+        is_near = bool(gain <= _NEAR * scale + quadratic.rounding)
+        # An ill-conditioned gradient becomes rounding noise before it becomes zero.
+        stalls = self.stalls + int(gain > _STALLED * self.gain) if is_near else 0
+        return Progress(
+            iteration=self.iteration + 1,
+            gain=gain,
+            stalls=stalls,
+            is_near=is_near,
+            is_done=gain <= _CONVERGED * scale + quadratic.rounding or stalls >= _MOST_STALLS,
+            is_slow=is_near and gain > _SLOW * self.gain,
+            is_crawling=_CRAWLING * self.gain < gain < _WORTH_ACCELERATING * scale,
+            is_last=self.iteration + 1 == maxit,
+        )
 
 
-def _direction_of_perfect_rows(problem: Problem, beta: Vector) -> Vector | None:
-    """The part of `beta` that only perfectly fitted rows have any say in, if it is a way to run off."""
-    family = problem.family
+class Objective(ABC):
+    """What Newton's method needs to know of a model."""
 
-    def is_perfect(part: Problem) -> Mask:
-        return np.isin(part.y, family.bounds) & (np.abs(family.link.inverse(part.predictor(beta)) - part.y) < 1e-4)
+    floor = 0.1  # added to the deviance in judging what is small, since a saturated fit's is zero
+    is_exact = True  # whether the information is the second derivative, and not just its expectation
 
-    def scan_others(part: Problem) -> Sums:
-        others = 1.0 - is_perfect(part)
-        return part.design.scan(None, lambda rows, _: Working(others[rows], None))
+    @abstractmethod
+    def evaluate(self, at: Vector) -> Point: ...
 
-    if not problem.pooled(lambda part: is_perfect(part).sum()):
+    def separating_direction(self, quadratic: Quadratic, progress: Progress) -> Vector | None:
+        """A direction along which the likelihood rises for ever, if the step shows one."""
         return None
-    r_factor = problem.factorise(problem.pooled(scan_others), lambda part: 1.0 - is_perfect(part), 1e-9)
-    direction = r_factor.null_space @ beta[r_factor.aliased]
-    return direction if _runs_away(problem, direction, 1e-6) else None
 
 
-def _extrapolated(r_factor: RFactor, beta: Vector, step: Vector, last_beta: Vector, last_step: Vector) -> Vector:
-    """Anderson's secant step. Under a link that is not canonical, scoring alone may creep or zigzag."""
-    now, change = r_factor.factor @ step, r_factor.factor @ (step - last_step)
-    secant = step - (now @ change) / (change @ change) * (beta - last_beta + step - last_step)
-    ahead = r_factor.factor @ secant
-    return secant if ahead @ now > 0 and ahead @ ahead < 400 * (now @ now) else step
+@dataclass(frozen=True, eq=False)
+class Minimum:
+    estimate: Vector
+    deviance: float
+    quadratic: Quadratic
+    iterations: int
+    converged: bool
+    on_boundary: bool = False
+    separating_direction: Vector | None = None
 
 
-@serial_blas()
-@np.errstate(all="ignore")
-def newton(problem: Problem, beta: Vector, tol: float, maxit: int = 100, like: RFactor | None = None) -> Solution:
-    """Go on from `beta` until the score is zero. Every weight must be positive."""
-    found = _score(problem, beta, tol, maxit, like)
-    # Only under the canonical link does the last step always point the way that the estimates run off.
-    if (
-        problem.family.is_count
-        and found.separating_direction is None
-        and (found.iterations >= 10 or found.deviance < 1e-3)
-    ):
-        separating_direction = _direction_of_perfect_rows(problem, found.beta)
-        return (
-            found
-            if separating_direction is None
-            else replace(found, separating_direction=separating_direction, converged=False)
-        )
-    return found
+def minimise(objective: Objective, start: Point, maxit: int = 100) -> Minimum:
+    """Go on from an admissible point until the gradient is zero, or it is clear that it never will be."""
+    point = start
+    progress = Progress()
+    previous: Quadratic | None = None
+    blocked = False  # whether the last step met the edge of the admissible parameters
+    while True:
+        quadratic = point.quadratic()
+        scale = abs(point.deviance) + objective.floor
+        progress = progress.after(quadratic, scale, maxit)
+        here = Minimum(quadratic.at, point.deviance, quadratic, progress.iteration, progress.is_near, blocked)
 
+        direction = objective.separating_direction(quadratic, progress)
+        if direction is not None:
+            return replace(here, converged=False, separating_direction=direction)
+        if progress.is_done and not blocked:
+            return replace(here, estimate=quadratic.at + quadratic.step)
+        if progress.is_last:
+            return here
 
-def _score(problem: Problem, beta: Vector, tol: float, maxit: int, like: RFactor | None) -> Solution:
-    sums = problem.scan(beta)
-    if not np.isfinite(sums.total):
-        beta = _flat_start(problem)
-        sums = problem.scan(beta)
-    if not np.isfinite(sums.total):
-        family = problem.family
-        raise DataError(
-            f"No coefficients were found that give every row a valid {family.name} mean under the "
-            f"{family.link.name} link. Give some as start=, or use another link."
-        )
-    # With counts, a deviance near zero means a saturated fit and says nothing of the scale.
-    floor = 0.1 if problem.family.is_count else 0.0
-    floor *= min(problem.total_weight / problem.design.n, 1)
-    previous, stalls, blocked, r_factor, last = np.inf, 0, False, like, None
-    for iteration in range(maxit + 1):
-        r_factor = problem.factorise(sums, partial(Problem.working_weights, beta=beta), tol, r_factor)
-        if r_factor.rank < len(beta):
-            beta = beta - r_factor.null_space @ beta[r_factor.aliased]
-        effects = r_factor.effects(sums.score)
-        step, gain, deviance = r_factor.root @ effects, float(effects @ effects), max(float(sums.total), 0.0)
-        rounding = 1e-30 * np.abs(beta * r_factor.norms).sum() ** 2
-        nearly = gain <= _NEARLY_CONVERGED * (deviance + floor) + rounding
-        stalls += bool(nearly and gain > 0.9 * previous)  # an ill-conditioned score is rounding noise before it is zero
-        done = gain <= _CONVERGED * (deviance + floor) + rounding or stalls >= 4
-        here = Solution(beta, r_factor, deviance, iteration, bool(nearly), blocked)
-
-        slow = nearly and (gain > previous / 100 or (iteration == 0 and problem.design.is_small))
-        if floor and (slow or iteration == maxit) and _runs_away(problem, step, 1e-3 if done else 1e-6):
-            return replace(here, separating_direction=step, converged=False)
-        if done and not blocked:
-            return replace(here, beta=beta + step)
-        if iteration == maxit:
-            break
-
-        crawls = not (problem.family.is_canonical or blocked) and previous / 10 < gain < 1e-3 * (deviance + floor)
-        step, last = _extrapolated(r_factor, beta, step, *last) if crawls and last else step, (beta, step)
-        blocked = False
-        for _ in range(_MOST_HALVINGS):
-            sums = problem.scan(beta + step)
-            blocked |= not np.isfinite(sums.total)
-            # Near the top, rounding hides the fall in deviance.
-            if sums.total <= deviance + 1e-12 * (deviance + floor) + rounding or (nearly and np.isfinite(sums.total)):
-                break
-            step = step / 2
-        else:
+        step = quadratic.step
+        if previous is not None and progress.is_crawling and not objective.is_exact and not blocked:
+            step = _accelerated(quadratic, previous)
+        rise = _ROUNDING_RISE_NEAR if progress.is_near else _ROUNDING_RISE
+        ceiling = point.deviance + rise * scale + quadratic.rounding
+        lower, blocked = _halve_until_lower(objective, quadratic.at, step, ceiling)
+        if lower is None or (blocked and point.deviance - lower.deviance <= _NO_FALL * scale):
             return replace(here, on_boundary=blocked)
-        if blocked and deviance - sums.total <= 1e-13 * (deviance + floor):
-            return replace(here, on_boundary=True)
-        beta, previous = beta + step, gain
-    return here
+        point = lower
+        previous = quadratic
+
+
+def _halve_until_lower(objective: Objective, at: Vector, step: Vector, ceiling: float) -> tuple[Point | None, bool]:
+    """The first admissible point with a deviance under the ceiling, and whether any on the way was inadmissible."""
+    blocked = False
+    for _ in range(_MOST_HALVINGS):
+        point = objective.evaluate(at + step)
+        if not np.isfinite(point.deviance):
+            blocked = True
+        elif point.deviance <= ceiling:
+            return point, blocked
+        step = step / 2
+    return None, blocked
+
+
+def _accelerated(quadratic: Quadratic, previous: Quadratic) -> Vector:
+    """Anderson's secant step, for when steps by the expected information creep or zigzag."""
+    factor, step = quadratic.factor, quadratic.step
+    plain = factor @ step
+    change = factor @ (step - previous.step)
+    secant = step - (plain @ change) / (change @ change) * (quadratic.at - previous.at + step - previous.step)
+    proposed = factor @ secant
+    is_sound = proposed @ plain > 0 and proposed @ proposed < _LONGEST_SECANT**2 * (plain @ plain)
+    return secant if is_sound else step

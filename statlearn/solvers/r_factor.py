@@ -1,9 +1,10 @@
 """The triangular factor of X' W X, with aliased columns set aside by R's rule: the earlier column stays."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -12,16 +13,34 @@ from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.threads import spans, thread_map
 from statlearn.design import Design, Sums, Working
 
+ALIASING_TOL = 1e-7  # R's, in lm
 # A Gram matrix cannot tell a pivot below this from zero.
 _GRAM_PIVOT = 1e-10
 # Bounds on the summed variance inflation, which is about the factor by which the Gram route magnifies rounding.
 # The dearer QR would be, the more is accepted.
 _INFLATION_SMALL, _INFLATION_TALL, _INFLATION_HUGE = 1e5, 1e7, 1e11
 _HUGE_OPERATIONS = 1e11
-_NOISE = 1e-13
+_NOISE = 1e-13  # what centring may leave of a column, as a share of its centred length
+_INVOLVED = 1e-6  # the least share of an aliased column that another must supply to count in its relation
+_RELATION_TOL = 1e-9  # the closest that a relation found from a Gram matrix can be expected to hold
+_NEW_ROW_SLACK = 100  # a relation holds on average in training, and a single row may miss it by more
+_CHOLESKY_PANEL, _QR_PANEL = 64, 32
+_QR_CHUNKS = 4  # fixed, so that the factor is the same for any number of threads
 
 # Measures each part of the rows from its design and weights, and joins the results in pairs.
-Pooled = Callable[[Callable[[Design, Vector | None], Any], Callable[[Any, Any], Any]], Any]
+Pooled = Callable[[Callable[[Design, Vector | None], Matrix], Callable[[Matrix, Matrix], Matrix]], Matrix]
+
+
+class Size(NamedTuple):
+    """The rows and columns of a design, and whether it is held as one matrix, which makes a pass over it cheap."""
+
+    n: int
+    p: int
+    is_small: bool
+
+    @staticmethod
+    def of(design: Design) -> "Size":
+        return Size(design.n, design.p, design.is_small)
 
 
 def _lengths(matrix: Matrix) -> Vector:
@@ -84,6 +103,7 @@ class RFactor:
         return self.relations(self.aliased)
 
     def relations(self, aliased: Index) -> Matrix:
+        """The columns of the null space that belong to some of the aliased columns."""
         directions = -self.root @ self.factor[:, aliased]
         directions[aliased, np.arange(len(aliased))] = 1
         return directions
@@ -91,25 +111,26 @@ class RFactor:
     @cached_property
     def entangled(self) -> Mask:
         """The aliased columns, and those that stand in for them: none of these estimates its own coefficient."""
-        involved = (np.abs(self.null_space) * self.norms[:, None] > 1e-6 * self.norms[self.aliased]).sum(axis=1) > 0
+        shares = np.abs(self.null_space) * self.norms[:, None]
+        involved = np.count_nonzero(shares > _INVOLVED * self.norms[self.aliased], axis=1) > 0
         involved[self.aliased] = True
         return involved
 
-    def effects(self, centred_score: Vector) -> Vector:
+    def effects(self, centred_score: Matrix) -> Matrix:
         """The step in orthonormal coordinates. `root` turns it into a step in the coefficients."""
-        return centred_score[self.kept] @ self._inverse
+        return centred_score[..., self.kept] @ self._inverse
 
     def inestimable(self, design: Design, weight: float, tol: float) -> Index:
         """The rows whose prediction would change with the choice of which aliased column to drop."""
-        null, typical = self.null_space, self.norms[self.aliased] / np.sqrt(weight)
+        null = self.null_space
+        typical = self.norms[self.aliased] / np.sqrt(weight)
         # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
-        slack, found = 100 * max(tol, 1e-9), [np.empty(0, np.intp)]
+        slack = _NEW_ROW_SLACK * max(tol, _RELATION_TOL)
+        found = [np.empty(0, np.intp)]
         for rows in design.dense_spans() if null.size else []:
             block = design.dense(rows)
-            found.append(
-                rows.start
-                + np.flatnonzero((np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + typical)).any(axis=1))
-            )
+            is_broken = np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + typical)
+            found.append(rows.start + np.flatnonzero(is_broken.any(axis=1)))
         return np.concatenate(found)
 
     def orthonormal_gram(self, design: Design, weights: Vector) -> Matrix:
@@ -117,10 +138,19 @@ class RFactor:
         if design.is_small:
             columns = design.dot(self.root)
             return (columns.T * weights) @ columns
+        if self.inflation() > _most_inflation(Size.of(design)):  # a Gram matrix would lose what QR has kept
+            blocks = ((design.dense(rows) @ self.root, weights[rows]) for rows in design.dense_spans())
+            return reduce(np.add, ((columns.T * own) @ columns for columns, own in blocks))
         gram = design.scan(None, lambda rows, _: Working(weights[rows], None)).gram_about(self.centre)
         return self._inverse.T @ gram[np.ix_(self.kept, self.kept)] @ self._inverse
 
+    def orthonormal_score(self, design: Design, values: Vector) -> Vector:
+        """X' times a vector, in the same coordinates."""
+        sums = design.scan(None, lambda rows, _: Working(None, values[rows]), gram=False)
+        return self.effects(sums.score_about(self.centre))
+
     def inflation(self) -> float:
+        """The sum of the columns' variance inflation factors."""
         return float(np.square(self._centred_norms[self.kept] * _lengths(self._inverse.T)).sum())
 
 
@@ -132,25 +162,27 @@ def factorise(
     A column is aliased when the earlier ones leave less than `tol` of its length. `like` is an earlier factor of
     the same design, whose aliased columns need no second proof.
     """
-    return factorise_parts(design, sums, lambda measure, _: measure(design, weights()), tol, like)
+    return factorise_parts(Size.of(design), sums, lambda measure, _: measure(design, weights()), tol, like)
 
 
-def factorise_parts(design: Design, sums: Sums, pooled: Pooled, tol: float, like: RFactor | None) -> RFactor:
-    """The same for rows that only `pooled` can reach. Of the design it reads no more than the size."""
-    if design.p > design.n:
+def factorise_parts(size: Size, sums: Sums, pooled: Pooled, tol: float, like: RFactor | None) -> RFactor:
+    """The same for rows that only `pooled` can reach."""
+    if size.p > size.n:
         return _by_qr(sums.centre, pooled, tol)
     r_factor = cholesky(sums.gram, sums.centre)
-    if design.is_small:
-        bound = _INFLATION_SMALL
-    else:
-        bound = _INFLATION_HUGE if design.n * design.p**2 > _HUGE_OPERATIONS else _INFLATION_TALL
     pivots = r_factor.rows[np.arange(r_factor.rank), r_factor.kept]
-    if r_factor.inflation() < bound and (pivots > r_factor.least_pivots(tol)[r_factor.kept]).all():
-        if r_factor.rank == design.p or (like is not None and np.array_equal(like.kept, r_factor.kept)):
+    if r_factor.inflation() < _most_inflation(size) and (pivots > r_factor.least_pivots(tol)[r_factor.kept]).all():
+        if r_factor.rank == size.p or (like is not None and np.array_equal(like.kept, r_factor.kept)):
             return r_factor
-        if not design.is_small and _aliasing_is_exact(r_factor, pooled, tol):
+        if not size.is_small and _aliasing_is_exact(r_factor, pooled, tol):
             return r_factor
     return _by_qr(sums.centre, pooled, tol)
+
+
+def _most_inflation(size: Size) -> float:
+    if size.is_small:
+        return _INFLATION_SMALL
+    return _INFLATION_HUGE if size.n * size.p**2 > _HUGE_OPERATIONS else _INFLATION_TALL
 
 
 def cholesky(gram: Matrix, centre: Vector) -> RFactor:
@@ -161,7 +193,7 @@ def cholesky(gram: Matrix, centre: Vector) -> RFactor:
     if not failed and (rows.diagonal() ** 2 > floor).all():
         return RFactor(rows.T, np.arange(p), centre)
     rows = np.zeros((p, p))
-    for panel in spans(p, 64):
+    for panel in spans(p, _CHOLESKY_PANEL):
         first = panel.start
         left = gram[panel, first:] - rows[:first, panel].T @ rows[:first, first:]
         for j in range(first, panel.stop):
@@ -183,18 +215,18 @@ def _aliasing_is_exact(r_factor: RFactor, pooled: Pooled, tol: float) -> bool:
         squares = design.dot(directions) ** 2
         return squares.sum(axis=0) if weights is None else weights @ squares
 
-    return bool(np.sqrt(pooled(left_over, np.add).max()) < max(tol, 1e-9))
+    return bool(np.sqrt(pooled(left_over, np.add).max()) < max(tol, _RELATION_TOL))
 
 
 def upper_factor(matrix: Matrix) -> Matrix:
     """R of a QR decomposition. The matrix may be overwritten."""
     size = min(matrix.shape)
-    packed = lapack.dgeqrt(min(size, 32), np.asfortranarray(matrix), overwrite_a=1)[0]
+    packed = lapack.dgeqrt(min(size, _QR_PANEL), np.asfortranarray(matrix), overwrite_a=1)[0]
     return np.triu(packed[:size])
 
 
 def _upper_of_rows(centre: Vector, design: Design, weights: Vector | None) -> Matrix:
-    def reduce(blocks: list[slice]) -> Matrix:
+    def upper_of(blocks: list[slice]) -> Matrix:
         upper = np.empty((0, design.p))
         for rows in blocks:
             block = design.dense(rows) - centre
@@ -204,28 +236,35 @@ def _upper_of_rows(centre: Vector, design: Design, weights: Vector | None) -> Ma
         return upper
 
     blocks = design.dense_spans(at_least=4 * design.p)
-    uppers = thread_map(reduce, [blocks[share] for share in spans(len(blocks), -(-len(blocks) // 4))])
+    uppers = thread_map(upper_of, [blocks[share] for share in spans(len(blocks), math.ceil(len(blocks) / _QR_CHUNKS))])
     return uppers[0] if len(uppers) == 1 else upper_factor(np.vstack(uppers))
 
 
 def _by_qr(centre: Vector, pooled: Pooled, tol: float) -> RFactor:
-    upper, p = pooled(partial(_upper_of_rows, centre), lambda *pair: upper_factor(np.vstack(pair))), len(centre)
+    p = len(centre)
+    upper = pooled(partial(_upper_of_rows, centre), lambda *pair: upper_factor(np.vstack(pair)))
     upper *= np.where(upper.diagonal() < 0, -1, 1)[:, None]
     whole = RFactor(upper, np.arange(p), centre)
     least = whole.least_pivots(tol)
     if len(upper) == p and (upper.diagonal() > least).all():
         return whole
+    return _without_aliased(upper, least, centre)
 
-    basis, rows = np.zeros((len(upper), len(upper))), np.zeros((len(upper), p))
+
+def _without_aliased(upper: Matrix, least: Vector, centre: Vector) -> RFactor:
+    """Gram-Schmidt on the columns of a full factor, passing over each of which less than `least` is left."""
+    basis = np.zeros((len(upper), len(upper)))
+    rows = np.zeros(upper.shape)
     kept: list[int] = []
-    for j in range(p):
-        column, earlier = upper[:, j], basis[: len(kept)]
+    for j, column in enumerate(upper.T):
+        earlier = basis[: len(kept)]
         for _ in range(2):  # once is not enough for a column that is nearly explained
             shares = earlier @ column
             column = column - shares @ earlier
             rows[: len(kept), j] += shares
         left = np.linalg.norm(column)
         if left > least[j] and len(kept) < len(upper):
-            basis[len(kept)], rows[len(kept), j] = column / left, left
+            basis[len(kept)] = column / left
+            rows[len(kept), j] = left
             kept.append(j)
     return RFactor(rows[: len(kept)], np.array(kept, np.intp), centre)

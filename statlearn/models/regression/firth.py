@@ -6,8 +6,8 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Vector
 from statlearn.base.threads import serial_blas
+from statlearn.solvers.fisher_scoring import first_step, fisher_scoring
 from statlearn.solvers.glm_problem import Problem, Solution
-from statlearn.solvers.newton import first_step, newton
 from statlearn.solvers.r_factor import RFactor, factorise
 
 _MOST_ROUNDS = 1000
@@ -39,7 +39,7 @@ def fit_firth(problem: Problem, tol: float, start: Vector | None = None, free: I
         r_factor = factorise(design, sums, lambda weights=weights: weights, tol, r_factor)  # type: ignore[misc]
         leverage = weights * design.row_norms(r_factor.root)
         total = prior + leverage * problem.family.is_binomial
-        found = newton(
+        found = fisher_scoring(
             replace(moving, y=(prior * problem.y + leverage / 2) / total, weights=total), beta[columns], tol, maxit=2
         )
         moved = np.square(r_factor.factor[:, columns] @ (found.beta - beta[columns])).sum()
