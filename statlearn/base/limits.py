@@ -6,6 +6,7 @@ import sys
 from functools import cache
 
 from statlearn.base import cgroups
+from statlearn.base.threads import usable_cores
 
 FORMULA_CHARACTERS = 1_000_000
 NESTING_DEPTH = 50
@@ -19,6 +20,10 @@ SAVED_ARRAY_BYTES = 4_000_000_000
 
 _USABLE_SHARE = 0.75  # of memory; the rest is for the data, the libraries and an estimate that is too low
 _MEMORY_IF_UNKNOWN = 32e9
+# The address space that a fit takes beyond its arrays: for numba, and for each thread's stack and BLAS buffer.
+_FOR_LIBRARIES = 300e6
+_FOR_EACH_THREAD = 50e6
+_LEAST_SHARE = 0.1  # of what ulimit leaves, since a small fit needs neither numba nor threads
 
 
 @cache
@@ -37,7 +42,7 @@ def _bytes_in_use(field: str) -> int:
 
 
 def _left_by_ulimit() -> float:
-    """What `ulimit -v` and `ulimit -d` leave. Libraries and threads take much of it before any fit."""
+    """What `ulimit -v` and `ulimit -d` leave for arrays."""
     import resource
 
     left = math.inf
@@ -45,7 +50,9 @@ def _left_by_ulimit() -> float:
         limit = resource.getrlimit(kind)[0]
         if limit != resource.RLIM_INFINITY:
             left = min(left, max(limit - _bytes_in_use(field), 0))
-    return left
+    if left == math.inf:
+        return left
+    return max(left - _FOR_LIBRARIES - _FOR_EACH_THREAD * usable_cores(), _LEAST_SHARE * left)
 
 
 def memory() -> float:

@@ -41,6 +41,7 @@ class Working(NamedTuple):
 
 
 Respond = Callable[[slice, Matrix], Working]
+_ChunkSums = tuple[Matrix, Matrix, Any]  # the Gram matrix and the score of Z, and the total
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,7 +223,7 @@ class Packed:
             gamma = self._spread(beta)
             gamma[..., :1] += (gamma[..., :dense] @ centre[:dense])[..., None]
 
-        def run(chunk: slice) -> tuple[Matrix, Vector, Any]:
+        def run(chunk: slice) -> _ChunkSums:
             gram = np.zeros((gram_size, gram_size))
             score = np.zeros(self.size if gamma is None else gamma.shape)
             total = 0.0
@@ -234,15 +235,14 @@ class Packed:
             return gram, score, total
 
         most = min(max(_CHUNK_SUM_CELLS // max(gram_size**2, 1), 2), _MOST_CHUNKS)
-        (gram, score, total), *others = thread_map(run, self._chunks(most) or [slice(0, 0)])
-        for other in others:
-            gram += other[0]
-            score += other[1]
-            total = total + other[2]
+        gram, score, total = reduce(_added, thread_map(run, self._chunks(most) or [slice(0, 0)]))
         centre = np.concatenate([centre[:dense], np.zeros(self.size - dense)])
         if self.table is not None:
             if with_gram:
-                gram = self.table.T @ (self.table.T @ _mirrored(gram, dense)).T
+                # One step at a time, so that each copy of a large matrix frees the one before.
+                gram = _mirrored(gram, dense)
+                gram = self.table.T @ gram
+                gram = self.table.T @ gram.T
             score = (self.table.T @ score.T).T
             centre = self.table.T @ centre
         return Sums(gram, score, total, centre)
@@ -267,6 +267,13 @@ class Packed:
             if weights is not None:
                 numeric *= np.sqrt(weights)
             gram[: self.dense, : self.dense] += numeric @ numeric.T
+
+
+def _added(first: _ChunkSums, second: _ChunkSums) -> _ChunkSums:
+    gram, score, total = first
+    gram += second[0]
+    score += second[1]
+    return gram, score, total + second[2]
 
 
 def _mirrored(gram: Matrix, dense: int) -> Matrix:
