@@ -1,29 +1,36 @@
 """Which columns depend on each other directly: the graphical lasso."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import positive, public
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.docstrings import documented
 from statlearn.base.errors import DataError, count, listing, one_of, warn
+from statlearn.base.library_warnings import captured_warnings
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import DataLike, Grouping, NaAction, PerRow
 from statlearn.formula.model_spec import bind
 from statlearn.models.learners.features import Scaling
-from statlearn.models.learners.learner import complaints
-from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block
 from statlearn.output.grids import frame_grid
-from statlearn.resampling.folds import Plan
+from statlearn.resampling.folds import Forward, Holdout, Plan
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import one_se_index, pool_rows
 from statlearn.unsupervised.component_plots import graph_plot
-from statlearn.unsupervised.points import Points, Unsupervised, read_points
+from statlearn.unsupervised.points import POINT_PARAMETERS, Points, Unsupervised, printed_call, read_points
 
-_LAMBDAS, _SMALLEST_SHARE = 25, 0.001
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LAMBDAS = 25
+_SMALLEST_SHARE = 0.001  # of the largest penalty
+_MOST_STEPS = 500
+_INNER_TOLERANCE = 1e-8  # with scikit-learn's default, the outer loop often never closes the duality gap
 _RISES_BEFORE_STOPPING = 3
 _DEVIANCE = Loss("deviance")
 
@@ -33,14 +40,13 @@ def _precision(correlations: Matrix, strength: float) -> tuple[Matrix | None, bo
     from sklearn.covariance import graphical_lasso
 
     try:
-        with complaints():
-            # With its default inner tolerance, the outer loop often never closes the duality gap.
+        with captured_warnings():
             _, precision, steps = graphical_lasso(
-                correlations, strength, enet_tol=1e-8, max_iter=500, return_n_iter=True
+                correlations, strength, enet_tol=_INNER_TOLERANCE, max_iter=_MOST_STEPS, return_n_iter=True
             )
     except (FloatingPointError, np.linalg.LinAlgError):
         return None, False
-    return precision, steps < 500
+    return precision, steps < _MOST_STEPS
 
 
 def _correlations(standardised: Matrix) -> Matrix:
@@ -49,21 +55,40 @@ def _correlations(standardised: Matrix) -> Matrix:
     return correlations
 
 
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """The training rows' correlations, and the held-out rows on the training rows' scale."""
+
+    repeat: int
+    test: Index
+    correlations: Matrix
+    held_out: Matrix
+    log_scale: float
+
+    @staticmethod
+    def of(x: Matrix, plan: Plan, split: tuple[int, int]) -> "_Fold":
+        training = x[plan.train(*split)]
+        test = plan.test(*split)
+        scaling = Scaling.standard(training)
+        correlations = _correlations(scaling.apply(training))
+        return _Fold(split[0], test, correlations, scaling.apply(x[test]), np.log(scaling.spread).sum())
+
+    def deviances(self, precision: Matrix) -> Vector:
+        log_volume = 2 * self.log_scale - np.linalg.slogdet(precision)[1]
+        return ((self.held_out @ precision) * self.held_out).sum(axis=1) + log_volume
+
+
 def _cross_validated(x: Matrix, plan: Plan, lambdas: Vector) -> pd.DataFrame:
     """The held-out rows' Gaussian deviance from the largest penalty down, until it has clearly turned up."""
-    folds = []
-    for split in plan.splits:
-        scaling, test = Scaling.standard(training := x[plan.train(*split)]), plan.test(*split)
-        folds.append((split[0], test, _correlations(scaling.apply(training)), scaling.apply(x[test]), scaling.spread))
+    folds = [_Fold.of(x, plan, split) for split in plan.splits]
     rows: list[tuple[float, float]] = []
     for strength in lambdas:
         losses = np.zeros((1, *plan.labels.shape))
-        precisions = [_precision(correlations, strength)[0] for _, _, correlations, _, _ in folds]
-        if any(precision is None for precision in precisions):
+        precisions = [found for fold in folds if (found := _precision(fold.correlations, strength)[0]) is not None]
+        if len(precisions) < len(folds):
             break
-        for (repeat, test, _, held, spread), precision in zip(folds, precisions, strict=True):
-            volume = 2 * np.log(spread).sum() - np.linalg.slogdet(np.asarray(precision))[1]
-            losses[0, repeat, test] = ((held @ precision) * held).sum(axis=1) + volume
+        for fold, precision in zip(folds, precisions, strict=True):
+            losses[0, fold.repeat, fold.test] = fold.deviances(precision)
         estimate, error = pool_rows(_DEVIANCE, plan, losses, (plan.labels >= 0).astype(float)).summary()
         rows.append((estimate[0], error[0]))
         if len(rows) - 1 - np.argmin([own[0] for own in rows]) >= _RISES_BEFORE_STOPPING:
@@ -73,7 +98,15 @@ def _cross_validated(x: Matrix, plan: Plan, lambdas: Vector) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DependencyGraph(Unsupervised):
-    """An edge joins two columns that stay correlated when all the others are held fixed."""
+    """The result of `dependency_graph`. An edge joins two columns that stay correlated when all others are held fixed.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The penalty that was used.
+    table, partial_correlations, precision, cv_table
+        The edges, the same as two matrices, and how the penalty was chosen.
+    """
 
     lambda_: float
     _precision: Matrix
@@ -87,6 +120,7 @@ class DependencyGraph(Unsupervised):
 
     @property
     def partial_correlations(self) -> pd.DataFrame:
+        """The correlation of each two columns with all the others held fixed; 0 where there is no edge."""
         roots = np.sqrt(self._precision.diagonal())
         partial = 0.0 - self._precision / np.outer(roots, roots)
         np.fill_diagonal(partial, 1)
@@ -95,7 +129,8 @@ class DependencyGraph(Unsupervised):
     @property
     def table(self) -> pd.DataFrame:
         """The edges, strongest first, each with its partial and its plain correlation."""
-        partial, names = self.partial_correlations.to_numpy(), np.array(self._points.names)
+        partial = self.partial_correlations.to_numpy()
+        names = np.array(self._points.names)
         pairs = np.nonzero(np.triu(partial, 1))
         plain = _correlations(self._points.scaled)[pairs]
         edges = pd.DataFrame(
@@ -110,8 +145,42 @@ class DependencyGraph(Unsupervised):
             raise AttributeError("lambda_ was given, so there was no cross-validation.")
         return self._curve.copy(deep=False)
 
-    def plot(self, ax: Any = None) -> Any:
-        """The columns on a circle. An edge's width is the size of its partial correlation."""
+    def tidy(self) -> pd.DataFrame:
+        """A row for each edge, strongest first.
+
+        R: ``igraph::as_data_frame``.
+
+        Returns
+        -------
+        DataFrame
+            `from` and `to`, and their `partial` and `plain` correlations.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> graph = sl.dependency_graph("~ .", sl.dataset("usarrests"), lambda_=0.5)
+        >>> graph.tidy().columns.tolist()
+        ['from', 'to', 'partial', 'plain']
+        """
+        return self.table
+
+    @public
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The columns on a circle. An edge's width is the size of its partial correlation.
+
+        R: ``qgraph::qgraph``.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> from matplotlib.figure import Figure
+        >>> graph = sl.dependency_graph("~ .", sl.dataset("usarrests"), lambda_=0.5)
+        >>> ax = graph.plot(Figure().subplots())
+        """
         return graph_plot(ax, self._points.names, self.partial_correlations.to_numpy())
 
     def _notes(self) -> list[str]:
@@ -137,25 +206,38 @@ def _plan(points: Points, scheme: Scheme) -> Plan:
 
 
 @public
+@documented(POINT_PARAMETERS)
 @serial_blas()
 def dependency_graph(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
-    lambda_: float | str = "lambda.1se",
-    folds: Any = 10,
-    groups: Any = None,
+    lambda_: float | Literal["lambda.1se", "lambda.min"] = "lambda.1se",
+    folds: int | PerRow | Holdout | Forward = 10,
+    groups: Grouping | None = None,
     seed: int = 1,
-    subset: Any = None,
-    na_action: str = "omit",
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
 ) -> DependencyGraph:
-    """The graphical lasso on the columns' correlations. A larger `lambda_` leaves fewer edges.
+    """Which columns depend on each other directly, by the graphical lasso on their correlations.
 
-    "lambda.min" takes the one with the best held-out likelihood, and "lambda.1se" the largest within a standard error
-    of that. `folds`, `groups` and `seed` are those of `cv`.
+    R: ``glasso::glasso(cor(x), rho, penalize.diagonal = FALSE)``.
 
-    >>> from statlearn import dataset
-    >>> dependency_graph("~ .", dataset("usarrests"), lambda_=0.5).table[["from", "to"]]
+    Parameters
+    ----------
+    lambda_ : float, "lambda.1se" or "lambda.min"
+        The penalty; a larger one leaves fewer edges. "lambda.min" is the one with the best held-out likelihood, and
+        "lambda.1se" the largest within a standard error of that.
+
+    Returns
+    -------
+    DependencyGraph
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> graph = sl.dependency_graph("~ .", sl.dataset("usarrests"), lambda_=0.5)
+    >>> graph.table[["from", "to"]]
           from       to
     0   Murder  Assault
     1  Assault     Rape
@@ -165,13 +247,15 @@ def dependency_graph(
     points = read_points(spec, "dependency_graph", scale=True)
     if len(points.names) < 2:
         raise DataError(f"A graph needs at least two columns, and the formula has only {points.names[0]}.")
-    correlations, curve, choice = _correlations(points.scaled), None, ""
+    correlations = _correlations(points.scaled)
+    curve = None
+    choice = ""
     if isinstance(lambda_, str):
         one_of("lambda_", lambda_, ("lambda.1se", "lambda.min"))
         plan = _plan(points, Scheme.of(spec.table, folds, 1, None, groups, seed))
         largest = max(np.abs(np.triu(correlations, 1)).max(), _SMALLEST_SHARE)  # which leaves no edge
         curve = _cross_validated(points.original, plan, largest * np.geomspace(1, _SMALLEST_SHARE, _LAMBDAS))
-        errors = curve["se"].to_numpy() * (lambda_ == "lambda.1se")
+        errors = curve["se"].to_numpy() if lambda_ == "lambda.1se" else np.zeros(len(curve))
         strength = float(curve.index[one_se_index(curve["cv"].to_numpy(), errors, _DEVIANCE)])
         choice = f" ({lambda_}; {plan.description})"
     elif groups is not None or not (isinstance(folds, int) and folds == 10):
@@ -186,5 +270,5 @@ def dependency_graph(
         )
     if not converged:
         warn(f"The graphical lasso did not converge at lambda_={strength:.4g}. Give a larger one.")
-    recipe = ModelCall.of(dependency_graph, spec, data, lambda_=lambda_, folds=folds, groups=groups, seed=seed)
-    return DependencyGraph(recipe, points, strength, precision, curve, choice)
+    call = printed_call(dependency_graph, spec, data, lambda_=lambda_, folds=folds, groups=groups, seed=seed)
+    return DependencyGraph(call, points, strength, precision, curve, choice)

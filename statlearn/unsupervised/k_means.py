@@ -2,75 +2,57 @@
 
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public, random_state, whole
-from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Matrix
+from statlearn.base.docstrings import documented
 from statlearn.base.errors import DataError, count, warn
+from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.model_spec import bind
-from statlearn.models.learners.learner import complaints
-from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block, Heading
 from statlearn.output.grids import frame_grid
 from statlearn.output.table_result import TableResult
 from statlearn.unsupervised.cluster_plots import cluster_plot, silhouette_plot
 from statlearn.unsupervised.components import principal_axes
-from statlearn.unsupervised.points import Unsupervised, numbered_by_appearance, read_points
+from statlearn.unsupervised.lloyd import Partition, best_partition, squared_distances
+from statlearn.unsupervised.points import (
+    POINT_PARAMETERS,
+    Unsupervised,
+    printed_call,
+    read_points,
+)
 
-_SILHOUETTE_ROWS = 5000  # it compares every pair, so more rows than this are sampled
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MOST_CLUSTERS_TRIED = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Partition:
-    x: Matrix
-    clusters: Index  # from 1
-    centres: Matrix
-    converged: bool
-    seed: int
-
-    @cached_property
-    def withinss(self) -> Vector:
-        return np.bincount(self.clusters - 1, np.square(self.x - self.centres[self.clusters - 1]).sum(axis=1))
-
-    @cached_property
-    def silhouette(self) -> float:
-        from sklearn.metrics import silhouette_score
-
-        rows = np.random.default_rng(self.seed).permutation(len(self.x))[:_SILHOUETTE_ROWS]
-        if not 1 < len(np.unique(self.clusters[rows])) < len(rows):
-            return np.nan
-        # Centred, because distances are computed from squares, which lose their digits far from zero.
-        return float(silhouette_score(self.x[rows] - self.x[rows].mean(axis=0), self.clusters[rows]))
-
-
-def _partition(x: Matrix, k: int, nstart: int, iter_max: int, seed: int) -> Partition:
-    from sklearn.cluster import KMeans
-
-    with complaints():  # its one complaint is of too few distinct rows, which is an error below
-        found = KMeans(k, n_init=nstart, max_iter=iter_max, tol=0, random_state=seed).fit(x)
-    order = pd.unique(found.labels_)
-    if len(order) < k:
-        raise DataError(f"centers={k} is more than the {count(len(order), 'distinct row')}. Ask for fewer.")
-    clusters = numbered_by_appearance(found.labels_)
-    # Its threads sum in no fixed order, so the centres are taken again to make them repeatable.
-    centres = np.column_stack([np.bincount(clusters, column)[1:] for column in x.T]) / np.bincount(clusters)[1:, None]
-    return Partition(x, clusters, centres, found.n_iter_ < iter_max, seed)
+_WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for no substantial structure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Kmeans(Unsupervised):
-    """Clusters, numbered from 1 in the order of their first rows. Centres and sums of squares are after any scaling."""
+    """The result of `kmeans`: clusters, numbered from 1 in the order of their first rows.
+
+    Centres and sums of squares are after any scaling; `profile` has the original units.
+
+    Attributes
+    ----------
+    cluster, centers, size, withinss, tot_withinss, betweenss, totss
+        As in R's result.
+    k, silhouette, table
+        The number of clusters, how well they stand apart, and the same for each number that was tried.
+    """
 
     _chosen: Partition
     _tried: tuple[Partition, ...]
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return len(self._chosen.centres)
 
     @property
@@ -79,30 +61,37 @@ class Kmeans(Unsupervised):
 
     @property
     def cluster(self) -> pd.Series:
+        """Each row's cluster, on the data's index."""
         return self._points.frame.by_row(self._chosen.clusters.copy())
 
     @property
     def centers(self) -> pd.DataFrame:
+        """Each cluster's centre, after any scaling."""
         return pd.DataFrame(self._chosen.centres, self._numbers, self._points.names, copy=True)
 
     @property
     def size(self) -> pd.Series:
+        """The number of rows in each cluster."""
         return pd.Series(np.bincount(self._chosen.clusters)[1:], self._numbers)
 
     @property
     def withinss(self) -> pd.Series:
+        """Each cluster's sum of squared distances from its centre."""
         return pd.Series(self._chosen.withinss, self._numbers, copy=True)
 
     @property
     def tot_withinss(self) -> float:
+        """The sum of `withinss`, which k-means makes as small as it can."""
         return float(self._chosen.withinss.sum())
 
     @property
     def totss(self) -> float:
+        """The sum of squared distances from the mean of all rows."""
         return float(self._points.scaled.var(axis=0).sum() * self.nobs())
 
     @property
     def betweenss(self) -> float:
+        """The part of `totss` that lies between clusters."""
         return self.totss - self.tot_withinss
 
     @property
@@ -112,7 +101,7 @@ class Kmeans(Unsupervised):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each number of clusters that was tried."""
+        """`tot_withinss` and `silhouette` for each number of clusters that was tried."""
         rows = [(own.withinss.sum(), own.silhouette) for own in self._tried]
         index = pd.Index([len(own.centres) for own in self._tried], name="k")
         return pd.DataFrame(rows, index, ["tot_withinss", "silhouette"])
@@ -120,8 +109,18 @@ class Kmeans(Unsupervised):
     def profile(self) -> pd.DataFrame:
         """Each cluster's size and means in the original units, above those of all rows.
 
-        >>> from statlearn import dataset
-        >>> kmeans("~ Murder + Assault", dataset("usarrests"), 2, scale=True).profile().round(1)
+        R: ``aggregate(x, list(fit$cluster), mean)``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cluster, and a last one, "all".
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> found = sl.kmeans("~ Murder + Assault", sl.dataset("usarrests"), 2, scale=True)
+        >>> found.profile().round(1)
                  size  Murder  Assault
         cluster
         1          22    11.7    251.5
@@ -131,11 +130,45 @@ class Kmeans(Unsupervised):
         return self._points.profile(self._chosen.clusters)
 
     @public
-    def predict(self, newdata: Any = None) -> pd.Series:
-        """The cluster with the nearest centre."""
-        from scipy.spatial.distance import cdist
+    def predict(self, newdata: DataLike | None = None) -> pd.Series:
+        """The cluster with the nearest centre.
 
-        return self._points.by_row(newdata, lambda x: cdist(x, self._chosen.centres).argmin(axis=1) + 1)
+        R: ``clue::cl_predict``.
+
+        Returns
+        -------
+        Series
+            Cluster numbers on the data's index, with NaN for an incomplete row.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> found = sl.kmeans("~ Murder + Assault", sl.dataset("usarrests"), 2, scale=True)
+        >>> found.predict({"Murder": [15, 2], "Assault": [300, 50]}).tolist()
+        [1, 2]
+        """
+        return self._points.by_row(newdata, lambda x: squared_distances(x, self._chosen.centres).argmin(axis=1) + 1)
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each cluster.
+
+        R: ``broom::tidy``.
+
+        Returns
+        -------
+        DataFrame
+            The centre's coordinates, then `size`, `withinss` and `cluster`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> found = sl.kmeans("~ Murder + Assault", sl.dataset("usarrests"), 2, scale=True)
+        >>> found.tidy().round(2)
+           Murder  Assault  size  withinss  cluster
+        0    ...
+        """
+        totals = pd.DataFrame({"size": self.size, "withinss": self.withinss, "cluster": self._numbers})
+        return pd.concat([self.centers, totals], axis=1).reset_index(drop=True)
 
     def _headline(self) -> list[str]:
         lines = [f"K-means clustering of {count(self.nobs(), 'row')} into {count(self.k, 'cluster')}."]
@@ -148,15 +181,47 @@ class Kmeans(Unsupervised):
         return lines
 
     def summary(self) -> TableResult:
-        """The profile, with the quality of the clustering."""
+        """The profile, with the quality of the clustering.
+
+        R: ``print`` of a ``kmeans`` result.
+
+        Returns
+        -------
+        TableResult
+            It prints with notes, and its `table` is `profile()`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> found = sl.kmeans("~ Murder + Assault", sl.dataset("usarrests"), 2, scale=True)
+        >>> found.summary().notes[0]
+        'K-means clustering of 50 rows into 2 clusters.'
+        """
         notes = [*self._headline(), *self._scale_notes(), *self._notes()]
-        if self.silhouette < 0.25:
+        if self.silhouette < _WEAK_SILHOUETTE:
             notes.append(f"A mean silhouette of {self.silhouette:.2f} is weak: the rows may have no distinct clusters.")
         return TableResult(["Cluster means, in the original units:"], self.profile(), notes)
 
-    def plot(self, ax: Any = None) -> Any:
-        """The clusters on their own one or two columns, or else on the first two principal components."""
-        points, clusters = self._points, self._chosen.clusters
+    @public
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The clusters on their own one or two columns, or else on the first two principal components.
+
+        R: ``cluster::clusplot``.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> from matplotlib.figure import Figure
+        >>> found = sl.kmeans("~ Murder + Assault", sl.dataset("usarrests"), 2, scale=True)
+        >>> found.plot(Figure().subplots()).get_xlabel()
+        'Murder'
+        """
+        points = self._points
+        clusters = self._chosen.clusters
         if len(points.names) == 1:
             return cluster_plot(ax, np.column_stack([points.original, clusters]), clusters, [*points.names, "cluster"])
         if len(points.names) == 2:
@@ -166,8 +231,22 @@ class Kmeans(Unsupervised):
         titles = [f"PC{j + 1} ({sizes[j] ** 2 / (sizes @ sizes or 1):.0%})" for j in range(2)]
         return cluster_plot(ax, centred @ axes[:, :2], clusters, titles)
 
-    def plot_silhouette(self, ax: Any = None) -> Any:
-        """The mean silhouette width for each number of clusters tried."""
+    @public
+    def plot_silhouette(self, ax: "Axes | None" = None) -> "Axes":
+        """The mean silhouette width for each number of clusters tried.
+
+        R: ``factoextra::fviz_nbclust``.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> from matplotlib.figure import Figure
+        >>> ax = sl.kmeans("~ .", sl.dataset("usarrests"), [2, 3, 4]).plot_silhouette(Figure().subplots())
+        """
         return silhouette_plot(ax, self.table.index.to_numpy(), self.table["silhouette"].to_numpy(), self.k)
 
     def _details(self) -> list[Block]:
@@ -189,33 +268,49 @@ def _numbers_to_try(centers: Any, x: Matrix) -> list[int]:
 
 
 @public
+@documented(POINT_PARAMETERS)
 def kmeans(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     centers: int | Iterable[int] | None = None,
     *,
     scale: bool = False,
     nstart: int = 10,
     iter_max: int = 300,
     seed: int = 1,
-    subset: Any = None,
-    na_action: str = "omit",
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
 ) -> Kmeans:
-    """Part the rows into `centers` clusters with the least sum of squares, keeping the best of `nstart` starts.
+    """Divide the rows into clusters with the least sum of squared distances from their centres.
 
-    Given several numbers, by default 2 to 10, it takes the one with the widest mean silhouette.
+    R: ``kmeans``.
 
-    >>> from statlearn import dataset
-    >>> kmeans("~ . - Species", dataset("iris"), range(2, 5)).size.tolist()
+    Parameters
+    ----------
+    centers : int or list of int, optional
+        The number of clusters. Of several numbers, by default 2 to 10, the one with the widest mean silhouette is kept.
+    nstart : int
+        The number of random starts, of which the best is kept.
+    iter_max : int
+        The most steps from each start.
+
+    Returns
+    -------
+    Kmeans
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.kmeans("~ . - Species", sl.dataset("iris"), range(2, 5)).size.tolist()
     [53, 97]
     """
     settings = whole("nstart", nstart), whole("iter_max", iter_max), random_state(seed)
     spec = bind(formula, data, subset=subset, na_action=na_action)
     points = read_points(spec, "kmeans", scale)
     centers = list(centers) if isinstance(centers, Set | Iterator) else centers
-    tried = tuple(_partition(points.scaled, k, *settings) for k in _numbers_to_try(centers, points.scaled))
+    tried = tuple(best_partition(points.scaled, k, *settings) for k in _numbers_to_try(centers, points.scaled))
     chosen = tried[0] if len(tried) == 1 else max(tried, key=lambda own: np.nan_to_num(own.silhouette, nan=-1))
     if not chosen.converged:
         warn(f"k-means had not converged after {count(iter_max, 'step')}. Raise iter_max.")
-    recipe = ModelCall.of(kmeans, spec, data, centers=centers, scale=scale, nstart=nstart, iter_max=iter_max, seed=seed)
-    return Kmeans(recipe, points, chosen, tried)
+    call = printed_call(kmeans, spec, data, centers=centers, scale=scale, nstart=nstart, iter_max=iter_max, seed=seed)
+    return Kmeans(call, points, chosen, tried)

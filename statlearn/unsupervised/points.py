@@ -1,6 +1,6 @@
 """A one-sided formula's rows as points in space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,19 +9,35 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import switch
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.docstrings import parameter_table
 from statlearn.base.errors import DataError, FormulaError, listing
+from statlearn.base.types import DataLike
 from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.syntax import deparse
-from statlearn.models.learners.features import Scaling, feature_matrix, feature_names, mean_and_sd
+from statlearn.models.learners.features import Scaling, feature_matrix, feature_names
 from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block, Heading, Note, Printable
 from statlearn.tables.table import as_table
 
+# Distances and variances square a column's range, which must then neither overflow nor round to zero.
+_LEAST_RANGE = 1e-140
+_MOST_RANGE = 1e140
+_DOMINANT_SHARE = 0.9  # of the variance
+
+POINT_PARAMETERS = parameter_table("""
+formula : str
+    A one-sided formula of numeric columns, such as ``"~ log(x) + z"`` or ``"~ . - id"``.
+scale : bool
+    Whether to divide each column by its standard deviation, so that all count alike.
+""")
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """The rows that were used, in their own units, and how they were scaled."""
+
     frame: ModelFrame
     original: Matrix
     scaling: Scaling
@@ -34,7 +50,9 @@ class Points:
     def names(self) -> list[str]:
         return feature_names(self.frame.blueprint)
 
-    def by_row(self, newdata: Any, compute: Callable[[Matrix], Matrix], columns: Any = None) -> Any:
+    def by_row(
+        self, newdata: DataLike | None, compute: Callable[[Matrix], Matrix], columns: Sequence[str] | None = None
+    ) -> pd.Series | pd.DataFrame:
         """`compute` of the scaled points, for each row of the data on its index; NaN where a row is incomplete."""
         if newdata is None:
             return self.frame.by_row(compute(self.scaled), columns)
@@ -43,12 +61,26 @@ class Points:
         values = new.spread(compute(self.scaling.apply(feature_matrix(new.design))))
         return pd.Series(values, table.index) if values.ndim == 1 else pd.DataFrame(values, table.index, columns)
 
-    def profile(self, clusters: Vector) -> pd.DataFrame:
+    def profile(self, clusters: Index) -> pd.DataFrame:
         """Each cluster's means in the original units, and those of all rows, beside the sizes."""
         table = pd.DataFrame(self.original, columns=self.names)
         means = pd.concat([table.groupby(clusters).mean(), table.mean().to_frame("all").T])
         means.insert(0, "size", [*np.bincount(clusters)[1:], len(table)], allow_duplicates=True)
         return means.rename_axis("cluster")
+
+
+def _check_ranges(ranges: Vector, names: Sequence[str], scale: bool) -> None:
+    if scale and not ranges.all():
+        constant = listing(np.array(names)[ranges == 0], quote=False)
+        raise DataError(f"A constant column cannot be scaled to unit variance: {constant}. Leave it out.")
+    # Unscaled, a tiny column beside a larger one merely counts for nothing.
+    checked = [int(ranges.argmax()), int(ranges.argmin())] if scale else [int(ranges.argmax())]
+    for j in checked:
+        if ranges[j] and not _LEAST_RANGE < ranges[j] < _MOST_RANGE:
+            raise DataError(
+                f"{names[j]} has a range of {ranges[j]:.3g}, whose square cannot be computed. "
+                "Change its unit, or mend its extreme values."
+            )
 
 
 def read_points(spec: ModelSpec, who: str, scale: bool, center: bool = False) -> Points:
@@ -71,26 +103,49 @@ def read_points(spec: ModelSpec, who: str, scale: bool, center: bool = False) ->
     x = feature_matrix(frame.design)
     if len(x) < 2:
         raise DataError(f"{who} needs at least two complete rows, and there is one.")
-    if not switch("scale", scale):
-        return Points(frame, x, Scaling(mean_and_sd(x, None)[0]) if center else Scaling())
-    if (constant := np.ptp(x, axis=0) == 0).any():
-        names = listing(np.array(feature_names(blueprint))[constant], quote=False)
-        raise DataError(f"A constant column cannot be scaled to unit variance: {names}. Leave it out.")
-    return Points(frame, x, Scaling.standard(x))
+    ranges = np.ptp(x, axis=0)
+    _check_ranges(ranges, feature_names(blueprint), switch("scale", scale))
+    if scale:
+        return Points(frame, x, Scaling.standard(x))
+    if center:
+        return Points(frame, x, Scaling(np.where(ranges > 0, x.mean(axis=0), x[0])))  # a constant becomes exactly 0
+    return Points(frame, x, Scaling())
 
 
-def numbered_by_appearance(labels: Vector) -> Vector:
+def printed_call(function: Callable[..., object], spec: ModelSpec, data: DataLike | None, **arguments: Any) -> str:
+    return ModelCall.of(function, spec, data, **arguments).call()
+
+
+def numbered_by_appearance(labels: Index) -> Index:
     """From 1, so that the first row is in cluster 1."""
     return pd.factorize(labels)[0] + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Unsupervised(Printable):
-    _recipe: ModelCall
+    """What the results of kmeans, hclust, prcomp and dependency_graph share."""
+
+    _call: str
     _points: Points
 
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if not name.startswith("_")]
+
     def nobs(self) -> int:
-        """The number of rows used."""
+        """The number of rows used.
+
+        R: ``nobs``.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.prcomp("~ .", sl.dataset("usarrests")).nobs()
+        50
+        """
         return len(self._points.original)
 
     def _notes(self) -> list[str]:
@@ -99,9 +154,10 @@ class Unsupervised(Printable):
     def _scale_notes(self) -> list[str]:
         """Where one column outweighs all the others, which is seldom meant."""
         variances = self._points.scaled.var(axis=0)
-        if len(variances) < 2 or not variances.max() > 0.9 * variances.sum():
+        if len(variances) < 2 or not variances.max() > _DOMINANT_SHARE * variances.sum():
             return []
-        name, share = self._points.names[variances.argmax()], variances.max() / variances.sum()
+        name = self._points.names[variances.argmax()]
+        share = variances.max() / variances.sum()
         return [f"{name} has {share:.0%} of the variance, so it decides the result. scale=True weighs columns alike."]
 
     def _details(self) -> list[Block]:
@@ -109,4 +165,4 @@ class Unsupervised(Printable):
 
     def _blocks(self) -> list[Block]:
         notes = [*self._scale_notes(), *self._notes()]
-        return [Heading("Call:"), self._recipe.call(), "", *self._details(), *map(Note, notes)]
+        return [Heading("Call:"), self._call, "", *self._details(), *map(Note, notes)]

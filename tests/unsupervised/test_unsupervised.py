@@ -4,6 +4,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
 
 import statlearn as sl
 
@@ -137,3 +139,66 @@ def test_with_little_penalty_partial_correlations_are_those_of_residuals(arrests
     residuals = [sl.lm(f"{name} ~ UrbanPop + Rape", arrests).residuals() for name in ("Murder", "Assault")]
     found = sl.dependency_graph("~ .", arrests, lambda_=1e-6)
     close(found.partial_correlations.loc["Murder", "Assault"], np.corrcoef(*residuals)[0, 1], 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_far_outlier_or_origin_leaves_the_other_clusters_as_they_were(seed):
+    rng = np.random.default_rng(seed)
+    near = np.repeat([[0, 0], [12, 0], [6, 12]], 30, axis=0) + rng.normal(size=(90, 2))
+    far = near[: rng.choice([1, 30])] + np.array([rng.choice([999999, -1e9, 1e11, 1e14]), 0])
+    data = pd.DataFrame(np.vstack([near, far]) + rng.choice([0, 1.7e12]), columns=["a", "b"])
+    expected = [1] * 30 + [2] * 30 + [3] * 30 + [4] * len(far)
+    found = sl.kmeans("~ .", data, 4, seed=seed)
+    assert list(found.cluster) == list(found.predict()) == expected
+    close(found.silhouette, silhouette_score(cdist(data, data), expected, metric="precomputed"), 1e-7)
+    assert list(sl.hclust("~ .", data, "ward.D2").cutree(4)) == expected
+
+
+@pytest.mark.parametrize("right", ["a + b + c", "b + a + c", "c + b + a"])
+def test_an_outlier_in_one_column_leaves_the_smaller_components_their_digits(right):
+    data = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 3)), columns=list("abc"))
+    data.loc[0, "a"] = 1e15
+    # The first component is then that row alone, and the rest are those of the other rows and columns.
+    rest = sl.prcomp("~ b + c", data[1:]).sdev * np.sqrt(58 / 59)
+    close(sl.prcomp(f"~ {right}", data).sdev[1:], rest, 1e-10)
+
+
+def test_a_large_origin_changes_no_component_and_no_edge(arrests):
+    whole = (10 * arrests).round()
+    close(sl.prcomp("~ .", whole + 1.7e12).sdev, sl.prcomp("~ .", whole).sdev, 1e-9)
+    close(*(sl.dependency_graph("~ .", data).partial_correlations for data in (whole + 1.7e12, whole)), atol=1e-7)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("unit", [1e-170, 1e160])
+def test_values_whose_squares_cannot_be_computed_are_refused(method, arrests, unit):
+    with pytest.raises(sl.DataError, match="Assault has a range of"):
+        method("~ .", arrests * unit)
+
+
+def test_hclust_takes_fewer_rows_where_memory_is_short(monkeypatch):
+    monkeypatch.setattr("statlearn.base.limits.memory", lambda: 8e6)
+    with pytest.raises(sl.DataError, match=r"takes 32 MB\. The limit here is 1,000 rows"):
+        sl.hclust("~ x", {"x": np.arange(2000)})
+
+
+def test_tidy_tables_have_brooms_columns(arrests):
+    clusters = sl.kmeans("~ Murder + Rape", arrests, 2).tidy()
+    assert list(clusters) == ["Murder", "Rape", "size", "withinss", "cluster"]
+    close(clusters["size"] @ clusters[["Murder", "Rape"]] / 50, arrests[["Murder", "Rape"]].mean())
+    components = sl.prcomp("~ .", arrests)
+    assert components.tidy().iloc[4].to_dict() == {"row": "Alaska", "pc": 1, "value": pytest.approx(92.82745)}
+    assert components.tidy("v").iloc[4].to_dict() == {"column": "Assault", "pc": 1, "value": pytest.approx(0.9952213)}
+    second = {"pc": 2, "std_dev": 14.2124, "percent": 0.02782, "cumulative": 0.99335}
+    assert components.tidy("eigenvalues").iloc[1].to_dict() == pytest.approx(second, abs=1e-5)
+    steps = sl.hclust("~ .", arrests.head(6)).tidy()
+    assert steps[["left", "right"]].to_numpy().tolist() == [[-3, -5], [-4, -6], [-1, -2], [1, 3], [2, 4]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_result_lists_only_documented_members(method, arrests):
+    found = method("~ .", arrests)
+    assert "tidy" in dir(found)
+    for name in dir(found):
+        assert not name.startswith("_")
+        assert getattr(type(found), name).__doc__ if hasattr(type(found), name) else f"{name} : " in found.__doc__
