@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from statlearn.base.arguments import public
 from statlearn.base.errors import listing, suggestion
 
 
@@ -16,18 +17,43 @@ def _catalogue() -> dict[str, Any]:
 
 
 def datasets() -> pd.DataFrame:
-    """What each data set is, where it comes from, and on what terms.
+    """The data sets that come with statlearn.
 
-    >>> datasets().loc["auto", "title"]
+    R: ``data()``.
+
+    Returns
+    -------
+    DataFrame
+        By name: each one's `title`, its `source`, and the `terms` on which it may be used.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.datasets().loc["auto", "title"]
     'Fuel economy of 392 cars, 1970 to 1982'
     """
     return pd.DataFrame.from_dict(_catalogue(), orient="index")[["title", "source", "terms"]].rename_axis("name")
 
 
+@public
 def dataset(name: str) -> pd.DataFrame:
-    """A fresh copy of a data set. `datasets()` lists them.
+    """A fresh copy of a data set that comes with statlearn.
 
-    >>> dataset("auto").shape
+    R: ``data(name)``.
+
+    Parameters
+    ----------
+    name : str
+        One of the names in `datasets()`, in upper or lower case.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.dataset("auto").shape
     (392, 8)
     """
     key = str(name).lower()
@@ -38,6 +64,5 @@ def dataset(name: str) -> pd.DataFrame:
     with (files("statlearn.data") / f"{key}.csv.gz").open("rb") as file:
         frame = pd.read_csv(file, compression="gzip")
     factors = _catalogue()[key].get("factors", {})
-    return frame.astype(
-        {column: pd.CategoricalDtype(levels) for column, levels in factors.items()}
-    ).copy()  # in few blocks
+    types = {column: pd.CategoricalDtype(levels) for column, levels in factors.items()}
+    return frame.astype(types).copy()  # copying gathers the columns into a few blocks, which pandas reads faster

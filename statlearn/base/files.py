@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes) -> Path:
+    """Write a draft beside the file, and rename it once it is whole."""
     target = path.expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to write {path.name!r} in.")

@@ -12,12 +12,24 @@ from statlearn.base.arguments import random_state
 from statlearn.base.arrays import Index, Vector
 
 # Past this many draws, loading the compiled loop costs less than running it in Python.
-_COMPILED_FROM, _COMPILED_ONCE_LOADED = 50_000, 1000
+_COMPILED_FROM = 50_000
+_COMPILED_ONCE_LOADED = 1000
+
+# R's own constants, on which its draws depend.
+_STATE_WORDS = 624
+_DISCARDED_WORDS = 51  # of the congruential generator that spreads a seed over the state
+_LARGEST_POOL = 1e7  # from a larger population, R redraws repeats in place of keeping a pool
+_MOST_WEIGHTS = 200  # with more weights that are not negligible, R uses Walker's alias method
+_NEGLIGIBLE_WEIGHT = 0.1  # as a share of the mean weight
+_LEAST_BTPE_MEAN = 30
 
 
-def _fill_by_rejection(chunks: Any, pool: Any, out: Any, done: int, size: int, replace: bool) -> tuple[int, int]:
+def _fill_by_rejection(
+    chunks: Index | list[int], pool: Index | list[int], out: Index, done: int, size: int, replace: bool
+) -> tuple[int, int]:
     """Draw into `out` from 16-bit `chunks` until either runs out. Returns the draws done and the chunks used."""
-    used, bits = 0, 0
+    used = 0
+    bits = 0
     while (1 << bits) < size:
         bits += 1
     while done < len(out):
@@ -36,7 +48,8 @@ def _fill_by_rejection(chunks: Any, pool: Any, out: Any, done: int, size: int, r
             if replace:
                 out[done] = draw
             else:
-                out[done], pool[draw] = pool[draw], pool[left - 1]
+                out[done] = pool[draw]
+                pool[draw] = pool[left - 1]
             done += 1
     return done, used
 
@@ -48,10 +61,12 @@ def _descending_by_heapsort(keys: Vector) -> list[int]:
     def sift(at: int, end: int) -> None:
         moving = order[at]
         while (child := 2 * at + 1) < end:
-            child += child + 1 < end and keys[order[child]] > keys[order[child + 1]]
+            if child + 1 < end and keys[order[child]] > keys[order[child + 1]]:
+                child += 1
             if keys[moving] <= keys[order[child]]:
                 break
-            order[at], at = order[child], child
+            order[at] = order[child]
+            at = child
         order[at] = moving
 
     for at in reversed(range(len(order) // 2)):
@@ -70,11 +85,14 @@ class Stream:
     """
 
     def __init__(self, seed: int) -> None:
-        words, word = [], random_state(seed)
-        for _ in range(51 + 624):
-            words.append(word := (69069 * word + 1) & 0xFFFFFFFF)
+        word = random_state(seed)
+        words = []
+        for _ in range(_DISCARDED_WORDS + _STATE_WORDS):
+            word = (69069 * word + 1) & 0xFFFFFFFF
+            words.append(word)
+        key = np.array(words[_DISCARDED_WORDS:], np.uint32)
         self._bits = np.random.MT19937(0)
-        self._bits.state = {"bit_generator": "MT19937", "state": {"key": np.array(words[51:], np.uint32), "pos": 624}}
+        self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": _STATE_WORDS}}
 
     def uniform(self, n: int) -> Vector:
         return np.maximum(self._bits.random_raw(n), 0.5) / 2.0**32
@@ -85,7 +103,7 @@ class Stream:
 
     def indices(self, population: int, size: int, replace: bool = False) -> Index:
         """R's sample.int, counted from 0."""
-        if not replace and population > 1e7 and size <= population / 2:  # R redraws repeats in place of keeping a pool
+        if not replace and population > _LARGEST_POOL and size <= population / 2:
             found: dict[int, None] = {}
             while len(found) < size:
                 found |= dict.fromkeys(self.indices(population, size - len(found), replace=True).tolist())
@@ -99,7 +117,8 @@ class Stream:
             fill = kernel(fill)
         else:
             pool = pool.tolist() if population < 20 * size else pool
-        out, done = np.empty(size, np.int64), 0
+        out = np.empty(size, np.int64)
+        done = 0
         while done < size:
             before = self._bits.state
             chunks = (self._bits.random_raw(3 * (size - done) + 64) >> 16).astype(np.int64)
@@ -110,7 +129,7 @@ class Stream:
 
     def weighted_indices(self, probabilities: Vector, size: int, replace: bool) -> Index:
         shares = probabilities / probabilities.sum()
-        if replace and (shares * len(shares) > 0.1).sum() > 200:
+        if replace and (shares * len(shares) > _NEGLIGIBLE_WEIGHT).sum() > _MOST_WEIGHTS:
             raise ValueError(
                 "R changes method above 200 probabilities, and statlearn cannot repeat its draws. Use numpy's choice."
             )
@@ -128,8 +147,9 @@ class Stream:
     def binomial(self, trials: Index, probabilities: Vector) -> Index:
         """Each draw counts the rarer outcome: by inversion where its mean is below 30, and else by BTPE."""
         rarer = np.minimum(probabilities, 1 - probabilities)
-        counts, random = np.zeros(len(trials), np.int64), trials * rarer > 0
-        large = np.flatnonzero(trials * rarer >= 30)
+        counts = np.zeros(len(trials), np.int64)
+        random = trials * rarer > 0
+        large = np.flatnonzero(trials * rarer >= _LEAST_BTPE_MEAN)
         for start, stop in zip([-1, *large], [*large, len(trials)], strict=True):
             if start >= 0:
                 counts[start] = self._btpe(int(trials[start]), float(rarer[start]))
@@ -138,19 +158,25 @@ class Stream:
         return np.where(probabilities > 0.5, trials - counts, counts)
 
     def _invert_binomial(self, trials: Index, p: Vector) -> Index:
-        left, mass, counts = self.uniform(len(p)), (1 - p) ** trials, np.zeros(len(p), np.int64)
+        left = self.uniform(len(p))
+        mass = (1 - p) ** trials
+        counts = np.zeros(len(p), np.int64)
         while (going := (left >= mass) & (counts < trials) & (mass > 0)).any():
-            left, counts = left - mass * going, counts + going
+            left = np.where(going, left - mass, left)
+            counts[going] += 1
             mass = np.where(going, mass * (trials - counts + 1) / np.maximum(counts, 1) * p / (1 - p), mass)
         return counts
 
     def _btpe(self, n: int, p: float) -> int:
-        """Kachitvichyanukul and Schmeiser's rejection method, with an exact final test."""
-        q, peak = 1 - p, n * p + p
+        """Kachitvichyanukul and Schmeiser's rejection method, with their constants and an exact final test."""
+        q = 1 - p
+        peak = n * p + p
         mode = int(peak)
         half = int(2.195 * math.sqrt(n * p * q) - 4.6 * q) + 0.5
-        middle, rise = mode + 0.5, 0.134 + 20.5 / (15.3 + mode)
-        left, right = middle - half, middle + half
+        middle = mode + 0.5
+        rise = 0.134 + 20.5 / (15.3 + mode)
+        left = middle - half
+        right = middle + half
         slopes = [a * (1 + a / 2) for a in ((peak - left) / (peak - left * p), (right - peak) / (right * q))]
         body = half * (1 + 2 * rise)
         with_left_tail = body + rise / slopes[0]
@@ -166,8 +192,10 @@ class Stream:
                 x = left + (u - half) / rise
                 v = v * rise + 1 - abs(middle - x) / half
             elif u <= with_left_tail:
-                x, v = left + math.log(v) / slopes[0], v * (u - body) * slopes[0]
+                x = left + math.log(v) / slopes[0]
+                v = v * (u - body) * slopes[0]
             else:
-                x, v = right - math.log(v) / slopes[1], v * (u - with_left_tail) * slopes[1]
+                x = right - math.log(v) / slopes[1]
+                v = v * (u - with_left_tail) * slopes[1]
             if 0 < v <= 1 and 0 <= int(x) <= n and math.log(v) <= log_mass(int(x)) - log_mass(mode):
                 return int(x)

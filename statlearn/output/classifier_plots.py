@@ -1,6 +1,8 @@
 """ROC and calibration curves."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,11 @@ from statlearn.base.arrays import Vector
 from statlearn.output.axes import BLUE, COLOURS, GREY, plain, prepared
 from statlearn.output.scatter import thinned
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def roc_plot(ax: Any, false_alarms: Vector, hits: Vector, label: str) -> Any:
+
+def roc_plot(ax: Axes | None, false_alarms: Vector, hits: Vector, label: str) -> Axes:
     ax = prepared(ax, "false positive rate (1 − specificity)", "true positive rate (sensitivity)")
     shown = thinned(len(hits))
     earlier = len(ax.get_legend_handles_labels()[0])
@@ -21,8 +26,9 @@ def roc_plot(ax: Any, false_alarms: Vector, hits: Vector, label: str) -> Any:
     return ax
 
 
-def calibration_plot(ax: Any, table: pd.DataFrame) -> Any:
-    ax, observed = prepared(ax, "predicted probability", "observed rate"), table["observed"]
+def calibration_plot(ax: Axes | None, table: pd.DataFrame) -> Axes:
+    ax = prepared(ax, "predicted probability", "observed rate")
+    observed = table["observed"]
     reach = np.maximum([observed - table["lower"], table["upper"] - observed], 0)
     ax.errorbar(table["predicted"], observed, reach, fmt="o-", color=BLUE, markersize=4, linewidth=1)
     top = max(table["upper"].max(), table["predicted"].max())

@@ -1,9 +1,12 @@
 """A response against one column, and fitted curves over it."""
 
+from __future__ import annotations
+
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +14,17 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, plain, prepared, shortened
 from statlearn.output.scatter import MOST_POINTS, binned, points, smoother
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _DATA = "#7d8791"
+_MOST_TICKS = 40
+_LEVEL_CHARACTERS = 20
+_CHARACTERS_ACROSS = 44  # more than this, and the levels' labels are slanted
+_MOST_FLIERS = 100
+_RARE = 0.4  # rates that all lie below this get a shorter axis, on which they do not look flat
+_NORMAL_95 = 1.96
+_LARGEST_EXACT_HALF = 1e15  # beyond it, a bin's edge cannot lie between two whole numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +37,15 @@ class Axis:
     is_date: bool = False
 
 
-def _frame(ax: Any, x: Axis, y_label: str) -> Any:
+def _frame(ax: Axes | None, x: Axis, y_label: str) -> Axes:
     ax = prepared(ax, shortened(x.label, 60), shortened(y_label, 60))
     if x.levels is not None:
-        marks = range(0, len(x.levels), -(-len(x.levels) // 40))
-        crowded = sum(min(len(x.levels[mark]), 20) + 2 for mark in marks) > 44
-        ax.set_xticks(
-            marks,
-            [shortened(x.levels[mark], 20) for mark in marks],
-            **({"rotation": 60, "ha": "right", "fontsize": 8} if crowded else {}),
-        )
+        marks = range(0, len(x.levels), math.ceil(len(x.levels) / _MOST_TICKS))
+        labels = [shortened(x.levels[mark], _LEVEL_CHARACTERS) for mark in marks]
+        if sum(len(label) + 2 for label in labels) > _CHARACTERS_ACROSS:
+            ax.set_xticks(marks, labels, rotation=60, ha="right", fontsize=8)
+        else:
+            ax.set_xticks(marks, labels)
         ax.set_xlim(-0.6, len(x.levels) - 0.4)
     elif x.is_date:
         from matplotlib import dates
@@ -43,15 +55,15 @@ def _frame(ax: Any, x: Axis, y_label: str) -> Any:
     return ax
 
 
-def _boxes(ax: Any, x: Axis, y: Vector, colour: str) -> None:
+def _boxes(ax: Axes, x: Axis, y: Vector, colour: str) -> None:
     from matplotlib.cbook import boxplot_stats
 
     order = np.argsort(x.values.astype(np.int32), kind="stable")
     boxes = [boxplot_stats(own)[0] for own in np.split(y[order], np.cumsum(np.bincount(x.values.astype(np.intp)))[:-1])]
     for box in boxes:
-        box["fliers"] = np.sort(box["fliers"])[
-            np.unique(np.linspace(0, len(box["fliers"]) - 1, min(len(box["fliers"]), 100)).astype(np.intp))
-        ]
+        fliers = np.sort(box["fliers"])
+        shown = np.linspace(0, len(fliers) - 1, min(len(fliers), _MOST_FLIERS)).astype(np.intp)
+        box["fliers"] = fliers[np.unique(shown)]
     line = {"color": colour}
     ax.bxp(
         boxes,
@@ -67,15 +79,19 @@ def _boxes(ax: Any, x: Axis, y: Vector, colour: str) -> None:
 
 
 def _rates(
-    ax: Any, x: Axis, shares: Vector, weights: Vector | None, colour: str, label: str | None, joined: bool
+    ax: Axes, x: Axis, shares: Vector, weights: Vector | None, colour: str, label: str | None, joined: bool
 ) -> None:
     if x.levels is None:
         across, rates, sizes = binned(x.values, shares, int(np.clip(np.sqrt(len(shares)) / 1.5, 3, 40)), weights)
     else:
-        codes, counts = x.values.astype(np.intp), np.ones(len(shares)) if weights is None else weights
-        across = np.flatnonzero(sizes := np.bincount(codes, counts))
-        rates, sizes = np.bincount(codes, counts * shares)[across] / sizes[across], sizes[across]
-    reach = 1.96 * np.sqrt(rates * (1 - rates) / sizes) * (label is None)
+        codes = x.values.astype(np.intp)
+        counts = np.ones(len(shares)) if weights is None else weights
+        sizes = np.bincount(codes, counts)
+        across = np.flatnonzero(sizes)
+        sizes = sizes[across]
+        rates = np.bincount(codes, counts * shares)[across] / sizes
+    # Labelled series come several to a plot, where their error bars would overlap.
+    reach = _NORMAL_95 * np.sqrt(rates * (1 - rates) / sizes) if label is None else np.zeros(len(rates))
     ax.errorbar(
         across,
         rates,
@@ -88,10 +104,11 @@ def _rates(
         label=label,
     )
     highest = ax.dataLim.y1
-    ax.set_ylim(np.array([-0.04, 1.04]) * (1.2 * highest if 0 < highest < 0.4 else 1))  # rare events would lie flat
+    top = 1.2 * highest if 0 < highest < _RARE else 1
+    ax.set_ylim(-0.04 * top, 1.04 * top)
 
 
-def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop: bool = False) -> Any:
+def data_plot(ax: Axes | None, x: Axis, y: Axis, weights: Vector | None = None, backdrop: bool = False) -> Axes:
     """Points with a smoother, box plots or rates, as the columns suggest. A `backdrop` is grey, with no smoother."""
     if y.levels is None:
         ax = _frame(ax, x, y.label)
@@ -109,15 +126,9 @@ def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop
     else:
         ax = _frame(ax, x, f"share of each {y.label}")
         for code, level in enumerate(y.levels):
-            _rates(
-                ax,
-                x,
-                (y.values == code).astype(float),
-                weights,
-                COLOURS[code % len(COLOURS)],
-                "_" if backdrop else plain(level),
-                not backdrop,
-            )
+            label = "_" if backdrop else plain(level)  # matplotlib leaves "_" out of a legend
+            shares = (y.values == code).astype(float)
+            _rates(ax, x, shares, weights, COLOURS[code % len(COLOURS)], label, not backdrop)
         if not backdrop:
             ax.legend(frameon=False, fontsize=9)
     return ax
@@ -126,30 +137,35 @@ def data_plot(ax: Any, x: Axis, y: Axis, weights: Vector | None = None, backdrop
 def _bin_edges(values: Vector) -> Vector:
     """Whole numbers get bins of whole width, since any other width draws gaps and spikes that are not in the data."""
     count = int(np.clip(np.sqrt(len(values)), 5, 60))
-    if (values % 1).any() or np.abs(values).max() > 1e15:
+    if (values % 1).any() or np.abs(values).max() > _LARGEST_EXACT_HALF:
         return np.histogram_bin_edges(values, count)
     span = np.ptp(values) + 1
     width = np.ceil(span / count)
     return values.min() - 0.5 + width * np.arange(np.ceil(span / width) + 1)
 
 
-def histogram(ax: Any, x: Axis) -> Any:
+def histogram(ax: Axes | None, x: Axis) -> Axes:
     ax = _frame(ax, x, "rows")
     if x.levels is None:
-        ax.hist(x.values, _bin_edges(x.values), color=BLUE)
+        ax.hist(x.values, _bin_edges(x.values).tolist(), color=BLUE)
     else:
         ax.bar(range(len(x.levels)), np.bincount(x.values.astype(np.intp), minlength=len(x.levels)), color=BLUE)
     return ax
 
 
+def _sideways(number: int, series: int) -> float:
+    """How far from its level a series' mark stands, so that it hides neither the data nor another mark."""
+    return 0.12 if series == 1 else 0.5 * (number + 1) / (series + 1) - 0.25
+
+
 def add_curves(
-    ax: Any, x: Vector, curves: Matrix, bands: Matrix | None, labels: Sequence[str], discrete: bool, note: str
-) -> Any:
+    ax: Axes, x: Vector, curves: Matrix, bands: Matrix | None, labels: Sequence[str], discrete: bool, note: str
+) -> Axes:
     """`curves` is labels x values of x; `bands` has lower and upper ends before those."""
     window = ax.get_ylim()
     for k, (curve, label) in enumerate(zip(curves, labels, strict=True)):
         colour = VERMILION if len(labels) == 1 else COLOURS[k % len(COLOURS)]
-        at = x + (0.5 * (k + 1) / (len(labels) + 1) - 0.25 + 0.12 * (len(labels) == 1)) * discrete
+        at = x + _sideways(k, len(labels)) if discrete else x
         ax.plot(
             at, curve, "D" if discrete else "-", color=colour, linewidth=2, markersize=5, label=plain(label), zorder=4
         )

@@ -39,11 +39,13 @@ def coefficient_table(labels: Sequence[str], headers: Sequence[str], values: Mat
 
 def frame_grid(frame: pd.DataFrame, digits: int = 4, labels: bool = True, missing: str = "NA") -> Grid:
     """Each numeric column in a format of its own, as R prints a data frame."""
-    columns, left = [], []
+    columns = []
+    left = []
     for j, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "f":
             columns.append(format_together(column, digits, missing))
         else:
             columns.append([missing if value is None or value is pd.NA else str(value) for value in column])
-            left += [] if column.dtype.kind in "iu" else [j]
+            if column.dtype.kind not in "iu":
+                left.append(j)
     return Grid(list(map(str, frame.columns)), columns, list(map(str, frame.index)) if labels else None, left)

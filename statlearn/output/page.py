@@ -3,9 +3,12 @@
 import html
 import io
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from statlearn.output.document import Block, Picture, as_html
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _STYLE = """
 body { margin: 0 auto; max-width: 54rem; padding: 1.5rem 1rem 3rem; color: #1c2127; background: #fff;
@@ -25,21 +28,25 @@ figcaption { color: #555d66; font-size: .9rem; }
 """
 
 
-def picture(draw: Callable[[Any], Any], caption: str, size: tuple[float, float] = (7.2, 4.6)) -> list[Block]:
+def picture(draw: Callable[["Figure"], object], caption: str, size: tuple[float, float] = (7.2, 4.6)) -> list[Block]:
     """What `draw` puts on a figure that no window or notebook will show; nothing, if it returns False."""
     from matplotlib.figure import Figure
 
-    figure, png = Figure(size, layout="constrained"), io.BytesIO()
+    figure = Figure(size, layout="constrained")
     if draw(figure) is False:
         return []
+    png = io.BytesIO()
     figure.savefig(png, format="png", dpi=150)
     return [Picture(png.getvalue(), caption)]
 
 
+def _section(name: str, blocks: Sequence[Block]) -> str:
+    heading = f"<h2>{html.escape(name)}</h2>\n" if name else ""
+    return heading + as_html(blocks)
+
+
 def page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) -> str:
-    body = "\n".join(
-        f"<h2>{html.escape(name)}</h2>\n" * bool(name) + as_html(blocks) for name, blocks in sections.items() if blocks
-    )
+    body = "\n".join(_section(name, blocks) for name, blocks in sections.items() if blocks)
     return f"""<!doctype html>
 <html lang="en">
 <head>

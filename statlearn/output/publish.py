@@ -1,5 +1,6 @@
 """A table for a paper, in Markdown, LaTeX or Word. In each, a label stays text."""
 
+import html
 import io
 import re
 from collections.abc import Sequence
@@ -33,15 +34,13 @@ def _rows(grid: Grid) -> list[list[str]]:
 
 def as_markdown(grid: Grid, notes: Sequence[str]) -> str:
     def escaped(text: str) -> str:
-        return re.sub(
-            r"([\\`*_\[\]|$~^!#@])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        )
+        text = html.escape(text, quote=False)
+        return re.sub(r"([\\`*_\[\]|$~^!#@])", r"\\\1", text)
 
     head, *body = ("| " + " | ".join(map(escaped, row)) + " |" for row in _rows(grid))
-    return (
-        "\n".join([head, "| :-- |" + " --: |" * len(grid.headers), *body, *(f"\n{escaped(note)}" for note in notes)])
-        + "\n"
-    )
+    alignment = "| :-- |" + " --: |" * len(grid.headers)
+    below = [f"\n{escaped(note)}" for note in notes]
+    return "\n".join([head, alignment, *body, *below]) + "\n"
 
 
 def as_latex(grid: Grid, notes: Sequence[str], rule_before: int) -> str:
@@ -62,21 +61,25 @@ def as_word(grid: Grid, notes: Sequence[str], rule_before: int) -> bytes:
     from docx.oxml import OxmlElement
     from docx.oxml.ns import qn
 
-    document, rows, file = docx.Document(), _rows(grid), io.BytesIO()
-    for place, (row, texts) in enumerate(zip(document.add_table(len(rows), len(rows[0])).rows, rows, strict=True)):
+    document = docx.Document()
+    rows = _rows(grid)
+    table = document.add_table(len(rows), len(rows[0]))
+    for place, (row, texts) in enumerate(zip(table.rows, rows, strict=True)):
         for column, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             paragraph = cell.paragraphs[0]
             paragraph.add_run(text).bold = place == 0
-            paragraph.alignment, paragraph.paragraph_format.space_after = (
-                WD_ALIGN_PARAGRAPH.CENTER if column else None,
-                0,
-            )
-            if place in (0, rule_before, len(rows) - 1):
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER if column else None
+            paragraph.paragraph_format.space_after = 0
+    # python-docx has no borders of its own, so they go into the XML.
+    for place, row_element in enumerate(document.element.iter(qn("w:tr"))):
+        if place in (0, rule_before, len(rows) - 1):
+            for cell_element in row_element.findall(qn("w:tc")):
                 borders = OxmlElement("w:tcBorders")
                 borders.append(OxmlElement("w:bottom", {qn("w:val"): "single", qn("w:sz"): "6"}))
-                cell._tc.get_or_add_tcPr().append(borders)
+                cell_element.get_or_add_tcPr().append(borders)
     for note in notes:
         document.add_paragraph(re.sub(r"[\x00-\x1f]+", " ", note))
     document.core_properties.author = document.core_properties.comments = ""
+    file = io.BytesIO()
     document.save(file)
     return file.getvalue()
