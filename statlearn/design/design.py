@@ -99,8 +99,7 @@ class Design:
         """The matrix itself, column-major. A small design's is shared, and so read-only."""
         if self.is_small:
             return self._matrix[rows]
-        part = self if rows is ALL else self.take(rows)
-        return self._mixed(block_matrix(part.terms, part.n))
+        return _by_blocks(self if rows is ALL else self.take(rows))
 
     def dense_spans(self, at_least: int = 1) -> list[slice]:
         """Row ranges whose dense blocks fit in a core's cache."""
@@ -134,12 +133,12 @@ class Design:
 
     @cached_property
     def _matrix(self) -> Matrix:
-        if self.is_derived or not 0 < self.n * sum(map(width, self.terms)) <= PATSY_CELLS:
-            matrix = self._mixed(block_matrix(self.terms, self.n))
+        if self.is_derived or self.mix is not None or not 0 < self.n * self.p <= PATSY_CELLS:
+            matrix = _by_blocks(self)
         else:
             from statlearn.design.multiply_out import patsy_matrix
 
-            matrix = self._mixed(patsy_matrix(self.terms, self.n))
+            matrix = patsy_matrix(self.terms, self.n)
         matrix.flags.writeable = False
         return matrix
 
@@ -148,8 +147,16 @@ class Design:
         held = Design.of(self._matrix, self.intercept) if self.is_small else self
         return Packed(held.n, held.terms, held.mix, held.intercept)
 
-    def _mixed(self, matrix: Matrix) -> Matrix:
-        return matrix if self.mix is None else (self.mix.T @ matrix.T).T
-
     def __getstate__(self) -> dict[str, Any]:
         return {"n": self.n, "terms": self.terms, "mix": self.mix, "is_derived": self.is_derived}
+
+
+def _by_blocks(design: Design) -> Matrix:
+    if design.mix is None:
+        return block_matrix(design.terms, design.n)
+    # A few rows at a time, since the mix may keep one column of thousands.
+    out = np.empty((design.p, design.n))
+    for rows in spans(design.n, max(_DENSE_BLOCK_CELLS // max(design.mix.shape[0], 1), _LEAST_DENSE_ROWS)):
+        part = design.take(rows)
+        out[:, rows] = design.mix.T @ block_matrix(part.terms, part.n).T
+    return out.T

@@ -1,4 +1,5 @@
 import threading
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -105,3 +106,14 @@ def test_designs_of_one_shape_keep_their_own_contrasts(mixed):
 def test_a_few_rows_are_predicted_as_among_many(mixed, rows):
     fit = sl.lm("y ~ x * g * flag + C(factor(w), sum):z + cut(z, 6)", mixed)
     np.testing.assert_allclose(fit.predict(mixed.head(rows)), fit.fitted().head(rows), rtol=1e-12)
+
+
+def test_a_few_columns_of_a_large_factor_are_built_without_the_others():
+    levels = np.arange(50_000) % 500
+    design = learn(bind("~ factor(g)", {"g": levels})).design.select(np.array([0, 7]))
+    tracemalloc.start()
+    matrix = design.dense()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(matrix, np.column_stack([np.ones(len(levels)), levels == 7]))
+    assert peak < 20e6  # all the columns would take 200 MB
