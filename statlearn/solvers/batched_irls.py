@@ -6,6 +6,7 @@ from statlearn.base.arrays import ALL, Mask, Matrix, Vector
 from statlearn.solvers.glm_problem import Problem
 
 _MOST_STEPS = 30
+_ROUNDING_RISE = 1e-12  # of the deviance, as a share of it
 
 
 @np.errstate(all="ignore")
@@ -17,20 +18,25 @@ def batched_irls(
     `counts` multiplies each variation's row weights. Returns coefficients, deviances, and which variations got to
     where a step would lower the deviance by less than `tol` of it. The others need the full solver.
     """
-    beta, deviances, converged = starts.copy(), np.full(len(starts), np.inf), np.zeros(len(starts), bool)
-    going = np.arange(len(starts))
+    beta = starts.copy()
+    deviances = np.full(len(starts), np.inf)
+    converged = np.zeros(len(starts), bool)
+    active = np.arange(len(starts))
     for _ in range(_MOST_STEPS):
-        eta = beta[going] @ columns.T
-        _, scores, totals = problem.working(
-            ALL, eta if problem.offset is None else eta + problem.offset, None if counts is None else counts[going]
-        )
+        eta = beta[active] @ columns.T
+        if problem.offset is not None:
+            eta += problem.offset
+        _, scores, totals = problem.working(ALL, eta, None if counts is None else counts[active])
         if scores is None:
             break
         gradients = scores @ columns
-        steps = (inverses[going] @ gradients[..., None])[..., 0]
-        gains, falling = np.vecdot(steps, gradients), totals <= deviances[going] * (1 + 1e-12)
-        beta[going] += steps
-        deviances[going], converged[going] = totals, falling & (gains <= tol * totals)
-        if not len(going := going[falling & ~converged[going]]):
+        steps = (inverses[active] @ gradients[..., None])[..., 0]
+        gains = np.vecdot(steps, gradients)
+        falling = totals <= deviances[active] * (1 + _ROUNDING_RISE)
+        beta[active] += steps
+        deviances[active] = totals
+        converged[active] = falling & (gains <= tol * totals)
+        active = active[falling & ~converged[active]]
+        if not len(active):
             break
     return beta, deviances, converged

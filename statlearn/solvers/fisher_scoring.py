@@ -16,6 +16,8 @@ from statlearn.solvers.separation import LOOSE_SLACK, TIGHT_SLACK, direction_of_
 _PREDICTOR_ROUNDING = 1e-15  # as a share of the summed lengths of its terms
 # A fit that takes so many steps, or ends with so little deviance, may be separated though no step showed it.
 _MANY_STEPS, _LITTLE_DEVIANCE = 10, 1e-3
+_LONG_STEP = 1e-3  # as a share of the coefficient
+_EDGE = 1e-7  # as a share of the largest predictor
 _ZERO_SCORE = 3e-8  # in standard errors: the longest step that may be left from an estimate made elsewhere
 
 
@@ -38,9 +40,15 @@ class _GlmDeviance(Objective):
 
     def _quadratic(self, beta: Vector, sums: Sums) -> Quadratic:
         weigh = partial(Problem.working_weights, beta=beta)
-        r_factor = self.r_factor = pooled_r_factor(self.problem, sums, weigh, self.tol, self.r_factor)
+        earlier = self.r_factor
+        r_factor = pooled_r_factor(self.problem, sums, weigh, self.tol, earlier)
         if r_factor.rank < len(beta):
-            beta = beta - r_factor.null_space @ beta[r_factor.aliased]
+            redundant = r_factor.null_space @ beta[r_factor.aliased]
+            # Separation can take so much weight from some rows that a column seems aliased.
+            if earlier is not None and earlier.rank > r_factor.rank and self._separates(redundant, LOOSE_SLACK):
+                return Quadratic(beta, redundant, 0.0, earlier.factor)
+            beta = beta - redundant
+        self.r_factor = r_factor
         effects = r_factor.effects(sums.score)
         rounding = float(_PREDICTOR_ROUNDING * np.abs(beta * r_factor.norms).sum()) ** 2
         return Quadratic(beta, r_factor.root @ effects, float(effects @ effects), r_factor.factor, rounding)
@@ -48,10 +56,15 @@ class _GlmDeviance(Objective):
     def separating_direction(self, quadratic: Quadratic, progress: Progress) -> Vector | None:
         # A start that is already near shows no rate of convergence. The test costs a pass, so only small fits get it.
         starts_near = progress.is_near and progress.iteration == 0 and self.problem.size.is_small
-        if not (self.problem.family.is_count and (progress.is_slow or progress.is_last or starts_near)):
+        # An accelerated step can also hide that convergence is slow.
+        ends_moving = progress.is_done and (np.abs(quadratic.step) > _LONG_STEP * np.abs(quadratic.at)).any()
+        if not (progress.is_slow or progress.is_last or starts_near or ends_moving):
             return None
         slack = LOOSE_SLACK if progress.is_done else TIGHT_SLACK
-        return quadratic.step if step_separates(self.problem, quadratic.step, slack) else None
+        return quadratic.step if self._separates(quadratic.step, slack) else None
+
+    def _separates(self, step: Vector, slack: float) -> bool:
+        return self.problem.family.is_count and step_separates(self.problem, step, slack)
 
     def admissible_start(self, beta: Vector) -> Point:
         point = self.evaluate(beta)
@@ -88,7 +101,7 @@ def fisher_scoring(
 
 @np.errstate(all="ignore")
 def checked_solution(problem: PooledProblem, beta: Vector, tol: float, like: RFactor) -> Solution | None:
-    """The solution at just this estimate, if its score is zero, it is finite, and the same columns are aliased."""
+    """The solution at just this estimate, if it is an interior maximum at which the same columns are aliased."""
     objective = _GlmDeviance(problem, tol, like)
     point = objective.evaluate(beta)
     if not np.isfinite(point.deviance):
@@ -99,9 +112,18 @@ def checked_solution(problem: PooledProblem, beta: Vector, tol: float, like: RFa
     is_stationary = quadratic.gain <= _ZERO_SCORE**2 * dispersion + quadratic.rounding
     if not (is_stationary and np.array_equal(objective.r_factor.kept, like.kept)):
         return None
-    if problem.family.is_count and direction_of_perfect_rows(problem, beta) is not None:
+    if objective.separating_direction(quadratic, Progress(is_done=True)) is not None:
+        return None
+    if not problem.family.is_canonical and problem.pooled(partial(_touches_edge, beta=beta), np.logical_or):
         return None
     return Solution(beta, objective.r_factor, point.deviance, iterations=0, converged=True)
+
+
+def _touches_edge(part: Problem, beta: Vector) -> bool:
+    """Whether a slight change in the predictor would give some row a mean that the family does not admit."""
+    family, eta = part.family, part.predictor(beta)
+    margin = _EDGE * np.abs(eta).max(initial=1 if family.is_count else 0)
+    return not all(family.admits(moved, family.link.inverse(moved)) for moved in (eta - margin, eta + margin))
 
 
 def first_step(problem: PooledProblem, tol: float) -> tuple[Vector, RFactor | None]:

@@ -103,9 +103,20 @@ class Problem:
         return Working(ratio * slope, ratio * (y - mu), deviances.sum(axis=-1))
 
     def working_weights(self, beta: Vector) -> Vector:
-        """Each row's weight in the information, at coefficients that give valid means."""
+        """Each row's weight in the information. It is NaN if the coefficients do not give valid means."""
         weights = self.working(ALL, self.predictor(beta)).weights
-        return np.full(self.design.n, np.nan) if weights is None else weights
+        return self._scanned_weights(beta) if weights is None else weights
+
+    def _scanned_weights(self, beta: Vector) -> Vector:
+        """With the rounding of the scan that admitted `beta`. Any other may take a mean on the edge over it."""
+        weights = np.empty(self.design.n)
+
+        def record(rows: slice, eta: Vector) -> Working:
+            weights[rows] = self.working(rows, eta if self.offset is None else eta + self.offset[rows]).weights
+            return Working(None, None)
+
+        self.design.scan(beta, record, gram=False)
+        return weights
 
     def scan(self, beta: Vector, gram: bool = True) -> Sums:
         return pooled_sums(self, beta, gram)

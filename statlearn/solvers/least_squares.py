@@ -10,12 +10,16 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.threads import serial_blas, thread_map
 from statlearn.design import Design, Working
 from statlearn.solvers.compensated import joined, residuals_and_score
-from statlearn.solvers.r_factor import RFactor, factorise
+from statlearn.solvers.r_factor import ALIASING_TOL, RFactor, Size, factorise
 
 # Extra precision costs thirty operations an entry, which is nothing up to this many entries. A larger problem gets
 # it where its variance inflation would cost digits, unless it is too wide to multiply out.
 _PRECISE_CELLS, _PRECISE_INFLATION, _PRECISE_COLUMNS = 20_000, 1e4, 100
 _MOST_REFINEMENTS = 6
+# Refinement ends when the residual sum of squares falls by this share of itself, or by this share of its last fall,
+# which shows that only rounding is left.
+_NO_GAIN, _STALLED = 1e-22, 0.01
+_LEVEL_SAMPLE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +31,14 @@ class LeastSquares:
 
 
 @serial_blas()
-def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol: float = 1e-7) -> LeastSquares:
+def least_squares(design: Design, y: Vector, weights: Vector | None = None, tol: float = ALIASING_TOL) -> LeastSquares:
+    """Minimise the weighted sum of squares. `tol` decides which columns are aliased."""
+
     def weigh(rows: slice, values: Vector) -> Vector:
         return values if weights is None else weights[rows] * values
 
     # With an intercept, any level may be taken from y; a near one keeps the score small and so accurate.
-    level = float(y[:: max(len(y) // 500, 1)].mean()) if design.intercept else 0.0
+    level = float(y[:: max(len(y) // _LEVEL_SAMPLE, 1)].mean()) if design.intercept else 0.0
     sums = design.scan(
         None,
         lambda rows, _: Working(None if weights is None else weights[rows], weigh(rows, y[rows] - level)),
@@ -69,13 +75,14 @@ def refined(r_factor: RFactor, beta: Vector, measure: Callable[[Vector], tuple[V
         effects = r_factor.effects(score)
         beta = beta + r_factor.root @ effects
         gain = float(effects @ effects)
-        if gain <= 1e-22 * rss or gain > previous / 100:  # the residuals no longer move, or only by rounding
+        if gain <= _NO_GAIN * rss or gain > _STALLED * previous:
             break
         previous = gain
     return beta, rss
 
 
-def needs_precision(design: Design, r_factor: RFactor) -> bool:
+def needs_precision(design: Design | Size, r_factor: RFactor) -> bool:
+    """Whether residuals and scores are to be computed with twice the usual digits."""
     return r_factor.rank > 0 and (
         design.n * design.p <= _PRECISE_CELLS
         or (design.p <= _PRECISE_COLUMNS and r_factor.inflation() > _PRECISE_INFLATION)
@@ -95,4 +102,5 @@ def precise_sums(design: Design, beta: Vector, y: Vector, weights: Vector | None
 
 
 def precise_measure(r_factor: RFactor, sums: Matrix) -> tuple[Vector, float]:
+    """The centred score and the residual sum of squares, from `precise_sums`."""
     return sums[0, :-1] - r_factor.centre * sums[0, 0], float(sums[0, -1])

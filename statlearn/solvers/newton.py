@@ -36,6 +36,7 @@ _MOST_STALLS = 4
 _MOST_HALVINGS = 40
 _LONGEST_SECANT = 20  # in Newton steps
 _FLAT = 1e-14  # a curvature below this share of the largest is rounding noise
+_RIDGE_GROWTH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +62,12 @@ def _ridged_cholesky(information: Matrix) -> Matrix:
     if not information.size:
         return information
     flat = _FLAT * (np.abs(information.diagonal()).max() or 1.0)
-    factor, failed = lapack.dpotrf(information)
-    failed = failed or factor.diagonal().min() ** 2 < flat
-    ridge = flat
-    while failed and np.isfinite(ridge):
-        factor, failed = lapack.dpotrf(information + ridge * np.eye(len(information)))
-        ridge *= 100
-    return factor
+    ridge = 0.0
+    while True:
+        factor, failed = lapack.dpotrf(information + ridge * np.eye(len(information)) if ridge else information)
+        if not np.isfinite(ridge) or (not failed and factor.diagonal().min() ** 2 >= max(flat, ridge) / 2):
+            return factor
+        ridge = max(flat, _RIDGE_GROWTH * ridge)
 
 
 class Point(NamedTuple):
