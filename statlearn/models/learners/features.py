@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statlearn.base.arrays import Mask, Matrix, Vector
-from statlearn.design import Coded, Coding, Design
+from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.formula.blueprint import Blueprint, Levels, loose_terms
 from statlearn.formula.model_frame import ModelFrame
 
@@ -25,27 +25,23 @@ def as_dummies(factor: Levels) -> Levels:
 
 def even_handed(factor: Levels, is_first: bool = False) -> Levels:
     """A column for each level, so that none is special. Two levels need only one."""
-    return replace(as_ranks(factor), suffixes=factor.levels[1:]) if len(factor.levels) == 2 else as_dummies(factor)
-
-
-def for_splitting(factor: Levels, is_first: bool = False) -> Levels:
-    """The same, but an ordered factor keeps its order, so that a split parts its lower levels from its higher."""
-    is_ordered = factor.coding.table is not None and factor.suffixes[0] == ".L"
-    return as_ranks(factor) if is_ordered else even_handed(factor)
+    if len(factor.levels) == 2:
+        return replace(as_ranks(factor), suffixes=factor.levels[1:])
+    return as_dummies(factor)
 
 
 def recoded(frame: ModelFrame, recode: Recoding) -> ModelFrame:
+    """The frame with each factor coded anew."""
     blueprint = frame.blueprint
-    first = next((term[0] for term in blueprint.terms.terms if len(term) == 1 and term[0] in blueprint.factors), None)
+    main_effects = (term[0] for term in blueprint.terms.terms if len(term) == 1)
+    first = next((label for label in main_effects if label in blueprint.factors), None)
     factors = {label: recode(factor, label == first) for label, factor in blueprint.factors.items()}
     codings = {blueprint.factors[label].coding: factor.coding for label, factor in factors.items()}
-    terms = tuple(
-        tuple(
-            Coded(part.codes, codings.get(part.coding, part.coding)) if isinstance(part, Coded) else part
-            for part in term
-        )
-        for term in frame.design.terms
-    )
+
+    def with_new_coding(part: Numeric | Coded) -> Numeric | Coded:
+        return Coded(part.codes, codings.get(part.coding, part.coding)) if isinstance(part, Coded) else part
+
+    terms = tuple(tuple(map(with_new_coding, term)) for term in frame.design.terms)
     return replace(frame, blueprint=replace(blueprint, factors=factors), design=Design(frame.design.n, terms))
 
 
@@ -66,7 +62,7 @@ def from_factors(blueprint: Blueprint) -> Mask:
 
 
 def mean_and_sd(values: Matrix, weights: Vector | None) -> tuple[Vector, Vector]:
-    """Of each column. Whole-number weights count as repeated rows, and a constant's deviation is exactly zero.
+    """Each column's mean and standard deviation. Whole-number weights count as repeated rows.
 
     >>> [float(found) for found in mean_and_sd(np.array([0.0, 4.0]), np.array([3.0, 1.0]))]
     [1.0, 2.0]
@@ -78,6 +74,7 @@ def mean_and_sd(values: Matrix, weights: Vector | None) -> tuple[Vector, Vector]
         size = max(weights.sum(), len(weights), 2)  # weights that add up to 1 are still many rows
         mean = np.average(values, 0, weights)
         sd = np.sqrt(np.average(np.square(values - mean), 0, weights) * size / (size - 1))
+    # Rounding must not give a constant a deviation.
     varies = values.max(axis=0) > values.min(axis=0)
     return np.where(varies, mean, values[0]), np.where(varies, sd, 0.0)
 
@@ -94,16 +91,6 @@ class Scaling:
         """To mean 0 and standard deviation 1. A constant column is only centred."""
         mean, sd = mean_and_sd(values, weights)
         return Scaling(np.where(untouched, 0.0, mean), np.where(untouched | (sd == 0), 1.0, sd))
-
-    @staticmethod
-    def for_trees(values: Matrix) -> "Scaling":
-        """Move only the columns of tiny values, or of small steps far from zero.
-
-        scikit-learn's trees work in single precision and ignore gaps under 1e-7, so would take those for constants.
-        """
-        low, width = values.min(axis=0), np.ptp(values, axis=0)
-        awkward = (width > 0) & ((width < 0.01) | (width > 1e30) | (np.abs(low) > 100 * width))
-        return Scaling(np.where(awkward, low, 0.0), 2 ** np.floor(np.log2(np.where(awkward, width, 1.0))))
 
     def apply(self, values: Matrix) -> Matrix:
         if not np.any(self.centre) and np.all(self.spread == 1):

@@ -1,8 +1,7 @@
 """Generalised linear models by gradient descent."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from statlearn.base.arguments import positive, public, random_state, whole
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import FormulaError, count, one_of
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow, Unseen
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import bind
@@ -19,7 +19,8 @@ from statlearn.inference.diagnosis import diagnose
 from statlearn.inference.prediction import linear_predictor
 from statlearn.inference.regression import Regression
 from statlearn.models.fit import Fit
-from statlearn.models.learners.descent_steps import ALIASED, Descent, Diverged, descend
+from statlearn.models.learners.descent_steps import ALIASED, Descent, Schedule, descend
+from statlearn.models.learners.divergence import by_epoch
 from statlearn.models.learners.plots import loss_plot
 from statlearn.models.learners.supervised import as_probabilities
 from statlearn.models.model_call import ModelCall
@@ -31,23 +32,23 @@ from statlearn.solvers.families import Family, find_family
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.irls import refit
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-def _curve(losses: Vector) -> pd.Series:
-    return pd.Series(losses, name="loss", copy=True).rename_axis("epoch")
-
-
-class DivergenceError(ValueError):
-    """The learning rate is too large. There is no fit, but there is a `loss_curve`."""
-
-    loss_curve: pd.Series
-
-    def plot(self, ax: Any = None) -> Any:
-        return loss_plot(ax, self.loss_curve.index.to_numpy(), self.loss_curve.to_numpy(), "mean deviance")
+_LAST_EPOCHS = 10  # in which a rise of the loss is looked for
+_LOSS_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GradientDescent(Fit):
-    """A generalised linear model, and the way down to it."""
+    """A generalised linear model fitted by `gradient_descent`, with the loss along the way.
+
+    Attributes
+    ----------
+    family : Family
+        The response's distribution and link.
+    """
 
     family: Family
     _descent: Descent
@@ -59,15 +60,30 @@ class GradientDescent(Fit):
 
     @property
     def converged(self) -> bool:
+        """Whether the gradient fell below the tolerance before the epochs ran out."""
         return self._descent.converged
 
     @property
     def loss_curve(self) -> pd.Series:
         """The mean deviance at the start and after each epoch."""
-        return _curve(self._descent.losses)
+        return by_epoch(self._descent.losses)
 
     def coef(self) -> pd.Series:
-        """On the columns' own scale; NaN where a column is aliased."""
+        """The coefficients, on the columns' own scale.
+
+        R: ``coef``.
+
+        Returns
+        -------
+        Series
+            By R's column names; NaN where a column is aliased.
+
+        Examples
+        --------
+        >>> from statlearn import dataset
+        >>> gradient_descent("mpg ~ year", dataset("auto")).coef().round(2).to_dict()
+        {'(Intercept)': -70.01, 'year': 1.23}
+        """
         beta = self._descent.beta.copy()
         beta[self._descent.aliased] = np.nan
         return pd.Series(beta, self.blueprint.names)
@@ -82,9 +98,39 @@ class GradientDescent(Fit):
 
     @public
     @by_partition
-    def predict(self, newdata: Any = None, *, type: str = "link", offset: Any = None, unseen: str = "error") -> Any:
-        """Of `type` link or response, as for glm; for two classes also class or probs."""
-        one_of("type", type, ("link", "response", "class", "probs")[: 4 if self.family.is_binomial else 2])
+    def predict(
+        self,
+        newdata: DataLike | None = None,
+        *,
+        type: Literal["link", "response", "class", "probs"] = "link",
+        offset: PerRow | None = None,
+        unseen: Unseen = "error",
+    ) -> pd.Series | pd.DataFrame:
+        """The linear predictor, the mean, or for two classes the likelier one or the probability of each.
+
+        R: ``predict`` of a ``glm``.
+
+        Parameters
+        ----------
+        type : {"link", "response", "class", "probs"}
+            The last two are for a binomial family.
+        offset : str or array, optional
+            For the new rows, if the model was fitted with `offset=`.
+
+        Returns
+        -------
+        Series or DataFrame
+            On the index of the rows, with NaN where a predictor is missing.
+
+        Examples
+        --------
+        >>> from statlearn import dataset
+        >>> gradient_descent("mpg ~ year", dataset("auto")).predict({"year": [80]}).round(1).tolist()
+        [28.4]
+        """
+        one_of(
+            "type", type, ("link", "response", "class", "probs") if self.family.is_binomial else ("link", "response")
+        )
         new, labelled = self._new_rows(newdata, unseen, offset)
         if type == "class":
             return self._as_classes(labelled(self._calls(self._means(new))))
@@ -103,15 +149,42 @@ class GradientDescent(Fit):
         )
 
     def summary(self) -> TableResult:
-        """The coefficients, and how the descent went."""
-        notes = (self._progress(), "glm fits the same model with standard errors and tests.", *self._notes())
-        return TableResult(["Call:", *self._recipe.call().splitlines()], self.coef().to_frame("Estimate"), notes)
+        """The coefficients, and how the descent went.
 
-    def plot(self, ax: Any = None) -> Any:
-        """The loss curve."""
+        R: ``summary`` of a ``glm``, without the standard errors.
+
+        Returns
+        -------
+        TableResult
+            Its `table` has the estimate of each term.
+
+        Examples
+        --------
+        >>> from statlearn import dataset
+        >>> gradient_descent("mpg ~ year", dataset("auto")).summary().table.shape
+        (2, 1)
+        """
+        notes = (self._progress(), "glm fits the same model with standard errors and tests.", *self._notes())
+        table = self.coef().rename_axis("term").to_frame("Estimate")
+        return TableResult(["Call:", *self._recipe.call().splitlines()], table, notes)
+
+    @public
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean deviance against the epoch. R has no counterpart.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> from statlearn import dataset
+        >>> ax = gradient_descent("mpg ~ year", dataset("auto"), learning_rate=0.1).plot(Figure().add_subplot())
+        """
         return loss_plot(ax, np.arange(len(self._descent.losses)), self._descent.losses, "mean deviance")
 
-    def _diagnostic_plots(self, figure: Any) -> bool:
+    def _diagnostic_plots(self, figure: "Figure") -> bool:
         self.plot(figure.add_subplot())
         return True
 
@@ -120,20 +193,20 @@ class GradientDescent(Fit):
         return [*super()._blocks(), "", Heading("Coefficients:"), values, "", Note(self._progress())]
 
 
-def _second_opinion(frame: ModelFrame, problem: Problem, descent: Descent) -> Regression | None:
+def _exact_fit_if_in_doubt(frame: ModelFrame, problem: Problem, descent: Descent) -> Regression | None:
     """Descent cannot tell separation from slowness, and the scoring loop can, so it is asked if anything is amiss."""
     if descent.converged and not descent.is_flat and not len(descent.aliased):
         return None
     return Regression(frame, problem, refit(problem, tol=ALIASED), ALIASED)
 
 
-def _troubles(descent: Descent, opinion: Regression | None) -> tuple[str, ...]:
-    notes = [] if opinion is None else diagnose(opinion)
+def _descent_warnings(descent: Descent, exact: Regression | None) -> tuple[str, ...]:
+    notes = [] if exact is None else diagnose(exact)
     if not descent.converged:
         losses = descent.losses
         advice = (
             "The loss goes up and down, so lower learning_rate."
-            if (np.diff(losses[-10:]) > 1e-12 * losses[-1]).any()
+            if (np.diff(losses[-_LAST_EPOCHS:]) > _LOSS_ROUNDING * losses[-1]).any()
             else "Raise epochs, learning_rate or batch_size."
         )
         notes.append(f"Gradient descent had not converged after {count(len(losses) - 1, 'epoch')}. {advice}")
@@ -144,7 +217,7 @@ def _troubles(descent: Descent, opinion: Regression | None) -> tuple[str, ...]:
 @serial_blas()
 def gradient_descent(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     family: str = "gaussian",
     link: str | None = None,
     *,
@@ -153,30 +226,57 @@ def gradient_descent(
     epochs: int = 5000,
     tol: float | None = None,
     seed: int = 1,
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    contrasts: Mapping[str, Any] | None = None,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
 ) -> GradientDescent:
     """Fit `glm`'s model by steps down the gradient of the deviance, on columns that are made orthonormal first.
 
-    `learning_rate` adapts unless it is given; on least squares 1 is ideal and above 2 diverges, which is an error.
-    `batch_size` rows, shuffled by `seed`, make each step; by default all do. The descent stops when the gradient is
-    under `tol` times the root of the loss: 1e-7, or with batches about a twentieth of a standard error.
+    R: ``glm`` reaches the same coefficients by Fisher scoring.
 
+    Parameters
+    ----------
+    family : str
+        As for `glm`: "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or "quasipoisson".
+    link : str, optional
+        As for `glm`. By default, the family's canonical link.
+    learning_rate : float, optional
+        The size of the steps, which by default adapts. On least squares 1 is ideal, and above 2 diverges.
+    batch_size : int, optional
+        The number of rows that make each step. By default all do.
+    epochs : int
+        The most passes over the rows.
+    tol : float, optional
+        The descent stops when the gradient is under this times the root of the loss. By default 1e-7, or with batches
+        about a twentieth of a standard error.
+    seed : int
+        Shuffles the rows into batches.
+
+    Returns
+    -------
+    GradientDescent
+
+    Raises
+    ------
+    DivergenceError
+        If `learning_rate` is too large. The error has its own `loss_curve` and `plot()`.
+
+    Examples
+    --------
     >>> from statlearn import dataset
     >>> gradient_descent("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
     (Intercept)    9.7041
     weight        -0.0037
     dtype: float64
     """
-    settings = (
-        None if learning_rate is None else positive("learning_rate", learning_rate),
-        None if batch_size is None else whole("batch_size", batch_size),
-        whole("epochs", epochs),
-        None if tol is None else positive("tol", tol),
-        random_state(seed),
+    schedule = Schedule(
+        learning_rate=None if learning_rate is None else positive("learning_rate", learning_rate),
+        batch_size=None if batch_size is None else whole("batch_size", batch_size),
+        epochs=whole("epochs", epochs),
+        tol=None if tol is None else positive("tol", tol),
+        seed=random_state(seed),
     )
     chosen = find_family(family, link)
     spec = bind(formula, data, weights, offset, subset, na_action, contrasts)
@@ -185,13 +285,8 @@ def gradient_descent(
         raise FormulaError("The formula has no terms and no intercept, which leaves nothing to descend on.")
     response_spec, observed = family_response(frame, chosen)
     problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
-    try:
-        descent = descend(problem, *settings)
-    except Diverged as found:
-        error = DivergenceError(f"{found} This error's loss_curve and plot() show the rise.")
-        error.loss_curve = _curve(found.losses)
-        raise error from None
-    recipe = ModelCall.of(
+    descent = descend(problem, schedule)
+    call = ModelCall.of(
         gradient_descent,
         spec,
         data,
@@ -203,8 +298,9 @@ def gradient_descent(
         tol=tol,
         seed=seed,
     )
-    opinion, aliasing = _second_opinion(frame, problem, descent), None
-    if opinion is not None and len(descent.aliased):
-        aliasing = replace(opinion, solution=replace(opinion.solution, beta=descent.beta))
-    warnings = _troubles(descent, opinion)
-    return GradientDescent(recipe, frame, response_spec, observed, warnings, chosen, descent, aliasing)._announced()
+    exact = _exact_fit_if_in_doubt(frame, problem, descent)
+    aliasing = None
+    if exact is not None and len(descent.aliased):
+        aliasing = replace(exact, solution=replace(exact.solution, beta=descent.beta))
+    warnings = _descent_warnings(descent, exact)
+    return GradientDescent(call, frame, response_spec, observed, warnings, chosen, descent, aliasing)._announced()

@@ -1,19 +1,20 @@
 """Naive Bayes on numbers and factors together, with e1071's estimates."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
 from statlearn.base.arguments import positive, public
-from statlearn.base.arrays import Matrix, Vector
-from statlearn.base.errors import DataError, FormulaError
+from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import FormulaError
+from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
 from statlearn.models.learners.features import as_ranks, feature_matrix, feature_names, from_factors, mean_and_sd
-from statlearn.models.learners.supervised import Supervised, as_means, read_task, rows_that_count
+from statlearn.models.learners.supervised import Supervised, as_means, for_all_classes
+from statlearn.models.learners.task import class_sizes, read_task, refuse_lone_rows, rows_that_count
 from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block, Heading, NamedValues
 from statlearn.output.grids import frame_grid
@@ -33,7 +34,8 @@ class Normal:
         return Normal(np.array([mean_and_sd(own, weights) for own, weights in by_class]))
 
     def log_likelihood(self, values: Vector, threshold: float) -> Matrix:
-        mean, sd = self.table[:, :1], np.where(self.table[:, 1:] > 0, self.table[:, 1:], threshold)
+        mean, sd = np.hsplit(self.table, 2)
+        sd = np.where(sd > 0, sd, threshold)
         return -0.5 * np.square((values - mean) / sd) - np.log(sd)
 
 
@@ -54,36 +56,37 @@ class Shares:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NaiveBayes(Supervised):
-    """A fitted naive Bayes classifier."""
+    """A fitted naive Bayes classifier, from `naive_bayes`. Printing it shows `apriori` and `tables`."""
 
     _columns: tuple[Normal | Shares, ...]
-    _least_share: float
+    _present: Index  # the classes that had rows, which in a resample may not be all
+    _stand_in_for_zero: float
 
     @property
     def apriori(self) -> pd.Series:
         """The number of training rows in each class, or their total weight."""
-        return pd.Series(
-            np.bincount(self._observed.y.astype(np.intp), self._observed.weights), list(self.response_spec.classes)
-        )
+        classes = list(self.response_spec.classes)
+        return pd.Series(np.bincount(self._observed.y.astype(np.intp), self._observed.weights, len(classes)), classes)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """For each predictor and class: a number's mean and standard deviation, or a factor's shares."""
-        factors, classes = self.blueprint.factors, list(self.response_spec.classes)
-        return {
-            name: pd.DataFrame(
-                column.table, classes, ["mean", "sd"] if isinstance(column, Normal) else factors[name].levels, copy=True
-            )
-            for name, column in zip(feature_names(self.blueprint), self._columns, strict=True)
-        }
+        """For each predictor, a table by class: a number's mean and standard deviation, or a factor's shares."""
+        classes = list(self.response_spec.classes)
+        present = [classes[k] for k in self._present]
+        tables = {}
+        for name, column in zip(feature_names(self.blueprint), self._columns, strict=True):
+            headings = ["mean", "sd"] if isinstance(column, Normal) else self.blueprint.factors[name].levels
+            tables[name] = pd.DataFrame(column.table, present, headings, copy=True).reindex(classes)
+        return tables
 
     def _means(self, new: NewRows) -> Matrix:
-        evidence = np.repeat(np.log(self.apriori.to_numpy())[:, None], new.design.n, axis=1)
+        log_prior = np.log(self.apriori.to_numpy()[self._present])
+        evidence = np.repeat(log_prior[:, None], new.design.n, axis=1)
         for column, values in zip(self._columns, feature_matrix(new.design).T, strict=True):
-            own = column.log_likelihood(values, self._least_share)
+            own = column.log_likelihood(values, self._stand_in_for_zero)
             own -= own.max(axis=0)  # so that a column far out in every class does not round the others away
             evidence += own
-        return as_means(softmax(evidence, axis=0).T)
+        return as_means(for_all_classes(softmax(evidence, axis=0).T, self._present, len(self.response_spec.classes)))
 
     def _complexity(self) -> tuple[str, float]:
         return "estimates", sum(column.table.size for column in self._columns)
@@ -93,26 +96,42 @@ class NaiveBayes(Supervised):
 
     def _details(self) -> list[Block]:
         prior = NamedValues(self.response_spec.classes, format_together(self.apriori / self._observed.total_weight, 4))
-        tables: list[list[Block]] = [["", Heading(name), frame_grid(table)] for name, table in self.tables.items()]
-        return ["", Heading("A-priori probabilities:"), prior, *(block for own in tables for block in own)]
+        blocks: list[Block] = ["", Heading("A-priori probabilities:"), prior]
+        for name, table in self.tables.items():
+            blocks += ["", Heading(name), frame_grid(table)]
+        return blocks
 
 
 @public
 def naive_bayes(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
     laplace: float = 0,
     threshold: float = 0.001,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
 ) -> NaiveBayes:
     """Classify by Bayes' rule, taking the predictors to be independent within each class.
 
-    `laplace` is added to each count of a level in a class. In prediction, `threshold` stands in for a share or a
-    standard deviation of zero. `weights` count as repeated rows.
+    A number is normal within a class, and a factor has a share for each level. R: ``e1071::naiveBayes``.
 
+    Parameters
+    ----------
+    laplace : float
+        Added to each count of a level in a class.
+    threshold : float
+        In prediction, it stands in for a share or a standard deviation of zero.
+    weights : str or array, optional
+        How many times each row counts: a column, an R expression in the columns, or one value per row.
+
+    Returns
+    -------
+    NaiveBayes
+
+    Examples
+    --------
     >>> from statlearn import dataset
     >>> naive_bayes("Species ~ .", dataset("iris")).tables["Petal.Width"].round(3)
                  mean     sd
@@ -120,7 +139,8 @@ def naive_bayes(
     versicolor  1.326  0.198
     virginica   2.026  0.275
     """
-    added, floor = positive("laplace", laplace, or_zero=True), positive("threshold", threshold)
+    added_count = positive("laplace", laplace, or_zero=True)
+    stand_in_for_zero = positive("threshold", threshold)
     spec = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, response_spec, observed = read_task(spec, "naive_bayes", as_ranks, classifies=True)
     blueprint = frame.blueprint
@@ -131,19 +151,19 @@ def naive_bayes(
                 "Join the terms with +, or make one predictor with I() or interaction()."
             )
     x, counted = rows_that_count(frame, response_spec, observed)
-    members = [np.flatnonzero(counted.y == k) for k in range(len(response_spec.classes))]
+    names, is_factor = feature_names(blueprint), from_factors(blueprint)
+    if not is_factor.all():
+        first_number = names[is_factor.argmin()]
+        refuse_lone_rows(frame, response_spec, counted, f"so {first_number} has no standard deviation there")
+    present = np.flatnonzero(class_sizes(response_spec, counted))
+    members = [np.flatnonzero(counted.y == k) for k in present]
     class_weights = [counted.take(rows).weights for rows in members]
     columns: list[Normal | Shares] = []
-    for name, values, is_coded in zip(feature_names(blueprint), x.T, from_factors(blueprint), strict=True):
+    for name, values, is_coded in zip(names, x.T, is_factor, strict=True):
         by_class = [(values[rows], own) for rows, own in zip(members, class_weights, strict=True)]
         if is_coded:
-            columns.append(Shares.of(by_class, len(blueprint.factors[name].levels), added))
-        elif lone := [own for own, rows in zip(response_spec.classes, members, strict=True) if len(rows) < 2]:
-            raise DataError(
-                f"The response {response_spec.label} has one row of class {lone[0]!r}, so {name} has no "
-                "standard deviation there. Merge that class with another, or leave it out."
-            )
+            columns.append(Shares.of(by_class, len(blueprint.factors[name].levels), added_count))
         else:
             columns.append(Normal.of(by_class))
-    recipe = ModelCall.of(naive_bayes, spec, data, laplace=laplace, threshold=threshold)
-    return NaiveBayes(recipe, frame, response_spec, observed, (), tuple(columns), floor)
+    call = ModelCall.of(naive_bayes, spec, data, laplace=laplace, threshold=threshold)
+    return NaiveBayes(call, frame, response_spec, observed, (), tuple(columns), present, stand_in_for_zero)

@@ -1,63 +1,110 @@
 """Feed-forward neural networks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import positive, public, random_state, whole
 from statlearn.base.errors import count, one_of
+from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.model_spec import bind
 from statlearn.models.learners.features import even_handed
-from statlearn.models.learners.learner import Learner, overflow_explained, standardising, train
+from statlearn.models.learners.learner import Learner
 from statlearn.models.learners.plots import loss_plot
-from statlearn.models.learners.supervised import read_task, rows_that_count
+from statlearn.models.learners.task import read_task, rows_that_count
+from statlearn.models.learners.training import Trained, standardising, train
 from statlearn.models.model_call import ModelCall
 
-_ACTIVATIONS = {"sigmoid": "logistic", "tanh": "tanh", "relu": "relu"}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from sklearn.base import BaseEstimator
+
+Activation = Literal["sigmoid", "tanh", "relu"]
+
+_SKLEARN_NAMES = {"sigmoid": "logistic", "tanh": "tanh", "relu": "relu"}
 # Training stops when the loss has not improved for this many steps, and at least this many epochs.
-_PATIENCE_STEPS, _PATIENCE_EPOCHS = 50, 10
+_PATIENCE_STEPS = 50
+_PATIENCE_EPOCHS = 10
+# A network has failed if its loss is this many times that of one prediction for all rows. Decay explains a little.
+_FAILED_LOSS_RATIO = 1.5
+
+
+def _parameters(network: "BaseEstimator") -> list[np.ndarray]:
+    """Each layer's weights and biases; none before training."""
+    return [*getattr(network, "coefs_", ()), *getattr(network, "intercepts_", ())]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NeuralNet(Learner):
-    """A fitted network."""
+    """A fitted network, from `neural_net`.
 
-    activation: str
+    Attributes
+    ----------
+    activation : str
+        The name of the hidden units' function.
+    """
+
+    activation: Activation
 
     @property
     def loss_curve(self) -> pd.Series:
         """The training loss in each epoch, with the decay: log loss, or mean squared error in the response's units."""
-        losses = np.array(self._trained.estimator.loss_curve_)
-        factor = 1 if self._classifies else 2 * np.square(self._trained.response.spread)
-        return pd.Series(losses * factor, pd.RangeIndex(1, len(losses) + 1, name="epoch"), name="loss")
+        losses = np.array(getattr(self._trained.estimator, "loss_curve_", ()))
+        if not self._classifies:
+            losses *= 2 * np.square(self._trained.response.spread)  # scikit-learn halves the squared error
+        return pd.Series(losses, pd.RangeIndex(1, len(losses) + 1, name="epoch"), name="loss")
+
+    @property
+    def _weight_count(self) -> int:
+        return sum(layer.size for layer in _parameters(self._trained.estimator))
 
     def _complexity(self) -> tuple[str, float]:
-        network = self._trained.estimator
-        return "weights", sum(layer.size for layer in (*network.coefs_, *network.intercepts_))
+        return "weights", self._weight_count
 
-    def _description(self) -> list[str]:
+    def _estimator_description(self) -> list[str]:
         layers = self._trained.estimator.coefs_
         shape = "-".join(map(str, [len(layers[0]), *(layer.shape[1] for layer in layers)]))
         return [
-            f"A {shape} {self.activation} network with {count(int(self._complexity()[1]), 'weight')}, "
+            f"A {shape} {self.activation} network with {count(self._weight_count, 'weight')}, "
             f"trained for {count(len(self.loss_curve), 'epoch')}."
         ]
 
-    def plot(self, ax: Any = None) -> Any:
-        """The loss curve."""
-        curve, name = self.loss_curve, "log loss" if self._classifies else "mean squared error"
+    @public
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the training loss against the epoch.
+
+        R's ``nnet`` prints these values as it goes.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> from statlearn import dataset
+        >>> ax = neural_net("mpg ~ weight", dataset("auto"), hidden=2, tol=0.01).plot(Figure().add_subplot())
+        """
+        curve = self.loss_curve
+        name = "log loss" if self._classifies else "mean squared error"
         return loss_plot(ax, curve.index.to_numpy(), curve.to_numpy(), f"{name} plus decay")
 
-    def _diagnostic_plots(self, figure: Any) -> bool:
+    def _diagnostic_plots(self, figure: "Figure") -> bool:
         self.plot(figure.add_subplot())
         return True
 
 
-def _troubles(network: Any, flat_loss: float) -> tuple[str, ...]:
-    if network.loss_ > 1.5 * flat_loss + 0.01:
+def _training_warnings(trained: Trained) -> tuple[str, ...]:
+    network, classes = trained.estimator, len(trained.present)
+    if classes == 1:
+        return ()
+    flat_loss = np.log(classes) if classes else 0.5  # half the variance of a standardised response
+    if network.loss_ > _FAILED_LOSS_RATIO * flat_loss:
         return (
             "The network ended with a larger loss than predicting one value for every row. "
             f"Change learning_rate={network.learning_rate_init:g}, or raise epochs; plot() shows the loss.",
@@ -67,62 +114,91 @@ def _troubles(network: Any, flat_loss: float) -> tuple[str, ...]:
             f"The loss had not settled after {count(network.max_iter, 'epoch')}. "
             "Raise epochs or decay, or change learning_rate; plot() shows the loss.",
         )
-    return ()
+    return trained.warnings
 
 
 @public
 def neural_net(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
     hidden: int | Sequence[int] = 10,
-    activation: str = "sigmoid",
+    activation: Activation = "sigmoid",
     decay: float = 0.1,
     learning_rate: float = 0.01,
     batch_size: int = 200,
     epochs: int = 5000,
     tol: float = 1e-4,
     seed: int = 1,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
 ) -> NeuralNet:
-    """Train a network by Adam, on standardised numbers. `hidden` is the size of its one hidden layer, or of each.
+    """Train a feed-forward network by Adam, on standardised numbers.
 
-    `activation` is sigmoid, tanh or relu. As in R's nnet, `decay` times the sum of squared weights is added to the
-    loss summed with any `weights`. Training stops once the mean loss no longer falls by `tol`, or after `epochs`.
+    A response of labels, of true or false, or of 0 and 1 gives a classifier. R: ``nnet::nnet``, which has another
+    optimiser and so other numbers.
 
+    Parameters
+    ----------
+    hidden : int or list of int
+        The size of the one hidden layer, or of each.
+    activation : {"sigmoid", "tanh", "relu"}
+        The hidden units' function.
+    decay : float
+        As in nnet, this times the sum of the squared weights is added to the loss summed over the rows.
+    learning_rate : float
+        Adam's size of step.
+    batch_size : int
+        The most rows in one step.
+    epochs : int
+        The most passes over the rows.
+    tol : float
+        Training stops once the mean loss no longer falls by this much.
+    seed : int
+        Draws the first weights and the batches.
+
+    Returns
+    -------
+    NeuralNet
+
+    Examples
+    --------
     >>> from statlearn import dataset
     >>> neural_net("Species ~ .", dataset("iris"), hidden=4, activation="tanh").score(loss="zero_one") < 0.04
     True
     """
     from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-    one_of("activation", activation, _ACTIVATIONS)
+    one_of("activation", activation, _SKLEARN_NAMES)
     sizes = [whole("hidden", size) for size in np.ravel(np.array(hidden, object))]
     if not sizes:
         raise ValueError("hidden has no layers. Give at least one size, or use glm or gradient_descent.")
     spec = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, response_spec, observed = read_task(spec, "neural_net", even_handed)
     x, counted = rows_that_count(frame, response_spec, observed)
-    is_numeric = response_spec.kind == "numeric"
+    is_numeric = not response_spec.classes
     # scikit-learn charges its whole penalty in each batch, so the batches are made alike and each pays its share.
-    batches = -(-len(x) // whole("batch_size", batch_size))
+    batches = math.ceil(len(x) / whole("batch_size", batch_size))
     network = (MLPRegressor if is_numeric else MLPClassifier)(
         hidden_layer_sizes=sizes,
-        activation=_ACTIVATIONS[activation],
+        activation=_SKLEARN_NAMES[activation],
         alpha=positive("decay", decay, or_zero=True) * (1 if is_numeric else 2) / batches,
-        batch_size=-(-len(x) // batches),
+        batch_size=math.ceil(len(x) / batches),
         learning_rate_init=positive("learning_rate", learning_rate),
         max_iter=whole("epochs", epochs),
         tol=positive("tol", tol, or_zero=True),
         n_iter_no_change=max(_PATIENCE_STEPS // batches, _PATIENCE_EPOCHS),
         random_state=random_state(seed),
     )
-    with overflow_explained(f"The network's weights overflowed. Lower learning_rate={learning_rate:g}."):
+    try:
         trained = train(network, x, response_spec, counted, *standardising(frame, x, counted))
-    flat_loss = 0.5 if is_numeric else np.log(len(response_spec.classes))
-    recipe = ModelCall.of(
+    except ValueError:
+        if all(np.isfinite(layer).all() for layer in _parameters(network)):
+            raise
+        # scikit-learn blames unscaled data.
+        raise ValueError(f"The network's weights overflowed. Lower learning_rate={learning_rate:g}.") from None
+    call = ModelCall.of(
         neural_net,
         spec,
         data,
@@ -135,5 +211,5 @@ def neural_net(
         tol=tol,
         seed=seed,
     )
-    warnings = _troubles(network, flat_loss) or trained.warnings
-    return NeuralNet(recipe, frame, response_spec, observed, warnings, trained, activation)._announced()
+    warnings = _training_warnings(trained)
+    return NeuralNet(call, frame, response_spec, observed, warnings, trained, activation)._announced()

@@ -1,43 +1,65 @@
-"""What a bagged ensemble learns from the rows that each member's resample left out."""
+"""A forest's resamples, and what it learns from the rows that each one left out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.models.learners.grown_trees import GrownTree
 
 
-def _left_out(forest: Any, rows: int) -> Iterator[tuple[Any, Index]]:
-    for member, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        if len(own := np.flatnonzero(np.bincount(drawn, minlength=rows) == 0)):
-            yield member.tree_, own
+def resample(seed: int, tree: int, rows: int) -> tuple[Index, np.random.Generator]:
+    """How often a tree draws each row, and the generator for its further choices.
+
+    Each tree has a stream of its own, so threads change nothing and the counts need not be stored.
+    """
+    rng = np.random.default_rng([seed, tree])
+    return np.bincount(rng.integers(rows, size=rows), minlength=rows), rng
 
 
-def out_of_bag_values(forest: Any, x: Matrix) -> Matrix:
+def prediction_error(y: Vector, values: Matrix) -> float:
+    """The mean squared error of one column of values, or the share that the classes' columns misclassify."""
+    if values.shape[1] == 1:
+        return float(np.mean((values[:, 0] - y) ** 2))
+    return float(np.mean(values.argmax(axis=1) != y))
+
+
+def _left_out(
+    trees: Sequence[GrownTree], seed: int, rows: int
+) -> Iterator[tuple[GrownTree, Index, np.random.Generator]]:
+    for number, tree in enumerate(trees):
+        counts, rng = resample(seed, number, rows)
+        if not counts.all():
+            yield tree, np.flatnonzero(counts == 0), rng
+
+
+def out_of_bag_values(trees: Sequence[GrownTree], seed: int, x: Matrix) -> Matrix:
     """Each row's mean prediction, or class shares, over the trees that never saw it; NaN where all did."""
-    x = np.ascontiguousarray(x, np.float32)
-    sums, votes = np.zeros((len(x), forest.estimators_[0].tree_.value.shape[2])), np.zeros((len(x), 1))
-    for tree, rows in _left_out(forest, len(x)):
-        sums[rows] += tree.predict(x[rows])
+    sums = np.zeros((len(x), trees[0].values.shape[1]))
+    votes = np.zeros(len(x))
+    for tree, rows, _ in _left_out(trees, seed, len(x)):
+        sums[rows] += tree.predict(x.take(rows, axis=0))
         votes[rows] += 1
-    return sums / np.where(votes > 0, votes, np.nan)
+    return sums / np.where(votes > 0, votes, np.nan)[:, None]
 
 
-def permutation_rises(
-    forest: Any, x: Matrix, y: Vector, groups: Sequence[slice], error: Callable[[Vector, Matrix], float], seed: int
-) -> Matrix:
-    """Trees x groups: the rise in a tree's out-of-bag error when a group of columns is shuffled as one."""
-    x, rng, rises = np.ascontiguousarray(x, np.float32), np.random.default_rng(seed), []
-    for tree, rows in _left_out(forest, len(x)):
-        own, truth, order = x[rows], y[rows], rng.permutation(len(rows))
-        is_used = np.bincount(tree.feature[tree.feature >= 0], minlength=x.shape[1]) > 0
-        before, after = error(truth, tree.predict(own)), np.zeros(len(groups))
-        for place, columns in enumerate(groups):
-            if is_used[columns].any():
-                kept = own[:, columns].copy()
-                own[:, columns] = kept[order]
-                after[place] = error(truth, tree.predict(own)) - before
-                own[:, columns] = kept
-        rises.append(after)
+def permutation_rises(trees: Sequence[GrownTree], seed: int, x: Matrix, y: Vector, terms: Index) -> Matrix:
+    """Trees by terms: the rise in a tree's out-of-bag error when all of a term's columns are shuffled as one.
+
+    `terms` gives each column's term, in ascending order.
+    """
+    edges = np.searchsorted(terms, np.arange(terms[-1] + 2))
+    rises = []
+    for tree, rows, rng in _left_out(trees, seed, len(x)):
+        own, truth = x.take(rows, axis=0), y[rows]
+        order = rng.permutation(len(rows))
+        before = prediction_error(truth, tree.predict(own))
+        rise = np.zeros(len(edges) - 1)
+        for term in np.unique(terms[tree.split_columns]):
+            columns = slice(edges[term], edges[term + 1])
+            unshuffled = own[:, columns].copy()
+            own[:, columns] = unshuffled[order]
+            rise[term] = prediction_error(truth, tree.predict(own)) - before
+            own[:, columns] = unshuffled
+        rises.append(rise)
     return np.array(rises)

@@ -1,12 +1,22 @@
 """Trees, importance and loss curves."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from statlearn.base.arrays import Vector
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.axes import BLUE, COLOURS, GREY, new_axes, plain, prepared, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LABEL_WIDTH = 22
+_SET_WIDTH = 19
+_MOST_MARKED_EPOCHS = 50
+_RANGE_FOR_LOG_SCALE = 50
 
 
 def _across(numbers: Sequence[int]) -> dict[int, float]:
@@ -19,45 +29,57 @@ def _across(numbers: Sequence[int]) -> dict[int, float]:
     return places
 
 
-def _in_two_lines(condition: str) -> str:
-    for sign in (" <= ", " > ", " in {", " != ", " = "):
+def _in_lines(condition: str) -> str:
+    """The column's name, and below it the rest. A set of levels may take two lines."""
+    name, is_set, levels = condition.partition(" in {")
+    if is_set:
+        lines = textwrap.wrap("in {" + levels, _SET_WIDTH, max_lines=2, placeholder=" …}", break_on_hyphens=False)
+        return "\n".join([shortened(name, _LABEL_WIDTH), *map(plain, lines)])
+    for sign in (" <= ", " > ", " != ", " = "):
         name, found, rest = condition.rpartition(sign)
         if found:
-            return f"{shortened(name, 22)}\n{shortened(sign.lstrip() + rest, 22)}"
+            return f"{shortened(name, _LABEL_WIDTH)}\n{shortened(sign.lstrip() + rest, _LABEL_WIDTH)}"
     return plain(condition)
 
 
-def tree_plot(ax: Any, boxes: Mapping[int, tuple[str, Sequence[str]]], values: Vector, title: str) -> Any:
+def _leaf_colours(values: Vector) -> Matrix:
+    """A tint of each class's colour, or a blue that deepens with the number."""
+    from matplotlib.colors import to_rgb
+
+    if values.dtype.kind == "i":
+        return 1 - 0.35 * (1 - np.array([to_rgb(COLOURS[value % len(COLOURS)]) for value in values]))
+    strengths = 0.08 + 0.5 * (values - values.min()) / (np.ptp(values) or 1)
+    return 1 - np.outer(strengths, 1 - np.array(to_rgb(BLUE)))
+
+
+def tree_plot(ax: "Axes | None", boxes: Mapping[int, tuple[str, Sequence[str]]], values: Vector, title: str) -> "Axes":
     """`boxes` has each node's condition and lines of text; the children of k are 2k and 2k + 1.
 
     `values` colour the nodes: whole numbers as classes, and others by size.
     """
-    from matplotlib.colors import to_rgb
-
     across = _across(list(boxes))
-    leaves, depth = int(max(across.values())) + 1, max(boxes).bit_length() - 1
-    ax = new_axes(size=(max(6.8, 0.95 * leaves), max(4.4, 1.05 * (depth + 1))))[0] if ax is None else ax
-    prepared(ax, "", "", title).set(xlim=(-0.6, leaves - 0.4), ylim=(depth + 0.45, -0.2))
+    leaves = int(max(across.values())) + 1
+    levels = max(boxes).bit_length()
+    if ax is None:
+        ax = new_axes(size=(max(6.8, 0.95 * leaves), max(4.4, 1.05 * levels)))[0]
+    ax = prepared(ax, "", "", title)
+    ax.set(xlim=(-0.6, leaves - 0.4), ylim=(levels - 0.55, -0.2))
     ax.set_axis_off()
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    size = float(np.clip(min(width / leaves / 7.5, height / (depth + 1) / 7), 4, 9))
-    for (number, (condition, lines)), value in zip(boxes.items(), values, strict=True):
+    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi  # in points
+    font_size = float(np.clip(min(width / leaves / 7.5, height / levels / 7), 4, 9))
+    write = partial(ax.text, ha="center", va="center", fontsize=font_size)
+    for (number, (condition, lines)), colour in zip(boxes.items(), _leaf_colours(values), strict=True):
         x, y = across[number], number.bit_length() - 1
-        style = {"ha": "center", "va": "center", "fontsize": size}
         if number > 1:
             ax.plot([across[number // 2], x, x], [y - 1, y - 1, y], color=GREY, linewidth=1)
-            label = _in_two_lines(condition)
-            ax.text(x, y - 0.6, label, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1}, **style)
+            write(x, y - 0.6, _in_lines(condition), bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
         if 2 * number not in boxes:
-            is_class = values.dtype.kind == "i"
-            colour = np.array(to_rgb(COLOURS[value % len(COLOURS)] if is_class else BLUE))
-            depth_of_colour = 0.35 if is_class else 0.08 + 0.5 * (value - values.min()) / (np.ptp(values) or 1)
-            box = {"boxstyle": "round", "facecolor": 1 - depth_of_colour * (1 - colour), "edgecolor": GREY}
-            ax.text(x, y + 0.05, "\n".join(shortened(line, 16) for line in lines), bbox=box, **style)
+            box = {"boxstyle": "round", "facecolor": colour, "edgecolor": GREY}
+            write(x, y + 0.05, "\n".join(shortened(line, 16) for line in lines), bbox=box)
     return ax
 
 
-def importance_plot(ax: Any, terms: Sequence[str], means: Vector, errors: Vector, label: str) -> Any:
+def importance_plot(ax: "Axes | None", terms: Sequence[str], means: Vector, errors: Vector, label: str) -> "Axes":
     ax = prepared(ax, label, "", "Permutation importance")
     places = np.arange(len(terms))
     ax.barh(places, means, xerr=errors, color=BLUE, ecolor=GREY, height=0.7)
@@ -66,10 +88,10 @@ def importance_plot(ax: Any, terms: Sequence[str], means: Vector, errors: Vector
     return ax
 
 
-def loss_plot(ax: Any, epochs: Vector, losses: Vector, label: str) -> Any:
+def loss_plot(ax: "Axes | None", epochs: Vector, losses: Vector, label: str) -> "Axes":
     ax = prepared(ax, "epoch", label, "Training loss")
-    ax.plot(epochs, losses, color=BLUE, marker="o" if len(epochs) <= 50 else None, markersize=3)
-    if losses.min() > 0 and losses.max() > 50 * losses.min():
+    ax.plot(epochs, losses, color=BLUE, marker="o" if len(epochs) <= _MOST_MARKED_EPOCHS else None, markersize=3)
+    if losses.min() > 0 and losses.max() > _RANGE_FOR_LOG_SCALE * losses.min():
         ax.set_yscale("log")
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
     return ax

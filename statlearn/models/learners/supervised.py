@@ -1,80 +1,21 @@
-"""What the models without coefficients share: the response decides the task, and predict gives classes or numbers."""
+"""What the models without coefficients share: predict gives classes or numbers, and summary the training losses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import Matrix
-from statlearn.base.errors import DataError, FormulaError, count, listing, one_of
-from statlearn.formula.model_frame import ModelFrame, learn
-from statlearn.formula.model_spec import ModelSpec
-from statlearn.formula.response import Response, ResponseSpec, class_response, family_response, response_of
-from statlearn.formula.syntax import deparse
+from statlearn.base.arrays import Index, Matrix
+from statlearn.base.errors import count, one_of
+from statlearn.base.types import DataLike, Unseen
 from statlearn.models.fit import Fit
-from statlearn.models.learners.features import Recoding, feature_matrix, recoded
 from statlearn.output.document import Block, Note
 from statlearn.output.numbers import format_general
 from statlearn.output.table_result import TableResult
 from statlearn.partitioned.lazy_prediction import by_partition
-from statlearn.solvers.families import find_family
-from statlearn.tables.values import Factor, Logical, numbers
-
-
-def _response(frame: ModelFrame, who: str, classifies: bool | None) -> tuple[ResponseSpec, Response]:
-    label, value = response_of(frame)
-    is_labels = isinstance(value, Factor | Logical)
-    is_classes = is_labels or bool(((numbers(value) == 0) | (numbers(value) == 1)).all())
-    if classifies and not is_classes:
-        raise DataError(
-            f"{who} predicts classes, and the response {label} holds numbers. "
-            f"If they stand for classes, write factor({label})."
-        )
-    if classifies is False and isinstance(value, Factor):
-        raise DataError(
-            f"{who} predicts numbers, and the response {label} holds labels ({listing(value.used_levels(), 4)}). "
-            "Use a classifier."
-        )
-    if not (is_classes if classifies is None else classifies):
-        return family_response(frame, find_family("gaussian"))
-    response_spec, observed = class_response(frame)
-    return (
-        family_response(frame, find_family("binomial"))
-        if len(response_spec.classes) == 2
-        else (response_spec, observed)
-    )
-
-
-def read_task(
-    spec: ModelSpec, who: str, recode: Recoding, classifies: bool | None = None
-) -> tuple[ModelFrame, ResponseSpec, Response]:
-    """Labels, true or false, and 0 or 1 are classes, unless the model can only do one of the two tasks."""
-    frame = learn(spec)
-    terms = frame.blueprint.terms
-    if terms.offsets:
-        raise FormulaError(f"{who} cannot honour the offset {deparse(terms.offsets[0])}. Make it a term, or use glm.")
-    if not terms.terms:
-        raise FormulaError(f"{who} needs at least one predictor on the right of ~.")
-    if not terms.intercept:
-        raise FormulaError(f"{who} has no intercept column to remove. Leave the - 1 or + 0 out of the formula.")
-    return recoded(frame, recode), *_response(frame, who, classifies)
-
-
-def rows_that_count(frame: ModelFrame, response_spec: ResponseSpec, observed: Response) -> tuple[Matrix, Response]:
-    """The features and the response without the rows of zero weight, for a model that needs rows of every class."""
-    x = feature_matrix(frame.design)
-    if observed.weights is None:
-        return x, observed
-    rows = np.flatnonzero(observed.weights)
-    if lacking := [name for k, name in enumerate(response_spec.classes) if not (observed.y[rows] == k).any()]:
-        raise DataError(
-            f"Every row of class {listing(lacking)} in {response_spec.label} has zero weight. "
-            "Give some a weight, or leave them out with subset=."
-        )
-    return x[rows], observed.take(rows)
 
 
 def as_probabilities(means: Matrix) -> Matrix:
@@ -83,20 +24,56 @@ def as_probabilities(means: Matrix) -> Matrix:
 
 
 def as_means(probabilities: Matrix) -> Matrix:
+    """The event's probability where there are two classes, and otherwise a column for each."""
     return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
+
+
+def for_all_classes(probabilities: Matrix, present: Index, classes: int) -> Matrix:
+    """From the probabilities of the classes that were `present` in training. The others have none.
+
+    >>> for_all_classes(np.array([[0.25, 0.75]]), np.array([0, 2]), 3)
+    array([[0.25, 0.  , 0.75]])
+    """
+    if len(present) == classes:
+        return probabilities
+    full = np.zeros((len(probabilities), classes))
+    full[:, present] = probabilities
+    return full
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Supervised(Fit):
+    """A fitted model that is judged by its predictions of classes or numbers."""
+
     @property
     def _classifies(self) -> bool:
         return self.response_spec.kind != "numeric"
 
     @public
     @by_partition
-    def predict(self, newdata: Any = None, *, type: str | None = None, unseen: str = "error") -> Any:
-        """For classes, the likeliest, or with `type="probs"` a column of probabilities for each. Otherwise numbers.
+    def predict(
+        self,
+        newdata: DataLike | None = None,
+        *,
+        type: Literal["response", "class", "probs", "prob", "raw"] | None = None,
+        unseen: Unseen = "error",
+    ) -> pd.Series | pd.DataFrame:
+        """The likeliest class, the probability of each class, or for a regression the predicted number.
 
+        R: ``predict``.
+
+        Parameters
+        ----------
+        type : {"class", "probs", "response"}, optional
+            For classes, "class" (the default) or "probs", which R also calls "prob" and "raw". For numbers, "response".
+
+        Returns
+        -------
+        Series or DataFrame
+            On the index of the rows, with NaN where a predictor is missing. Probabilities have a column for each class.
+
+        Examples
+        --------
         >>> from statlearn import dataset, tree
         >>> iris = dataset("iris")
         >>> tree("Species ~ .", iris).predict(iris.iloc[[0, 60]], type="probs").round(2)
@@ -132,14 +109,29 @@ class Supervised(Fit):
     def _training_losses(self) -> pd.Series:
         y, weights, means = self._observed.y, self._observed.weights, self._training_means().T
         names = ("zero_one", "log_loss", "brier") if self._classifies else ("mse", "rmse", "mae")
-        return pd.Series({name: self._loss(name).score(y, means, weights) for name in names})
+        losses = {name: self._loss(name).score(y, means, weights) for name in names}
+        return pd.Series(losses).rename_axis("loss")
 
     def _training_note(self) -> str:
         losses = ", ".join(f"{name} {format_general(value)}" for name, value in self._training_losses().items())
         return f"On the training rows: {losses}. cv() estimates the loss on new rows."
 
     def summary(self) -> TableResult:
-        """What was fitted, and its losses on the training rows."""
+        """What was fitted, and its losses on the training rows.
+
+        R: ``summary``.
+
+        Returns
+        -------
+        TableResult
+            Its `table` has a row for each loss.
+
+        Examples
+        --------
+        >>> from statlearn import dataset, svm
+        >>> svm("Species ~ .", dataset("iris")).summary().table.index.tolist()
+        ['zero_one', 'log_loss', 'brier']
+        """
         return self._summary(
             "Losses on the training rows:",
             self._training_losses().to_frame("train"),
@@ -147,6 +139,7 @@ class Supervised(Fit):
         )
 
     def _details(self) -> list[Block]:
+        """What printing shows below the description."""
         return []
 
     def _blocks(self) -> list[Block]:
