@@ -2,9 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,12 +13,25 @@ from statlearn.base.errors import FormulaError, TermError, count, listing, sugge
 from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import find_function
+from statlearn.formula.polynomials import learn_poly
 from statlearn.formula.screening import Screen
+from statlearn.formula.specials import (
+    Arguments,
+    SpecialColumns,
+    Specials,
+    apply_special,
+    read_special_arguments,
+    take_arguments,
+)
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
 from statlearn.formula.terms import Terms
 from statlearn.tables.levels import as_factor, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Unusable, Value, column_count, numbers, take, vector
+
+_BYTES_FOR_EACH_COVARIANCE = 48  # six matrices of doubles are alive at once
+
+VariableKey = str | int  # a variable's label, or the number of the first term in a run
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +55,12 @@ class NewRows:
     offset: Vector | None
     rows: Index | None
     size: int
+    specials: tuple[SpecialColumns, ...] = ()
 
     def first(self) -> "NewRows":
-        return NewRows(self.design.take(slice(0, 1)), take(self.offset, slice(0, 1)), None, 1)
+        row = slice(0, 1)
+        specials = tuple(special.take(row) for special in self.specials)
+        return NewRows(self.design.take(row), take(self.offset, row), None, 1, specials)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One result per input row, NaN where a row has no design."""
@@ -64,10 +79,18 @@ class Blueprint:
     suffixes: dict[str, list[str]]  # of the numeric variables that have several columns
     runs: dict[int, int]  # first and past-the-last term of each long run of plain numeric columns
     offsets: tuple[Node, ...]  # the formula's, and the offset argument
+    weights: Node | None = None  # scoring evaluates them on new data, under the same memory
+    specials: Specials = field(default_factory=dict)
 
     @cached_property
     def dummies(self) -> set[tuple[int, str]]:
         return self.terms.dummy_coded(self.factors)
+
+    @property
+    def expressions(self) -> dict[str, Node]:
+        """All that is evaluated on new data, by its text."""
+        in_specials = [node for term in self.terms.specials for node in term.arguments.values() if self.inputs(node)]
+        return self.terms.variables | {deparse(node): node for node in (*self.offsets, *in_specials)}
 
     def _suffixes(self, number: int, label: str) -> Sequence[str]:
         if label in self.factors:
@@ -122,7 +145,7 @@ class Blueprint:
 
     def check_memory_of_inverse(self, copies: int = 1) -> None:
         """For a fit with standard errors, whose columns each have `copies` coefficients."""
-        self.check_memory(48 * (copies * len(self.assign)) ** 2)
+        self.check_memory(_BYTES_FOR_EACH_COVARIANCE * (copies * len(self.assign)) ** 2)
 
     def terms_of(self, columns: Iterable[int]) -> list[str]:
         labels = ["(Intercept)", *self.terms.labels]
@@ -148,31 +171,33 @@ class Blueprint:
 
     def learned_calls(self, node: Node) -> list[tuple[Call, str]]:
         """The calls in an expression that learn from the rows, each with what relearning would change."""
-        found = []
-        for call in walk(node):
-            if isinstance(call, Call):
-                function = find_function(call.function)
-                if function is None and not self.memory.states[deparse(call)]:
-                    found.append((call, "more"))
-                elif function is not None and function.learn is not None:
-                    state = self.memory.states[deparse(call)]
-                    is_raw = isinstance(state, dict) and state.get("bases", ()) is None
-                    found += [] if is_raw else [(call, function.relearning)]
-        return found
+        calls = [call for call in walk(node) if isinstance(call, Call)]
+        return [(call, change) for call in calls if (change := self._change_on_relearning(call)) is not None]
+
+    def _change_on_relearning(self, call: Call) -> str | None:
+        function = find_function(call.function, self.memory.functions)
+        if function is None:
+            return None if self.memory.states[deparse(call)].is_row_wise else "more"
+        if function.learn is None:
+            return None
+        is_raw_polynomial = function.learn is learn_poly and self.memory.states[deparse(call)]["bases"] is None
+        return None if is_raw_polynomial else function.relearning
 
     def relearning(self) -> dict[str, set[str]]:
         """For each variable or offset that learns more than levels, what other training rows would change."""
-        nodes = {label: node for label, node in self.terms.variables.items() if type(node) is not Name}
         changes = {
             label: {what if call == node else "more" for call, what in self.learned_calls(node) if what != "levels"}
-            for label, node in (nodes | {deparse(node): node for node in self.offsets}).items()
+            for label, node in self.expressions.items()
+            if type(node) is not Name
         }
+        changes |= {term.label: {"more"} for term in self.terms.specials}
         return {label: found for label, found in changes.items() if found}
 
     @cached_property
     def span_is_fixed(self) -> bool:
         """Whether any training rows give columns with the same span, so that relearning changes no prediction."""
-        changes, response = self.relearning(), self.terms.response
+        changes = self.relearning()
+        response = self.terms.response
         if response is not None and any(what != "levels" for _, what in self.learned_calls(response)):
             return False
         if any(found - {"scale", "span"} or label not in self.terms.variables for label, found in changes.items()):
@@ -196,27 +221,30 @@ class Blueprint:
             kept.append(places[term.index(label)] < width if label in term else np.ones(self.widths[number], bool))
         return np.flatnonzero(np.concatenate(kept))
 
-    def design(self, values: Mapping[Any, Value], n: int) -> Design:
+    def design(self, values: Mapping[VariableKey, Value], n: int) -> Design:
         """From each variable's complete values; a run's matrix goes under its first term's number."""
-        parts: dict[tuple[Any, bool], Numeric | Coded] = {}
-        for key in self._part_keys:
-            value = values[key[0]]
+        parts: dict[tuple[VariableKey, bool], Numeric | Coded] = {}
+        for key, by_dummies in self._part_keys:
+            value = values[key]
             if isinstance(value, Factor):
-                parts[key] = Coded(value.codes, Coding(len(value.levels)) if key[1] else self.factors[key[0]].coding)
+                coding = Coding(len(value.levels)) if by_dummies else self.factors[str(key)].coding
+                parts[key, by_dummies] = Coded(value.codes, coding)
             else:
-                parts[key] = Numeric(array if (array := numbers(value)).ndim == 2 else array[None])
+                array = numbers(value)
+                parts[key, by_dummies] = Numeric(array if array.ndim == 2 else array[None])
         return Design.joined(n, [tuple([parts[key] for key in term]) for term in self._layout])
 
     @cached_property
-    def _layout(self) -> list[list[tuple[Any, bool]]]:
+    def _layout(self) -> list[list[tuple[VariableKey, bool]]]:
         """Each term's variables, with whether they are coded by dummies. A run is one term."""
-        terms: dict[int, list[tuple[Any, bool]]] = {start: [(start, False)] for start in self.runs}
+        terms: dict[int, list[tuple[VariableKey, bool]]] = {start: [(start, False)] for start in self.runs}
         for number, term in loose_terms(self.terms, self.runs):
             terms[number] = [(label, (number, label) in self.dummies) for label in term]
-        return [[]] * self.terms.intercept + [terms[number] for number in sorted(terms)]
+        layout = [terms[number] for number in sorted(terms)]
+        return [[], *layout] if self.terms.intercept else layout
 
     @cached_property
-    def _part_keys(self) -> set[tuple[Any, bool]]:
+    def _part_keys(self) -> set[tuple[VariableKey, bool]]:
         return {key for term in self._layout for key in term}
 
     def read(self, table: Table, unseen: str = "error", offsets: Sequence[Node] | None = None) -> NewRows:
@@ -224,6 +252,7 @@ class Blueprint:
         screen = Screen(Evaluator(table, self.memory))
         values = read_variables(screen, self.terms, self.runs)
         offset = read_offsets(screen, self.offsets if offsets is None else offsets)
+        arguments = read_special_arguments(screen, self.terms.specials)
         for reason, gap in screen.gaps.items():
             if reason not in table and unseen == "error":
                 warn(
@@ -231,20 +260,30 @@ class Blueprint:
                     "The prediction there is NaN."
                 )
         for label, value in values.items():
+            if isinstance(label, int):
+                continue
             if label in self.factors:
                 values[label] = self._known_levels(label, value, screen, unseen)
-            elif isinstance(label, str) and (
-                isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label))
-            ):
+            elif isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label)):
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
-        if (rows := screen.usable_rows()) is None:
-            return NewRows(self.design(values, len(table)), offset, None, len(table))
-        design = self.design({label: take(value, rows) for label, value in values.items()}, len(rows))
-        return NewRows(design, take(offset, rows), rows, len(table))
+        if (rows := screen.usable_rows()) is not None:
+            values = {label: take(value, rows) for label, value in values.items()}
+            offset = take(offset, rows)
+            arguments = take_arguments(arguments, rows)
+        design = self.design(values, len(table) if rows is None else len(rows))
+        return NewRows(design, offset, rows, len(table), self.special_columns(arguments))
+
+    def special_columns(self, arguments: Sequence[Arguments]) -> tuple[SpecialColumns, ...]:
+        """From each special term's complete columns."""
+        return tuple(
+            apply_special(self.specials[term.name], term.label, self.memory.states[term.label], columns)
+            for term, columns in zip(self.terms.specials, arguments, strict=True)
+        )
 
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
         levels = self.factors[label].levels
-        factor, known = as_factor(value), self.factors[label].known(value)
+        factor = as_factor(value)
+        known = self.factors[label].known(factor)
         if known.codes is factor.codes:
             return known
         strange = (known.codes < 0) & (factor.codes >= 0)
@@ -270,9 +309,9 @@ def loose_terms(terms: Terms, runs: Mapping[int, int]) -> list[tuple[int, tuple[
     ]
 
 
-def read_variables(screen: Screen, terms: Terms, runs: Mapping[int, int]) -> dict[Any, Value]:
+def read_variables(screen: Screen, terms: Terms, runs: Mapping[int, int]) -> dict[VariableKey, Value]:
     labels = dict.fromkeys(label for _, term in loose_terms(terms, runs) for label in term)
-    values: dict[Any, Value] = {label: screen.read(label, terms.variables[label]) for label in labels}
+    values: dict[VariableKey, Value] = {label: screen.read(label, terms.variables[label]) for label in labels}
     for start, stop in runs.items():
         nodes = [terms.variables[term[0]] for term in terms.terms[start:stop]]
         values[start] = screen.read_run([node.id for node in nodes if isinstance(node, Name)])

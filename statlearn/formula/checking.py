@@ -1,7 +1,7 @@
 """Which rows of new data a model cannot take, or would have to extrapolate to."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,18 +12,27 @@ from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, deparse
+from statlearn.formula.syntax import Name
+from statlearn.formula.transform_state import NUMBERS, kind_of
 from statlearn.tables.levels import as_factor
 from statlearn.tables.table import Table
 from statlearn.tables.values import Columns, Dates, Factor, Value, missing, raw, take
 
 Ranges = Mapping[str, tuple[float, float]]
-_Finding = tuple[str, Value | None, Mask, str]  # a column or term, its values, the rows at fault, and the fault
+
+
+class _Finding(NamedTuple):
+    name: str  # of a column or term
+    values: Value | None
+    rows: Mask  # those at fault
+    problem: str
+    is_fatal: bool = False  # no term that uses the column can be evaluated
 
 
 def training_ranges(frame: ModelFrame) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each numeric column that the predictions rest on."""
-    blueprint, ranges = frame.blueprint, {}
+    blueprint = frame.blueprint
+    ranges = {}
     for label, node in blueprint.terms.variables.items():
         for name in blueprint.inputs(node):
             value = frame.spec.table.column(name)
@@ -34,59 +43,55 @@ def training_ranges(frame: ModelFrame) -> dict[str, tuple[float, float]]:
     return ranges
 
 
-def _column_faults(name: str, evaluator: Evaluator, ranges: Ranges) -> Iterator[_Finding]:
-    table, everyone = evaluator.table, np.ones(len(evaluator.table), bool)
+def _column_findings(name: str, evaluator: Evaluator, ranges: Ranges) -> Iterator[_Finding]:
+    table = evaluator.table
+    everyone = np.ones(len(table), bool)
     if name not in table:
-        yield name, None, everyone, f"no such column.{suggestion(name, table.names)}".removesuffix(".")
+        problem = f"no such column.{suggestion(name, table.names)}".removesuffix(".")
+        yield _Finding(name, None, everyone, problem, is_fatal=True)
         return
     value = table.column(name)
     try:
-        evaluator.value(Name(name))
-    except DataError:
+        conformed = evaluator.value(Name(name))
+    except DataError as error:
         if isinstance(value, Factor) and name not in ranges:
             return  # it only serves as a factor, whose levels may come as text
         odd = everyone
         if isinstance(value, Factor):  # point at the values that made the column text, if some did
             odd = value.per_row(pd.to_numeric(pd.Series(value.levels), errors="coerce").isna().to_numpy(), False)
-        yield (
-            name,
-            value,
-            odd if odd.any() else everyone,
-            f"changed type: it held {evaluator.memory.column_kinds.get(name, 'numbers')} in training",
-        )
+        was = evaluator.memory.column_kinds.get(name, NUMBERS)
+        problem = str(error) if was == kind_of(value) else f"changed type: it held {was} in training"
+        yield _Finding(name, value, odd if odd.any() else everyone, problem, is_fatal=True)
         return
     if name in ranges:
-        low, high = ranges[name]
-        ends = np.array([low, high])
-        first, last = as_factor(Dates(ends) if isinstance(value, Dates) else ends).labels()
-        yield name, value, (raw(value) < low) | (raw(value) > high), f"outside the training range, {first} to {last}"
+        ends = np.array(ranges[name])
+        first, last = as_factor(Dates(ends, conformed.zone) if isinstance(conformed, Dates) else ends).labels()
+        outside = (raw(value) < ends[0]) | (raw(value) > ends[1])
+        yield _Finding(name, value, outside, f"outside the training range, {first} to {last}")
 
 
 def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_Finding]:
-    nodes = blueprint.terms.variables | {deparse(node): node for node in blueprint.offsets}
-    screen, broken = Screen(Evaluator(table, blueprint.memory)), set()
-    for name in dict.fromkeys(name for node in nodes.values() for name in blueprint.inputs(node)):
-        for finding in _column_faults(name, screen.evaluator, ranges):
-            broken |= set() if finding[3].startswith("outside") else {name}
-            yield finding
+    nodes = blueprint.expressions
+    screen = Screen(Evaluator(table, blueprint.memory))
+    names = dict.fromkeys(name for node in nodes.values() for name in blueprint.inputs(node))
+    in_columns = [finding for name in names for finding in _column_findings(name, screen.evaluator, ranges)]
+    yield from in_columns
+    broken = {finding.name for finding in in_columns if finding.is_fatal}
     for label, node in nodes.items():
-        if broken.isdisjoint(blueprint.inputs(node)):
-            try:
-                value = screen.read(label, node)
-            except DataError as error:
-                yield label, None, np.ones(len(table), bool), str(error)
-                continue
-            if label in blueprint.factors:
-                yield (
-                    label,
-                    value,
-                    missing(blueprint.factors[label].known(value)) & ~missing(value),
-                    "level not seen in training",
-                )
-    yield from ((name, None, rows, "missing value") for name, rows in screen.gaps.items())
-    yield from (
-        (fault.label, table.column(fault.inputs[0]), fault.rows, "not a finite number") for fault in screen.faults
-    )
+        if not broken.isdisjoint(blueprint.inputs(node)):
+            continue
+        try:
+            value = screen.read(label, node)
+        except DataError as error:
+            yield _Finding(label, None, np.ones(len(table), bool), str(error))
+            continue
+        if label in blueprint.factors:
+            unseen = missing(blueprint.factors[label].known(value)) & ~missing(value)
+            yield _Finding(label, value, unseen, "level not seen in training")
+    for name, rows in screen.gaps.items():
+        yield _Finding(name, None, rows, "missing value")
+    for fault in screen.faults:
+        yield _Finding(fault.label, table.column(fault.inputs[0]), fault.rows, "not a finite number")
 
 
 def _shown(value: Value | None, rows: Index) -> list[Any]:
@@ -96,10 +101,11 @@ def _shown(value: Value | None, rows: Index) -> list[Any]:
 
 
 def check_rows(blueprint: Blueprint, ranges: Ranges, table: Table) -> pd.DataFrame:
-    places, records = [], []
-    for name, value, mask, problem in _findings(blueprint, ranges, table):
-        rows = np.flatnonzero(mask)
+    places = []
+    records = []
+    for finding in _findings(blueprint, ranges, table):
+        rows = np.flatnonzero(finding.rows)
         places += rows.tolist()
-        records += [(name, one, problem) for one in _shown(value, rows)]
+        records += [(finding.name, one, finding.problem) for one in _shown(finding.values, rows)]
     found = pd.DataFrame(records, table.index.take(places), ["column", "value", "problem"], dtype=object)
     return found.iloc[np.argsort(places, kind="stable")]

@@ -9,11 +9,13 @@ import numpy as np
 
 from statlearn.base import limits
 from statlearn.base.errors import listing, suggestion
-from statlearn.formula.contrasts import Contrast, contrast_matrix
+from statlearn.formula.contrasts import Contrast, contrast_matrix, patsy_contrast
 from statlearn.formula.operators import check_lengths
 from statlearn.output.numbers import format_general
+from statlearn.tables.dates import in_one_zone
 from statlearn.tables.levels import as_factor, labelled, spelled_like
 from statlearn.tables.values import (
+    Argument,
     Columns,
     Factor,
     Unusable,
@@ -52,7 +54,8 @@ def learn_factor(
         "labels": names,
         "ordered": factor.ordered if ordered is None else flag(ordered, "ordered"),
         # Values that training left out stay missing. Any other strange value is an unseen level.
-        "left_out": sorted({*factor.levels, *excluded} - set(chosen)) if levels is not None or excluded else [],
+        "left_out": sorted({*excluded, *([] if levels is None else factor.levels)} - set(chosen)),
+        "others_are_missing": False,  # true in a saved model, which does not list what was left out
         "missing_is_level": _missing_is_level(factor, levels, exclude),
     }
 
@@ -84,7 +87,7 @@ def learn_ordered(x: Any, levels: Any = None, labels: Any = None) -> dict[str, A
 def apply_factor(state: dict[str, Any], x: Any) -> Factor:
     factor = spelled_like(as_factor(x), [*state["levels"], *state["left_out"]])
     met = {*state["levels"], *state["left_out"]}
-    unseen = [level for level in factor.levels if level not in met]
+    unseen = [] if state["others_are_missing"] else [level for level in factor.levels if level not in met]
     codes, labels = factor.recoded(state["levels"] + unseen).codes, list(state["labels"])
     if state["missing_is_level"]:
         codes = np.where(factor.codes < 0, len(labels), codes + (codes >= len(labels)))
@@ -171,7 +174,8 @@ def learn_cut(
     dig_lab: Any = 3,
     ordered_result: Any = False,
 ) -> dict[str, Any]:
-    values, ends = vector(x), np.sort(vector(breaks))
+    values = vector(x)
+    ends = np.sort(vector(in_one_zone([x, breaks], constants=True)[1]))
     if len(ends) == 1:
         present = values[np.isfinite(values)]
         if not len(present) or present.min() == present.max():
@@ -208,13 +212,32 @@ def apply_cut(state: dict[str, Any], x: Any) -> Value:
     return labelled(codes, state["labels"], ordered=state["ordered"])
 
 
-def learn_contrast(object: Any, contr: Any = None, how_many: Any = None, *, base: Any = 1) -> dict[str, Any]:
-    kind = one_string(contr, "the contrast") if isinstance(contr, Factor) else contr
-    number = None if how_many is None else whole_number(how_many, "how.many", 1, limits.DESIGN_COLUMNS)
-    return {
-        **learn_as_factor(object),
-        "contrast": Contrast(kind, whole_number(base, "base", 1, limits.DESIGN_COLUMNS), number, True),
-    }
+def named_contrast(name: str, argument: Value | None = None) -> Factor:
+    """A call such as Treatment("a"), as the contrast's name with the request attached for C() to read."""
+    return Factor(np.array(0), [name], text=True, contrast=patsy_contrast(name, argument))
+
+
+def learn_contrast(
+    object: Value,
+    contr: Value | None = None,
+    how_many: Argument = None,
+    *,
+    base: Argument = 1,
+    contrast: Value | None = None,
+    levels: Value | None = None,
+) -> dict[str, Any]:
+    """`contrast` and `levels` are patsy's arguments."""
+    if contr is not None and contrast is not None:
+        raise Unusable("it takes one contrast.")
+    given = contrast if contr is None else contr
+    if isinstance(given, Factor) and given.text and given.contrast is not None:
+        request = given.contrast
+    else:
+        kind = one_string(given, "the contrast") if isinstance(given, Factor) else given
+        request = Contrast(kind, whole_number(base, "base", 1, limits.DESIGN_COLUMNS), complete=True)
+    if how_many is not None:
+        request = replace(request, how_many=whole_number(how_many, "how.many", 1, limits.DESIGN_COLUMNS))
+    return {**(learn_as_factor(object) if levels is None else learn_factor(object, levels)), "contrast": request}
 
 
 def apply_contrast(state: dict[str, Any], x: Any) -> Factor:

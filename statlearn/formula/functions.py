@@ -1,7 +1,7 @@
 """The one table of functions that a formula may call."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -10,10 +10,11 @@ import numpy as np
 from scipy import special
 
 from statlearn.base.errors import FormulaError, listing, suggestion
-from statlearn.formula import factors, polynomials, splines, strings, vectors
+from statlearn.formula import dates, factors, polynomials, scaling, splines, strings, vectors
 from statlearn.formula.contrasts import NAMES as CONTRASTS
-from statlearn.formula.contrasts import is_contrast_name
+from statlearn.formula.contrasts import PATSY_CONTRASTS, is_contrast_name
 from statlearn.formula.operators import binary, truth
+from statlearn.formula.other_models import OTHER_MODELS_CALLS
 from statlearn.formula.syntax import Name, Node, String
 from statlearn.tables.values import Logical, Unusable, length, like, numbers
 
@@ -34,6 +35,7 @@ class Function:
     names_arguments: bool = False  # it takes (name, value) pairs
     takes_contrast: bool = False  # a bare word such as `sum` names a contrast
     spells: bool = False  # it may turn a number into text
+    is_basis: bool = False  # it makes numeric columns whose precision depends on the rows that it learned from
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -41,46 +43,62 @@ class Function:
         return list(inspect.signature(function).parameters.values())
 
     def quote(self, arguments: Arguments) -> Arguments:
+        """The arguments, with a contrast's bare name put in quotes."""
         if not self.takes_contrast:
             return arguments
-        return [
-            (name, String(node.id) if i and isinstance(node, Name) and is_contrast_name(node.id) else node)
-            for i, (name, node) in enumerate(arguments)
-        ]
+        return [*arguments[:1], *((name, _quoted_contrast(node)) for name, node in arguments[1:])]
 
-    def match(self, arguments: Arguments) -> tuple[list[Node], dict[str, Node]]:
-        """R's matching: by name, which may be cut short, then by position. The first result is the data."""
-        formal = {
-            p.name.rstrip("_").replace("_", ".").lower(): p for p in self._parameters if p.kind != p.VAR_POSITIONAL
-        }
-        variadic = len(formal) < len(self._parameters)
-        named, loose = {}, []
+    @cached_property
+    def _by_r_name(self) -> dict[str, str]:
+        """The parameters' Python names, by their R names in lower case."""
+        names = [parameter.name for parameter in self._parameters if parameter.kind != parameter.VAR_POSITIONAL]
+        return {name.rstrip("_").replace("_", ".").lower(): name for name in names}
+
+    def _match_names(self, arguments: Arguments) -> tuple[dict[str, Node], list[Node]]:
+        """The arguments that are matched by name, and the rest."""
+        formal = self._by_r_name
+        ignores_names = not formal and bool(self._parameters)  # as c(a = 1, b = 2) does
+        named: dict[str, Node] = {}
+        unnamed = []
         for name, node in self.quote(arguments):
-            if name is None or (variadic and not formal):
-                loose.append(node)
+            if name is None or ignores_names:
+                unnamed.append(node)
                 continue
             word = name.replace("_", ".").lower()
             matches = [word] if word in formal else [full for full in formal if full.startswith(word)]
-            if len(matches) != 1 or formal[matches[0]].name in named:
-                raise Unusable(f"{name} = is not an argument it can take here. It has {listing(formal, quote=False)}.")
-            named[formal[matches[0]].name] = node
+            if len(matches) != 1 or formal[matches[0]] in named:
+                raise Unusable(f"{name} = is not an argument it can take here. It takes {self._described}.")
+            named[formal[matches[0]]] = node
+        return named, unnamed
+
+    @property
+    def _described(self) -> str:
+        return listing(self._by_r_name, quote=False) or "none"
+
+    def match(self, arguments: Arguments) -> tuple[list[Node], dict[str, Node]]:
+        """R's matching: by name, which may be cut short, then by position. The first result is the data."""
+        named, unnamed = self._match_names(arguments)
         data: list[Node] = []
         for place, parameter in enumerate(self._parameters):
             if parameter.kind == parameter.VAR_POSITIONAL:
-                data, loose = data + loose, []
-            elif parameter.name not in named and loose and parameter.kind != parameter.KEYWORD_ONLY:
-                named[parameter.name] = loose.pop(0)
-            if parameter.name in named and place == 0:
+                data += unnamed
+                unnamed = []
+                continue
+            if parameter.name not in named and unnamed and parameter.kind != parameter.KEYWORD_ONLY:
+                named[parameter.name] = unnamed.pop(0)
+            if parameter.name not in named:
+                if parameter.default is parameter.empty:
+                    raise Unusable(f"its argument {parameter.name} is missing.")
+            elif place == 0:
                 data.append(named.pop(parameter.name))
-            elif (
-                parameter.name not in named
-                and parameter.default is parameter.empty
-                and parameter.kind != parameter.VAR_POSITIONAL
-            ):
-                raise Unusable(f"its argument {parameter.name} is missing.")
-        if loose:
-            raise Unusable(f"it has too many arguments. It takes {listing(formal, quote=False)}.")
+        if unnamed:
+            raise Unusable(f"it has too many arguments. It takes {self._described}.")
         return data, named
+
+
+def _quoted_contrast(node: Node) -> Node:
+    is_contrast = isinstance(node, Name) and (is_contrast_name(node.id) or node.id in PATSY_CONTRASTS)
+    return String(node.id) if isinstance(node, Name) and is_contrast else node
 
 
 def _maths(operation: Callable[[Any], Any]) -> Function:
@@ -130,7 +148,7 @@ FUNCTIONS: dict[str, Function] = {
     "as.integer": Function(lambda x: np.trunc(numbers(vectors.as_numeric(x)))),
     "as.logical": Function(lambda x: Logical(truth(x))),
     "as.character": Function(vectors.as_character, spells=True),
-    "as.Date": Function(vectors.as_date),
+    "as.Date": Function(dates.as_date),
     "paste": Function(vectors.paste(" "), spells=True),
     "paste0": Function(vectors.paste(""), spells=True),
     "tolower": Function(lambda x: strings.relabelled(x, str.lower), spells=True),
@@ -142,9 +160,9 @@ FUNCTIONS: dict[str, Function] = {
     "startsWith": Function(strings.starts_with, spells=True),
     "endsWith": Function(strings.ends_with, spells=True),
     "grepl": Function(strings.grepl, spells=True),
-    "weekdays": Function(strings.date_part(lambda days: days.day_name())),
-    "months": Function(strings.date_part(lambda days: days.month_name())),
-    "quarters": Function(strings.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),
+    "weekdays": Function(dates.date_part(lambda days: days.day_name())),
+    "months": Function(dates.date_part(lambda days: days.month_name())),
+    "quarters": Function(dates.date_part(lambda days: [f"Q{quarter}" for quarter in days.quarter])),
     "rowSums": Function(vectors.across_columns(mean=False)),
     "rowMeans": Function(vectors.across_columns(mean=True)),
     "c": Function(vectors.combine),
@@ -164,11 +182,11 @@ FUNCTIONS: dict[str, Function] = {
     "range": Function(learn=vectors.pooled_summary(lambda x: [x.min(), x.max()])),
     "quantile": Function(learn=vectors.quantile),
     "length": Function(learn=lambda x: np.array(float(length(x) or 1))),
-    "scale": Function(vectors.apply_scale, vectors.learn_scale, "scale"),
-    "poly": Function(polynomials.apply_poly, polynomials.learn_poly, "span"),
-    "polym": Function(polynomials.apply_poly, polynomials.learn_poly, "span"),
-    "bs": Function(splines.apply_bs, splines.learn_bs),
-    "ns": Function(splines.apply_ns, splines.learn_ns),
+    "scale": Function(scaling.apply_scale, scaling.learn_scale, "scale", is_basis=True),
+    "poly": Function(polynomials.apply_poly, polynomials.learn_poly, "span", is_basis=True),
+    "polym": Function(polynomials.apply_poly, polynomials.learn_poly, "span", is_basis=True),
+    "bs": Function(splines.apply_bs, splines.learn_bs, is_basis=True),
+    "ns": Function(splines.apply_ns, splines.learn_ns, is_basis=True),
     "cut": Function(factors.apply_cut, factors.learn_cut),
     "factor": Function(factors.apply_factor, factors.learn_factor, "levels"),
     "droplevels": Function(factors.apply_factor, factors.learn_droplevels, "levels"),
@@ -180,6 +198,20 @@ FUNCTIONS: dict[str, Function] = {
     "interaction": Function(factors.apply_interaction, factors.learn_interaction, "levels"),
     "C": Function(factors.apply_contrast, factors.learn_contrast, "levels", takes_contrast=True),
 }
+
+# These are common names for a function of one's own, which therefore comes first.
+PATSY_FUNCTIONS: dict[str, Function] = {
+    "center": Function(scaling.apply_scale, scaling.learn_center, "scale", is_basis=True),
+    "standardize": Function(scaling.apply_scale, scaling.learn_standardize, "scale", is_basis=True),
+    "cr": Function(splines.apply_cr, splines.learn_cr, is_basis=True),
+    "cc": Function(splines.apply_cc, splines.learn_cc, is_basis=True),
+    "Treatment": Function(lambda reference=None: factors.named_contrast("Treatment", reference)),
+    "Sum": Function(lambda omit=None: factors.named_contrast("Sum", omit)),
+    "Poly": Function(lambda scores=None: factors.named_contrast("Poly", scores)),
+    "Helmert": Function(lambda: factors.named_contrast("Helmert")),
+    "Diff": Function(lambda: factors.named_contrast("Diff")),
+}
+FUNCTIONS |= PATSY_FUNCTIONS
 
 # numpy's spellings. Its var and std divide by n, so they are not R's.
 _NUMPY: dict[str, Function] = {
@@ -210,13 +242,10 @@ CONSTANTS: dict[str, Any] = {
     "None": None,
 }
 
-_SMOOTHER = "is a GAM's smoother, and statlearn fits no GAMs. A regression spline, ns(x, df = 4), often serves."
-_OUT_OF_SCOPE = {
-    **dict.fromkeys(["s", "te", "ti", "t2", "lo"], _SMOOTHER),
-    **dict.fromkeys(["Surv", "strata", "frailty"], "belongs to survival models, which statlearn does not fit."),
-    "Error": "belongs to mixed models, which statlearn does not fit.",
+_UNAVAILABLE = {
+    **OTHER_MODELS_CALLS,
     "reorder": "is not available. Give the order as factor(x, levels = ...), or the first level with relevel().",
-    "Q": "is patsy's way to quote a name. Put the name in backticks.",
+    "Q": 'takes a column\'s name in quotes, as in Q("fuel use").',
     **dict.fromkeys(
         ["lag", "lead", "diff", "cumsum", "rank", "seq_along", "ave", "rev", "sort", "order"],
         "depends on the other rows, so it has no meaning for new data. Make it a column first.",
@@ -224,7 +253,10 @@ _OUT_OF_SCOPE = {
 }
 
 
-def find_function(name: str) -> Function | None:
+def find_function(name: str, own: Container[str] = ()) -> Function | None:
+    """The built-in function of this name, unless the name is among those of the caller's `own`."""
+    if name in own:
+        return None
     package, _, short = name.rpartition("::")
     if package in ("", "base", "stats", "splines") and short in FUNCTIONS:
         return FUNCTIONS[short]
@@ -233,8 +265,8 @@ def find_function(name: str) -> Function | None:
 
 
 def unknown_function(name: str) -> FormulaError:
-    if name in _OUT_OF_SCOPE:
-        return FormulaError(f"{name}() {_OUT_OF_SCOPE[name]}")
+    if name in _UNAVAILABLE:
+        return FormulaError(f"{name}() {_UNAVAILABLE[name]}")
     return FormulaError(
         f"There is no function {name!r}.{suggestion(name, FUNCTIONS)} "
         "Make its result a column first, or define a Python function of that name."

@@ -1,7 +1,7 @@
 """Learning a Blueprint from training data, and the rows and columns that a model is then fitted to."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,21 +10,32 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import Index, Mask, Vector
-from statlearn.base.errors import DataError, FormulaError, TermError, count, listing, suggestion, warn
+from statlearn.base.arrays import ALL, Index, Mask, Vector
+from statlearn.base.errors import (
+    DataError,
+    TermError,
+    collected_warnings,
+    count,
+    listing,
+    warn,
+)
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.design import Design
-from statlearn.formula.blueprint import Blueprint, Levels, read_numbers, read_offsets, read_variables
-from statlearn.formula.contrasts import coding_for
+from statlearn.formula.blueprint import Blueprint, loose_terms, read_numbers, read_offsets, read_variables
+from statlearn.formula.conditioning import basis_calls, relearn_in_memory
 from statlearn.formula.evaluate import Evaluator, TransformState
-from statlearn.formula.model_spec import ModelSpec, bind, column_or_expression
+from statlearn.formula.factor_coding import learn_levels, variable_label
+from statlearn.formula.model_spec import ModelSpec, bind
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, Node, deparse, names_in
+from statlearn.formula.specials import Arguments, SpecialColumns, learn_specials, read_special_arguments, take_arguments
+from statlearn.formula.syntax import Call, Name, Node, deparse, names_in, walk
 from statlearn.formula.terms import Terms, expand
-from statlearn.tables.csv_hints import doubtful_levels, is_total, misread_text, shifted_columns, unnamed_column
-from statlearn.tables.levels import as_factor
-from statlearn.tables.table import FEW_COLUMNS, Table
-from statlearn.tables.values import Columns, Factor, Logical, Unusable, Value, missing, raw, take
+from statlearn.tables.csv_hints import doubtful_levels, misread_text
+from statlearn.tables.csv_layout import shifted_columns, unnamed_column
+from statlearn.tables.table import FEW_COLUMNS, RESPONSE_STATES, Table
+from statlearn.tables.totals import warn_of_totals
+from statlearn.tables.values import Columns, Factor, Logical, Value, missing, raw, take
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,9 @@ class Dropped:
     gaps: dict[str, Mask] = field(default_factory=dict)  # where in the table each was missing
 
     def notes(self) -> list[str]:
-        return [f"Dropped {self.rows:,} of {self.of:,} rows for missing values in {self.reasons()}."] * bool(self.rows)
+        if not self.rows:
+            return []
+        return [f"Dropped {self.rows:,} of {self.of:,} rows for missing values in {self.reasons()}."]
 
     def reasons(self) -> str:
         worst_first = sorted(self.by_column.items(), key=lambda item: -item[1])
@@ -54,6 +67,7 @@ class ModelFrame:
     offset: Vector | None
     rows: Index | None  # of the table; none for all
     dropped: Dropped
+    specials: tuple[SpecialColumns, ...] = ()
 
     @cached_property
     def positions(self) -> Index:
@@ -64,24 +78,38 @@ class ModelFrame:
         index = self.spec.table.index
         return index if self.rows is None else index.take(self.rows)
 
+    def check_unchanged(self) -> None:
+        """Refuse to go on if the training rows have been edited since the fit. Only large data can be."""
+        self.spec.table.check_unchanged()
+
     def take(self, rows: Index) -> "ModelFrame":
         """Some of the rows, under the same blueprint."""
-        response, weights, offset = (take(part, rows) for part in (self.response, self.weights, self.offset))
-        design, dropped = self.design.take(rows), Dropped(0, len(rows), {})
-        return ModelFrame(self.spec, self.blueprint, design, response, weights, offset, self.positions[rows], dropped)
+        return ModelFrame(
+            self.spec,
+            self.blueprint,
+            self.design.take(rows),
+            take(self.response, rows),
+            take(self.weights, rows),
+            take(self.offset, rows),
+            self.positions[rows],
+            Dropped(0, len(rows), {}),
+            tuple(special.take(rows) for special in self.specials),
+        )
 
     @property
     def reported_rows(self) -> Index | None:
         """The table's rows that residuals and fitted values have. Under na_action="exclude", dropped ones count."""
         return _subset_rows(self.spec) if self.spec.na_action == "exclude" else self.rows
 
-    def by_row(self, values: np.ndarray, columns: Any = None) -> Any:
+    def by_row(self, values: np.ndarray, columns: Sequence[object] | pd.Index | None = None) -> Any:
         """Values for the rows used, on the caller's index, with NaN for any excluded row."""
-        rows, index = self.reported_rows, self.spec.table.index
+        rows = self.reported_rows
+        index = self.spec.table.index
         if self.spec.na_action == "exclude" and self.dropped.rows:
             used = np.isin(np.arange(len(index)) if rows is None else rows, self.positions)
-            values, given = np.full((len(used), *values.shape[1:]), np.nan), values
-            values[used] = given
+            padded = np.full((len(used), *values.shape[1:]), np.nan)
+            padded[used] = values
+            values = padded
         index = index if rows is None else index.take(rows)
         return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, columns)
 
@@ -94,11 +122,13 @@ def _subset_rows(spec: ModelSpec) -> Index | None:
 
 
 def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
+    """The first and past-the-last term of each long run of plain numeric columns, which is read as one matrix."""
     if len(terms.terms) <= FEW_COLUMNS:
         return {}
     numeric = table.plain_numbers
     plain = {label for label, node in terms.variables.items() if type(node) is Name and node.key in numeric}
-    runs, start = {}, 0
+    runs = {}
+    start = 0
     for is_plain, group in itertools.groupby([len(term) == 1 and term[0] in plain for term in terms.terms]):
         size = len(list(group))
         if is_plain and size > FEW_COLUMNS:
@@ -108,7 +138,9 @@ def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
 
 
 def _complete_rows(spec: ModelSpec, screen: Screen) -> tuple[Index | None, Dropped]:
-    rows, incomplete, size = _subset_rows(spec), screen.incomplete(), len(spec.table)
+    rows = _subset_rows(spec)
+    incomplete = screen.incomplete()
+    size = len(spec.table)
     offered = size if rows is None else len(rows)
     by_column = {
         name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))
@@ -135,49 +167,8 @@ def check_rows_remain(spec: ModelSpec, dropped: Dropped) -> None:
         )
 
 
-def _label(key: str, table: Table) -> str:
-    return deparse(column_or_expression(key, table))
-
-
-def contrasts_in_use(contrasts: Mapping[str, Any], terms: Terms, table: Table) -> dict[str, Any]:
-    return {key: contrast for key, contrast in contrasts.items() if _label(key, table) in terms.variables}
-
-
-def _chosen_contrasts(spec: ModelSpec, factors: Mapping[str, Any]) -> dict[str, Any]:
-    chosen = {}
-    for key, contrast in (spec.contrasts or {}).items():
-        label = _label(key, spec.table)
-        if label not in factors and not spec.table.closed:  # a refit may have dropped the term
-            known = f"Its factors are {listing(factors)}." if factors else "It has none."
-            raise FormulaError(
-                f"contrasts names {key!r}, which is not a factor in the model. {known}{suggestion(key, factors)}"
-            )
-        chosen[label] = contrast
-    return chosen
-
-
-def _as_factors(values: Mapping[Any, Value], dropped: Dropped) -> dict[str, Factor]:
-    """Each factor with just its used levels, and no rows."""
-    factors = {}
-    for label, value in values.items():
-        if isinstance(value, Logical):  # as in R, both levels count, whether or not they occur
-            factors[label] = as_factor(take(value, slice(0)))
-        elif isinstance(value, Factor):
-            factors[label] = replace(value, codes=value.codes[:0]).recoded(value.used_levels())
-            if len(factors[label].levels) < 2:
-                where = " in the complete rows" if dropped.rows else ""
-                raise TermError(
-                    f"{label} has only one level{where}, {factors[label].levels[0]!r}, so it has no effect to "
-                    "estimate. Leave it out."
-                )
-    return factors
-
-
-def _levels(label: str, factor: Factor, chosen: Any) -> Levels:
-    try:
-        return Levels(list(factor.levels), *coding_for(factor, chosen))
-    except Unusable as problem:
-        raise FormulaError(f"{label} cannot be coded: {problem}") from None
+def contrasts_in_use(contrasts: Contrasts, terms: Terms, table: Table) -> dict[str, object]:
+    return {key: contrast for key, contrast in contrasts.items() if variable_label(key, table) in terms.variables}
 
 
 def check_reading(spec: ModelSpec, terms: Terms, values: Mapping[Any, Value], response: Value | None) -> None:
@@ -199,20 +190,6 @@ def check_reading(spec: ModelSpec, terms: Terms, values: Mapping[Any, Value], re
             notes.append(doubtful_levels(deparse(node), value.used_levels()))
     for note in filter(None, notes):
         warn(note)
-
-
-def _warn_of_totals(table: Table, names: Iterable[str], rows: Index | None) -> None:
-    """A spreadsheet's row of totals, above or below the data, outweighs all the other rows."""
-    ends = (0, len(table) - 1) if rows is None else (rows[0], rows[-1])
-    for name in names:
-        column = table.column(name)
-        for row in ends:
-            if isinstance(column, np.ndarray) and is_total(column, row):
-                warn(
-                    f"Row {table.row_label(row)!r} looks like a row of totals: its {name}, {column[row]:g}, is the "
-                    "sum of all the others. If so, drop it, or read the file with skipfooter= or skiprows=."
-                )
-                return
 
 
 def refuse_negative_weights(weights: Vector, index: pd.Index) -> None:
@@ -239,11 +216,15 @@ class Variables:
     offset: Vector | None
     rows: Index | None
     dropped: Dropped
+    special_arguments: Sequence[Arguments] = ()
 
     def frame(self, spec: ModelSpec, blueprint: Blueprint) -> ModelFrame:
         factors = {label: levels.known(self.values[label]) for label, levels in blueprint.factors.items()}
         design = blueprint.design(self.values | factors, self.dropped.of - self.dropped.rows)
-        return ModelFrame(spec, blueprint, design, self.response, self.weights, self.offset, self.rows, self.dropped)
+        specials = blueprint.special_columns(self.special_arguments)
+        return ModelFrame(
+            spec, blueprint, design, self.response, self.weights, self.offset, self.rows, self.dropped, specials
+        )
 
 
 def offsets_of(spec: ModelSpec, terms: Terms) -> tuple[Node, ...]:
@@ -251,10 +232,12 @@ def offsets_of(spec: ModelSpec, terms: Terms) -> tuple[Node, ...]:
 
 
 def complete_variables(spec: ModelSpec, terms: Terms, runs: Mapping[int, int], evaluator: Evaluator) -> Variables:
-    table, screen = spec.table, Screen(evaluator)
+    table = spec.table
+    screen = Screen(evaluator)
     response = None if terms.response is None else screen.read(deparse(terms.response), terms.response)
     values = read_variables(screen, terms, runs)
     check_reading(spec, terms, values, response)
+    special_arguments = read_special_arguments(screen, terms.specials)
     offset = read_offsets(screen, offsets_of(spec, terms))
     weights = None if spec.weights is None else read_numbers(screen, "weights", spec.weights)
 
@@ -267,37 +250,87 @@ def complete_variables(spec: ModelSpec, terms: Terms, runs: Mapping[int, int], e
     if rows is not None:
         values = {label: take(value, rows) for label, value in values.items()}
         response, offset, weights = (take(part, rows) for part in (response, offset, weights))
+        special_arguments = take_arguments(special_arguments, rows)
     if weights is not None:
         refuse_negative_weights(weights, table.index if rows is None else table.index.take(rows))
-    return Variables(values, response, weights, offset, rows, dropped)
+    return Variables(values, response, weights, offset, rows, dropped, special_arguments)
+
+
+def _response_states(blueprint: Blueprint, response: Value | None) -> dict[str, Any]:
+    """What a refit must keep so that its response means the same: whatever defines classes, and own functions."""
+    node = blueprint.terms.response
+    if node is None or response is None or isinstance(node, Name):
+        return {}
+    evaluator = Evaluator(Table.empty(), blueprint.memory)
+    states = {}
+    for call in walk(node):
+        if not isinstance(call, Call) or deparse(call) not in blueprint.memory.states:
+            continue
+        function = evaluator.function(call)
+        if function is None or call.function == "cut" or (function.relearning != "levels" and _has_classes(response)):
+            states[deparse(call)] = blueprint.memory.states[deparse(call)]
+    return states
+
+
+def _has_classes(response: Value) -> bool:
+    is_zero_one = raw(response).size > 0 and bool(np.isin(raw(response), (0, 1)).all())
+    return isinstance(response, Factor | Logical) or is_zero_one
 
 
 def draw_up(spec: ModelSpec, terms: Terms, runs: dict[int, int], memory: TransformState, found: Variables) -> Blueprint:
     """Of the values, this reads only which levels occur and how many columns there are."""
     check_rows_remain(spec, found.dropped)
-    factors = _as_factors(found.values, found.dropped)
-    chosen = _chosen_contrasts(spec, factors)
+    levels = learn_levels(spec, found.values, rows_were_dropped=found.dropped.rows > 0)
     suffixes = {
         label: list(value.names or map(str, range(1, len(value.values) + 1)))
         for label, value in found.values.items()
         if isinstance(value, Columns) and isinstance(label, str) and len(value.values) != 1
     }
-    levels = {label: _levels(label, factor, chosen.get(label)) for label, factor in factors.items()}
-    blueprint = Blueprint(terms, memory, levels, suffixes, runs, offsets_of(spec, terms))
+    blueprint = Blueprint(terms, memory, levels, suffixes, runs, offsets_of(spec, terms), spec.weights, spec.specials)
     blueprint.check_width()
+    spec.table.decided[RESPONSE_STATES] = _response_states(blueprint, found.response)
     return blueprint
+
+
+def _guard_columns(spec: ModelSpec, terms: Terms, runs: Mapping[int, int]) -> None:
+    """Guard the columns that are read one by one. A run's matrix gets its fingerprint when it is read."""
+    labels = dict.fromkeys(label for _, term in loose_terms(terms, runs) for label in term)
+    nodes = [terms.response, spec.weights, *offsets_of(spec, terms), *(terms.variables[label] for label in labels)]
+    nodes += [special.node for special in terms.specials]
+    spec.table.guard(name for node in nodes if node is not None for name in names_in(node))
+
+
+def _relearn_imprecise_bases(terms: Terms, evaluator: Evaluator, found: Variables) -> bool:
+    """Say whether any basis had to be learned again from the rows that count."""
+    calls = basis_calls(terms.variables, evaluator, fixed=evaluator.table.fixed_states())
+    has_zero_weights = bool(calls) and found.weights is not None and not found.weights.all()
+    if not calls or (found.rows is None and not has_zero_weights):
+        return False
+    counted = np.flatnonzero(found.weights) if has_zero_weights and found.weights is not None else ALL
+    rows = (np.arange(len(evaluator.table)) if found.rows is None else found.rows)[counted]
+    changed = [
+        relearn_in_memory(call, take(found.values[label], counted), rows, evaluator) for label, call in calls.items()
+    ]
+    return any(changed)
 
 
 def learn(spec: ModelSpec) -> ModelFrame:
     table = spec.table
-    terms = expand(spec.formula, table.names if table.has_columns else None)
-    runs, evaluator = plain_runs(terms, table), Evaluator(table)
+    terms = expand(spec.formula, table.names if table.has_columns else None, specials=spec.specials)
+    runs = plain_runs(terms, table)
+    if table.borrowed:
+        _guard_columns(spec, terms, runs)
+    evaluator = Evaluator(table)
     found = complete_variables(spec, terms, runs, evaluator)
+    if _relearn_imprecise_bases(terms, evaluator, found):
+        with collected_warnings():  # they have just been given
+            found = complete_variables(spec, terms, runs, evaluator)
     blueprint = draw_up(spec, terms, runs, evaluator.memory, found)
+    learn_specials(spec.specials, terms.specials, found.special_arguments, evaluator)
     if found.weights is not None:
         refuse_no_weight(found.weights.sum())
     if not table.closed:
-        _warn_of_totals(table, evaluator.memory.column_kinds, found.rows)
+        warn_of_totals(table, evaluator.memory.column_kinds, found.rows)
     return found.frame(spec, blueprint)
 
 
@@ -313,18 +346,20 @@ def states_to_relearn(blueprint: Blueprint) -> set[str]:
 
 def relearned_design(frame: ModelFrame, rows: Index) -> tuple[Design, Vector | None]:
     """The frame's design and offset, in the same columns, with knots, bases and statistics learned from some rows."""
-    blueprint, table = frame.blueprint, frame.spec.table
-    nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
-    learned = states_to_relearn(blueprint)
-    memory = TransformState({key: state for key, state in blueprint.memory.states.items() if key not in learned})
-    teacher = Evaluator(table.take(frame.positions[rows]))
-    teacher.memory = memory
-    for node in nodes:
-        if type(node) is not Name:
-            teacher.variable(node)
-    new = replace(blueprint, memory=replace(blueprint.memory, states=memory.states)).read(
-        table if frame.rows is None else table.take(frame.rows)
-    )
+    blueprint = frame.blueprint
+    table = frame.spec.table
+    stale = states_to_relearn(blueprint)
+    kept = {key: state for key, state in blueprint.memory.states.items() if key not in stale}
+    teacher = Evaluator(replace(table.take(frame.positions[rows]), settled=kept))
+    values = {
+        label: teacher.variable(node)[0] for label, node in blueprint.expressions.items() if type(node) is not Name
+    }
+    if frame.weights is not None and not frame.weights[rows].all():
+        counted = np.flatnonzero(frame.weights[rows])
+        for label, call in basis_calls(blueprint.terms.variables, teacher, fixed=kept).items():
+            relearn_in_memory(call, take(values[label], counted), counted, teacher)
+    relearned = replace(blueprint, memory=replace(blueprint.memory, states=teacher.memory.states))
+    new = relearned.read(table if frame.rows is None else table.take(frame.rows))
     if new.rows is not None:
         raise DataError(
             f"What the formula learns from these rows leaves {count(new.size - len(new.rows), 'row')} without a value."
@@ -342,14 +377,23 @@ def design_table(frame: ModelFrame) -> pd.DataFrame:
 @serial_blas()
 def model_matrix(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
-    contrasts: Mapping[str, Any] | None = None,
-    subset: Any = None,
-    na_action: str = "omit",
+    contrasts: Contrasts | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
 ) -> pd.DataFrame:
     """The design matrix that a model with this formula is fitted to, under R's column names.
 
+    The formula needs no response. If it has one, the rows that lack it are dropped too. R: ``model.matrix``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each complete row, on the data's index, and a column for each coefficient.
+
+    Examples
+    --------
     >>> model_matrix("~ x * g", {"x": [1, 2, 3], "g": ["a", "b", "b"]})
        (Intercept)    x   gb  x:gb
     0          1.0  1.0  0.0   0.0

@@ -1,16 +1,19 @@
 """A formula bound to its data, complete in itself: it can be run again on any of the rows, anywhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from statlearn.base.errors import DataError, listing, one_of
+from statlearn.base.types import Contrasts, DataLike, PerRow
+from statlearn.formula.contrasts import plain_contrast
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.parser import parse_expression, parse_formula
 from statlearn.formula.scope import capture
-from statlearn.formula.syntax import Formula, Name, Node, deparse, names_in
+from statlearn.formula.specials import Specials
+from statlearn.formula.syntax import Formula, Name, Node, String, deparse, names_in
 from statlearn.tables.table import Table, as_table
 from statlearn.tables.values import Factor, Logical, Value, length, numbers
 
@@ -26,12 +29,13 @@ class ModelSpec:
     offset: Node | None = None
     subset: Node | None = None
     na_action: str = "omit"
-    contrasts: Mapping[str, Any] | None = None
+    contrasts: Contrasts | None = None
     subset_text: str | None = None  # as it was written
     companions: tuple[str, ...] = ()  # further columns, such as fold labels, that a row needs to be complete
+    specials: Specials = field(default_factory=dict)
 
     def arguments(self) -> dict[str, Any]:
-        """What a fitter must be given, beside the formula and the table, to make this request again."""
+        """What a fitter must be given, beside the formula and the table, to make this spec again."""
         given: dict[str, Any] = {
             name: deparse(node) for name in ARGUMENT_COLUMNS if (node := getattr(self, name)) is not None
         }
@@ -47,21 +51,25 @@ def column_or_expression(text: str, table: Table) -> Node:
 
 def bind(
     formula: str,
-    data: Any,
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
+    data: DataLike | Table | None,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
     na_action: str = "omit",
-    contrasts: Mapping[str, Any] | None = None,
+    contrasts: Contrasts | None = None,
+    specials: Specials | None = None,
 ) -> ModelSpec:
-    tree, table = parse_formula(formula), as_table(data)
+    """`specials` are the fitter's own kinds of term, such as s(x)."""
+    tree = parse_formula(formula)
+    table = as_table(data)
     na_action = na_action.removeprefix("na.") if isinstance(na_action, str) else na_action
     one_of("na_action", na_action, ("omit", "exclude", "fail"))
     if not isinstance(contrasts, Mapping | None):
         raise TypeError('contrasts must be a dict from factors to contrasts, such as {"wool": "contr.sum"}.')
     given = {"weights": weights, "offset": offset, "subset": subset}
     nodes = {name: column_or_expression(value, table) for name, value in given.items() if isinstance(value, str)}
-    capture(table, [side for side in (tree.left, tree.right, *nodes.values()) if side is not None], tree.right)
+    expressions = [node for node in (tree.left, tree.right, *nodes.values()) if node is not None]
+    capture(table, expressions, tree.right, specials or ())
     for name, value in given.items():
         if value is not None and name not in nodes:
             if name == "subset" and np.asarray(value).dtype.kind in "iuf":
@@ -79,7 +87,8 @@ def bind(
         nodes.get("offset"),
         nodes.get("subset"),
         na_action,
-        contrasts and dict(contrasts),
+        contrasts and {factor: plain_contrast(chosen) for factor, chosen in contrasts.items()},
+        specials=specials or {},
     )
     return spec if subset is None else _with_fixed_subset(replace(spec, subset_text=deparse(nodes["subset"])))
 
@@ -88,14 +97,17 @@ def row_values(table: Table, name: str, given: Any) -> Value:
     """An argument with a value for each row: an expression in the table's columns, or the values themselves."""
     if not isinstance(given, str):
         return table.per_row(name, np.full(len(table), given) if np.ndim(given) == 0 else given)
-    node, table = column_or_expression(given, table), table.copy()
+    node = column_or_expression(given, table)
+    table = table.copy()
     capture(table, [node])
-    return Evaluator(table).variable(node)[0]
+    value = Evaluator(table).variable(node)[0]
+    return value.copy() if table.borrowed and isinstance(value, np.ndarray) else value
 
 
 def _with_fixed_subset(spec: ModelSpec) -> ModelSpec:
     """Settle how often each row is used, so that a refit on some of the rows means the same ones."""
-    table, node = spec.table, spec.subset
+    table = spec.table
+    node = spec.subset
     assert node is not None
     column = ARGUMENT_COLUMNS["subset"]
     with np.errstate(all="ignore"):
@@ -107,10 +119,10 @@ def _with_fixed_subset(spec: ModelSpec) -> ModelSpec:
     elif isinstance(value, np.ndarray) and not any(name in table.places for name in names_in(node)):
         uses = _uses_of_positions(np.atleast_1d(numbers(value)), len(table))
     else:
-        held = f" It holds {listing(value.used_levels(), 3)}." if isinstance(value, Factor) else ""
-        raise DataError(
-            f"subset must be true or false for each of the {len(table)} rows, as in {deparse(node)} == 1.{held}"
-        )
+        levels = value.used_levels() if isinstance(value, Factor) else []
+        example = f"{deparse(node)} == {deparse(String(levels[0])) if levels else 1}"
+        held = f" It holds {listing(levels, 3)}." if levels else ""
+        raise DataError(f"subset must be true or false for each of the {len(table)} rows, as in {example}.{held}")
     table.extras[column.id] = uses.astype(float)
     return replace(spec, subset=column)
 

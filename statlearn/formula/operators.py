@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from statlearn.base import limits
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, suggestion
-from statlearn.tables.columns import days_since_1970
+from statlearn.formula.dates import as_dates
+from statlearn.tables.dates import in_one_zone
 from statlearn.tables.levels import as_factor, dictionary_order, spelled_like
 from statlearn.tables.values import (
     Columns,
     Dates,
     Factor,
     Logical,
+    NeedsNumbers,
     Unusable,
     Value,
     like,
@@ -40,7 +41,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "%%": np.mod,
     "%/%": np.floor_divide,
 }
-_COMPARISONS = {
+COMPARISONS = {
     "<": np.less,
     ">": np.greater,
     "<=": np.less_equal,
@@ -67,23 +68,6 @@ def truth(value: Any) -> Vector:
     return np.where(np.isnan(array), np.nan, array != 0)
 
 
-def as_dates(value: Any, format: str = "ISO8601") -> Dates:
-    if not isinstance(value, Factor):
-        return Dates(numbers(value))
-    try:
-        days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
-    except ValueError as problem:
-        raise Unusable(f"convert it with pandas.to_datetime first. {problem}") from None
-    if days.tz is not None:
-        raise Unusable(f"{value.levels[0]!r} has a time zone. Convert it with pandas.to_datetime first.")
-    if bad := value.used_levels(days.isna()):
-        raise Unusable(
-            f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}. "
-            'Say how it is written, as in as.Date(x, format = "%d/%m/%Y").'
-        )
-    return Dates(value.per_row(days_since_1970(days), np.nan))
-
-
 def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
     """Two values, of which one has labels, as numbers that compare as they do."""
     first, second = as_factor(left), as_factor(right)
@@ -96,7 +80,9 @@ def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
                     f"{odd[0]!r} is not among the ordered levels {listing(levels)}.{suggestion(odd[0], levels)}"
                 )
     elif ordering and not (first.text and second.text):
-        raise Unusable("only numbers, dates and ordered factors can be larger or smaller. Convert the column first.")
+        raise NeedsNumbers(
+            "only numbers, dates and ordered factors can be larger or smaller. Convert the column first."
+        )
     else:
         second = spelled_like(second, first.levels)
         levels = sorted({*first.levels, *second.levels}, key=dictionary_order)
@@ -105,12 +91,12 @@ def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
 
 def _compare(operator: str, left: Any, right: Any) -> Value:
     if isinstance(left, Dates) or isinstance(right, Dates):
-        left, right = as_dates(left), as_dates(right)
+        left, right = in_one_zone([as_dates(left), as_dates(right)])
     if isinstance(left, Factor) or isinstance(right, Factor):
         first, second = _ranked(left, right, operator not in ("==", "!="))
     else:
         first, second = numbers(left), numbers(right)
-    result = np.where(np.isnan(first) | np.isnan(second), np.nan, _COMPARISONS[operator](first, second))
+    result = np.where(np.isnan(first) | np.isnan(second), np.nan, COMPARISONS[operator](first, second))
     if result.ndim < 2:
         return Logical(result)
     return Logical(result[0]) if len(result) == 1 else like(result, left, right)
@@ -118,7 +104,7 @@ def _compare(operator: str, left: Any, right: Any) -> Value:
 
 def _contains(left: Any, right: Any) -> Logical:
     if isinstance(left, Dates):
-        right = as_dates(right)
+        left, right = in_one_zone([left, as_dates(right)], constants=True)
     if isinstance(left, Factor) or isinstance(right, Factor):
         factor = as_factor(left)
         wanted = set(spelled_like(as_factor(right), factor.levels).used_levels())
@@ -137,6 +123,29 @@ def sequence(start: float, stop: float, step: float) -> Vector:
     return start + step * np.arange(int(steps + 1e-10) + 1)
 
 
+def _arithmetic(operator: str, left: Value, right: Value) -> Value:
+    dates = [value for value in (left, right) if isinstance(value, Dates)]
+    if len(dates) == 2:
+        left, right = in_one_zone(dates)
+    result = _ARITHMETIC[operator](numbers(left), numbers(right))
+    shifts_a_date = operator in ("+", "-") and len(dates) == 1 and result.ndim < 2
+    return Dates(result, dates[0].zone) if shifts_a_date else like(result, left, right)
+
+
+def as_written(values: Vector, constants: Vector, dtype: np.dtype) -> Vector:
+    """Values from a column of narrow floats, with each that is a constant rounded to that type made the constant.
+
+    >>> as_written(np.float32([0.1, 0.2]).astype(float), np.array(0.2), np.dtype("float32")) == 0.2
+    array([False,  True])
+    """
+    constants = np.sort(constants.ravel())
+    if not len(constants):
+        return values
+    rounded = constants.astype(dtype).astype(float)
+    nearest = np.minimum(rounded.searchsorted(values), len(rounded) - 1)
+    return np.where((rounded[nearest] == values) & np.isfinite(values), constants[nearest], values)
+
+
 def binary(operator: str, left: Any, right: Any) -> Value:
     if operator == "%in%":
         return _contains(left, right)
@@ -146,12 +155,10 @@ def binary(operator: str, left: Any, right: Any) -> Value:
         start, stop = one_number(left, "each end of a sequence"), one_number(right, "each end of a sequence")
         return sequence(start, stop, 1 if stop >= start else -1)
     check_lengths(left, right)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return _compare(operator, left, right)
     if operator in _ARITHMETIC:
-        result = _ARITHMETIC[operator](numbers(left), numbers(right))
-        shifts_a_date = operator in "+-" and isinstance(left, Dates) != isinstance(right, Dates)
-        return Dates(result) if shifts_a_date and result.ndim < 2 else like(result, left, right)
+        return _arithmetic(operator, left, right)
     first, second = truth(left), truth(right)
     decisive = float(operator[0] == "|")  # one such value settles the answer, even beside a missing one
     return Logical(np.where((first == decisive) | (second == decisive), decisive, first * second))

@@ -3,14 +3,11 @@
 import math
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from statlearn.base import limits
 from statlearn.base.errors import FormulaError
 from statlearn.formula.syntax import (
-    ESCAPES,
-    KEYWORDS,
-    RESERVED,
     Bracket,
     Call,
     Chain,
@@ -22,6 +19,7 @@ from statlearn.formula.syntax import (
     String,
     Unary,
 )
+from statlearn.tables.names import ESCAPES, KEYWORDS, RESERVED
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|\#[^\n]*)
@@ -35,14 +33,18 @@ _TOKEN = re.compile(
 )
 _UNESCAPES = {escaped[1]: character for character, escaped in ESCAPES.items()}
 
-_NOT, _COMPARISON, _SPECIAL, _SIGN, _POWER = 3, 4, 7, 9, 10
+# Higher numbers bind more tightly.
+_NOT = 3
+_COMPARISON = 4
+_SIGN = 9
+_POWER = 10
 _PRECEDENCE = {
     **dict.fromkeys(["|", "||"], 1),
     **dict.fromkeys(["&", "&&"], 2),
     **dict.fromkeys(["<", ">", "<=", ">=", "==", "!="], _COMPARISON),
     **dict.fromkeys(["+", "-"], 5),
     **dict.fromkeys(["*", "/"], 6),
-    **dict.fromkeys(["%in%", "%%", "%/%"], _SPECIAL),
+    **dict.fromkeys(["%in%", "%%", "%/%"], 7),
     ":": 8,
     "^": _POWER,
 }
@@ -71,12 +73,12 @@ def _unquote(text: str) -> str:
 
 
 class _Parser:
-    def __init__(self, text: Any, what: str) -> None:
+    def __init__(self, text: object, what: str) -> None:
         if not isinstance(text, str):
-            raise TypeError(
-                f'The {what} must be text, such as "y ~ x", not {type(text).__name__}. The data comes second.'
-                + ' For a matrix x and a vector y of your own, "y ~ x" needs no data.' * hasattr(text, "shape")
-            )
+            message = f'The {what} must be text, such as "y ~ x", not {type(text).__name__}. The data comes second.'
+            if hasattr(text, "shape"):
+                message += ' For a matrix x and a vector y of your own, "y ~ x" needs no data.'
+            raise TypeError(message)
         if len(text) > limits.FORMULA_CHARACTERS:
             raise FormulaError(
                 f"The {what} has {len(text):,} characters; the limit is {limits.FORMULA_CHARACTERS:,}. "
@@ -89,7 +91,8 @@ class _Parser:
             if found.lastgroup != "space"
         ]
         self.tokens += [Token("end", "", len(text.rstrip()))] * 2
-        self.at = self.depth = 0
+        self.at = 0
+        self.depth = 0
 
     def fail(self, problem: str, token: Token) -> NoReturn:
         start = max(token.position - 60, 0)
@@ -109,7 +112,8 @@ class _Parser:
 
     def accept(self, symbol: str) -> bool:
         found = self.tokens[self.at].text == symbol
-        self.at += found
+        if found:
+            self.at += 1
         return found
 
     def close(self, opening: Token, symbol: str = ")") -> None:
@@ -183,7 +187,11 @@ class _Parser:
             name += "::" + self.name()
         opening = self.tokens[self.at]
         if self.accept("("):
-            return Call(name, self.arguments(opening, ")"))
+            call = Call(name, self.arguments(opening, ")"))
+            match call:
+                case Call("Q", ((None, String(column)),)) if column:  # patsy's way to quote a name
+                    return Name(column)
+            return call
         if packaged:
             self.unexpected()
         return Name(name)

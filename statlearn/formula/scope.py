@@ -1,7 +1,7 @@
 """Names that are not columns: the caller's variables, captured once, when the model is fitted."""
 
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.errors import FormulaError, caller, listing, suggestion
-from statlearn.formula.functions import CONSTANTS, find_function, unknown_function
+from statlearn.formula.functions import CONSTANTS, PATSY_FUNCTIONS, find_function, unknown_function
 from statlearn.formula.syntax import DOT, Bracket, Call, Chain, Name, Node, children
 from statlearn.formula.terms import TERM_OPERATORS
 from statlearn.tables.columns import is_series, python_value
-from statlearn.tables.csv_hints import misread_header
+from statlearn.tables.csv_layout import misread_header
 from statlearn.tables.table import Table
 from statlearn.tables.values import length
 
 _ABSENT = object()
+_BETWEEN_TERMS = TERM_OPERATORS | {"|"}
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 
 
@@ -45,8 +46,10 @@ def _look_up(name: Name, variables: Mapping[str, Any]) -> Any:
     return thing
 
 
-def _wanted(nodes: Iterable[Node], table: Table, terms: Node | None = None) -> tuple[dict[Name, bool], list[str]]:
-    """The names that the table lacks, each with whether it is a term's whole variable; and the unknown functions."""
+def _wanted(
+    nodes: Iterable[Node], table: Table, terms: Node | None = None, specials: Container[str] = ()
+) -> tuple[dict[Name, bool], list[str]]:
+    """The names that the table lacks, each with whether it is a term's whole variable; and its functions."""
     names: dict[Name, bool] = {}
     functions: list[str] = []
     waiting = [(node, node is terms or isinstance(node, Name)) for node in nodes][::-1]
@@ -59,25 +62,30 @@ def _wanted(nodes: Iterable[Node], table: Table, terms: Node | None = None) -> t
         inner = children(node)
         if isinstance(node, Call):
             known = find_function(node.function)
-            if known is None and node.function not in table.functions:
+            may_be_own = (known is None or node.function in PATSY_FUNCTIONS) and not (
+                bare and node.function in specials
+            )
+            if may_be_own and node.function not in table.functions:
                 functions.append(node.function)
             inner = inner if known is None else tuple(value for _, value in known.quote(node.arguments))
-        is_algebra = isinstance(node, Bracket) or (isinstance(node, Chain) and node.operators[0] in TERM_OPERATORS)
+        is_algebra = isinstance(node, Bracket) or (isinstance(node, Chain) and node.operators[0] in _BETWEEN_TERMS)
         waiting += [(child, bare and is_algebra) for child in reversed(inner)]
     return names, functions
 
 
-def capture(table: Table, nodes: Iterable[Node], terms: Node | None = None) -> None:
+def capture(table: Table, nodes: Iterable[Node], terms: Node | None = None, specials: Container[str] = ()) -> None:
     """Add to the table what the expressions need from the caller. `terms` is the one that is a formula's right side."""
-    names, functions = _wanted(nodes, table, terms)
+    names, functions = _wanted(nodes, table, terms, specials)
     if not names and not functions:
         return
     variables: Mapping[str, Any] = {} if table.closed else caller_variables()
     for function in functions:
         thing = _look_up(Name(function), variables)
-        if not callable(thing):
+        is_patsys = function in PATSY_FUNCTIONS and str(getattr(thing, "__module__", "")).startswith("patsy.")
+        if callable(thing) and not is_patsys:
+            table.functions[function] = thing
+        elif function not in PATSY_FUNCTIONS:
             raise unknown_function(function)
-        table.functions[function] = thing
 
     found = {}
     for name, bare in names.items():

@@ -23,13 +23,15 @@ class Screen:
     """Evaluates variables, and keeps account of the rows that each cannot serve."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator, self.table = evaluator, evaluator.table
+        self.evaluator = evaluator
+        self.table = evaluator.table
         self.gaps: dict[str, Mask] = {}  # by the column that is missing, or else by the variable
         self.faults: list[_Fault] = []
 
     def read(self, label: str, node: Node) -> Value:
         value, undefined = self.evaluator.variable(node)
-        unusable = unusable_rows(value)
+        is_clean = type(node) is Name and self.table.known_finite(node.key)
+        unusable = None if is_clean else unusable_rows(value)
         if unusable is not None:
             inputs, unexplained = self.evaluator.inputs(node), unusable.copy()
             for name in inputs:
@@ -47,7 +49,7 @@ class Screen:
         matrix = self.table.numeric_columns(names)
         if matrix is None:
             return Columns(np.array([vector(self.read(name, Name(name))) for name in names]))
-        if unusable_rows(Columns(matrix)) is not None:
+        if not self.table.known_finite(*names) and unusable_rows(Columns(matrix)) is not None:
             for j in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
                 self.read(names[j], Name(names[j]))
         return Columns(matrix)

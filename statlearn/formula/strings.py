@@ -1,14 +1,13 @@
-"""The formula functions that work on text, and those that name a date's parts."""
+"""The formula functions that work on text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from statlearn.tables.levels import as_factor, labelled
-from statlearn.tables.values import Dates, Factor, Logical, Unusable, flag, one_string, whole_number
+from statlearn.tables.values import Factor, Logical, Unusable, flag, one_string, whole_number
 
 _LONGEST = 10**9
 # What R's patterns and Python's would read differently: named classes, word edges and escapes within brackets.
@@ -17,7 +16,7 @@ _DIALECT = re.compile(r"\[:\w+:\]|\\[<>]|\[[^\]]*\\")
 
 def relabelled(x: Any, change: Callable[[str], str]) -> Factor:
     factor = as_factor(x)
-    return labelled(factor.codes, [change(level) for level in factor.levels], sort=True, text=True)
+    return labelled(factor.codes, [change(level) for level in factor.levels], text=True)
 
 
 def _tested(x: Any, test: Callable[[str], Any], missing: float = np.nan) -> np.ndarray:
@@ -57,13 +56,3 @@ def grepl(pattern: Any, x: Any, ignore_case: Any = False, *, fixed: Any = False)
     except re.error as error:
         raise Unusable(f"{wanted!r} is not a pattern: {error}. For plain text, add fixed = TRUE.") from None
     return Logical(_tested(x, lambda label: compiled.search(label) is not None, 0.0))
-
-
-def date_part(name: Callable[[pd.DatetimeIndex], Sequence[str]]) -> Callable[[Any], Factor]:
-    def part(x: Any) -> Factor:
-        if not isinstance(x, Dates):
-            raise Unusable("it needs dates. Convert the column with pandas.to_datetime, or wrap it in as.Date().")
-        codes, days = pd.factorize(np.floor(x.values).ravel())
-        return labelled(codes.reshape(x.values.shape), list(name(pd.to_datetime(days, unit="D"))), sort=True, text=True)
-
-    return part

@@ -1,16 +1,12 @@
 """The syntax tree of an R expression, and its text as R would print it."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from statlearn.output.numbers import format_number
+from statlearn.tables.names import quote_name, quoted
 
-KEYWORDS = frozenset({"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"})
-RESERVED = KEYWORDS | {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
-_SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
-_TIGHT = frozenset({"/", "^", ":", "%%", "%/%"})
-ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+_TIGHT = frozenset({"/", "^", ":", "%%", "%/%"})  # printed without spaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,18 +74,6 @@ class Formula:
         return f"~{deparse(self.right)}" if self.left is None else f"{deparse(self.left)} ~ {deparse(self.right)}"
 
 
-def _quoted(text: str, mark: str) -> str:
-    return mark + text.translate(str.maketrans({**ESCAPES, mark: "\\" + mark})) + mark
-
-
-def quote_name(name: str) -> str:
-    """
-    >>> quote_name("Sepal.Length"), quote_name("fuel use")
-    ('Sepal.Length', '`fuel use`')
-    """
-    return name if _SYNTACTIC.fullmatch(name) and name not in RESERVED else _quoted(name, "`")
-
-
 def deparse(node: Node) -> str:
     match node:
         case Name(name, owner):
@@ -98,7 +82,7 @@ def deparse(node: Node) -> str:
             short = format_number(value, 15)
             return short if float(short) == value else format_number(value, 17)
         case String(text):
-            return _quoted(text, '"')
+            return quoted(text, '"')
         case Keyword(word):
             return word
         case Call(function, arguments):

@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from statlearn.base import limits
 from statlearn.base.errors import FormulaError, warn
+from statlearn.formula.other_models import refusal_of_later_part, refusal_of_random_effect
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import (
     DOT,
@@ -21,16 +22,51 @@ from statlearn.formula.syntax import (
     Number,
     String,
     Unary,
+    children,
     deparse,
     names_in,
-    quote_name,
     substitute,
 )
+from statlearn.tables.names import quote_name
 
 # A term is its variables' numbers in increasing order. A dict with no values serves as an ordered set.
 _Term = tuple[int, ...]
 _Set = dict[_Term, None]
 TERM_OPERATORS = frozenset({"+", "-", "*", "/", ":", "^", "%in%"})
+# The names of the specials that are not calls.
+GROUPED = "(|)"  # (x | g)
+LATER_PART = "|"  # what follows the bar in y ~ x | z
+
+
+@dataclass(frozen=True)
+class SpecialTerm:
+    """A term that the fitter reads in its own way."""
+
+    name: str  # the function's, `GROUPED` or `LATER_PART`
+    node: Node
+
+    @cached_property
+    def label(self) -> str:
+        return f"| {deparse(self.node)}" if self.name == LATER_PART else deparse(self.node)
+
+    @cached_property
+    def arguments(self) -> dict[str, Node]:
+        """Its variables by their text, and its named arguments by their names."""
+        if self.name == LATER_PART:
+            return _variables_in(self.node)
+        if isinstance(self.node, Bracket):
+            return {key: node for side in children(self.node.inner) for key, node in _variables_in(side).items()}
+        assert isinstance(self.node, Call)
+        found: dict[str, Node] = {}
+        for name, node in self.node.arguments:
+            is_algebra = name is None and isinstance(node, Chain | Bracket)
+            found |= _variables_in(node) if is_algebra else {name or deparse(node): node}
+        return found
+
+
+def _variables_in(node: Node) -> dict[str, Node]:
+    terms = expand(Formula(None, node))
+    return terms.variables | {deparse(offset): offset for offset in terms.offsets}
 
 
 @dataclass(frozen=True)
@@ -42,21 +78,29 @@ class Terms:
     terms: tuple[tuple[str, ...], ...]
     intercept: bool
     offsets: tuple[Node, ...]
+    specials: tuple[SpecialTerm, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
         return [":".join(term) for term in self.terms]
 
-    def text(self) -> str:
-        """The formula written out."""
+    def written_terms(self) -> list[str]:
+        """The labels, with the brackets that a formula needs."""
 
         def written(label: str) -> str:
             return f"({label})" if isinstance(self.variables[label], Chain | Unary) else label
 
-        pieces = [":".join(map(written, term)) for term in self.terms]
-        right = " + ".join(pieces + [deparse(offset) for offset in self.offsets]) or "1"
-        left = "" if self.response is None else deparse(self.response) + " "
-        return f"{left}~ {right}{'' if self.intercept else ' - 1'}"
+        return [":".join(map(written, term)) for term in self.terms]
+
+    def text(self) -> str:
+        """The formula written out."""
+        pieces = self.written_terms()
+        pieces += [special.label for special in self.specials if special.name != LATER_PART]
+        pieces += map(deparse, self.offsets)
+        right = (" + ".join(pieces) or "1") + ("" if self.intercept else " - 1")
+        later_parts = [special.label for special in self.specials if special.name == LATER_PART]
+        left = [] if self.response is None else [deparse(self.response)]
+        return " ".join([*left, "~", right, *later_parts])
 
     def only(self, terms: Iterable[tuple[str, ...]]) -> "Terms":
         """The same with other terms in these variables."""
@@ -82,8 +126,10 @@ class Terms:
 
 
 class _Expansion:
-    def __init__(self, response: Node | None, columns: Sequence[str] | None) -> None:
-        self.response, self.columns = response, columns
+    def __init__(self, response: Node | None, columns: Sequence[str] | None, specials: Container[str]) -> None:
+        self.response = response
+        self.columns = columns
+        self.specials = specials
         self.numbers: dict[str, int] = {}
         self.nodes: list[Node] = []
         self.intercept = True
@@ -109,21 +155,32 @@ class _Expansion:
                 raise FormulaError(f"{deparse(node)} is not a term. Arithmetic goes inside I(), as in I(x / 2).")
             case String(text):
                 raise FormulaError(f"{deparse(node)} is text, not a column. Write {quote_name(text)}.")
+            case Bracket(Chain(_, ("|" | "||", *_)) as bar):
+                self.check_grouped(bar)
             case Bracket(inner) | Unary("+", inner):
                 return self.expand(inner, adding)
             case Unary("-", inner):
                 self.expand(inner, not adding)
                 return {}
-            case Chain(_, operators) if operators[0] in ("|", "||"):
-                raise FormulaError(
-                    f"({deparse(node)}) reads as a random effect, and statlearn fits no mixed models. "
-                    f"For a fixed effect write factor({deparse(node.operands[-1])}); for 'or', I({deparse(node)})."
-                )
             case Chain((base, power), ("^",)):
                 return self.power(node, self.expand(base, adding), power)
             case Chain(operands, operators) if operators[-1] in TERM_OPERATORS:
                 return self.chain(node, operands, operators, adding)
         return {self.variable(node, deparse(node)): None}
+
+    def check_grouped(self, bar: Chain) -> None:
+        if GROUPED in self.specials and len(bar.operands) == 2:
+            return
+        try:
+            left = expand(Formula(None, bar.operands[0]))
+        except FormulaError:
+            raise FormulaError(refusal_of_random_effect(bar, False, [])) from None
+        raise FormulaError(refusal_of_random_effect(bar, left.intercept, left.written_terms()))
+
+    def special_name(self, node: Node) -> str | None:
+        if isinstance(node, Call):
+            return node.function if node.function in self.specials else None
+        return GROUPED if isinstance(node, Bracket) else None  # no other bracket becomes a variable
 
     def dot(self) -> _Set:
         if self.columns is None:
@@ -135,8 +192,9 @@ class _Expansion:
         if not TERM_OPERATORS.issuperset(operators):
             raise FormulaError(f"{deparse(node)} mixes arithmetic with %in%. Arithmetic goes inside I().")
         if operators[0] in ("*", "/", ":") and any(isinstance(operand, Number) for operand in operands):
+            product = Chain(tuple(operands), tuple("*" if operator == ":" else operator for operator in operators))
             raise FormulaError(
-                f"In {deparse(node)}, {operators[0]} crosses terms and is not arithmetic. Write I({deparse(node)})."
+                f"In {deparse(node)}, {operators[0]} crosses terms and is not arithmetic. Write I({deparse(product)})."
             )
         left = self.expand(operands[0], adding)
         for operator, operand in zip(operators, operands[1:], strict=True):
@@ -201,14 +259,41 @@ def _products(node: Node, left: Iterable[_Term], right: Iterable[_Term]) -> _Set
     return products
 
 
-def expand(formula: Formula, columns: Sequence[str] | None = None, updating: bool = False) -> Terms:
-    """
+def _parts(right: Node) -> tuple[Node, ...]:
+    """The right side, split at any top-level bars."""
+    return right.operands if isinstance(right, Chain) and right.operators[0] in ("|", "||") else (right,)
+
+
+def _take_out_specials(expansion: _Expansion, found: _Set) -> list[SpecialTerm]:
+    specials = []
+    for number, node in enumerate(expansion.nodes):
+        is_response = number == 0 and expansion.response is not None
+        if is_response or (name := expansion.special_name(node)) is None:
+            continue
+        if any(number in term and len(term) > 1 for term in found):
+            raise FormulaError(f"{deparse(node)} cannot be part of an interaction. Add it as a term of its own.")
+        if (number,) in found:
+            del found[(number,)]
+            specials.append(SpecialTerm(name, node))
+    return specials
+
+
+def expand(
+    formula: Formula, columns: Sequence[str] | None = None, updating: bool = False, specials: Container[str] = ()
+) -> Terms:
+    """`columns` are what a dot stands for, and `specials` are the names of those that the fitter understands.
+
     >>> expand(parse_formula("y ~ a * b + c - b")).labels
     ['a', 'c', 'a:b']
     """
-    expansion = _Expansion(formula.left, columns)
-    found = expansion.expand(formula.right)
-    labels, nodes = list(expansion.numbers), expansion.nodes
+    first, *later = _parts(formula.right)
+    if later and isinstance(bar := formula.right, Chain) and (LATER_PART not in specials or "||" in bar.operators):
+        raise FormulaError(refusal_of_later_part(formula, bar))
+    expansion = _Expansion(formula.left, columns, specials)
+    found = expansion.expand(first)
+    special_terms = _take_out_specials(expansion, found) if specials else []
+    labels = list(expansion.numbers)
+    nodes = expansion.nodes
     if formula.left is not None and (0,) in found:
         del found[(0,)]
         warn(f"The response {labels[0]} is also among the terms, and was dropped from them.")
@@ -228,6 +313,7 @@ def expand(formula: Formula, columns: Sequence[str] | None = None, updating: boo
         tuple([tuple([labels[i] for i in term]) for term in ordered]),
         expansion.intercept,
         tuple(nodes[i] for i in sorted(offsets) if (i,) in found),
+        (*special_terms, *(SpecialTerm(LATER_PART, part) for part in later)),
     )
 
 
@@ -237,10 +323,20 @@ def updated(old: Terms, change: str) -> str:
     >>> updated(expand(parse_formula("y ~ a + b")), "log(.) ~ . - a + c")
     'log(y) ~ b + c'
     """
-    new, before = parse_formula(change), parse_formula(old.text())
+    new = parse_formula(change)
+    before = parse_formula(old.text())
     if new.left is None or before.left is None:
         left = new.left or before.left
     else:
         left = substitute(new.left, lambda name: before.left or name if name == DOT else name)
-    right = substitute(new.right, lambda name: before.right if name == DOT else name)
-    return expand(Formula(left, right), updating=True).text()
+    # Each part between bars is updated from its own old part. One that the change does not reach stays as it is.
+    parts = [
+        _with_dot_replaced(DOT if new_part is None else new_part, Number(1) if old_part is None else old_part)
+        for new_part, old_part in itertools.zip_longest(_parts(new.right), _parts(before.right))
+    ]
+    right = parts[0] if len(parts) == 1 else Chain(tuple(parts), ("|",) * (len(parts) - 1))
+    return expand(Formula(left, right), updating=True, specials=(GROUPED, LATER_PART)).text()
+
+
+def _with_dot_replaced(node: Node, old: Node) -> Node:
+    return substitute(node, lambda name: old if name == DOT else name)

@@ -11,8 +11,9 @@ import pandas as pd
 from statlearn.base import limits
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing
-from statlearn.formula.operators import as_dates, check_lengths, sequence, truth
+from statlearn.formula.operators import check_lengths, sequence, truth
 from statlearn.formula.strings import relabelled
+from statlearn.tables.dates import in_one_zone
 from statlearn.tables.levels import as_factor, dictionary_order, labelled, text
 from statlearn.tables.values import (
     Columns,
@@ -33,15 +34,17 @@ from statlearn.tables.values import (
 )
 
 
-def _of_common_kind(result: Vector, *sources: Any) -> Value:
-    for kind in (Logical, Dates):
-        if result.ndim < 2 and all(isinstance(source, kind) for source in sources):
-            return kind(result)
+def _of_common_kind(result: Vector, *sources: Value) -> Value:
+    if result.ndim < 2 and all(isinstance(source, Logical) for source in sources):
+        return Logical(result)
+    zones = [source.zone for source in sources if isinstance(source, Dates)]
+    if result.ndim < 2 and len(zones) == len(sources):
+        return Dates(result, next(filter(None, zones), zones[0]))
     return like(result, *sources)
 
 
 def combine(*values: Any) -> Value | None:
-    present = [value for value in values if value is not None]
+    present = in_one_zone([value for value in values if value is not None])
     if len(present) == 1:  # its levels stay, and a column of one row does not turn into a constant
         return numbers(present[0]).ravel() if isinstance(present[0], Columns) else present[0]
     if any(isinstance(value, Factor) for value in present):
@@ -72,6 +75,7 @@ def cbind(*named: tuple[str, Any]) -> Columns:
 def ifelse(test: Any, yes: Any, no: Any) -> Value:
     check_lengths(test, yes, no)
     chosen = truth(test)
+    yes, no = in_one_zone([yes, no])
     if isinstance(yes, Factor) or isinstance(no, Factor):
         first, second = as_factor(yes), as_factor(no)
         levels = sorted({*first.used_levels(), *second.used_levels()}, key=dictionary_order)
@@ -84,7 +88,8 @@ def ifelse(test: Any, yes: Any, no: Any) -> Value:
 def extreme(plain: Any, skipping: Any) -> Callable[..., Value]:
     def parallel(first: Any, *more: Any, na_rm: Any = False) -> Value:
         check_lengths(first, *more)
-        return like(reduce(skipping if flag(na_rm, "na.rm") else plain, map(numbers, (first, *more))), first, *more)
+        columns = map(numbers, in_one_zone([first, *more]))
+        return like(reduce(skipping if flag(na_rm, "na.rm") else plain, columns), first, *more)
 
     return parallel
 
@@ -145,10 +150,6 @@ def drop(x: Any) -> Value:
     return vector(x) if isinstance(x, Columns) and len(x.values) == 1 else x
 
 
-def as_date(x: Any, format: Any = "ISO8601") -> Dates:
-    return Dates(np.floor(as_dates(x, one_string(format, "format")).values))
-
-
 def is_na(x: Any) -> Logical:
     return Logical(np.asarray(missing(x), float))
 
@@ -163,7 +164,7 @@ def paste(default: str) -> Callable[..., Factor]:
         labels = [
             one_string(sep, "sep").join(own[code] for own, code in zip(words, mix, strict=True)) for mix in mixes.T
         ]
-        return labelled(rows.ravel(), labels, sort=True, text=True)
+        return labelled(rows.ravel(), labels, text=True)
 
     return join
 
@@ -200,7 +201,7 @@ def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Ca
 
     def learn(x: Any, *, na_rm: Any = True) -> Value:
         result = np.asarray(statistic(_present(x)), float)
-        return Dates(result) if keeps_dates and isinstance(x, Dates) else result
+        return Dates(result, x.zone) if keeps_dates and isinstance(x, Dates) else result
 
     return learn
 
@@ -221,28 +222,3 @@ def quantile(x: Any, probs: Any = None, na_rm: Any = True, names: Any = False) -
     if not ((shares >= 0) & (shares <= 1)).all():
         raise Unusable("probs must lie between 0 and 1.")
     return np.asarray(np.quantile(_present(x), shares))
-
-
-def learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, Any]:
-    columns = np.atleast_2d(numbers(x))
-
-    def setting(value: Any, name: str, statistic: Callable[[Vector], float], off: float) -> Vector:
-        if isinstance(value, bool | Logical):
-            usable = (column[np.isfinite(column)] for column in columns)
-            return np.array([statistic(column) if flag(value, name) and len(column) else off for column in usable])
-        if vector(value).size != len(columns):
-            raise Unusable(f"{name} must be TRUE, FALSE or one number for each column.")
-        return vector(value)
-
-    centre = setting(center, "center", lambda column: float(column.mean()), 0.0)
-    columns = columns - centre[:, None]
-    spread = setting(scale, "scale", lambda column: np.sqrt(column @ column / max(len(column) - 1, 1)), 1.0)
-    if not (np.abs(spread) > 1e-15 * np.abs(centre)).all():
-        raise Unusable("its values are all the same, so they cannot be scaled. Leave the column out.")
-    return {"centre": centre, "spread": spread}
-
-
-def apply_scale(state: dict[str, Any], x: Any) -> Value:
-    return Columns(
-        (np.atleast_2d(numbers(x)) - state["centre"][:, None]) / state["spread"][:, None], getattr(x, "names", None)
-    )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_object_dtype
 
@@ -14,7 +15,9 @@ from statlearn.formula.functions import CONSTANTS, find_function
 from statlearn.formula.syntax import Call, Node, names_in, walk
 from statlearn.partitioned.partitions import Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
-from statlearn.tables.csv_hints import shifted_columns
+from statlearn.tables.columns import long_integers_error
+from statlearn.tables.conversion import EXACT_INTEGERS
+from statlearn.tables.csv_layout import shifted_columns
 from statlearn.tables.levels import label_of, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Value, missing, raw
@@ -43,10 +46,14 @@ def check_declared(table: Table, schema: Table) -> None:
 
 def as_in_whole(part: pd.DataFrame, memory: TransformState, floats: Sequence[str]) -> pd.DataFrame:
     """With numbers as the floats or the text that other partitions' gaps or words would make them."""
-    table, part = Table(part), part.copy(deep=False)
+    table = Table(part)
+    part = part.copy(deep=False)
     for place, (name, dtype) in enumerate(zip(table.names, part.dtypes, strict=True)):
         if name in floats:
-            part.isetitem(place, part.iloc[:, place].astype(float))
+            column = part.iloc[:, place]
+            if (np.abs(raw(table.column(name)).astype(float)) >= EXACT_INTEGERS).any():
+                raise long_integers_error(name, column.max())
+            part.isetitem(place, column.astype(float))
         elif (
             is_object_dtype(dtype)
             and memory.column_kinds.get(name) == "labels"
@@ -59,7 +66,11 @@ def as_in_whole(part: pd.DataFrame, memory: TransformState, floats: Sequence[str
 def check_not_shifted(data: Any, schema: Table) -> None:
     """The sign of shifted columns is in the last one, which the formula may not use."""
     index = schema.index
-    if isinstance(index, pd.RangeIndex) or index.name is not None or schema.frame.dtypes.iloc[-1].kind != "f":
+    if (
+        isinstance(index, pd.RangeIndex | pd.DatetimeIndex)
+        or index.name is not None
+        or schema.frame.dtypes.iloc[-1].kind != "f"
+    ):
         return
 
     def signs(part: pd.DataFrame) -> tuple[bool, str | None]:
@@ -101,7 +112,9 @@ def survey_columns(nodes: Sequence[Node], data: Any, schema: Table) -> tuple[Tra
     names = dict.fromkeys(name for node in nodes for name in names_in(node))
     known = CONSTANTS | schema.captured
     memory = TransformState(
-        {}, {name: known[name] for name in names if name in known and name not in schema}, schema.functions
+        schema.fixed_states(),
+        {name: known[name] for name in names if name in known and name not in schema},
+        schema.functions,
     )
     columns = {name: schema.column(name) for name in names if name in schema}
     dtypes, labelled = dict(zip(schema.names, schema.frame.dtypes, strict=True)), _labelled_columns(nodes)
@@ -128,7 +141,5 @@ def survey_columns(nodes: Sequence[Node], data: Any, schema: Table) -> tuple[Tra
     found = Partitions.of(data, unsure + whole).pooled(held, by_field(join, operator.or_)) if unsure or whole else None
     values, floats = found or ({}, set())
     for name, value in (columns | values).items():
-        memory.column_kinds[name] = kind_of(value)
-        if isinstance(value, Factor) and not value.text:
-            memory.column_levels[name] = list(value.levels), value.ordered
+        memory.remember(name, value)
     return memory, sorted(floats)

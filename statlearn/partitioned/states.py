@@ -1,12 +1,13 @@
 """What a formula learns from its rows, learned over all partitions.
 
-Each function still learns in its own way, from a stand-in: a few numbers that lead it to the same state as all the
-rows would.
+Each function keeps its own way of learning, but is given a few pooled numbers in place of the column. For example,
+cut(x, 3) needs only the least and greatest x, and ns(x, 4) only some quantiles.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,33 @@ import numpy as np
 from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import TermError, collected_warnings, count
+from statlearn.formula.conditioning import basis_calls, better_state, cross_products
+from statlearn.formula.dates import as_date
 from statlearn.formula.evaluate import Evaluator, TransformState
-from statlearn.formula.functions import Function, find_function
+from statlearn.formula.functions import FUNCTIONS, Function, find_function
+from statlearn.formula.model_frame import Variables
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
+from statlearn.formula.splines import apply_cc, apply_cr
 from statlearn.formula.syntax import Call, Node, children, deparse
 from statlearn.partitioned.partitions import Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.partitioned.row_wise import check_no_positions, check_own_function
 from statlearn.partitioned.statistics import Moments, quantiles
 from statlearn.tables.table import Table
-from statlearn.tables.values import Dates, Factor, Logical, Unusable, Value, flag, numbers, vector
+from statlearn.tables.values import (
+    Columns,
+    Dates,
+    Factor,
+    Logical,
+    Unusable,
+    Value,
+    flag,
+    numbers,
+    vector,
+    whole_number,
+)
+
+_MOST_DISTINCT_VALUES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +69,7 @@ class _Column:
         return np.array([-1, 1]) * np.sqrt(moments.squares / (moments.size - lost) * (2 - lost) / 2)
 
 
-# From the function's own way to learn, which takes a stand-in for each column and any changes to its settings.
+# The function's own learn. It takes a few numbers in place of each column, and any changes to its settings.
 _Learn = Callable[..., Any]
 
 
@@ -65,7 +83,8 @@ def _quantile(learn: _Learn, _: Any, x: _Column) -> Any:
 
 
 def _scale(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
-    moments, scale = x.moments, settings.get("scale", True)
+    moments = x.moments
+    scale = settings.get("scale", True)
     centre = learn(np.array([moments.mean]), scale=False)["centre"]
     if isinstance(scale, bool | Logical) and flag(scale, "scale"):
         scale = np.sqrt((moments.squares + moments.size * (moments.mean - centre) ** 2) / max(moments.size - 1, 1))
@@ -80,6 +99,40 @@ def _spline(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
     inner = 0 if settings.get("knots") is not None else len(trial["knots"]) - 2 * (trial["degree"] + 1)
     # Three of each, so that no rounding in a quantile's place can move it.
     return learn(np.repeat(x.quantiles(*np.linspace(0, 1, inner + 2)), 3))
+
+
+def _standardize(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+    lost = whole_number(settings.get("ddof", 0), "ddof", 0, 1)
+    centre = learn(np.array([x.moments.mean]), rescale=False)["centre"]
+    learn(x.ends)  # which refuses a constant column
+    return {**learn(x.with_variance(lost)), "centre": centre}
+
+
+def _distinct_values(x: _Column) -> Vector:
+    def few(values: Vector) -> Vector:
+        if len(values) > _MOST_DISTINCT_VALUES:
+            raise Unusable(
+                f"on a Dask DataFrame, df places knots among at most {_MOST_DISTINCT_VALUES:,} distinct values. "
+                "Give them instead, as in knots = quantile(x, c(0.25, 0.5, 0.75))."
+            )
+        return values
+
+    return x.vectors.pooled(lambda values: few(np.unique(values)), lambda one, other: few(np.union1d(one, other)))
+
+
+def _regression_spline(apply: Callable[..., Columns], learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+    """cr() or cc(), whose knots are quantiles of the distinct values."""
+    values = x.ends
+    if settings.get("knots") is None:
+        values = _distinct_values(x)
+    state = learn(values)
+    if settings.get("constraints") is None:
+        return state
+    # That state is centred on the distinct values. The same knots must be centred on all the rows.
+    outer = state["degree"] + 1
+    free = learn(values, df=None, constraints=None, knots=state["knots"][outer:-outer])
+    sums = x.vectors.pooled(lambda part: apply(free, part).values.sum(axis=1, keepdims=True))
+    return {**free, "mix": free["mix"] @ np.linalg.qr(sums, mode="complete")[0][:, 1:]}
 
 
 def _orthogonal(x: _Column, degree: int) -> dict[str, Any]:
@@ -120,6 +173,10 @@ _BY_NAME: dict[str, _Learn] = {
     "IQR": _from(lambda x: np.repeat(x.quantiles(0.25, 0.75), 2)),
     "quantile": _quantile,
     "scale": _scale,
+    "center": _from(lambda x: x.moments.mean),
+    "standardize": _standardize,
+    "cr": partial(_regression_spline, apply_cr),
+    "cc": partial(_regression_spline, apply_cc),
 }
 _WAYS = {id(find_function(name)): way for name, way in _BY_NAME.items()}
 
@@ -137,7 +194,8 @@ def _column(tables: Partitions, memory: TransformState, node: Node, is_summary: 
 
 
 def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator) -> Any:
-    memory, (data, named) = schema.memory, function.match(call.arguments)
+    memory = schema.memory
+    data, named = function.match(call.arguments)
     varying = [node for node in data if schema.varies(node)]
     if any(map(schema.varies, named.values())):
         raise Unusable("on a Dask DataFrame, only its first argument may be a column.")
@@ -146,7 +204,8 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
     def learn(*stand_ins: Value, **changes: Any) -> Any:
         given = dict(zip(varying, stand_ins, strict=True))
         for node in varying:
-            given[node] = Dates(numbers(given[node])) if isinstance(schema.value(node), Dates) else given[node]
+            if isinstance(like := schema.value(node), Dates):
+                given[node] = Dates(numbers(given[node]), like.zone)
         assert function.learn is not None
         return function.learn(
             *(given[node] if node in given else schema.value(node) for node in data), **settings | changes
@@ -155,7 +214,9 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
     if not varying:
         return learn()
     if function.relearning == "levels":
-        found = pooled_distinct(deparse(call), tables, lambda table: [*map(Evaluator(table, memory).value, varying)])
+        found = pooled_distinct(
+            deparse(call), tables, lambda table: [Evaluator(table, memory).argument(function, node) for node in varying]
+        )
         return learn(*found or map(schema.value, varying))
     if id(function) not in _WAYS:
         raise Unusable("it cannot be learned over the partitions of a Dask DataFrame. Make it a column first.")
@@ -168,6 +229,47 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
     return _WAYS[id(function)](learn, settings, *columns)
 
 
+def _try_on_day_numbers(call: Call, tables: Partitions, schema: Evaluator) -> None:
+    """Run as.Date here on the least and greatest number, since a worker's warning of spreadsheet days is not shown."""
+    nodes = children(call)
+    if len(nodes) == 1 and schema.varies(call) and isinstance(schema.value(nodes[0]), np.ndarray):
+        with suppress(Unusable):  # there are no values, which is reported with the count of missing rows
+            as_date(_column(tables, schema.memory, nodes[0], is_summary=False).ends)
+
+
+def relearn_imprecise_bases(
+    variables: Mapping[str, Node],
+    tables: Partitions,
+    complete: Callable[[Table], Variables],
+    schema: Table,
+    memory: TransformState,
+) -> None:
+    """Learn a basis again from the rows that count, as in memory, if the one from all rows loses its digits on them."""
+
+    def counted(table: Table) -> Table | None:
+        found = complete(table)
+        rows = np.arange(len(table)) if found.rows is None else found.rows
+        if found.weights is not None:
+            rows = rows[found.weights > 0]
+        return table.take(rows) if len(rows) else None
+
+    fitted = tables.then(counted)
+    evaluator = Evaluator(schema, memory)
+    for label, call in basis_calls(variables, evaluator).items():
+        function = evaluator.function(call)
+        assert function is not None
+        products_under = partial(_pooled_products, call, fitted, memory)
+        relearn = partial(_state, call, function, fitted, evaluator)
+        state = memory.states[label]
+        if (products := products_under(state)) is not None:
+            memory.states[label] = better_state(state, products, relearn, products_under) or state
+
+
+def _pooled_products(call: Call, tables: Partitions, memory: TransformState, state: object) -> Matrix:
+    trial = replace(memory, states=memory.states | {deparse(call): state})
+    return tables.pooled(lambda table: cross_products(Evaluator(table, trial).value(call)))
+
+
 def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memory: TransformState) -> None:
     """Add to the memory the state of each call that it lacks, the inner ones first."""
     evaluator = Evaluator(schema, memory)
@@ -176,10 +278,12 @@ def learn_states(nodes: Iterable[Node], tables: Partitions, schema: Table, memor
         check_no_positions(node, evaluator)
         if not isinstance(node, Call) or (key := deparse(node)) in memory.states:
             continue
-        if (function := find_function(node.function)) is None:
+        if (function := evaluator.function(node)) is None:
             if evaluator.varies(node):
                 check_own_function(node, tables, memory)
-            memory.states[key] = True
+            memory.states[key] = evaluator.own_call(node)
+        elif function is FUNCTIONS["as.Date"]:
+            _try_on_day_numbers(node, tables, evaluator)
         elif function.learn is not None:
             try:
                 memory.states[key] = _state(node, function, tables, evaluator)

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.errors import DataError
+from statlearn.tables.conversion import EXACT_INTEGERS, as_series, from_arrow_column, library_of
+from statlearn.tables.dates import read_dates
 from statlearn.tables.levels import label_of, labelled, text
-from statlearn.tables.values import Columns, Dates, Logical, Value, numbers, raw
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numbers, raw
 
-_NUMBERS = frozenset({"floating", "integer", "integer-na", "mixed-integer-float", "decimal", "empty"})
+# What pandas.api.types.infer_dtype calls a column of objects.
+_EXACT_NUMBERS = frozenset({"integer", "integer-na", "decimal"})
+_NUMBERS = _EXACT_NUMBERS | {"floating", "mixed-integer-float", "empty"}
 _DAY = pd.Timedelta(days=1)
 
 
@@ -18,21 +22,28 @@ def _floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
+def long_integers_error(name: str, example: object) -> DataError:
+    return DataError(
+        f"Column {name!r} has integers too long to tell apart as floats, such as {example}. "
+        "If they are labels, convert it to text, with .astype('str') or polars' .cast(str); "
+        "if they are amounts, to floats."
+    )
+
+
 def _exact_floats(name: str, column: pd.Series) -> np.ndarray:
     """Integers as floats, unless that would merge some, as it does long identifiers."""
     values = _floats(column)
-    if (np.abs(values) >= 2**53).any() and column.nunique() > pd.Series(values).nunique():
-        raise DataError(
-            f"Column {name!r} has integers too long to tell apart as floats, such as {column.dropna().max()}. "
-            "If they are labels, convert it with .astype('str'); if they are amounts, with .astype(float)."
-        )
+    if (np.abs(values) >= EXACT_INTEGERS).any() and column.nunique() > pd.Series(values).nunique():
+        raise long_integers_error(name, column.dropna().max())
     return values
 
 
-def without_dictionary(column: Any) -> Any:
-    """An unordered Arrow dictionary is only a way to store values, in an order that follows the rows'."""
-    is_storage = str(column.type).startswith("dictionary") and not column.type.ordered
-    return column.cast(column.type.value_type) if is_storage else column
+def long_integer_labels(column: pd.Series, floats: np.ndarray) -> Factor | None:
+    """If a column's `floats` are long integers rounded, a factor of the integers in full."""
+    if column.dtype.kind == "f" or not (np.abs(floats) >= EXACT_INTEGERS).any():
+        return None
+    codes, found = pd.factorize(column, sort=True)
+    return labelled(codes, [label_of(number) for number in found.tolist()])
 
 
 def column_value(name: str, column: pd.Series) -> Value:
@@ -40,7 +51,7 @@ def column_value(name: str, column: pd.Series) -> Value:
     if isinstance(dtype, np.dtype) and dtype.kind == "f":
         return np.asarray(column.to_numpy(), float)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        return column_value(name, without_dictionary(column.array.__arrow_array__()).to_pandas())
+        return column_value(name, from_arrow_column(column.array.__arrow_array__()))
     if isinstance(dtype, pd.CategoricalDtype):
         labels = [label_of(level) for level in dtype.categories.tolist()]
         return labelled(column.array.codes.astype(np.int32), labels, ordered=bool(dtype.ordered))
@@ -54,18 +65,22 @@ def column_value(name: str, column: pd.Series) -> Value:
         return _floats(column) if dtype.kind == "f" else _exact_floats(name, column)
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         return text(column.array)
+    return _inferred_value(name, column)
 
-    held = {"M": "datetime", "m": "timedelta"}.get(dtype.kind)
+
+def _inferred_value(name: str, column: pd.Series) -> Value:
+    """Of a column of times, of durations or of Python objects."""
+    held = {"M": "datetime", "m": "timedelta"}.get(column.dtype.kind)
     if held is None:
         column = column.astype(object)
         column = column.where(column.notna(), None)
         held = pd.api.types.infer_dtype(column, skipna=True)
     if held in _NUMBERS:
-        return _exact_floats(name, column) if held.startswith("integer") else _floats(column)
+        return _exact_floats(name, column) if held in _EXACT_NUMBERS else _floats(column)
     if held == "boolean":
         return Logical(_floats(column))
     if held in ("date", "datetime", "datetime64"):
-        return Dates(days_since_1970(column))
+        return read_dates(name, column)
     if held in ("timedelta", "timedelta64"):
         return _floats(pd.to_timedelta(column) / _DAY)
     odd = None if held == "string" else next((v for v in column if not isinstance(v, str | float | int | None)), None)
@@ -77,13 +92,7 @@ def column_value(name: str, column: pd.Series) -> Value:
     return text(column.to_numpy())
 
 
-def days_since_1970(column: pd.Series | pd.Index) -> np.ndarray:
-    """A time with a zone is an instant, so it is counted in UTC."""
-    moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None)
-    return (moments.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-
-
-def is_series(thing: Any) -> bool:
+def is_series(thing: object) -> bool:
     return isinstance(thing, pd.Series | pd.DataFrame)
 
 
@@ -98,20 +107,21 @@ def python_value(name: str, thing: Any) -> Value | None:
     if isinstance(thing, int | float | np.number):
         return np.array(float(thing))
     if isinstance(thing, datetime.date | np.datetime64):
-        return Dates(days_since_1970(pd.Series([thing])).reshape(()))
+        dates = read_dates(name, pd.Series([thing]))
+        return Dates(dates.values.reshape(()), dates.zone)
     if isinstance(thing, pd.DataFrame):
         stacked = [_number_column(f"{name}${label}", column) for label, column in thing.items()]
         return Columns(np.array(stacked), [str(label) for label in thing.columns])
     if isinstance(thing, set | frozenset):
         thing = sorted(thing, key=str)
-    if type(thing).__module__.partition(".")[0] in ("polars", "pyarrow"):
-        return python_value(name, thing.to_pandas())
+    if library_of(thing) in ("polars", "pyarrow"):
+        return python_value(name, thing.to_pandas() if hasattr(thing, "columns") else as_series(thing))
     if isinstance(thing, dict) or not pd.api.types.is_list_like(thing):
         raise DataError(f"{name!r} is a {type(thing).__name__}, which a formula cannot use as data.")
     try:
         if getattr(thing, "ndim", 1) == 2 or (isinstance(thing, list) and thing and isinstance(thing[0], list)):
             return Columns(np.array(thing, float).T.copy())
-        column = pd.Series(thing, copy=True)
+        column = as_series(thing).copy()
     except (TypeError, ValueError) as error:
         raise DataError(f"{name!r} is neither a vector nor a matrix of numbers: {error}") from None
     return column_value(name, column)

@@ -1,19 +1,21 @@
-"""Recognising a table that was read from its file wrongly, and naming the `read_csv` argument that mends it."""
+"""Recognising a column that was read from its file wrongly, and naming the `read_csv` argument that mends it."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from statlearn.base.arrays import Vector
+from statlearn.base.arrays import Index
 from statlearn.base.errors import listing
-from statlearn.formula.syntax import quote_name
+from statlearn.tables.names import quote_name
 from statlearn.tables.values import Factor
 
-_SEPARATORS = {";": '";"', "\t": r'"\t"', "|": '"|"', ",": '","', " ": r'r"\s+"'}
-_ROWS_SEARCHED, _LEVELS_EXAMINED = 30, 1000
+_LEVELS_EXAMINED = 1000
+_LEVELS_AT_EACH_END = 20
+_LONGEST_NUMBER = 100  # characters
+_NEARLY_ALL = 0.9
+_FEWEST_IDENTIFIERS = 10
 _FEW_LABELS = 12  # so few numerals may well be labels
 
 _NO_VALUE = re.compile(
@@ -36,103 +38,13 @@ _DAYS = (
 _DATE = re.compile(rf"\s*(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DAYS)})(?:[T, ]+\d\d?:\d\d.*)?\s*", re.I)
 
 
-def _folded(name: object) -> str:
-    return _tidied(str(name).removeprefix("ï»¿")).strip(" \"'")
-
-
-def misread_header(name: str, frame: pd.DataFrame) -> str:
-    """Why a table lacks a column that its file probably has, as a sentence; or nothing."""
-    headers, wanted = list(map(str, frame.columns[:5000])), _folded(name)
-    for header in headers:
-        if _folded(header) == wanted:
-            rename = f"rename it with data.rename(columns={ {header: name} })"
-            if header.casefold() == name.casefold():
-                return f" It has {header!r}, in another case. Write that, or {rename}."
-            if header.startswith(("\ufeff", "ï»¿")):
-                return f' It has {header!r}. Read the file with encoding="utf-8-sig".'
-            if header.strip() != name:
-                return f" It has {header!r}: {rename}."
-            reread = "read the file with skipinitialspace=True, or " * (header.lstrip(" ") == name)
-            return f" It has {header!r}: {reread}trim the names with data.rename(columns=str.strip)."
-
-    def separator(text: str) -> str | None:
-        return next(
-            (
-                written
-                for mark, written in _SEPARATORS.items()
-                if mark in text.strip() and wanted in map(_folded, text.split(mark))
-            ),
-            None,
-        )
-
-    if len(headers) == 1 and (written := separator(headers[0])):
-        return f" Everything is in one column, so the file has another separator: read it with sep={written}."
-    top = frame.iloc[:_ROWS_SEARCHED, :200]
-    for row, (label, cells) in enumerate(zip(top.index, top.to_numpy(object), strict=True)):
-        texts = [cell for cell in (*(label if isinstance(label, tuple) else [label]), *cells) if isinstance(cell, str)]
-        written = next(filter(None, map(separator, texts)), None) if len(headers) == 1 else None
-        if wanted in map(_folded, texts) or written:
-            if pd.api.types.is_integer_dtype(frame.columns):
-                return (
-                    f" That name is in row {row} of the data, so the header was read as data: "
-                    f"read the file with header={row}."
-                )
-            also = f" and sep={written}" if written else ""
-            return (
-                f" That name is in row {row} of the data, so a title was taken for the header: "
-                f"read the file with header={row + 1}{also}, or skiprows=."
-            )
-    if len(headers) > 1 and sum(bool(re.fullmatch(r"-?[\d.]+", header)) for header in headers) > len(headers) / 2:
-        return " Its names are numbers, so the file may have no header: read it with header=None and names=[...]."
-    return ""
-
-
-def shifted_columns(frame: pd.DataFrame) -> str | None:
-    """A separator at the end of each row makes pandas take the first column for the index, and shift the rest."""
-    index = frame.index
-    if (
-        (isinstance(index, pd.RangeIndex) and index.start == 0)
-        or index.name is not None
-        or frame.shape[1] < 2
-        or len(frame) < 2
-    ):
-        return None
-    if (index.dtype.kind in "iu" and index.is_unique) or pd.notna(frame.iat[0, -1]) or frame.iloc[:, -1].notna().any():
-        return None
-    return (
-        f"The last column, {frame.columns[-1]!r}, is empty and the index holds values such as "
-        f"{index[:1].tolist()[0]!r}. If the file's rows end "
-        "in a separator, every column has the next one's values: read it with index_col=False. "
-        "If not, drop that column."
-    )
-
-
-def unnamed_column(name: str) -> str | None:
-    """The way to be rid of a column whose name pandas had to make up; or none if it has a name."""
-    if not name.startswith("Unnamed: "):
-        return None
-    if name == "Unnamed: 0":
-        return "Read the file with index_col=0."
-    return f"Leave it out, as in ~ . - {quote_name(name)}, or read the file with usecols=."
-
-
-def is_total(values: Vector, row: int) -> bool:
-    """Whether one value is the sum of the others, to rounding, and too large for that to be chance."""
-    total = float(values[row])
-    if len(values) < 6 or abs(total) <= 10 or (np.abs(values[:200]) > abs(total) / 3).sum() > 1:
-        return False  # nearly every column ends here, without a pass over it
-    others = np.nan_to_num(np.delete(values, row), posinf=0, neginf=0)
-    is_far_out = abs(total) > 3 * float(np.abs(others).max())
-    return is_far_out and abs(total - float(others.sum())) < 1e-3 * abs(total)
-
-
 def _number_mends(numerals: Sequence[re.Match[str]]) -> list[str]:
     def example(part: str, pattern: str) -> str | None:
         return next((found[0] for found in numerals if re.search(pattern, found[part] or "")), None)
 
     mends = []
     if shown := example("digits", r",(\d{1,2}|\d{4,})$|^0?,\d+$|\.\d{3},"):
-        points = ', thousands="."' * bool(example("digits", r"\.\d{3}"))
+        points = ', thousands="."' if example("digits", r"\.\d{3}") else ""
         mends.append(f'{shown!r} has a decimal comma: read the file with decimal=","{points}')
     elif shown := example("digits", r",\d{3}[.,]"):
         mends.append(f'{shown!r} has a thousands separator: read the file with thousands=","')
@@ -151,64 +63,70 @@ def _number_mends(numerals: Sequence[re.Match[str]]) -> list[str]:
     return mends
 
 
+def _examined_labels(factor: Factor, used: Index) -> list[str]:
+    """An even sample of the levels, and both ends, which is where marks such as ? and words such as n/a sort."""
+    if len(used) > _LEVELS_EXAMINED:
+        ends = [*used[:_LEVELS_AT_EACH_END], *used[-_LEVELS_AT_EACH_END:]]
+        used = np.unique([*ends, *used[:: len(used) // _LEVELS_EXAMINED]])
+    return [factor.levels[j] for j in used.tolist()]
+
+
+def _dates_as_text(name: str, labels: Sequence[str]) -> str | None:
+    dates = [label for label in labels if _DATE.fullmatch(label)]
+    if not dates or len(dates) < _NEARLY_ALL * len(labels):
+        return None
+    starts_with_year = re.match(r"\s*\d{4}", dates[0])
+    order = "" if starts_with_year else ', and date_format= (such as "%d/%m/%Y") to say which is the day'
+    return (
+        f"Column {name!r} holds dates as text, such as {dates[0]!r}. Read the file with parse_dates=[{name!r}]{order}."
+    )
+
+
+def _numbers_as_text(
+    name: str, labels: Sequence[str], blanks: list[str], rows: int, must_be_numbers: bool
+) -> str | None:
+    matches = {label: _NUMBER.fullmatch(label[:_LONGEST_NUMBER]) for label in labels}
+    numerals = [found for found in matches.values() if found]
+    words = [label for label, found in matches.items() if not found]
+    with_units = [
+        found[0] for found in numerals if (found["after"] or "").isalpha() or set(found["before"]) & set("<>~")
+    ]
+    mends = _number_mends(numerals)
+
+    too_many_for_labels = len(numerals) > min(_FEW_LABELS, max(rows / 2, 3)) and len(numerals) > 2 * len(words)
+    show_why_they_are_text = len(numerals) > 1 and not words and bool(mends or (blanks and not with_units))
+    if not (too_many_for_labels or show_why_they_are_text or (must_be_numbers and len(numerals) > len(words))):
+        return None
+
+    if odd := blanks + words:
+        repeated = " (the header, repeated)" if name in odd else ""
+        way_out = f"if it means missing, read the file with na_values={odd[:4]!r}"
+        mends.insert(0, f"{listing(odd, 4)}{repeated} is not a number: {way_out}")
+    if with_units and not mends:
+        mends.append(f"{with_units[0]!r} is not a plain number: take the rest off with converters=")
+    advice = "; ".join(mends) or f"convert it with pandas.to_numeric, or read the file with dtype={{{name!r}: float}}"
+    return f"Column {name!r} holds numbers as text, such as {numerals[0][0]!r}. {advice[0].upper()}{advice[1:]}."
+
+
 def misread_text(name: str, factor: Factor, must_be_numbers: bool = False) -> str | None:
     """Why a column of text is probably not labels, with the way out; or none if it may be."""
     counts = factor.counts()
     used = np.flatnonzero(counts)
-    # An even sample, and both ends, which is where marks such as ? and words such as n/a sort.
-    sample = (
-        used
-        if len(used) <= _LEVELS_EXAMINED
-        else np.unique([*used[:20], *used[:: len(used) // _LEVELS_EXAMINED], *used[-20:]])
-    )
-    labels = [factor.levels[j] for j in sample.tolist()]
+    rows = int(counts.sum())
+    labels = _examined_labels(factor, used)
     blanks = [label for label in labels if _NO_VALUE.fullmatch(label.strip())]
     rest = [label for label in labels if label not in blanks]
-    as_labels = "" if must_be_numbers else f" If labels are meant, write factor({quote_name(name)})."
 
-    dates = [label for label in rest if _DATE.fullmatch(label)]
-    if dates and len(dates) >= 0.9 * len(rest):
-        order = (
-            "" if re.match(r"\s*\d{4}", dates[0]) else ', and date_format= (such as "%d/%m/%Y") to say which is the day'
-        )
-        return (
-            f"Column {name!r} holds dates as text, such as {dates[0]!r}. "
-            f"Read the file with parse_dates=[{name!r}]{order}.{as_labels}"
-        )
-
-    numerals = [found for label in rest if (found := _NUMBER.fullmatch(label[:100]))]
-    words = [label for label in rest if not _NUMBER.fullmatch(label[:100])]
-    mends, rows = _number_mends(numerals), int(counts.sum())
-    many = len(numerals) > min(_FEW_LABELS, max(rows / 2, 3)) and len(numerals) > 2 * len(words)
-    units = [found[0] for found in numerals if (found["after"] or "").isalpha() or set(found["before"]) & set("<>~")]
-    suspect = len(numerals) > 1 and not words and bool(mends or (blanks and not units))
-    if many or suspect or (must_be_numbers and len(numerals) > len(words)):
-        if odd := blanks + words:
-            repeated = " (the header, repeated)" * (name in odd)
-            mends.insert(
-                0,
-                (
-                    f"{listing(odd, 4)}{repeated} is not a number: "
-                    f"if it means missing, read the file with na_values={odd[:4]!r}"
-                ),
-            )
-        if units and not mends:
-            mends.append(f"{units[0]!r} is not a plain number: take the rest off with converters=")
-        advice = (
-            "; ".join(mends) or f"convert it with pandas.to_numeric, or read the file with dtype={{{name!r}: float}}"
-        )
-        return (
-            f"Column {name!r} holds numbers as text, such as {numerals[0][0]!r}. "
-            f"{advice[0].upper()}{advice[1:]}.{as_labels}"
-        )
-
-    if rows >= 10 and len(used) > 0.9 * rows and not must_be_numbers:
-        return (
+    problem = _dates_as_text(name, rest) or _numbers_as_text(name, rest, blanks, rows, must_be_numbers)
+    if must_be_numbers:
+        return problem
+    if problem is None and rows >= _FEWEST_IDENTIFIERS and len(used) > _NEARLY_ALL * rows:
+        problem = (
             f"Column {name!r} has {len(used):,} different values in {rows:,} rows, such as {listing(labels[:2])}, "
             "so it looks like an identifier. "
-            f"Leave it out, as in ~ . - {quote_name(name)}, or read the file with index_col={name!r}.{as_labels}"
+            f"Leave it out, as in ~ . - {quote_name(name)}, or read the file with index_col={name!r}."
         )
-    return None
+    return None if problem is None else f"{problem} If labels are meant, write factor({quote_name(name)})."
 
 
 def _as_it_looks(text: str) -> str:
@@ -219,7 +137,8 @@ def _as_it_looks(text: str) -> str:
     return unicodedata.normalize("NFKC", "".join(visible))
 
 
-def _tidied(text: str) -> str:
+def tidied(text: str) -> str:
+    """Without differences of case, spacing or encoding."""
     return " ".join(_as_it_looks(text).split()).casefold()
 
 
@@ -227,7 +146,7 @@ def doubtful_levels(label: str, levels: Sequence[str]) -> str | None:
     """A warning where a level stands for no value, or two differ only in how they were typed."""
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault(_tidied(level).removesuffix("."), []).append(level)
+        spellings.setdefault(tidied(level).removesuffix("."), []).append(level)
     if blanks := [level for tidy, found in spellings.items() if _NO_LABEL.fullmatch(tidy) for level in found]:
         return (
             f"{label} has a blank level, {blanks[0]!r}. If it means missing, read the file with na_values={blanks!r}."
@@ -235,7 +154,7 @@ def doubtful_levels(label: str, levels: Sequence[str]) -> str | None:
     alike = next((found for found in spellings.values() if len(found) > 1), None)
     if alike is None:
         return None
-    if len(set(map(_tidied, alike))) > 1:
+    if len(set(map(tidied, alike))) > 1:
         difference, mend = f"differ only in a final full stop: {listing(alike)}", '.str.rstrip(".")'
     elif len({" ".join(level.split()).casefold() for level in alike}) > 1:
         difference = f"look alike but are encoded differently: {listing(map(ascii, alike), quote=False)}"

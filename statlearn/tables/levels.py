@@ -11,9 +11,11 @@ import pandas as pd
 
 from statlearn.base.arrays import Index
 from statlearn.output.numbers import format_number
-from statlearn.tables.values import Dates, Factor, Logical, Unusable, Value, raw
+from statlearn.tables.dates import on_local_clock
+from statlearn.tables.values import MIXED_ZONES, Dates, Factor, Logical, Unusable, Value, raw
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
+_MILLISECONDS_IN_A_DAY = 86_400_000
 # Spaces, punctuation and symbols sort before digits and letters, in the order of Unicode's collation.
 _SYMBOLS = "\t\n\r _-\u2013\u2014,;:!?.'\u2019\"()[]{}@*/\\&#%`^\u00b0+\u00b1<=>|~\u2264\u2265$\u00a3\u00a5\u20ac"
 _BASE_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d"}
@@ -34,22 +36,24 @@ def dictionary_order(label: str) -> tuple[str, str, str]:
     return folded.translate(_PRIMARY), folded, label.swapcase()
 
 
-def label_of(value: Any) -> str:
+def label_of(value: object) -> str:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool | np.bool_):
         return LOGICAL_LEVELS[int(value)]
     if isinstance(value, float | np.floating):
-        return format_number(value, 15)
+        return format_number(float(value), 15)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
 
 
-def labelled(codes: Index, labels: Sequence[str], sort: bool = False, **kind: Any) -> Factor:
-    """A factor in which values with the same label share a level."""
+def labelled(codes: Index, labels: Sequence[str], ordered: bool = False, text: bool = False) -> Factor:
+    """A factor in which values with the same label share a level. The levels of text are in dictionary order."""
     levels = list(dict.fromkeys(labels))
-    factor, levels = Factor(codes, list(labels), **kind), sorted(levels, key=dictionary_order) if sort else levels
+    if text:
+        levels.sort(key=dictionary_order)
+    factor = Factor(codes, list(labels), ordered, text)
     return factor if levels == factor.levels else factor.recoded(levels)
 
 
@@ -58,7 +62,7 @@ def text(values: Any) -> Factor:
     if isinstance(values, str):
         return Factor(np.array(0), [values], text=True)
     codes, found = pd.factorize(np.array(values, object) if isinstance(values, list) else values)
-    return labelled(codes, [label_of(value) for value in found.tolist()], sort=True, text=True)
+    return labelled(codes, [label_of(value) for value in found.tolist()], text=True)
 
 
 def _distinct(array: np.ndarray) -> tuple[Index, np.ndarray]:
@@ -72,7 +76,7 @@ def _distinct(array: np.ndarray) -> tuple[Index, np.ndarray]:
     return pd.factorize(array, sort=True)
 
 
-def as_factor(value: Any) -> Factor:
+def as_factor(value: Value | None) -> Factor:
     """Any single column as a factor, with numbers in numeric order."""
     if isinstance(value, Factor):
         return value
@@ -83,26 +87,42 @@ def as_factor(value: Any) -> Factor:
         return Factor(np.where(np.isnan(array), -1, array).astype(np.int32), LOGICAL_LEVELS)
     codes, found = _distinct(array.reshape(-1))
     if isinstance(value, Dates):
-        labels = [label_of(day) for day in pd.to_datetime(np.round(found * 86_400_000), unit="ms")]
+        days = found if value.zone == MIXED_ZONES else on_local_clock(Dates(found, value.zone)).values
+        labels = [label_of(day) for day in pd.to_datetime(np.round(days * _MILLISECONDS_IN_A_DAY), unit="ms")]
     else:
         labels = [label_of(number) for number in found.tolist()]
     return labelled(codes if array.ndim else codes.reshape(()), labels)
 
 
 def spelled_like(factor: Factor, levels: Sequence[str]) -> Factor:
-    """The factor with each number respelled as `levels` spell it: 100000 and 1e+05 are one value."""
+    """The factor with each number respelled as `levels` spell it.
+
+    100000 and 1e+05 are one value, and so are 0.2 and 0.200000002980232, which is 0.2 in single precision.
+    """
     known = set(levels)
     if known.issuperset(factor.levels):
         return factor
-    spellings = {}
-    for level in levels:
-        if (number := _exact_number(level)) is not None:
-            spellings[number] = level
-    labels = [level if level in known else spellings.get(_exact_number(level), level) for level in factor.levels]
+    spellings = {number: level for level in levels if (number := exact_number(level)) is not None}
+    as_singles = {_as_single(number): level for number, level in spellings.items() if number % 1}
+
+    def respelled(label: str) -> str:
+        number = None if label in known else exact_number(label)
+        if number is None:
+            return label
+        if number % 1 and number not in spellings:
+            single = _as_single(number)
+            return single if single in known else as_singles.get(label, label)
+        return spellings.get(number, label)
+
+    labels = [respelled(label) for label in factor.levels]
     return replace(factor, levels=labels).recoded(list(dict.fromkeys(labels)))
 
 
-def _exact_number(label: str) -> Any:
+def _as_single(number: float) -> str:
+    return label_of(np.float32(number))
+
+
+def exact_number(label: str) -> float | None:
     """The number, if the label is just how a number is written. '007' is not."""
     for kind in (int, float):
         try:

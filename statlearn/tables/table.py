@@ -1,7 +1,7 @@
 """The data that a formula sees: the user's columns, and what was captured from the caller beside them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,16 @@ import pandas as pd
 
 from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.errors import DataError, count, listing
-from statlearn.tables.columns import column_value, is_series, python_value, without_dictionary
-from statlearn.tables.values import Value, length, take
+from statlearn.tables.columns import column_value, is_series, long_integer_labels, python_value
+from statlearn.tables.conversion import as_series, from_arrow, from_polars, library_of
+from statlearn.tables.fingerprints import Fingerprint, fingerprint
+from statlearn.tables.values import Value, length, raw, take
 
 # Up to this many columns are read one by one, as views. More are read as one matrix.
 FEW_COLUMNS = 200
+# Up to this many values are copied, which takes a small part of a fit's time. More get a fingerprint.
+COPIED_CELLS = 250_000
+RESPONSE_STATES = "response states"  # a key of Table.decided
 _NO_COLUMNS = pd.DataFrame()
 
 
@@ -22,17 +27,20 @@ _NO_COLUMNS = pd.DataFrame()
 class Table:
     frame: pd.DataFrame
     extras: dict[str, Value] = field(default_factory=dict)  # other values with one entry per row
-    captured: dict[str, Any] = field(default_factory=dict)  # the caller's constants
-    functions: dict[str, Any] = field(default_factory=dict)  # the caller's functions
+    captured: dict[str, Value | None] = field(default_factory=dict)  # the caller's constants
+    functions: dict[str, Callable[..., Any]] = field(default_factory=dict)  # the caller's functions
     has_columns: bool = True  # false when no data was given
     closed: bool = False  # a refit's table, which has all it needs and never looks at the caller
-    converted: dict[str, Value] = field(default_factory=dict)
+    converted: dict[str, Value] = field(default_factory=dict)  # the frame's columns that have been read
     name: str | None = None  # what the caller calls the data
     also_missing: dict[str, Mask] = field(default_factory=dict)  # rows that a search left out, by the column they lack
     settled: dict[str, Any] = field(default_factory=dict)  # what a resample takes as learned, by the text of the call
     # What the first fit decided about a response, such as its classes, for the refits on some of its rows to keep.
     decided: dict[str, Any] = field(default_factory=dict)
     partitioned: Any = None  # a Dask DataFrame, of which `frame` has only the columns
+    borrowed: bool = False  # the frame was too large to copy, so the caller can still edit its values
+    # Of the borrowed columns that a fit uses: of each one alone, or of many that were read as a matrix.
+    fingerprints: dict[tuple[str, ...], Fingerprint | None] = field(default_factory=dict)  # None once it has changed
 
     @staticmethod
     def empty() -> "Table":
@@ -49,7 +57,7 @@ class Table:
         return self.frame.index
 
     @cached_property
-    def _labels(self) -> list[Any]:
+    def _labels(self) -> list[Hashable]:
         return self.frame.columns.tolist()
 
     @cached_property
@@ -60,7 +68,7 @@ class Table:
     def places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.names)}
 
-    def row_label(self, row: int) -> Any:
+    def row_label(self, row: int) -> Hashable:
         """As a plain Python value, for a message."""
         return self.index[[row]].tolist()[0]
 
@@ -69,12 +77,30 @@ class Table:
             raise DataError(f"The data has {copies} columns named {name!r}. Rename or drop all but one.")
         return self.places[name]
 
+    def _series(self, name: str) -> pd.Series:
+        return self.frame[self._labels[self._place(name)]]
+
     def column(self, name: str) -> Value:
         if name in self.extras:
             return self.extras[name]
         if (value := self.converted.get(name)) is None:
-            value = self.converted[name] = column_value(name, self.frame[self._labels[self._place(name)]])
+            value = self.converted[name] = column_value(name, self._series(name))
         return value
+
+    def column_for_levels(self, name: str) -> Value:
+        """The column, with any integers that are too long for floats written out as labels."""
+        value = self.column(name)
+        if name in self.extras or not isinstance(value, np.ndarray) or value.dtype.kind != "f":
+            return value
+        return long_integer_labels(self._series(name), value) or value
+
+    def narrow_float_type(self, name: str) -> np.dtype | None:
+        """The column's type, if it holds floats of less than double precision."""
+        if name not in self.places:
+            return None
+        dtype = self._series(name).dtype
+        dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))  # nullable, Arrow or sparse
+        return dtype if dtype in (np.float16, np.float32) else None
 
     @cached_property
     def plain_numbers(self) -> frozenset[str]:
@@ -96,23 +122,63 @@ class Table:
             or not self.extras.keys().isdisjoint(names)
         ):
             return None
+        matrix = self._matrix(names)
+        if self.borrowed and tuple(names) not in self.fingerprints:
+            self.fingerprints[tuple(names)] = fingerprint(matrix)
+        return matrix
+
+    def _matrix(self, names: Sequence[str]) -> Matrix:
         places = np.array([self._place(name) for name in names])
         run = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
         return self.frame.iloc[:, run].to_numpy(float).T
 
+    def guard(self, names: Iterable[str]) -> None:
+        """Keep later edits to these columns from a fit: by copies if they are small, and else by fingerprints."""
+        if not self.borrowed:
+            return
+        columns = {name: self.column(name) for name in names if name in self.places and name not in self.extras}
+        for name, value in columns.items():
+            if isinstance(value, np.ndarray) and not value.flags.owndata and (name,) not in self.fingerprints:
+                if len(columns) * len(self) <= COPIED_CELLS:
+                    self.converted[name] = value.copy()
+                else:
+                    self.fingerprints[name,] = fingerprint(value)
+
+    def fixed_states(self) -> dict[str, Any]:
+        """What a fit to this table must take as learned already, by the text of the call."""
+        return self.settled | (self.decided.get(RESPONSE_STATES, {}) if self.closed else {})
+
+    def known_finite(self, *names: str) -> bool:
+        """Whether a fingerprint has already shown that these columns have no missing or infinite value."""
+        found = self.fingerprints.get(names)
+        return found is not None and found.all_finite and self.extras.keys().isdisjoint(names)
+
+    def _changed_columns(self) -> list[tuple[str, ...]]:
+        def now(names: tuple[str, ...]) -> Matrix:
+            return self._matrix(names) if len(names) > 1 else raw(column_value(names[0], self._series(names[0])))
+
+        return [names for names, before in self.fingerprints.items() if fingerprint(now(names)) != before]
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if a column that a fit uses has been edited since."""
+        if self.fingerprints and (changed := self._changed_columns()):
+            names = changed[0]
+            which = f"Column {names[0]!r}" if len(names) == 1 else f"One of the columns {listing(names, 3)}"
+            raise DataError(
+                f"{which} was changed in place after the model was fitted, and the data is too large for the fit to "
+                "have kept a copy. Fit the model again, to data.copy() if the data will be edited."
+            )
+
     def copy(self, closed: bool = False) -> "Table":
-        parts = dict(self.extras), dict(self.captured), dict(self.functions)
-        return Table(
-            self.frame,
-            *parts,
-            self.has_columns,
-            closed,
-            dict(self.converted),
-            self.name,
-            self.also_missing,
-            self.settled,
-            dict(self.decided),
-            self.partitioned,
+        return replace(
+            self,
+            extras=dict(self.extras),
+            captured=dict(self.captured),
+            functions=dict(self.functions),
+            closed=closed,
+            converted=dict(self.converted),
+            decided=dict(self.decided),
+            fingerprints=dict(self.fingerprints),
         )
 
     @staticmethod
@@ -120,34 +186,36 @@ class Table:
         return Table(pd.DataFrame(index=pd.RangeIndex(rows)), values, closed=True)
 
     def take(self, rows: Index) -> "Table":
-        extras, converted = (
-            {name: take(value, rows) for name, value in held.items()} for held in (self.extras, self.converted)
-        )
+        self.check_unchanged()
         return Table(
             self.frame.take(rows),
-            extras,
+            {name: take(value, rows) for name, value in self.extras.items()},
             self.captured,
             self.functions,
             self.has_columns,
-            True,
-            converted,
-            self.name,
+            closed=True,
+            converted={name: take(value, rows) for name, value in self.converted.items()},
+            name=self.name,
             decided=self.decided,
+            borrowed=self.borrowed,
         )
 
-    def per_row(self, name: str, thing: Any) -> Value:
-        """A vector from outside the data. One that has an index is matched by it, never by position."""
-        if is_series(thing) and not thing.index.equals(self.index):
-            matchable = thing.index.is_unique and self.index.isin(thing.index).all()
-            if not matchable:
-                absent = self.index[~self.index.isin(thing.index)]
-                reason = f"lacks {listing(absent, 3, quote=False)}" if len(absent) else "repeats labels"
-                raise DataError(
-                    f"The index of {name} differs from the data's, and {reason}. "
-                    "Give it the data's index, or pass its .to_numpy() to match by position."
-                )
-            thing = thing.reindex(self.index)
-        value = python_value(name, thing)
+    def aligned(self, name: str, series: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """Matched to the table's rows by its index, never by position."""
+        if series.index.equals(self.index):
+            return series
+        if not (series.index.is_unique and self.index.isin(series.index).all()):
+            absent = self.index[~self.index.isin(series.index)]
+            reason = f"lacks {listing(absent, 3, quote=False)}" if len(absent) else "repeats labels"
+            raise DataError(
+                f"The index of {name} differs from the data's, and {reason}. "
+                "Give it the data's index, or pass its .to_numpy() to match by position."
+            )
+        return series.reindex(self.index)
+
+    def per_row(self, name: str, thing: object) -> Value:
+        """A vector from outside the data, with one value for each row."""
+        value = python_value(name, self.aligned(name, thing) if is_series(thing) else thing)
         size = 1 if value is None else length(value)
         if value is None or size != len(self):
             raise DataError(
@@ -156,16 +224,21 @@ class Table:
         return value
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("frame", "extras", "captured", "functions", "has_columns", "closed", "name", "also_missing", "settled")
-        return {**{name: getattr(self, name) for name in (*kept, "decided", "partitioned")}, "converted": {}}
+        state = {part.name: getattr(self, part.name) for part in fields(self)}
+        # Columns can be read again from the frame, unless it is borrowed and they are the copies that guard against it.
+        copies = {name: value for name, value in self.converted.items() if (name,) not in self.fingerprints}
+        state["converted"] = copies if self.borrowed else {}
+        # Another machine may round a fingerprint differently, so only the verdicts travel.
+        state["fingerprints"] = dict.fromkeys(self._changed_columns())
+        return state
 
 
-def is_partitioned(data: Any) -> bool:
+def is_partitioned(data: object) -> bool:
     """Whether this is a Dask DataFrame, or a table that stands for one."""
     return data.partitioned is not None if isinstance(data, Table) else hasattr(type(data), "map_partitions")
 
 
-def as_table(data: Any, kept: bool = True) -> Table:
+def as_table(data: object, kept: bool = True) -> Table:
     """A table that is not `kept` beyond the call needs no guard against later edits."""
     if is_partitioned(data):
         raise DataError(
@@ -173,42 +246,40 @@ def as_table(data: Any, kept: bool = True) -> Table:
             "Call its .compute(), on a .sample() if it is too large."
         )
     if isinstance(data, Table):
+        data.check_unchanged()
         return data.copy(data.closed)
     if data is None:
         return Table.empty()
-    if isinstance(data, pd.DataFrame):
-        # pandas copies on write, so later edits cannot reach a shallow copy.
-        return Table(data.copy(deep=False) if kept else data)
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):  # one row, as from data.iloc[i]
         return Table(pd.DataFrame([data.tolist()], [0 if data.name is None else data.name], data.index))
-    library = type(data).__module__.partition(".")[0]
-    if library == "polars" and hasattr(data, "to_pandas") and hasattr(data, "schema"):
-        return Table(_from_polars(data))
-    if library == "pyarrow" and hasattr(data, "schema"):
-        if not data.schema.pandas_metadata:  # with it, a dictionary was a Categorical, whose order is meant
-            data = type(data).from_arrays(list(map(without_dictionary, data.columns)), names=data.schema.names)
-        return Table(data.to_pandas())
-    way_out = " Call its .collect() first." if hasattr(data, "collect") else ""
-    way_out = " Read a file with pandas.read_csv first." if isinstance(data, str) else way_out
+    frame = _as_frame(data)
+    if not kept:
+        return Table(frame)
+    # pandas keeps its own edits from a shallow copy, but not those made to an array behind the frame.
+    is_small = frame.size <= COPIED_CELLS
+    return Table(frame.copy(deep=is_small), borrowed=not is_small)
+
+
+def _as_frame(data: object) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if library_of(data) == "polars" and hasattr(data, "get_columns"):
+        return from_polars(data)
+    if library_of(data) == "pyarrow" and hasattr(data, "schema"):
+        return from_arrow(data)
+    way_out = ""
+    if isinstance(data, str):
+        way_out = " Read a file with pandas.read_csv first."
+    elif hasattr(data, "collect"):
+        way_out = " Call its .collect() first."
     raise TypeError(
         f"The data must be a pandas, polars or Arrow table, or a dict of columns, not {type(data).__name__}.{way_out}"
     )
 
 
-def _from_polars(data: Any) -> pd.DataFrame:
-    import polars
-
-    # A polars Categorical has no order of its own, and an Enum's order is no claim that its levels are ranked.
-    frame = data.cast({polars.Categorical: polars.String}).to_pandas()
-    for name, kind in data.schema.items():
-        if isinstance(kind, polars.Enum):
-            frame[name] = pd.Categorical(frame[name].astype(object), kind.categories.to_list())
-    return frame
-
-
-def _from_mapping(data: Mapping[Any, Any]) -> Table:
+def _from_mapping(data: Mapping[Hashable, Any]) -> Table:
     sizes = {name: len(column) for name, column in data.items() if pd.api.types.is_list_like(column)}
     if len(set(sizes.values())) > 1:
         found = listing((f"{name!r} has {size}" for name, size in sizes.items()), quote=False)
@@ -217,11 +288,24 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     table = Table(pd.DataFrame(index=pd.RangeIndex(max(sizes.values(), default=1)) if index is None else index))
     columns = {}
     for name, column in data.items():
-        if getattr(column, "ndim", 1) == 2 or (is_series(column) and not column.index.equals(table.index)):
-            value = table.per_row(repr(name), column)
-            if column.ndim == 2:
-                table.extras[str(name)] = value
-                continue
-        columns[name] = column.to_pandas().array if hasattr(column, "to_pandas") else column
+        if getattr(column, "ndim", 1) > 1:
+            try:
+                table.extras[str(name)] = table.per_row(repr(name), column)
+            except DataError:
+                if is_series(column):
+                    raise
+                columns[name] = list(column)  # no matrix of numbers, which matters only if the formula uses it
+        elif is_series(column):
+            columns[name] = table.aligned(repr(name), column)
+        else:
+            columns[name] = as_series(column).set_axis(table.index) if _needs_converting(column) else column
     table.frame = pd.DataFrame(columns, index=table.index)
     return table
+
+
+def _needs_converting(column: object) -> bool:
+    """Whether pandas might read a vector wrongly, as it does a polars factor or long integers beside a None."""
+    if isinstance(column, list | tuple):
+        kinds = set(map(type, column))
+        return len(kinds) > 1 and not kinds.isdisjoint([int, np.int64])
+    return library_of(column) in ("polars", "pyarrow")

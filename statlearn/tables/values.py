@@ -5,15 +5,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.base.errors import listing
 
-_GLANCE = 10_000  # rows
+_GLANCE = 10_000  # rows, which nearly always show every level of a long column
+_SHORT = 1000  # values, below which a sum is no quicker than testing each
+
+NO_ZONE = ""
+MIXED_ZONES = "(mixed)"
 
 
 class Unusable(Exception):
     """Raised by a formula function. The evaluator says in which expression."""
+
+
+class NeedsNumbers(Unusable):
+    """A function was given labels where it needs numbers. They may be numbers that were read as text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +32,13 @@ class Logical:
 
 @dataclass(frozen=True, eq=False)
 class Dates:
-    values: Vector  # days since 1970
+    """Days since 1970: in UTC for times with a zone, and as written for those with `NO_ZONE`.
+
+    A zone of None is for values that were computed from a training column, and so are in that column's zone.
+    """
+
+    values: Vector
+    zone: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +56,9 @@ class Factor:
     contrast: Any = None  # from C()
     known: int | None = None  # in new data, the levels past this many were not seen in training
 
-    def per_row(self, by_level: Any, missing: Any) -> Any:
-        return np.append(by_level, missing)[self.codes]
+    def per_row(self, by_level: ArrayLike, missing: ArrayLike | None) -> Vector:
+        """For each row, its level's entry in `by_level`, or `missing`."""
+        return np.append(by_level, np.asarray(missing))[self.codes]
 
     def labels(self) -> list[str | None]:
         return [None if code < 0 else self.levels[code] for code in np.atleast_1d(self.codes)]
@@ -53,7 +69,8 @@ class Factor:
     def ranks(self) -> Vector:
         """The levels' numbers from 1. An unseen level has none."""
         numbers = np.arange(1.0, len(self.levels) + 1)
-        numbers[len(numbers) if self.known is None else self.known :] = np.nan
+        if self.known is not None:
+            numbers[self.known :] = np.nan
         return self.per_row(numbers, np.nan)
 
     def recoded(self, levels: Sequence[str]) -> "Factor":
@@ -79,11 +96,13 @@ class Factor:
 
     def used_levels(self, among: Mask | None = None) -> list[str]:
         counts = self.counts() if self.codes.size <= 10 * _GLANCE else self._first_counts()
-        counts = counts if among is None else counts * among
+        if among is not None:
+            counts = np.where(among, counts, 0)
         return [level for level, rows in zip(self.levels, counts, strict=True) if rows]
 
 
 Value = np.ndarray | Logical | Dates | Columns | Factor
+Argument = Value | float | np.generic | None  # of a formula function: a value, a default written in Python, or NULL
 
 
 def raw(value: Value) -> np.ndarray:
@@ -114,7 +133,7 @@ def take(value: Any, rows: Rows) -> Any:
 
 
 def all_finite(array: np.ndarray) -> bool:
-    if array.size < 1000:
+    if array.size < _SHORT:
         return array.dtype.kind != "f" or np.count_nonzero(np.isfinite(array)) == array.size
     # One fast sum settles nearly every case.
     with np.errstate(all="ignore"):
@@ -137,10 +156,10 @@ def unusable_rows(value: Value) -> Mask | None:
     return None if all_finite(array) else by_row(~np.isfinite(array))
 
 
-def numbers(value: Any) -> Matrix:
+def numbers(value: Value | None) -> Matrix:
     """The value as floats, for arithmetic."""
     if isinstance(value, Factor):
-        raise Unusable(
+        raise NeedsNumbers(
             f"it needs numbers, and got {'text' if value.text else 'a factor'}: {listing(value.used_levels(), 4)}."
         )
     if value is None:
@@ -148,7 +167,7 @@ def numbers(value: Any) -> Matrix:
     return raw(value).astype(float, copy=False)
 
 
-def vector(value: Any) -> Vector:
+def vector(value: Value | None) -> Vector:
     """The value as a single column of floats."""
     array = numbers(value)
     if array.ndim == 2 and len(array) != 1:
@@ -156,32 +175,32 @@ def vector(value: Any) -> Vector:
     return array.reshape(-1)
 
 
-def like(result: Matrix, *sources: Any) -> Value:
+def like(result: Matrix, *sources: Value | None) -> Value:
     """A numeric result, with the column names of the matrix that it came from."""
     if np.ndim(result) < 2:
         return np.asarray(result)
     return Columns(result, next(source.names for source in sources if isinstance(source, Columns)))
 
 
-def one_number(value: Any, name: str) -> float:
-    array = np.ravel(value if isinstance(value, int | float) else numbers(value))
+def one_number(value: Argument, name: str) -> float:
+    array = np.ravel(value if isinstance(value, int | float | np.generic) else numbers(value))
     if array.size != 1 or np.isnan(array[0]):
         raise Unusable(f"{name} must be a single number.")
     return float(array[0])
 
 
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
+def whole_number(value: Argument, name: str, least: int, most: int) -> int:
     number = one_number(value, name)
     if not least <= number <= most or number % 1:
         raise Unusable(f"{name} must be a whole number from {least} to {most:,}, not {number:g}.")
     return int(number)
 
 
-def flag(value: Any, name: str) -> bool:
+def flag(value: Argument, name: str) -> bool:
     return bool(one_number(value, name))
 
 
-def one_string(value: Any, name: str) -> str:
+def one_string(value: Argument | str, name: str) -> str:
     if isinstance(value, str):
         return value
     if not isinstance(value, Factor) or value.codes.size != 1 or (label := value.labels()[0]) is None:

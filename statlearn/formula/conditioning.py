@@ -1,0 +1,103 @@
+"""Learning a basis again from the fitted rows, where the one from all rows would lose its digits on them.
+
+As in R, poly(), scale() and the splines learn from every row, including those that subset, a missing value or a zero
+weight then leaves out. If one of those holds a sentinel such as 9999, the columns can be all but collinear on the rest.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from statlearn.base.arrays import Index, Matrix
+from statlearn.base.errors import collected_warnings
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.syntax import Call, Node, deparse
+from statlearn.tables.values import Unusable, Value, numbers, take
+
+# A direction of the columns that is shorter than this, beside the columns themselves, has under ten good digits.
+_SHORTEST_DIRECTION = 1e-6
+
+
+def basis_calls(variables: Mapping[str, Node], evaluator: Evaluator, fixed: Collection[str] = ()) -> dict[str, Call]:
+    """The variables that are learned bases, apart from those whose state is `fixed`."""
+    return {
+        label: node
+        for label, node in variables.items()
+        if isinstance(node, Call)
+        and (function := evaluator.function(node)) is not None
+        and function.is_basis
+        and deparse(node) not in fixed
+    }
+
+
+def cross_products(basis: Value) -> Matrix:
+    """Of a constant and the basis's columns."""
+    columns = np.atleast_2d(numbers(basis))
+    sums = columns.sum(axis=1)
+    with np.errstate(over="ignore"):
+        return np.block([[np.array([[columns.shape[1]]]), sums[None]], [sums[:, None], columns @ columns.T]])
+
+
+def _directions(products: Matrix) -> int:
+    """How many independent directions the columns have to good precision."""
+    lengths = np.sqrt(np.diag(products))
+    if not np.isfinite(lengths).all():
+        return 0
+    lengths = np.where(lengths > 0, lengths, 1)
+    return int((np.linalg.eigvalsh(products / np.outer(lengths, lengths)) > _SHORTEST_DIRECTION**2).sum())
+
+
+def _knots_are_covered(state: Mapping[str, Any], relearned: Mapping[str, Any]) -> bool:
+    """A spline with inner knots beyond the fitted rows lacks directions for that reason, and is R's model as it is."""
+    if "knots" not in state:
+        return True
+    knots = state["knots"]
+    inner = knots[(knots > knots[0]) & (knots < knots[-1])]
+    return bool(((inner > relearned["knots"][0]) & (inner < relearned["knots"][-1])).all())
+
+
+def better_state(
+    state: Mapping[str, Any], products: Matrix, relearn: Callable[[], Any], products_under: Callable[[Any], Matrix]
+) -> Any:
+    """The state that the fitted rows alone give, if it has directions on them that this one has lost; or none.
+
+    `products` are the `cross_products` on the fitted rows, and `products_under` gives them for another state.
+    """
+    directions = _directions(products)
+    if directions == len(products):
+        return None
+    try:
+        with collected_warnings():
+            relearned = relearn()
+    except Unusable:  # the fitted rows have too few distinct values for any basis
+        return None
+    is_better = _knots_are_covered(state, relearned) and _directions(products_under(relearned)) > directions
+    return relearned if is_better else None
+
+
+def relearn_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluator) -> bool:
+    """Replace the call's state if that gains digits, and say whether it did. `basis` has the fitted `rows` alone."""
+    key = deparse(call)
+    function = evaluator.function(call)
+    assert function is not None
+    data, named = function.match(call.arguments)
+
+    def on_fitted_rows(node: Node) -> Value:
+        value = evaluator.value(node)
+        return take(value, rows) if evaluator.varies(node) else value
+
+    def relearn() -> Any:
+        assert function.learn is not None
+        settings = {name: evaluator.value(node) for name, node in named.items()}
+        return function.learn(*map(on_fitted_rows, data), **settings)
+
+    def products_under(state: Any) -> Matrix:
+        assert function.apply is not None
+        return cross_products(function.apply(state, *map(on_fitted_rows, filter(evaluator.varies, data))))
+
+    with np.errstate(all="ignore"):
+        state = better_state(evaluator.memory.states[key], cross_products(basis), relearn, products_under)
+    if state is not None:
+        evaluator.memory.states[key] = state
+    return state is not None

@@ -1,0 +1,72 @@
+"""What to say of a term that belongs to a kind of model that statlearn does not have."""
+
+from collections.abc import Sequence
+
+from statlearn.formula.syntax import Bracket, Call, Chain, Formula, Name, Node, Number, deparse
+
+_NO_GAMS = "is a GAM's smooth term, and statlearn has no GAMs yet."
+_NO_SURVIVAL = "and statlearn has no survival models yet."
+OTHER_MODELS_CALLS = {
+    **dict.fromkeys(["s", "lo"], f"{_NO_GAMS} A regression spline often serves, as in ns(x, df = 4)."),
+    **dict.fromkeys(
+        ["te", "ti", "t2"], f"{_NO_GAMS} Crossed regression splines often serve, as in ns(x, df = 4) * ns(z, df = 4)."
+    ),
+    "Surv": f"is the response of a survival model, {_NO_SURVIVAL}",
+    "strata": f"gives each group its own baseline in a survival or conditional logistic model, {_NO_SURVIVAL}",
+    "frailty": f"is a random effect in a survival model, {_NO_SURVIVAL}",
+    "Error": "gives the error strata of a split-plot or repeated-measures design, and statlearn has no such model yet.",
+}
+
+
+def _crossed_columns(node: Node) -> list[Node]:
+    """The columns of a:b, a/b, a*b or fixest's a^b. Each of these has an effect for every combination."""
+    if isinstance(node, Bracket):
+        return _crossed_columns(node.inner)
+    if isinstance(node, Chain) and node.operators[0] in (":", "/", "*", "^"):
+        return [column for operand in node.operands for column in _crossed_columns(operand)]
+    return [node]
+
+
+def _fixed_effects(groups: Node) -> list[str] | None:
+    """Terms that give each group its own intercept, or none if the expression is no list of groupings."""
+    if isinstance(groups, Bracket):
+        return _fixed_effects(groups.inner)
+    if isinstance(groups, Chain) and set(groups.operators) == {"+"}:
+        parts = [_fixed_effects(operand) for operand in groups.operands]
+        return [term for part in parts for term in part or []] if all(parts) else None
+    columns = _crossed_columns(groups)
+    if not all(isinstance(column, Name | Call) for column in columns):
+        return None
+    if len(columns) > 1:
+        return [f"interaction({', '.join(map(deparse, columns))}, drop = TRUE)"]
+    is_factor = isinstance(columns[0], Call) and columns[0].function in ("factor", "as.factor", "C", "interaction")
+    return [deparse(columns[0]) if is_factor else f"factor({deparse(columns[0])})"]
+
+
+def _advice_for_or(bar: Chain) -> str:
+    """None where I() would turn a sum of terms into arithmetic."""
+    for operand in bar.operands:
+        if isinstance(operand, Number) or (isinstance(operand, Chain) and operand.operators[0] in ("+", "-", "*", ":")):
+            return ""
+    return f" For 'or', write I({deparse(bar)})."
+
+
+def refusal_of_random_effect(bar: Chain, intercept: bool, slopes: Sequence[str]) -> str:
+    """`intercept` and `slopes` are those on the left of the bar."""
+    message = f"({deparse(bar)}) reads as a random effect, and statlearn has no mixed models yet."
+    groups = _fixed_effects(bar.operands[1]) if len(bar.operands) == 2 else None
+    terms = list(groups or []) if intercept else []
+    terms += [f"{group}:{slope}" for group in groups or [] for slope in slopes]
+    if terms:
+        message += f" For fixed effects in its place, write {' + '.join(terms)}."
+    return message + _advice_for_or(bar)
+
+
+def refusal_of_later_part(formula: Formula, bar: Chain) -> str:
+    message = (
+        "A | outside brackets starts another part of the formula, for absorbed fixed effects, instruments or the zeros "
+        "of a count, and statlearn has no such models yet."
+    )
+    if len(bar.operands) == 2 and (groups := _fixed_effects(bar.operands[1])):
+        message += f" For fixed effects, write {Formula(formula.left, bar.operands[0])} + {' + '.join(groups)}."
+    return message + _advice_for_or(bar)
