@@ -4,31 +4,48 @@ As in R, poly(), scale() and the splines learn from every row, including those t
 weight then leaves out. If one of those holds a sentinel such as 9999, the columns can be all but collinear on the rest.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import collected_warnings
-from statlearn.formula.evaluate import Evaluator
-from statlearn.formula.syntax import Call, Node, deparse
+from statlearn.formula.evaluate import Evaluator, TransformState
+from statlearn.formula.syntax import Call, Name, Node, deparse, walk
 from statlearn.tables.values import Unusable, Value, numbers, take
 
 # A direction of the columns that is shorter than this, beside the columns themselves, has under ten good digits.
 _SHORTEST_DIRECTION = 1e-6
 
 
-def basis_calls(variables: Mapping[str, Node], evaluator: Evaluator, fixed: Collection[str] = ()) -> dict[str, Call]:
-    """The variables that are learned bases, apart from those whose state is `fixed`."""
-    return {
-        label: node
-        for label, node in variables.items()
-        if isinstance(node, Call)
-        and (function := evaluator.function(node)) is not None
+def basis_calls(variables: Iterable[Node], evaluator: Evaluator) -> list[Call]:
+    """The calls that learn a basis, the inner ones first, apart from those that the table has fixed."""
+    fixed = evaluator.table.fixed_states()
+    calls = (
+        one
+        for node in variables
+        if type(node) is not Name
+        for one in reversed(list(walk(node)))
+        if isinstance(one, Call)
+    )
+    return [
+        call
+        for call in dict.fromkeys(calls)
+        if (function := evaluator.function(call)) is not None
         and function.is_basis
-        and deparse(node) not in fixed
-    }
+        and deparse(call) not in fixed
+        and evaluator.varies(call)
+    ]
+
+
+def replace_state(call: Call, state: object, variables: Iterable[Node], memory: TransformState) -> None:
+    """Also forget what the calls around it learned from its old values."""
+    for node in variables:
+        for outer in walk(node):
+            if isinstance(outer, Call) and call in walk(outer):
+                memory.states.pop(deparse(outer), None)
+    memory.states[deparse(call)] = state
 
 
 def cross_products(basis: Value) -> Matrix:
@@ -76,9 +93,7 @@ def better_state(
     return relearned if is_better else None
 
 
-def relearn_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluator) -> bool:
-    """Replace the call's state if that gains digits, and say whether it did. `basis` has the fitted `rows` alone."""
-    key = deparse(call)
+def _better_state_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluator) -> Any:
     function = evaluator.function(call)
     assert function is not None
     data, named = function.match(call.arguments)
@@ -96,8 +111,23 @@ def relearn_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluato
         assert function.apply is not None
         return cross_products(function.apply(state, *map(on_fitted_rows, filter(evaluator.varies, data))))
 
-    with np.errstate(all="ignore"):
-        state = better_state(evaluator.memory.states[key], cross_products(basis), relearn, products_under)
-    if state is not None:
-        evaluator.memory.states[key] = state
-    return state is not None
+    return better_state(evaluator.memory.states[deparse(call)], cross_products(basis), relearn, products_under)
+
+
+def relearn_in_memory(
+    variables: Collection[Node], rows: Index, evaluator: Evaluator, evaluated: Mapping[Any, Value]
+) -> bool:
+    """Say whether any basis was learned again from these rows. If so, the variables must be evaluated again.
+
+    `evaluated` has the values in these rows of any variables that are at hand, by their text.
+    """
+    changed = False
+    for call in basis_calls(variables, evaluator):
+        with np.errstate(all="ignore"), collected_warnings():
+            at_hand = None if changed else evaluated.get(deparse(call))
+            basis = take(evaluator.value(call), rows) if at_hand is None else at_hand
+            state = _better_state_in_memory(call, basis, rows, evaluator)
+        if state is not None:
+            replace_state(call, state, variables, evaluator.memory)
+            changed = True
+    return changed

@@ -2,12 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from statlearn.base import limits
+from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.formula.contrasts import Contrast, contrast_matrix, patsy_contrast
 from statlearn.formula.operators import check_lengths
@@ -29,12 +31,16 @@ from statlearn.tables.values import (
 )
 
 
-def _labels(value: Any) -> list[str]:
+def _labels(value: Value) -> list[str]:
     return [label for label in as_factor(value).labels() if label is not None]
 
 
 def learn_factor(
-    x: Any, levels: Any = None, labels: Any = None, exclude: Any = "NA", ordered: Any = None
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    exclude: Value | str = "NA",
+    ordered: Argument = None,
 ) -> dict[str, Any]:
     factor = as_factor(x)
     chosen = factor.used_levels() if levels is None else _labels(spelled_like(as_factor(levels), factor.levels))
@@ -60,7 +66,7 @@ def learn_factor(
     }
 
 
-def _missing_is_level(factor: Factor, levels: Any, exclude: Any) -> bool:
+def _missing_is_level(factor: Factor, levels: Value | None, exclude: Value | str | None) -> bool:
     """As in R, NA is a level like any other once `exclude` is given without it."""
     if isinstance(exclude, str) or (exclude is not None and missing(exclude).any()):
         return False
@@ -72,23 +78,24 @@ def _missing_is_level(factor: Factor, levels: Any, exclude: Any) -> bool:
     return bool(listed.any())
 
 
-def learn_droplevels(x: Any, exclude: Any = "NA") -> dict[str, Any]:
+def learn_droplevels(x: Value, exclude: Value | str = "NA") -> dict[str, Any]:
     return learn_factor(x, exclude=exclude)
 
 
-def learn_missing_level(x: Any, ifany: Any = False) -> dict[str, Any]:
+def learn_missing_level(x: Value, ifany: Value | bool = False) -> dict[str, Any]:
     return {**learn_as_factor(x), "missing_is_level": bool(missing(x).any())}
 
 
-def learn_ordered(x: Any, levels: Any = None, labels: Any = None) -> dict[str, Any]:
+def learn_ordered(x: Value, levels: Value | None = None, labels: Value | None = None) -> dict[str, Any]:
     return learn_factor(x, levels, labels, ordered=True)
 
 
-def apply_factor(state: dict[str, Any], x: Any) -> Factor:
+def apply_factor(state: dict[str, Any], x: Value) -> Factor:
     factor = spelled_like(as_factor(x), [*state["levels"], *state["left_out"]])
     met = {*state["levels"], *state["left_out"]}
     unseen = [] if state["others_are_missing"] else [level for level in factor.levels if level not in met]
-    codes, labels = factor.recoded(state["levels"] + unseen).codes, list(state["labels"])
+    codes = factor.recoded(state["levels"] + unseen).codes
+    labels = list(state["labels"])
     if state["missing_is_level"]:
         codes = np.where(factor.codes < 0, len(labels), codes + (codes >= len(labels)))
         labels.append("NA")
@@ -98,12 +105,14 @@ def apply_factor(state: dict[str, Any], x: Any) -> Factor:
     return replace(labelled(codes, labels, ordered=state["ordered"]), known=len(known))
 
 
-def learn_as_factor(x: Any) -> dict[str, Any]:
-    keeps_levels = isinstance(x, Factor) and not x.text
-    return {**learn_factor(x), **({"levels": list(x.levels), "labels": list(x.levels)} if keeps_levels else {})}
+def learn_as_factor(x: Value) -> dict[str, Any]:
+    state = learn_factor(x)
+    if isinstance(x, Factor) and not x.text:  # unlike factor(), this keeps the unused levels
+        state |= {"levels": list(x.levels), "labels": list(x.levels)}
+    return state
 
 
-def learn_relevel(x: Any, ref: Any) -> dict[str, Any]:
+def learn_relevel(x: Value, ref: Value) -> dict[str, Any]:
     state = learn_as_factor(x)
     levels = state["levels"]
     if isinstance(ref, Factor) or not isinstance(x, Factor):
@@ -118,7 +127,9 @@ def learn_relevel(x: Any, ref: Any) -> dict[str, Any]:
     return {**state, "levels": levels, "labels": levels}
 
 
-def learn_interaction(*factors: Any, drop: Any = False, sep: Any = ".", lex_order: Any = False) -> dict[str, Any]:
+def learn_interaction(
+    *factors: Value, drop: Value | bool = False, sep: Value | str = ".", lex_order: Value | bool = False
+) -> dict[str, Any]:
     if not factors:
         raise Unusable("it needs the factors to combine.")
     state: dict[str, Any] = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
@@ -131,13 +142,13 @@ def learn_interaction(*factors: Any, drop: Any = False, sep: Any = ".", lex_orde
     return {**state, "levels": crossed.used_levels() if flag(drop, "drop") else crossed.levels}
 
 
-def _crossed(state: dict[str, Any], values: Any) -> Factor:
+def _crossed(state: dict[str, Any], values: Sequence[Value]) -> Factor:
     check_lengths(*values)
     if len(values) != len(state["parts"]):
         raise Unusable("each of its factors needs a value in every row.")
     factors = [apply_factor(part, value) for part, value in zip(state["parts"], values, strict=True)]
-    order = 1 if state["lexical"] else -1
-    codes: Any = 0
+    order = 1 if state["lexical"] else -1  # the last in this order changes fastest
+    codes = np.array(0)
     for factor in factors[::order]:
         codes = np.where(
             (codes < 0) | (factor.codes < 0), -1, np.multiply(codes, len(factor.levels), dtype=int) + factor.codes
@@ -146,11 +157,11 @@ def _crossed(state: dict[str, Any], values: Any) -> Factor:
     return Factor(codes, [state["sep"].join(combination[::order]) for combination in combinations])
 
 
-def apply_interaction(state: dict[str, Any], *values: Any) -> Factor:
+def apply_interaction(state: dict[str, Any], *values: Value) -> Factor:
     return _crossed(state, values).conformed(state["levels"], ordered=False)
 
 
-def _interval_labels(breaks: Any, right: bool, closed: bool, digits: int) -> list[str]:
+def _interval_labels(breaks: Vector, right: bool, closed: bool, digits: int) -> list[str]:
     for places in range(digits, 18):
         ends = [format_general(end, places) for end in breaks]
         if len(set(ends)) == len(ends):
@@ -166,13 +177,13 @@ def _interval_labels(breaks: Any, right: bool, closed: bool, digits: int) -> lis
 
 
 def learn_cut(
-    x: Any,
-    breaks: Any,
-    labels: Any = None,
-    include_lowest: Any = False,
-    right: Any = True,
-    dig_lab: Any = 3,
-    ordered_result: Any = False,
+    x: Value,
+    breaks: Value,
+    labels: Value | None = None,
+    include_lowest: Value | bool = False,
+    right: Value | bool = True,
+    dig_lab: Value | int = 3,
+    ordered_result: Value | bool = False,
 ) -> dict[str, Any]:
     values = vector(x)
     ends = np.sort(vector(in_one_zone([x, breaks], constants=True)[1]))
@@ -181,10 +192,11 @@ def learn_cut(
         if not len(present) or present.min() == present.max():
             raise Unusable("it needs at least two distinct values.")
         ends = np.linspace(present.min(), present.max(), whole_number(breaks, "the number of intervals", 2, 10_000) + 1)
-        ends[[0, -1]] += np.array([-1, 1]) * (ends[-1] - ends[0]) / 1000
+        ends[[0, -1]] += np.array([-1, 1]) * (ends[-1] - ends[0]) / 1000  # R widens the range by this much
     if len(ends) < 2 or not (ends[1:] > ends[:-1]).all():
         raise Unusable(f"the breaks must all differ, and are {listing(map(format_general, ends), quote=False)}.")
-    is_right, closed = flag(right, "right"), flag(include_lowest, "include.lowest")
+    is_right = flag(right, "right")
+    closed = flag(include_lowest, "include.lowest")
     names: list[str] | None
     if labels is None:
         names = _interval_labels(ends, is_right, closed, whole_number(dig_lab, "dig.lab", 1, 17))
@@ -201,11 +213,13 @@ def learn_cut(
     }
 
 
-def apply_cut(state: dict[str, Any], x: Any) -> Value:
-    values, ends = vector(x), state["breaks"]
+def apply_cut(state: dict[str, Any], x: Value) -> Value:
+    values = vector(x)
+    ends = state["breaks"]
     codes = np.searchsorted(ends, values, "left" if state["right"] else "right") - 1
     if state["closed"]:
-        codes[values == ends[0]], codes[values == ends[-1]] = 0, len(ends) - 2
+        codes[values == ends[0]] = 0
+        codes[values == ends[-1]] = len(ends) - 2
     codes[codes >= len(ends) - 1] = -1
     if state["labels"] is None:
         return np.where(codes < 0, np.nan, codes + 1)
@@ -240,12 +254,12 @@ def learn_contrast(
     return {**(learn_as_factor(object) if levels is None else learn_factor(object, levels)), "contrast": request}
 
 
-def apply_contrast(state: dict[str, Any], x: Any) -> Factor:
+def apply_contrast(state: dict[str, Any], x: Value) -> Factor:
     return replace(apply_factor(state, x), contrast=state["contrast"])
 
 
-def contrast_function(name: str) -> Any:
-    def make(n: Any, base: Any = 1) -> Columns:
+def contrast_function(name: str) -> Callable[..., Columns]:
+    def make(n: Value, base: Value | int = 1) -> Columns:
         size = length(n)
         levels = _labels(n) if size and size > 1 else [str(j + 1) for j in range(whole_number(n, "n", 2, 5000))]
         return contrast_matrix(name, levels, whole_number(base, "base", 1, len(levels)))

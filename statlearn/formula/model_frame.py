@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,51 +10,37 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import ALL, Index, Mask, Vector
+from statlearn.base.arrays import Index, Vector
 from statlearn.base.errors import (
     DataError,
-    TermError,
     collected_warnings,
     count,
-    listing,
-    warn,
 )
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.design import Design
-from statlearn.formula.blueprint import Blueprint, loose_terms, read_numbers, read_offsets, read_variables
-from statlearn.formula.conditioning import basis_calls, relearn_in_memory
+from statlearn.formula.blueprint import Blueprint, VariableKey, loose_terms, read_numbers, read_offsets, read_variables
+from statlearn.formula.complete_rows import (
+    Dropped,
+    check_rows_remain,
+    complete_rows,
+    refuse_negative_weights,
+    refuse_no_weight,
+    subset_rows,
+)
+from statlearn.formula.conditioning import relearn_in_memory
 from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.factor_coding import learn_levels, variable_label
 from statlearn.formula.model_spec import ModelSpec, bind
+from statlearn.formula.reading_checks import check_reading
+from statlearn.formula.response_states import response_states
 from statlearn.formula.screening import Screen
 from statlearn.formula.specials import Arguments, SpecialColumns, learn_specials, read_special_arguments, take_arguments
-from statlearn.formula.syntax import Call, Name, Node, deparse, names_in, walk
+from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
-from statlearn.tables.csv_hints import doubtful_levels, misread_text
-from statlearn.tables.csv_layout import shifted_columns, unnamed_column
 from statlearn.tables.table import FEW_COLUMNS, RESPONSE_STATES, Table
 from statlearn.tables.totals import warn_of_totals
-from statlearn.tables.values import Columns, Factor, Logical, Value, missing, raw, take
-
-
-@dataclass(frozen=True)
-class Dropped:
-    """How many rows were incomplete, and in how many of them each column was missing."""
-
-    rows: int
-    of: int
-    by_column: dict[str, int]
-    gaps: dict[str, Mask] = field(default_factory=dict)  # where in the table each was missing
-
-    def notes(self) -> list[str]:
-        if not self.rows:
-            return []
-        return [f"Dropped {self.rows:,} of {self.of:,} rows for missing values in {self.reasons()}."]
-
-    def reasons(self) -> str:
-        worst_first = sorted(self.by_column.items(), key=lambda item: -item[1])
-        return listing((f"{name} ({rows:,})" for name, rows in worst_first), quote=False)
+from statlearn.tables.values import Columns, Value, missing, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +85,7 @@ class ModelFrame:
     @property
     def reported_rows(self) -> Index | None:
         """The table's rows that residuals and fitted values have. Under na_action="exclude", dropped ones count."""
-        return _subset_rows(self.spec) if self.spec.na_action == "exclude" else self.rows
+        return subset_rows(self.spec) if self.spec.na_action == "exclude" else self.rows
 
     def by_row(self, values: np.ndarray, columns: Sequence[object] | pd.Index | None = None) -> Any:
         """Values for the rows used, on the caller's index, with NaN for any excluded row."""
@@ -112,13 +98,6 @@ class ModelFrame:
             values = padded
         index = index if rows is None else index.take(rows)
         return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, columns)
-
-
-def _subset_rows(spec: ModelSpec) -> Index | None:
-    if not isinstance(spec.subset, Name):
-        return None
-    uses = raw(spec.table.column(spec.subset.id))
-    return np.repeat(np.arange(len(uses)), np.nan_to_num(uses, nan=1).astype(np.intp))  # unknown counts as incomplete
 
 
 def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
@@ -137,80 +116,15 @@ def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
     return runs
 
 
-def _complete_rows(spec: ModelSpec, screen: Screen) -> tuple[Index | None, Dropped]:
-    rows = _subset_rows(spec)
-    incomplete = screen.incomplete()
-    size = len(spec.table)
-    offered = size if rows is None else len(rows)
-    by_column = {
-        name: found for name, gap in screen.gaps.items() if (found := int((gap if rows is None else gap[rows]).sum()))
-    }
-    if incomplete is not None and by_column:
-        rows = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete[rows]]
-    if screen.faults:
-        screen.refuse_faults(None if rows is None else np.bincount(rows, minlength=size) > 0)
-    return rows, Dropped(0 if rows is None else offered - len(rows), offered, by_column, screen.gaps)
-
-
-def check_rows_remain(spec: ModelSpec, dropped: Dropped) -> None:
-    if not dropped.of:
-        raise DataError("The data has no rows." if spec.subset is None else "subset leaves no rows.")
-    if dropped.rows == dropped.of:
-        raise TermError(
-            f"None of the {dropped.of:,} rows is complete. Missing values: {dropped.reasons()}. "
-            "Fill them in, or leave the column out."
-        )
-    if dropped.rows and spec.na_action == "fail":
-        raise DataError(
-            f"{count(dropped.rows, 'row')} with missing values, in {dropped.reasons()}. "
-            'na_action="omit" leaves them out.'
-        )
-
-
 def contrasts_in_use(contrasts: Contrasts, terms: Terms, table: Table) -> dict[str, object]:
     return {key: contrast for key, contrast in contrasts.items() if variable_label(key, table) in terms.variables}
-
-
-def check_reading(spec: ModelSpec, terms: Terms, values: Mapping[Any, Value], response: Value | None) -> None:
-    """Refuse columns that were read from their file wrongly, and warn of those that only may have been."""
-    table = spec.table
-    notes: list[str | None] = []
-    if table.closed:  # a refit on some rows: the whole table has passed
-        return
-    if (shifted := shifted_columns(table.frame)) is not None:
-        raise DataError(shifted)
-    for name in table.names:
-        mend = unnamed_column(name)
-        if mend and deparse(Name(name)) in terms.variables and name not in names_in(spec.formula.right):
-            raise TermError(f"The dot would take in {name!r}, a column with no name. {mend}")
-    for node, value in [*((terms.variables.get(label), v) for label, v in values.items()), (terms.response, response)]:
-        if isinstance(value, Factor) and value.text and isinstance(node, Name):
-            if (problem := misread_text(node.key, value)) is not None:
-                raise TermError(problem)
-            notes.append(doubtful_levels(deparse(node), value.used_levels()))
-    for note in filter(None, notes):
-        warn(note)
-
-
-def refuse_negative_weights(weights: Vector, index: pd.Index) -> None:
-    negative = np.flatnonzero(weights < 0)
-    if len(negative):
-        raise DataError(
-            f"weights are negative in {count(len(negative), 'row')}, first {weights[negative[0]]:g} in row "
-            f"{index[negative[:1]].tolist()[0]!r}. Each must be zero or more."
-        )
-
-
-def refuse_no_weight(total: float) -> None:
-    if not total:
-        raise DataError("weights are zero in every row, which leaves nothing to fit.")
 
 
 @dataclass(frozen=True, eq=False)
 class Variables:
     """What the formula and the arguments come to in the complete rows."""
 
-    values: dict[Any, Value]
+    values: dict[VariableKey, Value]
     response: Value | None
     weights: Vector | None
     offset: Vector | None
@@ -246,7 +160,7 @@ def complete_variables(spec: ModelSpec, terms: Terms, runs: Mapping[int, int], e
     for name, gap in table.also_missing.items():
         screen.drop(name, gap)
 
-    rows, dropped = _complete_rows(spec, screen)
+    rows, dropped = complete_rows(spec, screen)
     if rows is not None:
         values = {label: take(value, rows) for label, value in values.items()}
         response, offset, weights = (take(part, rows) for part in (response, offset, weights))
@@ -254,27 +168,6 @@ def complete_variables(spec: ModelSpec, terms: Terms, runs: Mapping[int, int], e
     if weights is not None:
         refuse_negative_weights(weights, table.index if rows is None else table.index.take(rows))
     return Variables(values, response, weights, offset, rows, dropped, special_arguments)
-
-
-def _response_states(blueprint: Blueprint, response: Value | None) -> dict[str, Any]:
-    """What a refit must keep so that its response means the same: whatever defines classes, and own functions."""
-    node = blueprint.terms.response
-    if node is None or response is None or isinstance(node, Name):
-        return {}
-    evaluator = Evaluator(Table.empty(), blueprint.memory)
-    states = {}
-    for call in walk(node):
-        if not isinstance(call, Call) or deparse(call) not in blueprint.memory.states:
-            continue
-        function = evaluator.function(call)
-        if function is None or call.function == "cut" or (function.relearning != "levels" and _has_classes(response)):
-            states[deparse(call)] = blueprint.memory.states[deparse(call)]
-    return states
-
-
-def _has_classes(response: Value) -> bool:
-    is_zero_one = raw(response).size > 0 and bool(np.isin(raw(response), (0, 1)).all())
-    return isinstance(response, Factor | Logical) or is_zero_one
 
 
 def draw_up(spec: ModelSpec, terms: Terms, runs: dict[int, int], memory: TransformState, found: Variables) -> Blueprint:
@@ -288,7 +181,7 @@ def draw_up(spec: ModelSpec, terms: Terms, runs: dict[int, int], memory: Transfo
     }
     blueprint = Blueprint(terms, memory, levels, suffixes, runs, offsets_of(spec, terms), spec.weights, spec.specials)
     blueprint.check_width()
-    spec.table.decided[RESPONSE_STATES] = _response_states(blueprint, found.response)
+    spec.table.decided[RESPONSE_STATES] = response_states(blueprint, found.response)
     return blueprint
 
 
@@ -302,16 +195,11 @@ def _guard_columns(spec: ModelSpec, terms: Terms, runs: Mapping[int, int]) -> No
 
 def _relearn_imprecise_bases(terms: Terms, evaluator: Evaluator, found: Variables) -> bool:
     """Say whether any basis had to be learned again from the rows that count."""
-    calls = basis_calls(terms.variables, evaluator, fixed=evaluator.table.fixed_states())
-    has_zero_weights = bool(calls) and found.weights is not None and not found.weights.all()
-    if not calls or (found.rows is None and not has_zero_weights):
-        return False
-    counted = np.flatnonzero(found.weights) if has_zero_weights and found.weights is not None else ALL
-    rows = (np.arange(len(evaluator.table)) if found.rows is None else found.rows)[counted]
-    changed = [
-        relearn_in_memory(call, take(found.values[label], counted), rows, evaluator) for label, call in calls.items()
-    ]
-    return any(changed)
+    variables = terms.variables.values()
+    if found.weights is not None and not found.weights.all():
+        rows = np.flatnonzero(found.weights) if found.rows is None else found.rows[found.weights > 0]
+        return relearn_in_memory(variables, rows, evaluator, {})
+    return found.rows is not None and relearn_in_memory(variables, found.rows, evaluator, found.values)
 
 
 def learn(spec: ModelSpec) -> ModelFrame:
@@ -351,13 +239,13 @@ def relearned_design(frame: ModelFrame, rows: Index) -> tuple[Design, Vector | N
     stale = states_to_relearn(blueprint)
     kept = {key: state for key, state in blueprint.memory.states.items() if key not in stale}
     teacher = Evaluator(replace(table.take(frame.positions[rows]), settled=kept))
-    values = {
-        label: teacher.variable(node)[0] for label, node in blueprint.expressions.items() if type(node) is not Name
-    }
-    if frame.weights is not None and not frame.weights[rows].all():
-        counted = np.flatnonzero(frame.weights[rows])
-        for label, call in basis_calls(blueprint.terms.variables, teacher, fixed=kept).items():
-            relearn_in_memory(call, take(values[label], counted), counted, teacher)
+    computed = [node for node in blueprint.expressions.values() if type(node) is not Name]
+    for node in computed:
+        teacher.variable(node)
+    has_zero_weights = frame.weights is not None and not frame.weights[rows].all()
+    if has_zero_weights and relearn_in_memory(computed, np.flatnonzero(take(frame.weights, rows)), teacher, {}):
+        for node in computed:
+            teacher.variable(node)
     relearned = replace(blueprint, memory=replace(blueprint.memory, states=teacher.memory.states))
     new = relearned.read(table if frame.rows is None else table.take(frame.rows))
     if new.rows is not None:

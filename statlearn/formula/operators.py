@@ -51,7 +51,7 @@ COMPARISONS = {
 }
 
 
-def check_lengths(*values: Any) -> None:
+def check_lengths(*values: Value | None) -> None:
     """R would recycle the shorter vector, which in a model is nearly always a mistake."""
     shapes = [raw(value).shape for value in values if value is not None]
     lengths = {shape[-1] for shape in shapes if shape and shape[-1] != 1}
@@ -61,14 +61,14 @@ def check_lengths(*values: Any) -> None:
         )
 
 
-def truth(value: Any) -> Vector:
+def truth(value: Value) -> Vector:
     if isinstance(value, Logical):
         return value.values
     array = numbers(value)
     return np.where(np.isnan(array), np.nan, array != 0)
 
 
-def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
+def _ranked(left: Value, right: Value, ordering: bool) -> tuple[Vector, Vector]:
     """Two values, of which one has labels, as numbers that compare as they do."""
     first, second = as_factor(left), as_factor(right)
     ranked = next((factor for factor in (first, second) if factor.ordered), None)
@@ -89,7 +89,7 @@ def _ranked(left: Any, right: Any, ordering: bool) -> tuple[Vector, Vector]:
     return spelled_like(first, levels).recoded(levels).ranks(), spelled_like(second, levels).recoded(levels).ranks()
 
 
-def _compare(operator: str, left: Any, right: Any) -> Value:
+def _compare(operator: str, left: Value, right: Value) -> Value:
     if isinstance(left, Dates) or isinstance(right, Dates):
         left, right = in_one_zone([as_dates(left), as_dates(right)])
     if isinstance(left, Factor) or isinstance(right, Factor):
@@ -102,7 +102,7 @@ def _compare(operator: str, left: Any, right: Any) -> Value:
     return Logical(result[0]) if len(result) == 1 else like(result, left, right)
 
 
-def _contains(left: Any, right: Any) -> Logical:
+def _contains(left: Value, right: Value) -> Logical:
     if isinstance(left, Dates):
         left, right = in_one_zone([left, as_dates(right)], constants=True)
     if isinstance(left, Factor) or isinstance(right, Factor):
@@ -146,7 +146,7 @@ def as_written(values: Vector, constants: Vector, dtype: np.dtype) -> Vector:
     return np.where((rounded[nearest] == values) & np.isfinite(values), constants[nearest], values)
 
 
-def binary(operator: str, left: Any, right: Any) -> Value:
+def binary(operator: str, left: Value, right: Value) -> Value:
     if operator == "%in%":
         return _contains(left, right)
     if operator == ":":
@@ -164,7 +164,7 @@ def binary(operator: str, left: Any, right: Any) -> Value:
     return Logical(np.where((first == decisive) | (second == decisive), decisive, first * second))
 
 
-def unary(operator: str, operand: Any) -> Value:
+def unary(operator: str, operand: Value) -> Value:
     if operator == "!":
         return Logical(1 - truth(operand))
     return like(-numbers(operand) if operator == "-" else numbers(operand), operand)

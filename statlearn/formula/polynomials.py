@@ -7,6 +7,7 @@ training values, exact to rounding, at most one in size on the data, and far fro
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,16 @@ from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.threads import spans, thread_map
 from statlearn.formula.operators import check_lengths, power
-from statlearn.tables.values import Columns, Unusable, all_finite, flag, length, numbers, whole_number
+from statlearn.tables.values import Columns, Unusable, Value, all_finite, flag, length, numbers, whole_number
 
 _BLOCK_ROWS = 32_768
 
 
 def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
     x = x if all_finite(x) else x[np.isfinite(x)]
-    basis, nodes, scales = np.ones((degree + 1, len(x))), np.empty(degree), np.empty(degree)
+    basis = np.ones((degree + 1, len(x)))
+    nodes = np.empty(degree)
+    scales = np.empty(degree)
     node = x.min() if len(x) else 0.0
     for j in range(degree):
         row = np.subtract(x, node, out=basis[j + 1])
@@ -34,7 +37,9 @@ def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
                 "Lower the degree, or use factor()."
             )
         furthest = ends[np.abs(row[ends]).argmax()]
-        nodes[j], scales[j], node = node, abs(row[furthest]), x[furthest]
+        nodes[j] = node
+        scales[j] = abs(row[furthest])
+        node = x[furthest]
         row /= scales[j]
     # Cholesky twice is as accurate as QR for so tame a basis, and several times quicker.
     weights = np.linalg.inv(np.linalg.cholesky(basis @ basis.T))
@@ -57,22 +62,24 @@ def orthogonal(state: dict[str, Any], x: Vector) -> Matrix:
     return out
 
 
-def _columns(variables: Any) -> list[Vector]:
+def _columns(variables: Sequence[Value]) -> list[Vector]:
     check_lengths(*variables)
     return [column for variable in variables for column in np.atleast_2d(numbers(variable))]
 
 
-def learn_poly(x: Any, *more: Any, degree: Any = None, raw: Any = False, simple: Any = False) -> dict[str, Any]:
+def learn_poly(
+    x: Value, *more: Value, degree: Value | None = None, raw: Value | bool = False, simple: Value | bool = False
+) -> dict[str, Any]:
     if len(more) == 1 and length(more[0]) is None and degree is None:
         degree, more = more[0], ()
     if any(length(variable) is None for variable in more):
         raise Unusable("with several variables, or with raw, name the arguments: poly(a, b, degree = 2, raw = TRUE).")
-    degree = whole_number(1 if degree is None else degree, "the degree", 1, limits.POLYNOMIAL_DEGREE)
+    order = whole_number(1 if degree is None else degree, "the degree", 1, limits.POLYNOMIAL_DEGREE)
     columns = _columns((x, *more))
-    if math.comb(degree + len(columns), degree) > limits.SPLINE_COLUMNS * 10:
+    if math.comb(order + len(columns), order) > limits.SPLINE_COLUMNS * 10:
         raise Unusable(f"it would have more than {limits.SPLINE_COLUMNS * 10:,} columns. Lower the degree.")
-    bases = None if flag(raw, "raw") else [learn_orthogonal(column, degree) for column in columns]
-    return {"degree": degree, "bases": bases}
+    bases = None if flag(raw, "raw") else [learn_orthogonal(column, order) for column in columns]
+    return {"degree": order, "bases": bases}
 
 
 def _exponents(variables: int, degree: int) -> list[tuple[int, ...]]:
@@ -82,8 +89,9 @@ def _exponents(variables: int, degree: int) -> list[tuple[int, ...]]:
     return sorted(mixes, key=lambda mix: mix[::-1])[1:]
 
 
-def apply_poly(state: dict[str, Any], *variables: Any) -> Columns:
-    columns, degree = _columns(variables), state["degree"]
+def apply_poly(state: dict[str, Any], *variables: Value) -> Columns:
+    columns = _columns(variables)
+    degree = state["degree"]
     if state["bases"] is None:
         bases = [np.array([power(column, np.array(float(j))) for j in range(1, degree + 1)]) for column in columns]
     else:

@@ -7,45 +7,45 @@ from typing import Any
 import numpy as np
 
 from statlearn.tables.levels import as_factor, labelled
-from statlearn.tables.values import Factor, Logical, Unusable, flag, one_string, whole_number
+from statlearn.tables.values import Factor, Logical, Unusable, Value, flag, one_string, whole_number
 
 _LONGEST = 10**9
 # What R's patterns and Python's would read differently: named classes, word edges and escapes within brackets.
 _DIALECT = re.compile(r"\[:\w+:\]|\\[<>]|\[[^\]]*\\")
 
 
-def relabelled(x: Any, change: Callable[[str], str]) -> Factor:
+def relabelled(x: Value, change: Callable[[str], str]) -> Factor:
     factor = as_factor(x)
     return labelled(factor.codes, [change(level) for level in factor.levels], text=True)
 
 
-def _tested(x: Any, test: Callable[[str], Any], missing: float = np.nan) -> np.ndarray:
+def _tested(x: Value, test: Callable[[str], Any], missing: float = np.nan) -> np.ndarray:
     factor = as_factor(x)
     return np.asarray(factor.per_row([float(test(level)) for level in factor.levels], missing))
 
 
-def substr(x: Any, start: Any, stop: Any) -> Factor:
+def substr(x: Value, start: Value, stop: Value | int) -> Factor:
     first, last = whole_number(start, "start", 0, _LONGEST), whole_number(stop, "stop", 0, _LONGEST)
     return relabelled(x, lambda label: label[max(first - 1, 0) : last])
 
 
-def substring(text: Any, first: Any, last: Any = _LONGEST) -> Factor:
+def substring(text: Value, first: Value, last: Value | int = _LONGEST) -> Factor:
     return substr(text, first, last)
 
 
-def nchar(x: Any) -> np.ndarray:
+def nchar(x: Value) -> np.ndarray:
     return _tested(x, len)
 
 
-def starts_with(x: Any, prefix: Any) -> Logical:
+def starts_with(x: Value, prefix: Value) -> Logical:
     return Logical(_tested(x, lambda label: label.startswith(one_string(prefix, "prefix"))))
 
 
-def ends_with(x: Any, suffix: Any) -> Logical:
+def ends_with(x: Value, suffix: Value) -> Logical:
     return Logical(_tested(x, lambda label: label.endswith(one_string(suffix, "suffix"))))
 
 
-def grepl(pattern: Any, x: Any, ignore_case: Any = False, *, fixed: Any = False) -> Logical:
+def grepl(pattern: Value, x: Value, ignore_case: Value | bool = False, *, fixed: Value | bool = False) -> Logical:
     """As in R, a missing value does not match."""
     wanted, is_fixed = one_string(pattern, "pattern"), flag(fixed, "fixed")
     if not is_fixed and (odd := _DIALECT.search(wanted)):

@@ -43,7 +43,7 @@ def _of_common_kind(result: Vector, *sources: Value) -> Value:
     return like(result, *sources)
 
 
-def combine(*values: Any) -> Value | None:
+def combine(*values: Value | None) -> Value | None:
     present = in_one_zone([value for value in values if value is not None])
     if len(present) == 1:  # its levels stay, and a column of one row does not turn into a constant
         return numbers(present[0]).ravel() if isinstance(present[0], Columns) else present[0]
@@ -55,7 +55,7 @@ def combine(*values: Any) -> Value | None:
     return _of_common_kind(joined, *present)
 
 
-def cbind(*named: tuple[str, Any]) -> Columns:
+def cbind(*named: tuple[str, Value]) -> Columns:
     if not named:
         raise Unusable("it needs at least one column.")
     blocks = [np.atleast_2d(numbers(value)) for _, value in named]
@@ -72,7 +72,7 @@ def cbind(*named: tuple[str, Any]) -> Columns:
     )
 
 
-def ifelse(test: Any, yes: Any, no: Any) -> Value:
+def ifelse(test: Value, yes: Value, no: Value) -> Value:
     check_lengths(test, yes, no)
     chosen = truth(test)
     yes, no = in_one_zone([yes, no])
@@ -85,8 +85,8 @@ def ifelse(test: Any, yes: Any, no: Any) -> Value:
     return like(result, test, yes, no) if result.ndim == 2 else _of_common_kind(result, yes, no)
 
 
-def extreme(plain: Any, skipping: Any) -> Callable[..., Value]:
-    def parallel(first: Any, *more: Any, na_rm: Any = False) -> Value:
+def extreme(plain: np.ufunc, skipping: np.ufunc) -> Callable[..., Value]:
+    def parallel(first: Value, *more: Value, na_rm: Value | bool = False) -> Value:
         check_lengths(first, *more)
         columns = map(numbers, in_one_zone([first, *more]))
         return like(reduce(skipping if flag(na_rm, "na.rm") else plain, columns), first, *more)
@@ -95,7 +95,7 @@ def extreme(plain: Any, skipping: Any) -> Callable[..., Value]:
 
 
 def across_columns(mean: bool) -> Callable[..., Vector]:
-    def total(x: Any, na_rm: Any = False) -> Vector:
+    def total(x: Value, na_rm: Value | bool = False) -> Vector:
         if not isinstance(x, Columns):
             raise Unusable("it needs several columns, such as cbind(a, b).")
         counted = ~(np.isnan(x.values) & flag(na_rm, "na.rm"))
@@ -104,12 +104,12 @@ def across_columns(mean: bool) -> Callable[..., Vector]:
     return total
 
 
-def log(x: Any, base: Any = None) -> Value:
+def log(x: Value, base: Value | None = None) -> Value:
     check_lengths(x, base)
     return like(np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base)), x, base)
 
 
-def round_to(x: Any, digits: Any = 0) -> Value:
+def round_to(x: Value, digits: Value | int = 0) -> Value:
     values, places = numbers(x), whole_number(digits, "digits", -300, 300)
     scale = 10.0**places
     below, above = np.floor(values * scale), np.ceil(values * scale)
@@ -118,7 +118,7 @@ def round_to(x: Any, digits: Any = 0) -> Value:
     return like(np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above) / scale, x)
 
 
-def as_numeric(x: Any) -> Value:
+def as_numeric(x: Value) -> Value:
     if not isinstance(x, Factor):
         return vector(x) if isinstance(x, Columns) else numbers(x)
     if not x.text:
@@ -132,30 +132,30 @@ def as_numeric(x: Any) -> Value:
     return np.asarray(x.per_row(parsed, np.nan))
 
 
-def as_character(x: Any) -> Factor:
+def as_character(x: Value) -> Factor:
     return relabelled(x, str)
 
 
-def as_vector(x: Any) -> Value:
+def as_vector(x: Value) -> Value:
     if isinstance(x, Factor):
         return as_character(x)
     return x if isinstance(x, Logical) else as_numeric(x)
 
 
-def unclass(x: Any) -> Value:
+def unclass(x: Value) -> Value:
     return as_numeric(x) if isinstance(x, Dates) or (isinstance(x, Factor) and not x.text) else x
 
 
-def drop(x: Any) -> Value:
+def drop(x: Value) -> Value:
     return vector(x) if isinstance(x, Columns) and len(x.values) == 1 else x
 
 
-def is_na(x: Any) -> Logical:
+def is_na(x: Value) -> Logical:
     return Logical(np.asarray(missing(x), float))
 
 
 def paste(default: str) -> Callable[..., Factor]:
-    def join(first: Any, *more: Any, sep: Any = default) -> Factor:
+    def join(first: Value, *more: Value, sep: Value | str = default) -> Factor:
         check_lengths(first, *more)
         factors = [as_factor(value) for value in (first, *more)]
         codes = np.array(np.broadcast_arrays(*(np.atleast_1d(factor.codes) for factor in factors)))
@@ -169,7 +169,9 @@ def paste(default: str) -> Callable[..., Factor]:
     return join
 
 
-def seq(from_: Any = 1, to: Any = None, by: Any = None, length_out: Any = None) -> Vector:
+def seq(
+    from_: Value | int = 1, to: Value | None = None, by: Value | None = None, length_out: Value | None = None
+) -> Vector:
     start = one_number(from_, "from")
     if length_out is not None:
         size = whole_number(length_out, "length.out", 1, limits.SEQUENCE_LENGTH)
@@ -180,7 +182,7 @@ def seq(from_: Any = 1, to: Any = None, by: Any = None, length_out: Any = None) 
     return sequence(start, stop, (1 if stop >= start else -1) if by is None else one_number(by, "by"))
 
 
-def rep(x: Any, times: Any = 1, *, each: Any = 1) -> Value:
+def rep(x: Value, times: Value | int = 1, *, each: Value | int = 1) -> Value:
     held = np.atleast_1d(raw(x))
     most = limits.SEQUENCE_LENGTH // max(held.size, 1)
     repeats = whole_number(each, "each", 1, most)
@@ -188,7 +190,7 @@ def rep(x: Any, times: Any = 1, *, each: Any = 1) -> Value:
     return replace(x, codes=repeated) if isinstance(x, Factor) else _of_common_kind(repeated, x)
 
 
-def _present(*values: Any) -> Vector:
+def _present(*values: Value) -> Vector:
     joined = np.concatenate([numbers(value).ravel() for value in values])
     joined = joined[~np.isnan(joined)]
     if not len(joined):
@@ -199,7 +201,7 @@ def _present(*values: Any) -> Vector:
 def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Callable[..., Value]:
     """A statistic of the values present."""
 
-    def learn(x: Any, *, na_rm: Any = True) -> Value:
+    def learn(x: Value, *, na_rm: Value | bool = True) -> Value:
         result = np.asarray(statistic(_present(x)), float)
         return Dates(result, x.zone) if keeps_dates and isinstance(x, Dates) else result
 
@@ -207,7 +209,7 @@ def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Ca
 
 
 def pooled_summary(statistic: Callable[[Vector], Any]) -> Callable[..., Value]:
-    def learn(x: Any, *more: Any, na_rm: Any = True) -> Value:
+    def learn(x: Value, *more: Value, na_rm: Value | bool = True) -> Value:
         return summary(statistic, keeps_dates=True)(combine(x, *more))
 
     return learn
@@ -217,7 +219,7 @@ def variance(x: Vector) -> float:
     return float(x.var(ddof=1)) if len(x) > 1 else np.nan
 
 
-def quantile(x: Any, probs: Any = None, na_rm: Any = True, names: Any = False) -> Value:
+def quantile(x: Value, probs: Value | None = None, na_rm: Value | bool = True, names: Value | bool = False) -> Value:
     shares = np.linspace(0, 1, 5) if probs is None else numbers(probs)
     if not ((shares >= 0) & (shares <= 1)).all():
         raise Unusable("probs must lie between 0 and 1.")

@@ -15,7 +15,7 @@ import numpy as np
 from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import TermError, collected_warnings, count
-from statlearn.formula.conditioning import basis_calls, better_state, cross_products
+from statlearn.formula.conditioning import basis_calls, better_state, cross_products, replace_state
 from statlearn.formula.dates import as_date
 from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import FUNCTIONS, Function, find_function
@@ -255,14 +255,17 @@ def relearn_imprecise_bases(
 
     fitted = tables.then(counted)
     evaluator = Evaluator(schema, memory)
-    for label, call in basis_calls(variables, evaluator).items():
+    nodes = variables.values()
+    for call in basis_calls(nodes, evaluator):
         function = evaluator.function(call)
         assert function is not None
         products_under = partial(_pooled_products, call, fitted, memory)
         relearn = partial(_state, call, function, fitted, evaluator)
-        state = memory.states[label]
-        if (products := products_under(state)) is not None:
-            memory.states[label] = better_state(state, products, relearn, products_under) or state
+        state = memory.states[deparse(call)]
+        products = products_under(state)
+        if products is not None and (better := better_state(state, products, relearn, products_under)) is not None:
+            replace_state(call, better, nodes, memory)
+            learn_states(nodes, tables, schema, memory)
 
 
 def _pooled_products(call: Call, tables: Partitions, memory: TransformState, state: object) -> Matrix:

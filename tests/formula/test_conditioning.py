@@ -12,6 +12,8 @@ import statlearn as sl
         ("poly(acceleration, 3) * factor(origin)", -99_999_999),
         ("poly(acceleration, year, degree = 3)", 999_999),
         ("scale(acceleration)", 1e15),
+        ("scale(poly(acceleration, 6))", 9999),
+        ("I(2 * poly(acceleration, 6))", 9999),
         ("bs(acceleration)", -999_999),
         ("bs(acceleration, knots = c(14, 17)) + year", 999_999),
     ],

@@ -70,7 +70,7 @@ def test_long_identifiers_are_not_merged_by_a_gap_in_another_partition():
 
 def test_a_basis_that_a_sentinel_spoils_is_learned_again_from_the_fitted_rows(cars):
     data = cars.assign(acceleration=cars.acceleration.mask(cars.index == 0, 9999))
-    formula = "mpg ~ poly(acceleration, 6) + poly(weight, 2)"
+    formula = "mpg ~ I(2 * poly(acceleration, 6)) + poly(weight, 2)"
     frame = training_frame(formula, partitioned(data), None, None, "acceleration < 999", "omit", None)
     relearn_imprecise_bases(
         frame.blueprint.terms.variables, frame.tables, frame.reader.variables, frame.spec.table, frame.blueprint.memory
