@@ -1,5 +1,7 @@
 """Cross-products by cell, from which any union of cells' least squares follows without the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
@@ -7,6 +9,41 @@ from statlearn.base.threads import thread_map
 from statlearn.design.design import Design
 from statlearn.design.packed import Working
 from statlearn.design.parts import Numeric
+
+# A mean or a standard deviation of this many typical deviations is the work of outliers.
+OUTLYING = 100
+_ROWS_FOR_A_MEAN = 200
+ROWS_FOR_A_MEDIAN = 15
+
+
+class Bulk(NamedTuple):
+    """Where each column's ordinary values lie, judged from a few rows, whatever its outliers."""
+
+    median: Vector
+    deviation: Vector  # the median of the non-zero distances from it, and infinite if there are none
+
+    @staticmethod
+    def of(sample: Matrix) -> "Bulk":
+        """From rows x columns.
+
+        >>> Bulk.of(np.array([[1.0, 0], [2, 0], [3, 0], [5, 0], [999999, 0]]))
+        Bulk(median=array([3., 0.]), deviation=array([ 2., inf]))
+        """
+        sample = sample[spaced_rows(len(sample), ROWS_FOR_A_MEDIAN)]
+        median = np.sort(sample, axis=0)[len(sample) // 2]
+        distances = np.abs(sample - median)
+        middles = np.maximum(np.count_nonzero(distances, axis=0) - 1, 0) // 2
+        distances[distances == 0] = np.inf
+        return Bulk(median, np.sort(distances, axis=0)[middles, np.arange(len(median))])
+
+    def centre(self, means: Vector) -> Vector:
+        """The means, or the median where outliers drag a mean so far that the other rows would lose digits to it."""
+        return np.where(np.abs(means - self.median) > OUTLYING * self.deviation, self.median, means)
+
+
+def spaced_rows(n: int, least: int) -> slice:
+    """Evenly spaced rows: `least` of them or a few more, or all `n`."""
+    return slice(0, None, max(n // least, 1))
 
 
 def cell_moments(
@@ -16,17 +53,19 @@ def cell_moments(
 
     `centred` is only for a design with an intercept.
     """
-    joint = Design(design.n, (*design.terms, (Numeric(y[None]),)))
+    joint = Design(design.n, (*design.terms, (Numeric(y[None]),)), is_derived=True)
     if design.mix is not None:
         from scipy import sparse
 
         joint = joint.mixed(sparse.block_diag([design.mix, [[1.0]]], "csc"))
     centre = np.zeros(joint.p)
     if centred:
-        centre[1:] = joint.take(slice(0, None, max(design.n // 200, 1))).dense()[:, 1:].mean(axis=0)
+        sample = joint.take(spaced_rows(design.n, _ROWS_FOR_A_MEAN)).dense()[:, 1:]
+        centre[1:] = Bulk.of(sample).centre(sample.mean(axis=0))
     if count > 1:
         order = np.argsort(cells.astype(np.min_scalar_type(count)), kind="stable")
-        joint, weights = joint.take(order), None if weights is None else weights[order]
+        joint = joint.take(order)
+        weights = None if weights is None else weights[order]
     if joint.is_small:
         joint = Design.of(joint.dense(), joint.intercept)
 

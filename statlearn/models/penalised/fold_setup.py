@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 
 from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import bind
-from statlearn.formula.response import Response, ResponseSpec
-from statlearn.models.penalised import on_partitions as partitioned
-from statlearn.models.penalised.path_validation import ValidatedPath, validate_path
-from statlearn.models.penalised.setup import (
-    check_response_varies,
-    folds_must_relearn,
-    net_problem,
-    net_settings,
-    relearner,
-)
+from statlearn.models.penalised.arguments import net_settings
+from statlearn.models.penalised.on_partitions import validate_path
+from statlearn.models.penalised.partitioned_problem import PartitionedProblem
+from statlearn.models.penalised.path_validation import PathValidator, ValidatedPath
+from statlearn.models.penalised.response_checks import ResponseRanges, check_response_varies
+from statlearn.models.penalised.setup import Posed, folds_must_relearn, pose, relearner
+from statlearn.models.penalised.solver.likelihood import glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings
 from statlearn.partitioned.fold_labels import split_partitions, summable_loss
 from statlearn.partitioned.partitioned_frame import training_frame
@@ -24,50 +21,49 @@ from statlearn.resampling.folds import Plan
 from statlearn.resampling.losses import Loss, find_loss
 from statlearn.resampling.scheme import Scheme
 from statlearn.resampling.scores import check_loss_suits
-from statlearn.solvers.families import Family, find_family
 
 
-class Trial(NamedTuple):
+class CvSetup(NamedTuple):
     frame: ModelFrame
-    response_spec: ResponseSpec
-    observed: Response
-    problem: NetProblem
-    settings: NetSettings
+    posed: Posed
+    settings: NetSettings  # with an alpha of 1
     plan: Plan
     loss: Loss
-    resampling: dict[str, Any]  # the arguments that give these folds again
+    fold_arguments: dict[str, Any]  # those that give these folds again
     validate: Callable[[NetSettings], ValidatedPath]
 
 
-def _family(name: str) -> Family | None:
-    return None if name == "multinomial" else find_family(name)
-
-
-def in_memory(model: tuple[Any, ...], folds: tuple[Any, ...], family: str, loss: Any, options: dict[str, Any]) -> Trial:
+def in_memory(
+    model: tuple[Any, ...], folds: dict[str, Any], family: str, loss: object, options: dict[str, Any]
+) -> CvSetup:
+    """`model` has the arguments of `training_frame`, `folds` those of `Scheme.of`, and `options` glmnet's others."""
     spec = bind(*model)
-    scheme = Scheme.of(spec.table, *folds)
-    resampling = scheme.as_arguments(spec.table)
+    scheme = Scheme.of(spec.table, *folds.values())
+    fold_arguments = scheme.as_arguments(spec.table)
     frame = learn(replace(spec, companions=scheme.companions))
     settings = net_settings(frame.blueprint, 1, **options)
-    response_spec, observed, problem = net_problem(frame, family)
+    posed = pose(frame, family)
+    response_spec, observed, problem = posed
+    assert isinstance(problem, NetProblem)
     plan = scheme.plan(frame.positions, frame.positions)
-    check_response_varies(problem, response_spec, plan)
-    measure = find_loss(loss, response_spec.kind, _family(family), observed.y, len(response_spec.classes))
+    for repeat, labels in enumerate(plan.labels):
+        ranges = ResponseRanges.of(problem, labels + 1, plan.folds + 1)
+        check_response_varies(ranges, problem.shape, response_spec, plan, repeat)
+    measure = find_loss(loss, response_spec.kind, glm_family(family), observed.y, len(response_spec.classes))
     check_loss_suits(measure, plan)
-    relearn = relearner(frame, problem, settings.standardize)
-    validate = partial(validate_path, problem, plan=plan, loss=measure, truth=observed.y, relearn=relearn)
-    return Trial(frame, response_spec, observed, problem, settings, plan, measure, resampling, validate)
+    validate = PathValidator(problem, plan, measure, observed.y, relearner(frame, problem, settings.standardize))
+    return CvSetup(frame, posed, settings, plan, measure, fold_arguments, validate)
 
 
 def on_partitions(
-    model: tuple[Any, ...], folds: tuple[Any, ...], family: str, loss: Any, options: dict[str, Any]
-) -> Trial:
+    model: tuple[Any, ...], folds: dict[str, Any], family: str, loss: object, options: dict[str, Any]
+) -> CvSetup:
     frame = training_frame(*model)
     settings = net_settings(frame.blueprint, 1, **options)
-    response_spec, observed, problem = net_problem(frame, family)
-    assert isinstance(problem, partitioned.PartitionedNet)
-    measure, folded = summable_loss(loss, frame, response_spec, _family(family)), split_partitions(frame, folds)
-    resampling = dict(zip(("folds", "repeats", "strata", "groups", "seed"), folds, strict=True))
+    posed = pose(frame, family)
+    assert isinstance(posed.problem, PartitionedProblem)
+    measure = summable_loss(loss, frame, posed.response_spec, glm_family(family))
+    folded = split_partitions(frame, tuple(folds.values()))
     relearn = folds_must_relearn(frame.blueprint, settings.standardize)
-    validate = partial(partitioned.validate_path, problem, folded=folded, loss=measure, relearn=relearn)
-    return Trial(frame, response_spec, observed, problem, settings, folded.plan, measure, resampling, validate)
+    validate = partial(validate_path, posed.problem, folded=folded, loss=measure, relearn=relearn)
+    return CvSetup(frame, posed, settings, folded.plan, measure, folds, validate)

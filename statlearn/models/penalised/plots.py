@@ -1,17 +1,20 @@
 """Pictures of a penalised path."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.output.axes import COLOURS, GREY, plain, prepared, shortened, spread_apart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_LABELS = 14
 
 
-def _lambda_axis(ax: Any, lambdas: Vector, sizes: Any) -> None:
+def _lambda_axis(ax: "Axes", lambdas: Vector, sizes: Index) -> None:
     """Lambda falls from left to right, as the models grow; their sizes run along the top."""
     ax.set_xscale("log")
     ax.xaxis.set_inverted(True)
@@ -22,7 +25,9 @@ def _lambda_axis(ax: Any, lambdas: Vector, sizes: Any) -> None:
     top.set_xlabel("non-zero coefficients", fontsize=9)
 
 
-def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_label: str, title: str = "") -> Any:
+def path_plot(
+    ax: "Axes | None", lambdas: Vector, curves: Matrix, names: Sequence[str], y_label: str, title: str = ""
+) -> "Axes":
     """`curves` is lambdas x names. The largest are coloured and named."""
     from matplotlib.collections import LineCollection
 
@@ -41,7 +46,7 @@ def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_
             curves[:, j],
             color=COLOURS[k % len(COLOURS)],
             label=plain(names[j]),
-            marker="o" * (len(lambdas) == 1),
+            marker="o" if len(lambdas) == 1 else "",
         )[0]
         for k, j in enumerate(named)
     ]
@@ -63,14 +68,14 @@ def path_plot(ax: Any, lambdas: Vector, curves: Matrix, names: Sequence[str], y_
 
 
 def cv_plot(
-    ax: Any,
+    ax: "Axes | None",
     curves: Mapping[str, tuple[Vector, Vector]],
     chosen: str,
     errors: Vector,
-    sizes: Any,
+    sizes: Index,
     marks: Mapping[str, float],
     loss: str,
-) -> Any:
+) -> "Axes":
     """Each curve is (lambdas, losses). The chosen one has error bars."""
     ax = prepared(ax, "λ", f"cross-validated {loss}")
     for k, (label, (lambdas, losses)) in enumerate(curves.items()):
@@ -87,7 +92,7 @@ def cv_plot(
                 elinewidth=1,
                 label=label,
             )
-            _lambda_axis(ax, lambdas[shown], np.asarray(sizes)[shown])
+            _lambda_axis(ax, lambdas[shown], sizes[shown])
         else:
             ax.plot(lambdas[shown], losses[shown], color=colour, linewidth=1, label=label)
     for (label, value), style in zip(marks.items(), ("--", ":"), strict=True):

@@ -4,16 +4,21 @@ Half the rows select columns, and the other half fit them without a penalty. The
 then pooled through their quantiles, at a price of 1 - log(least quantile). Intervals invert the pooled tests.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.errors import count
 from statlearn.base.random_streams import Stream
 from statlearn.base.threads import serial_blas, thread_map
-from statlearn.models.penalised.path_validation import validate_path
+from statlearn.inference.distributions import interval_labels
+from statlearn.models.penalised.path_validation import PathValidator
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings
+from statlearn.output.table_result import TableResult
 from statlearn.resampling.folds import Plan, shuffled
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scores import best_index
@@ -23,8 +28,11 @@ from statlearn.solvers.irls import refit
 
 _LEAST_QUANTILE = 0.05
 _INNER_FOLDS = 5
+_OFTEN_SELECTED = 0.25
 # A likelihood's Wald tests need some events for each coefficient.
-_ROWS_PER_COLUMN, _EVENTS_PER_COLUMN = 2, 4
+_ROWS_PER_COLUMN = 2
+_EVENTS_PER_COLUMN = 4
+_ALIASING_TOL = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +49,8 @@ class Splits:
         tested = np.isfinite(self.errors)
         tests = np.maximum(tested.sum(axis=(1, 2), keepdims=True), 1)
         price = 2 * (1 - np.log(_LEAST_QUANTILE))  # the 2 is for the two sides
-        p_values, ends = np.ones(tested.shape[1:]), np.full((2, *tested.shape[1:]), -np.inf)
+        p_values = np.ones(tested.shape[1:])
+        ends = np.full((2, *tested.shape[1:]), -np.inf)
         for side, estimates in enumerate((self.estimates, -self.estimates)):
             tails = np.sort(np.where(tested, tests * special.stdtr(self.df, -estimates / self.errors), np.inf), axis=0)
             for k in range(int(np.ceil(_LEAST_QUANTILE * splits)), splits + 1):
@@ -55,8 +64,9 @@ def _select(half: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, 
     """The columns at the best lambda among those that select no more than `most`."""
     order = np.argsort(truth, kind="stable") if half.family != "gaussian" else np.arange(len(truth))
     labels = np.argsort(order) % _INNER_FOLDS
-    found = validate_path(half, settings, Plan(labels[None], range(_INNER_FOLDS), ""), loss, truth)
-    selected = (found.path.values[..., 1:] != 0).any(axis=1)
+    plan = Plan(labels[None], range(_INNER_FOLDS), "")
+    found = PathValidator(half, plan, loss, truth, diagnoses=False)(settings)
+    selected = found.path.selected()
     estimates = np.where(selected.sum(axis=1) <= max(most, selected[0].sum()), found.scores.summary()[0], np.nan)
     return found.path.columns[1:][selected[best_index(estimates, loss)]]
 
@@ -68,7 +78,7 @@ def _unpenalised(half: NetProblem, columns: Index, contrast: int) -> tuple[Vecto
     family = find_family("binomial" if len(half.y) > 1 else half.family)
     design = half.design.select(np.append(np.zeros(int(half.intercept), np.intp), columns))
     problem = Problem(design, half.y[-1 if len(half.y) == 1 else contrast + 1], family, half.weights, half.offset)
-    found = refit(problem, tol=1e-7)
+    found = refit(problem, tol=_ALIASING_TOL)
     df, r_factor = design.n - found.r_factor.rank, found.r_factor
     mu = family.link.inverse(problem.predictor(found.beta))
     pearson = (problem.y - mu) ** 2 / family.variance(mu) * (1 if half.weights is None else half.weights)
@@ -87,8 +97,10 @@ def split_estimates(
     if problem.weights is not None:
         used = np.flatnonzero(problem.weights)
         problem, truth = problem.take(used), truth[used]
-    n, contrasts, stream = problem.design.n, max(len(problem.y) - 1, 1), Stream(seed)
-    strata, most = None, n / 2 / _ROWS_PER_COLUMN
+    n = problem.design.n
+    contrasts = max(len(problem.y) - 1, 1)
+    strata = None
+    most = n / 2 / _ROWS_PER_COLUMN
     if problem.family != "gaussian":
         strata = truth.astype(np.int64) if len(problem.y) > 1 else (truth > 0).astype(np.int64)
         informative = [(y > 0).sum() for y in (problem.y if problem.family != "binomial" else (truth, 1 - truth))]
@@ -113,5 +125,32 @@ def split_estimates(
             result.estimates[split, contrast, columns], result.errors[split, contrast, columns] = estimates, errors
             result.df[split, contrast] = df
 
+    stream = Stream(seed)
     thread_map(run, [(split, shuffled(stream, n, strata)) for split in range(splits)])
     return result
+
+
+class _SplitTable(TableResult):
+    def _shown(self) -> pd.DataFrame:
+        table = self.table
+        worth_showing = (table["selected"] >= _OFTEN_SELECTED) | (table["p_value"] < 1)
+        return table[worth_showing].sort_values(["p_value", "selected"], ascending=[True, False])
+
+
+def inference_table(found: Splits, names: Sequence[str], level: float) -> TableResult:
+    """`names` has one for each column but the first, contrast after contrast."""
+    estimates = found.estimates[..., 1:].reshape(len(found.estimates), -1)
+    p_values, lower, upper = (values[:, 1:].ravel() for values in found.pooled(level))
+    shares = np.isfinite(estimates).mean(axis=0)
+    medians = np.full(len(names), np.nan)
+    medians[shares > 0] = np.nanmedian(estimates[:, shares > 0], axis=0)
+    lower_label, upper_label = interval_labels(level)
+    columns = {"estimate": medians, lower_label: lower, upper_label: upper, "selected": shares, "p_value": p_values}
+    notes = [
+        f"From {count(len(estimates), 'random split')}: "
+        "half the rows select columns, and the other half fit them without a penalty. "
+        "The p-values and intervals hold for all columns at once, provided that the selection keeps the columns "
+        "that matter.",
+        "estimate: the median over the splits that selected the column. Columns that few selected are only in .table.",
+    ]
+    return _SplitTable(["Inference after selection, by sample splitting"], pd.DataFrame(columns, names), notes)

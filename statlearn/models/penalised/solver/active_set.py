@@ -1,14 +1,20 @@
 """For data that is not tall: the centred columns, and a quick look at all of them for those that may enter."""
 
+import math
+
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.compiled import kernel
 from statlearn.base.threads import spans, thread_map
-from statlearn.models.penalised.solver.problem import NetProblem, off_centre, spreads
+from statlearn.design.moments import Bulk
+from statlearn.models.penalised.solver.penalty import Penalties
+from statlearn.models.penalised.solver.problem import TINY, NetProblem
+from statlearn.models.penalised.solver.spreads import off_centre, spreads
 
 _TILE = 64  # columns. BLAS multiplies small matrices without copying them first, which is twice as quick.
-_COSINE_ERROR = 1e-5
+_COSINE_ERROR = 1e-5  # what single precision may lose, with room to spare
+_ROWS_FOR_A_THREAD = 2000  # times a tile
 
 
 @kernel
@@ -24,20 +30,25 @@ def _admit(
     working: Mask,
     anew: bool,
 ) -> Mask:
-    grown, pulls, groups = np.empty(len(fits), np.bool_), np.empty(beta.shape[1]), working.shape[1]
+    groups = working.shape[1]
+    grown = np.empty(len(fits), np.bool_)
+    squares = np.empty(beta.shape[1])  # bounds on the squared gradient: of each coefficient, and then of each group
     for place in range(len(fits)):
         k = fits[place]
-        cosine, coefficient, penalty, may, chosen, cut = cosines[k], beta[k], lasso[k], allowed[k], working[k], cuts[k]
-        for j in range(len(pulls)):
-            pulls[j] = ((abs(cosine[j]) + _COSINE_ERROR) * lengths[j]) ** 2 + (1e300 if coefficient[j] != 0 else 0.0)
-        for g in range(groups if groups < len(pulls) else 0):
-            total = 0.0
-            for j in range(starts[g], starts[g + 1]):
-                total += pulls[j]
-            pulls[g] = total
+        cosine, coefficient = cosines[k], beta[k]
+        for j in range(len(squares)):
+            squares[j] = ((abs(cosine[j]) + _COSINE_ERROR) * lengths[j]) ** 2 + (np.inf if coefficient[j] != 0 else 0.0)
+        if groups < len(squares):
+            for g in range(groups):
+                total = 0.0
+                for j in range(starts[g], starts[g + 1]):
+                    total += squares[j]
+                squares[g] = total
+        penalty, cut = lasso[k], cuts[k]
+        may_enter, chosen = allowed[k], working[k]
         added = False
         for g in range(groups):
-            wanted = may[g] & (pulls[g] >= (cut * penalty[g]) ** 2)
+            wanted = may_enter[g] & (squares[g] >= (cut * penalty[g]) ** 2)
             added |= wanted & ~chosen[g]
             chosen[g] = wanted | (chosen[g] & (not anew))
         grown[place] = added
@@ -57,72 +68,69 @@ def predictors(fits: Index, columns: Matrix, beta: Matrix, eta: Matrix) -> None:
                         out[i] += coefficient * columns[j, i]
 
 
+def _tiles(columns: int) -> int:
+    return math.ceil(columns / _TILE)
+
+
 class CentredColumns:
     """The design as one matrix, with a float32 copy in tiles for screening, and each fit's standard deviations."""
 
     def __init__(self, problem: NetProblem, weights: Matrix) -> None:
+        """`weights` are fits x rows. The columns are centred for the first fit."""
         columns = problem.design.dense().T
-        self.values = (
-            columns if columns.flags.writeable and columns.flags.c_contiguous else np.array(columns, order="C")
-        )
-        self.rough = np.empty((-(-len(columns) // _TILE), columns.shape[1], _TILE), np.float32)
-        self.centre, self.lengths, self.spreads = (
-            np.zeros(len(columns)),
-            np.ones(len(columns)),
-            np.empty((len(weights), len(columns))),
-        )
+        count, rows = columns.shape
+        is_ours = columns.flags.writeable and columns.flags.c_contiguous
+        self.values = columns if is_ours else np.array(columns, order="C")
+        self.tiles = np.empty((_tiles(count), rows, _TILE), np.float32)
+        self.centre = np.zeros(count)
+        self.lengths = np.ones(count)
+        self.spreads = np.empty((len(weights), count))
         self.off_centre = np.empty(self.spreads.shape, bool)
+        bulk = problem.bulk
 
         def prepare(part: slice) -> None:
-            block, centre = self.values[part], self.centre[part]
-            centre[:] = block.mean(axis=1) * problem.intercept
-            centre[: part.start == 0] = 0
-            block -= centre[:, None]
+            block = self.values[part]
+            if problem.intercept:
+                centre = Bulk(bulk.median[part], bulk.deviation[part]).centre(block @ weights[0])
+                if part.start == 0:
+                    centre[0] = 0
+                block -= centre[:, None]
+                self.centre[part] = centre
             squares = block**2
             moments = weights @ block.T, weights @ squares.T
-            self.spreads[:, part], self.off_centre[:, part] = spreads(centre, *moments), off_centre(*moments)
-            self.lengths[part] = np.maximum(np.sqrt(squares.sum(axis=1)), 1e-300)
-            units = np.zeros((-(-len(block) // _TILE) * _TILE, block.shape[1]), np.float32)
+            self.spreads[:, part] = spreads(self.centre[part], *moments)
+            self.off_centre[:, part] = off_centre(*moments)
+            self.lengths[part] = np.maximum(np.sqrt(squares.sum(axis=1)), TINY)
+            units = np.zeros((_tiles(len(block)) * _TILE, rows), np.float32)
             np.divide(block, self.lengths[part, None], out=units[: len(block)])
-            self.rough[part.start // _TILE : -(-part.stop // _TILE)] = units.reshape(
-                -1, _TILE, block.shape[1]
-            ).transpose(0, 2, 1)
+            self.tiles[part.start // _TILE : _tiles(part.stop)] = units.reshape(-1, _TILE, rows).transpose(0, 2, 1)
 
-        thread_map(prepare, spans(len(columns), _TILE * max(2000 // columns.shape[1], 1)))
+        thread_map(prepare, spans(count, _TILE * max(_ROWS_FOR_A_THREAD // rows, 1)))
 
 
 class Screen:
     """Every column's cosine with each fit's residuals, in single precision: enough to tell which may enter."""
 
     def __init__(self, columns: CentredColumns, fits: int, classes: int) -> None:
-        self.tiles, self.lengths = columns.rough, np.tile(columns.lengths, classes)
-        self.cosines, self.sizes = np.zeros((fits, len(self.lengths)), np.float32), np.ones(fits)
+        self.tiles = columns.tiles
+        self.columns = len(columns.lengths)
+        self.lengths = np.tile(columns.lengths, classes)
+        self.cosines = np.zeros((fits, len(self.lengths)), np.float32)
+        self.residual_norms = np.ones(fits)
 
     def update(self, state: Matrix, fits: Index) -> None:
         residuals = state[fits]
-        self.sizes[fits] = np.maximum(np.sqrt(np.einsum("kci,kci->k", residuals, residuals)), 1e-300)
-        directions = (residuals / self.sizes[fits, None, None]).astype(np.float32).reshape(-1, state.shape[2])
+        norms = np.maximum(np.sqrt(np.einsum("kci,kci->k", residuals, residuals)), TINY)
+        directions = (residuals / norms[:, None, None]).astype(np.float32).reshape(-1, state.shape[2])
         products = np.empty((len(directions), len(self.tiles), _TILE), np.float32)
         np.matmul(directions, self.tiles, out=products.transpose(1, 0, 2))
-        self.cosines[fits] = products.reshape(len(directions), -1)[:, : len(self.lengths) // state.shape[1]].reshape(
-            len(fits), -1
-        )
+        self.cosines[fits] = products.reshape(len(directions), -1)[:, : self.columns].reshape(len(fits), -1)
+        self.residual_norms[fits] = norms
 
-    def admit(
-        self,
-        fits: Index,
-        beta: Matrix,
-        starts: Index,
-        lasso: Matrix,
-        cuts: Vector,
-        allowed: Mask,
-        working: Mask,
-        anew: bool,
-    ) -> Index:
+    def admit(self, fits: Index, beta: Matrix, penalties: Penalties, cuts: Vector, working: Mask, anew: bool) -> Index:
         """Add to the working sets the groups whose gradient may pass `cuts` times their penalty.
 
         Returns the fits that grew.
         """
-        return fits[
-            _admit(fits, self.cosines, self.lengths, beta, starts, lasso, cuts / self.sizes, allowed, working, anew)
-        ]
+        penalty = penalties.starts, penalties.lasso, cuts / self.residual_norms, penalties.allowed
+        return fits[_admit(fits, self.cosines, self.lengths, beta, *penalty, working, anew)]

@@ -2,30 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError
 from statlearn.design import Design, Numeric, Working
-from statlearn.design.parts import width
+from statlearn.design.parts import Term, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
-from statlearn.models.penalised.solver.problem import Fits, NetProblem, NetSettings, Path, spreads
+from statlearn.models.penalised.solver.problem import WIDE_MIN_RATIO, Fits, NetProblem, NetSettings, Path
+from statlearn.models.penalised.solver.spreads import spreads
+
+_LEAST_AXIS = 1e-10  # a smaller share of the variance is taken for rounding error
+_LEAST_LEVEL = 1e-6  # of the columns' means, along a direction in which they do not vary
+_MOST_LOST = 1e-12  # of a column's variance, with the axes that are left out
 
 Solve = Callable[[NetProblem, NetSettings, Fits], Path]
 
 
-def _whitening(problem: NetProblem, term: Any, weights: Vector) -> tuple[Matrix, Vector]:
+def _whitening(problem: NetProblem, term: Term, weights: Vector) -> tuple[Matrix, Vector]:
     """A matrix that makes the term's columns orthonormal over the training rows, and their standard deviations."""
     sums = Design(problem.design.n, ((), term)).scan(None, lambda rows, _: Working(weights[rows], None))
-    means, spread = sums.gram[0, 1:], spreads(sums.centre[1:], sums.gram[0, 1:], sums.gram.diagonal()[1:])
+    means = sums.gram[0, 1:]
+    spread = spreads(sums.centre[1:], means, sums.gram.diagonal()[1:])
     inverse = np.divide(1, spread, np.zeros_like(spread), where=spread > 0)
     sizes, axes = np.linalg.eigh((sums.gram[1:, 1:] - np.outer(means, means)) * np.outer(inverse, inverse))
-    kept = sizes > 1e-10
+    kept = sizes > _LEAST_AXIS
     if not problem.intercept:
         levels = (sums.centre[1:] + means) * inverse
-        if np.linalg.norm(levels @ axes[:, ~kept]) > 1e-6 * (1 + np.linalg.norm(levels)):
+        if np.linalg.norm(levels @ axes[:, ~kept]) > _LEAST_LEVEL * (1 + np.linalg.norm(levels)):
             raise DataError(
                 "Without an intercept, one term's columns add up to a constant, as the first factor's do. group=True "
                 "penalises a term's spread, and so cannot fit its level. Keep the intercept, or use standardize=False."
@@ -37,15 +42,19 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
     """The group lasso on orthonormalised groups, so that neither a reference level nor a basis changes the fit."""
     from scipy import sparse
 
-    problem = problem.blind_outside(fit.rows(0))
-    weights, blocks, spread, first = fit.weights(problem.weights)[0], [], np.zeros(problem.design.p), 0
+    problem = problem.only_seeing(fit.rows(0))
+    weights = fit.weights(problem.weights)[0]
+    spread = np.zeros(problem.design.p)
+    blocks = []
+    first = 0
     group_sizes = dict(zip(settings.starts[:-1].tolist(), np.diff(settings.starts).tolist(), strict=True))
     for term in problem.design.terms:
         size = width(term)
+        block = sparse.eye_array(size)
         if group_sizes.get(first, 1) > 1:
             block, spread[first : first + size] = _whitening(problem, term, weights)
             group_sizes[first] = block.shape[1]
-        blocks.append(block if size > 1 and first + 1 not in group_sizes else sparse.eye_array(size))
+        blocks.append(block)
         first += size
     mix = sparse.block_diag([sparse.coo_array(block) for block in blocks], "csc")
     origins, counts = np.array(list(group_sizes)), np.array(list(group_sizes.values()))
@@ -76,8 +85,8 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
 
 def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
     """Whether this is plain ridge on many more columns than rows."""
-    unlimited = np.isinf(settings.lower).all() and np.isinf(settings.upper).all()
-    plain = unlimited and settings.penalty_factor[1:].all() and len(settings.starts) - 1 == problem.design.p
+    unlimited = settings.is_unlimited.all()
+    plain = unlimited and settings.penalty_factor[1:].all() and not settings.has_groups
     return bool(not settings.alpha and not settings.relax and plain and problem.design.p > 1.5 * problem.design.n)
 
 
@@ -92,9 +101,9 @@ def rotated_path(
     scaled = columns.values[used]
     scaled /= units[:, None]
     sizes, axes = np.linalg.eigh(scaled.T @ scaled)
-    kept = sizes > 1e-10 * sizes.max()
+    kept = sizes > _LEAST_AXIS * sizes.max()
     lost = np.square(scaled @ axes[:, ~kept]).sum(axis=1) / problem.design.n
-    if (lost > 1e-12 * (spread[used] / units) ** 2).any():  # a far larger column has drowned the others' axes
+    if (lost > _MOST_LOST * (spread[used] / units) ** 2).any():  # a far larger column has drowned the others' axes
         return solve(problem, settings, fit)
     roots, axes = np.sqrt(sizes[kept]), axes[:, kept]
 
@@ -106,13 +115,14 @@ def rotated_path(
         return np.array([(np.abs(slopes) / (factors[used] * scales)).max(initial=0)])
 
     size = len(roots) + 1
-    everywhere = np.full(size, np.inf)
-    inner = replace(settings, penalty_factor=np.append(0.0, np.ones(size - 1)), lower=-everywhere, upper=everywhere)
     inner = replace(
-        inner,
+        settings,
+        penalty_factor=np.append(0.0, np.ones(size - 1)),
+        lower=np.full(size, -np.inf),
+        upper=np.full(size, np.inf),
         starts=np.arange(size + 1),
         standardize=False,
-        min_ratio=settings.min_ratio or 0.01,
+        min_ratio=settings.min_ratio or WIDE_MIN_RATIO,
         first_lambda=first_lambda,
     )
     design = Design(problem.design.n, ((), (Numeric(np.ascontiguousarray((axes * roots).T)),)))

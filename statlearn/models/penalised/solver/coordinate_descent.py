@@ -14,7 +14,14 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.compiled import inner_kernel, kernel
 
-_SPACE = 8
+_SPACE = 8  # vectors to work in, and so the most columns that join a factor at once
+_LEAST_PIVOT = 1e-9  # of the diagonal
+_ROUNDED_PIVOT = 1e-7  # as far below zero as rounding can take one
+_AGED_PIVOT = 1e-2
+_FLAT = 1e-12  # a curvature, beside the one that the factor expects
+_TWIN_MARGIN = 1 + 1e-9  # keeps out the twin of a column that is in
+_EXTRA_ITERATIONS = 25  # of conjugate gradients, which without rounding need one for each coefficient
+_NEGLIGIBLE_MOVE = 1e-2  # of the tolerance. Such a move costs as much as any other.
 
 
 class Quadratic(NamedTuple):
@@ -42,11 +49,13 @@ def _move(q: Quadratic, state: Matrix, j: int, step: float) -> None:
         return
     c = 0 if state.shape[0] == 1 else j // q.vectors.shape[0]
     column = j - c * q.vectors.shape[0]
-    for i in range(state.shape[1]):
-        state[c, i] -= step * q.vectors[column, i] * q.weights[c, i]
-    for other in range(q.shares.shape[0]):
+    if q.shares.shape[0] == 0:
         for i in range(state.shape[1]):
-            state[other, i] += step * q.vectors[column, i] * q.weights[c, i] * q.shares[other, i]
+            state[c, i] -= step * q.vectors[column, i] * q.weights[c, i]
+    for other in range(q.shares.shape[0]):
+        own = 1.0 if other == c else 0.0
+        for i in range(state.shape[1]):
+            state[other, i] += step * q.vectors[column, i] * q.weights[c, i] * (q.shares[other, i] - own)
 
 
 @inner_kernel
@@ -82,15 +91,13 @@ def _forward(upper: Matrix, size: int, sides: Matrix, count: int) -> None:
                 for k in range(i + 1, end):
                     values[k] -= values[i] * upper[i, k]
             if end < size:
-                a, b, c, d, rest = values[top], values[top + 1], values[top + 2], values[top + 3], values[end:size]
-                one, two, three, four = (
-                    upper[top, end:],
-                    upper[top + 1, end:],
-                    upper[top + 2, end:],
-                    upper[end - 1, end:],
-                )
+                a, row_a = values[top], upper[top, end:]
+                b, row_b = values[top + 1], upper[top + 1, end:]
+                c, row_c = values[top + 2], upper[top + 2, end:]
+                d, row_d = values[top + 3], upper[top + 3, end:]
+                rest = values[end:size]
                 for k in range(len(rest)):
-                    rest[k] -= a * one[k] + b * two[k] + c * three[k] + d * four[k]
+                    rest[k] -= a * row_a[k] + b * row_b[k] + c * row_c[k] + d * row_d[k]
 
 
 @inner_kernel
@@ -156,7 +163,9 @@ def _remove(face: Face, place: int, solved: Vector) -> None:
             )
             for k in range(len(top)):
                 top[k], row[k] = cosine * top[k] + sine * row[k], cosine * row[k] - sine * top[k]
-    members[size - 1], is_member[leaver], counts[0] = leaver, False, size - 1
+    members[size - 1] = leaver
+    is_member[leaver] = False
+    counts[0] = size - 1
 
 
 @inner_kernel
@@ -176,9 +185,10 @@ def _extend(q: Quadratic, penalty: Penalty, face: Face, count: int) -> None:
         pivot = diagonal - _dot(column, column, place)
         # A dependent column gets a tiny pivot: the step then runs along the dependence until a coefficient is zero.
         # A negative one that rounding cannot explain comes of the factor's age.
-        aged = pivot < -1e-7 * diagonal
-        upper[place, place] = np.sqrt(1e-2 * diagonal if aged else max(pivot, 1e-9 * diagonal))
-        counts[1] += aged * (5 + place)
+        aged = pivot < -_ROUNDED_PIVOT * diagonal
+        upper[place, place] = np.sqrt(_AGED_PIVOT * diagonal if aged else max(pivot, _LEAST_PIVOT * diagonal))
+        if aged:
+            counts[1] += 5 + place
         is_member[members[place]] = True
     for i in range(size + count):
         for new in range(max(i - size + 1, 0), count):
@@ -204,7 +214,8 @@ def _update_face(q: Quadratic, beta: Vector, penalty: Penalty, groups: Index, wo
             _remove(face, place, space[0])
     for g in groups:
         if not is_member[g] and _is_free(penalty, beta, g):
-            members[counts[0] + waiting], j, own = g, penalty.starts[g], moved[waiting]
+            members[counts[0] + waiting] = g
+            j, own = penalty.starts[g], moved[waiting]
             _clear(own)
             _move(q, own, j, -1.0)
             waiting += _slope(q, own, j) + penalty.ridge[g] * penalty.strength > 0
@@ -229,11 +240,14 @@ def _propose(face: Face, starts: Index, beta: Vector) -> None:
     A coefficient that meets a wall stops there and leaves the factor. That takes no product with the Hessian.
     """
     upper, members, _, counts, space, _ = face
-    solved, newton, proposal, floor, ceiling = space[0], space[1], space[2], space[3], space[4]
+    solved, newton, proposal = space[0], space[1], space[2]
+    floor, ceiling = space[3], space[4]
     for i in range(counts[0]):
         proposal[members[i]] = 0.0
     while True:
-        size, step, blocker = counts[0], 1.0, -1
+        size = counts[0]
+        step = 1.0
+        blocker = -1
         for i in range(size):
             newton[i] = solved[i]
         _backward(upper, size, newton)
@@ -261,15 +275,17 @@ def _settle_face(
     Returns whether the factor's members now meet their optimality conditions, and the gain.
     """
     upper, members, _, counts, space, _ = face
-    solved, proposal, floor, ceiling = space[0], space[2], space[3], space[4]
+    solved, proposal = space[0], space[2]
+    floor, ceiling = space[3], space[4]
     residual, direction, bent = space[5], space[6], space[7]
-    starts, gain, last = penalty.starts, 0.0, 0.0
+    starts = penalty.starts
+    gain = last = 0.0
     for g in members[: counts[0]]:
         j, lasso = starts[g], penalty.lasso[g] * penalty.strength
         residual[g] = _slope(q, state, j) - lasso * np.sign(beta[j]) - penalty.strength * penalty.ridge[g] * beta[j]
         floor[g] = 0.0 if lasso > 0 and beta[j] > 0 else penalty.lower[j]
         ceiling[g] = 0.0 if lasso > 0 and beta[j] < 0 else penalty.upper[j]
-    for _cv_run in range(counts[0] + 25):
+    for _iteration in range(counts[0] + _EXTRA_ITERATIONS):
         size = counts[0]
         for i in range(size):
             solved[i] = residual[members[i]]
@@ -284,16 +300,17 @@ def _settle_face(
         for g in movers:
             direction[g] = proposal[g] + (product / last * direction[g] if last > 0 and not some_left else 0.0)
             _move(q, scratch, starts[g], direction[g])
-        curvature, descent, reach = 0.0, 0.0, np.inf
+        curvature = descent = 0.0
+        reach = np.inf
         for g in movers:
             bent[g] = penalty.strength * penalty.ridge[g] * direction[g] - _slope(q, scratch, starts[g])
             curvature += direction[g] * bent[g]
             descent += direction[g] * residual[g]
             reach = min(reach, _reach(beta[starts[g]], direction[g], floor[g], ceiling[g]))
-        best = descent / max(curvature, 1e-12 * product)
+        best = descent / max(curvature, _FLAT * product)
         # Up to twice the best step still gains, and the whole step leaves the leavers on their walls.
         step = 1.0 if some_left and best > 0.5 else min(best, reach)
-        if not (descent > 0 and (step < best or curvature > 1e-12 * product)):
+        if not (descent > 0 and (step < best or curvature > _FLAT * product)):
             break
         for g in movers:
             j = starts[g]
@@ -303,7 +320,8 @@ def _settle_face(
         for c in range(state.shape[0]):
             for i in range(state.shape[1]):
                 state[c, i] += step * scratch[c, i]
-        gain, last = gain + step * (2 * descent - step * curvature), product if step == best and not some_left else 0.0
+        gain += step * (2 * descent - step * curvature)
+        last = product if step == best and not some_left else 0.0
     return False, gain
 
 
@@ -323,12 +341,13 @@ def _sweep(
     worst = gain = 0.0
     for g in groups:
         first, end = penalty.starts[g], penalty.starts[g + 1]
-        lasso, pull, size = penalty.lasso[g] * penalty.strength, 0.0, 0.0
+        lasso = penalty.lasso[g] * penalty.strength
+        squared_gradient = size = 0.0
         for j in range(first, end):
             slopes[j - first] = _slope(q, state, j)
-            pull += slopes[j - first] ** 2
+            squared_gradient += slopes[j - first] ** 2
             size += abs(beta[j])
-        if size == 0 and pull <= lasso**2 * (1 + 1e-9):  # the margin keeps out the twin of a column that is in
+        if size == 0 and squared_gradient <= lasso**2 * _TWIN_MARGIN:
             continue
         if curvatures[g] < 0:
             curvatures[g] = _curvature(q, scratch, first, end)
@@ -338,13 +357,15 @@ def _sweep(
             length += slopes[j - first] ** 2
         if not stiffness > 0:
             continue
-        shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * (1 + 1e-9) else 0.0
+        shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * _TWIN_MARGIN else 0.0
         for j in range(first, end):
             new = min(max(shrink * slopes[j - first], penalty.lower[j]), penalty.upper[j])
             violation = stiffness * (new - beta[j]) ** 2
-            if violation > tol / 100 or (new == 0) != (beta[j] == 0):  # a negligible move costs as much as any other
+            if violation > _NEGLIGIBLE_MOVE * tol or (new == 0) != (beta[j] == 0):
                 _move(q, state, j, new - beta[j])
-                beta[j], worst, gain = new, max(worst, violation), gain + violation
+                beta[j] = new
+                worst = max(worst, violation)
+                gain += violation
     return worst, gain
 
 
@@ -419,9 +440,11 @@ def descend(
     Returns, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
     penalty's rise.
     """
-    results, space = np.empty((3, len(fits))), np.empty((_SPACE, beta.shape[1]))
+    results = np.empty((3, len(fits)))
+    space = np.empty((_SPACE, beta.shape[1]))
     moved = np.empty((_SPACE, state.shape[1], state.shape[2]))
-    listed, slopes = np.empty((2, working.shape[1] + 1), np.int64), np.empty(beta.shape[1] - working.shape[1] + 1)
+    listed = np.empty((2, working.shape[1] + 1), np.int64)
+    slopes = np.empty(beta.shape[1] - working.shape[1] + 1)
     for place in range(len(fits)):
         k, size = fits[place], 0
         for g in range(working.shape[1]):
@@ -429,17 +452,13 @@ def descend(
             size += working[k, g]
         q, groups = Quadratic(vectors[min(k, len(vectors) - 1)], weights[k], shares[k]), listed[0, :size]
         penalty = Penalty(starts, lasso[k], ridge[k], lower, upper, strengths[k])
-        face, before = (
-            Face(factors[k], members[k], is_member[k], counts[k], space, moved),
-            _penalty_value(penalty, beta[k], groups),
-        )
+        face = Face(factors[k], members[k], is_member[k], counts[k], space, moved)
+        before = _penalty_value(penalty, beta[k], groups)
         own, known = state[k], curvatures[k]
         met, gain = _minimise(
             q, own, moved[0], beta[k], penalty, groups, listed[1], working[k], face, known, slopes, tol[k], passes
         )
-        results[0, place], results[1, place], results[2, place] = (
-            met,
-            gain,
-            _penalty_value(penalty, beta[k], groups) - before,
-        )
+        results[0, place] = met
+        results[1, place] = gain
+        results[2, place] = _penalty_value(penalty, beta[k], groups) - before
     return results

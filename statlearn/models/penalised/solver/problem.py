@@ -1,86 +1,54 @@
 """What a penalised problem is, and what solving it gives."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy.special import xlogy
 
-from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.design import Design
+from statlearn.design.moments import ROWS_FOR_A_MEDIAN, Bulk, spaced_rows
+from statlearn.models.penalised.solver.likelihood import likelihood_of
+
+TINY = 1e-300  # stands for zero in a denominator
+# Where glmnet's sequence ends, as a share of its first lambda.
+TALL_MIN_RATIO = 1e-4
+WIDE_MIN_RATIO = 1e-2
+
+Measure = TypeVar("Measure")
 
 
-@dataclass(frozen=True)
-class Likelihood:
-    """A canonical family, for many fits at once: eta is fits x classes x rows. Only multinomial has several classes."""
+class ProblemShape(NamedTuple):
+    """All that the path solver knows of a problem, apart from its quadratic model."""
 
-    name: str
-    evaluate: Callable[[Matrix, Matrix], tuple[Matrix, Matrix]]  # from eta and y: each row's loss, and the means
-    variance: Callable[[Matrix], Matrix]
-    saturated: Callable[[Matrix], Matrix]  # the least loss that a row can have
-    link: Callable[[Matrix], Matrix]
-    # glmnet ends a path when the deviance explained has grown by less than `least_gain` in `lag` steps.
-    least_gain: float = 1e-5
-    gain_is_relative: bool = False
-    lag: int = 1
-
-    def means(self, eta: Matrix) -> Matrix:
-        return self.evaluate(eta, np.zeros((eta.shape[-2], 1)))[1]
+    family: str
+    intercept: bool
+    rows: int
+    columns: int  # with the first, which is ones
+    classes: int  # one, except for the multinomial
 
 
-def _gaussian(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
-    return np.square(y - eta)[..., 0, :] / 2, eta.copy()
+class PooledProblem(Protocol):
+    """A problem whose rows are reached only through sums, so that they may also lie in partitions."""
 
+    @property
+    def shape(self) -> ProblemShape: ...
 
-def _binomial(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
-    capped = np.minimum(eta, 700)
-    odds = np.exp(capped)
-    total = odds + 1
-    odds /= total
-    loss = np.log(total, out=total)
-    loss -= np.multiply(capped, y, out=capped)
-    return loss[..., 0, :], odds
+    @property
+    def bulk(self) -> Bulk: ...
 
-
-def _poisson(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
-    mu = np.exp(np.minimum(eta, 600))
-    loss = eta * y
-    return np.subtract(mu, loss, out=loss)[..., 0, :], mu
-
-
-def _multinomial(eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
-    below = eta - eta.max(axis=-2, keepdims=True)
-    mu = np.exp(below)
-    total = mu.sum(axis=-2, keepdims=True)
-    mu /= total
-    below *= y
-    return np.log(total[..., 0, :]) - below.sum(axis=-2), mu
-
-
-def _none(y: Matrix) -> Vector:
-    return np.zeros(y.shape[-1])
-
-
-_LIKELIHOODS = [
-    Likelihood("gaussian", _gaussian, np.ones_like, _none, lambda mu: mu, gain_is_relative=True),
-    Likelihood(
-        "binomial",
-        _binomial,
-        lambda mu: np.maximum(mu * (1 - mu), 1e-16),
-        lambda y: -(xlogy(y, y) + xlogy(1 - y, 1 - y))[0],
-        lambda mu: np.log(mu / (1 - mu)),
-    ),
-    Likelihood("poisson", _poisson, lambda mu: mu, lambda y: (y - xlogy(y, y))[0], np.log, 1e-4, True, 4),
-    # Its Hessian in eta is diag(mu) - mu mu'. `variance` is the first part.
-    Likelihood("multinomial", _multinomial, lambda mu: mu, _none, np.log),
-]
-LIKELIHOODS = {likelihood.name: likelihood for likelihood in _LIKELIHOODS}
+    def pooled(
+        self, measure: Callable[["NetProblem"], Measure], join: Callable[[Measure, Measure], Measure] = ...
+    ) -> Measure:
+        """A measure of all the rows, joined from those of their parts. By default they are added."""
 
 
 @dataclass(frozen=True, eq=False)
 class NetProblem:
-    """The design's first column is always ones. Without `intercept`, its coefficient stays zero."""
+    """Rows in memory. The design's first column is always ones; without `intercept`, its coefficient stays zero."""
 
     design: Design
     y: Matrix  # classes x rows
@@ -89,18 +57,84 @@ class NetProblem:
     offset: Vector | None
     intercept: bool
 
-    def pooled(self, measure: Callable[["NetProblem"], Any]) -> Any:
-        """A sum over all the rows, which may also lie in partitions."""
+    @property
+    def shape(self) -> ProblemShape:
+        return ProblemShape(self.family, self.intercept, self.design.n, self.design.p, len(self.y))
+
+    @cached_property
+    def bulk(self) -> Bulk:
+        """Of the columns, and last of the response."""
+        rows = spaced_rows(self.design.n, ROWS_FOR_A_MEDIAN)
+        return Bulk.of(np.column_stack([self.design.dense(rows), self.y[0, rows]]))
+
+    def pooled(
+        self, measure: Callable[["NetProblem"], Measure], join: Callable[[Measure, Measure], Measure] = operator.add
+    ) -> Measure:
         return measure(self)
 
-    def take(self, rows: Index) -> "NetProblem":
-        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
-        return replace(self, design=self.design.take(rows), y=self.y.take(rows, axis=1), weights=weights, offset=offset)
+    def prior_weights(self) -> Vector:
+        return np.ones(self.design.n) if self.weights is None else self.weights
 
-    def blind_outside(self, rows: Mask | bool = True) -> "NetProblem":
-        """The same for a fit to those `rows` that have weight, but no wild value in another can spoil its sums."""
+    def y_less_offset(self) -> Vector:
+        return self.y[0] if self.offset is None else self.y[0] - self.offset
+
+    def predictor(self, coefficients: Matrix) -> Matrix:
+        """Classes x rows, from classes x columns."""
+        eta = self.design.dot(coefficients.T).T
+        return eta if self.offset is None else eta + self.offset
+
+    def take(self, rows: Rows) -> "NetProblem":
+        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
+        y = np.ascontiguousarray(self.y[:, rows])
+        return replace(self, design=self.design.take(rows), y=y, weights=weights, offset=offset)
+
+    def only_seeing(self, rows: Mask | bool = True) -> "NetProblem":
+        """The same problem for a fit to those `rows` that have weight.
+
+        The others hold copies of them, so that no wild value among them can spoil a sum or a centre.
+        """
         used = np.asarray(rows if self.weights is None else rows & (self.weights > 0))
         return self if used.all() else replace(self.take(stand_ins(used)), weights=self.weights)
+
+
+class FitTotals(NamedTuple):
+    """For each fit, what its null model starts from."""
+
+    sizes: Index
+    y_means: Matrix  # fits x classes
+    offset_means: Matrix  # fits x 1
+    saturated: Vector  # the least loss, per unit of weight
+
+
+class CellTotals(NamedTuple):
+    """Sums over each cell's rows. All but the first are weighted."""
+
+    rows: Index
+    weights: Vector
+    y: Matrix  # cells x classes
+    offsets: Vector
+    saturated: Vector  # the least loss
+
+    @staticmethod
+    def of(problem: NetProblem, cells: Index, count: int) -> "CellTotals":
+        weights = problem.prior_weights()
+        saturated: Vector = np.zeros(count)
+        if problem.family != "gaussian":
+            saturated = np.bincount(cells, likelihood_of(problem.family).saturated(problem.y) * weights, count)
+        return CellTotals(
+            np.bincount(cells, minlength=count),
+            np.bincount(cells, weights, count),
+            np.column_stack([np.bincount(cells, y * weights, count) for y in problem.y]),
+            np.zeros(count) if problem.offset is None else np.bincount(cells, problem.offset * weights, count),
+            saturated,
+        )
+
+    def joined(self, other: "CellTotals") -> "CellTotals":
+        return CellTotals(*map(np.add, self, other))
+
+    def for_fits(self, uses: Mask) -> FitTotals:
+        shares = uses / (uses @ self.weights)[:, None]
+        return FitTotals(uses @ self.rows, shares @ self.y, shares @ self.offsets[:, None], shares @ self.saturated)
 
 
 def stand_ins(used: Mask) -> Index:
@@ -132,8 +166,22 @@ class NetSettings:
     # From the null gradient, where ridge runs on rotated columns.
     first_lambda: Callable[[Matrix], Vector] | None = None
 
-    def at(self, lambdas: Vector) -> "NetSettings":
-        return replace(self, lambdas=np.unique(lambdas)[::-1])
+    @property
+    def gammas(self) -> tuple[float, ...]:
+        """The blends of the relaxed and the penalised fit that cross-validation tries, as in glmnet."""
+        return (0, 0.25, 0.5, 0.75, 1) if self.relax else (1,)
+
+    @property
+    def has_groups(self) -> bool:
+        return len(self.starts) - 1 < len(self.penalty_factor)
+
+    @cached_property
+    def is_unlimited(self) -> Mask:
+        return np.isinf(self.lower) & np.isinf(self.upper)
+
+    @cached_property
+    def has_a_limit_of_zero(self) -> bool:
+        return not (self.lower.all() and self.upper.all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,9 +190,6 @@ class Fits:
 
     cells: Index
     uses: Mask  # fits x cells
-
-    def sizes(self) -> Index:
-        return self.uses @ np.bincount(self.cells, minlength=self.uses.shape[1])
 
     def only(self, fit: int) -> "Fits":
         return Fits(self.cells, self.uses[fit : fit + 1])
@@ -171,16 +216,18 @@ class Path:
     missed: Mask  # where the optimality conditions were not met
     relaxed: "Path | None" = None
 
+    def selected(self) -> Mask:
+        """Lambdas x columns after the first: whether any class has a non-zero coefficient."""
+        return np.count_nonzero(self.values[..., 1:], axis=1) > 0
+
     def at(self, lambdas: Vector, gamma: float = 1) -> Matrix:
         """Coefficients interpolated linearly in lambda, as in glmnet, and held at the path's ends."""
         position = np.interp(-lambdas, -self.lambdas, np.arange(len(self.lambdas)))
         left = np.floor(position).astype(np.intp)
         share = (position - left)[:, None, None]
-        values = (
-            self.values
-            if gamma == 1 or self.relaxed is None
-            else gamma * self.values + (1 - gamma) * self.relaxed.values
-        )
+        values = self.values
+        if gamma != 1 and self.relaxed is not None:
+            values = gamma * values + (1 - gamma) * self.relaxed.values
         return (1 - share) * values[left] + share * values[np.minimum(left + 1, len(values) - 1)]
 
     def predictor(self, design: Design, offset: Vector | None, values: Matrix) -> Matrix:
@@ -194,30 +241,3 @@ class Path:
             eta = design.dot(full.T).T
         eta = eta.reshape(*values.shape[:2], design.n)
         return eta if offset is None else eta + offset
-
-
-def spreads(centre: Vector, means: Matrix, squares: Matrix) -> Matrix:
-    """Standard deviations from the moments of the centred columns. A constant column's is exactly zero."""
-    variances = squares - means**2
-    return np.sqrt(np.where(variances > 1e-13 * squares + 1e-28 * centre**2, variances, 0))
-
-
-def off_centre(means: Matrix, squares: Matrix, least_share: float = 1e-6) -> Mask:
-    """Which columns lie so far from the centre, for their spread, that their moments about it have lost digits."""
-    return squares - means**2 < least_share * squares
-
-
-def own_spreads(problem: NetProblem, fits: Fits, wanted: Mask) -> Matrix:
-    """Fits x columns: the `wanted` standard deviations, each about one of its fit's own rows, and zero elsewhere."""
-    found, columns = np.zeros(wanted.shape), np.flatnonzero(wanted.any(axis=0))
-    if not len(columns):
-        return found
-    design, weights = problem.design.select(columns), fits.weights(problem.weights)
-    origins, sums = design.dense(weights.argmax(axis=1)), np.zeros((2, len(weights), len(columns)))
-    for rows in problem.design.dense_spans():
-        block = design.dense(rows)
-        for k in np.flatnonzero(wanted.any(axis=1)):
-            moved = block - origins[k]
-            sums[:, k] += weights[k, rows] @ moved, weights[k, rows] @ moved**2
-    found[:, columns] = spreads(origins, *sums)
-    return found * wanted

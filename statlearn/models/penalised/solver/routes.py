@@ -1,4 +1,4 @@
-"""The way into the elastic-net solver: it picks the surface that suits the data's shape."""
+"""The way into the elastic-net solver: it picks the quadratic model that suits the data's shape."""
 
 import itertools
 from collections.abc import Callable
@@ -12,9 +12,11 @@ from statlearn.design.moments import cell_moments
 from statlearn.design.parts import numeric_parts, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
 from statlearn.models.penalised.solver.bases import rotated_path, suits_rotation, whitened_path
-from statlearn.models.penalised.solver.path_solver import Walk
-from statlearn.models.penalised.solver.problem import LIKELIHOODS, Fits, NetProblem, NetSettings, Path, own_spreads
-from statlearn.models.penalised.solver.quadratic_models import GaussianGram, HeldLikelihood, RowSurface, Surface
+from statlearn.models.penalised.solver.likelihood_gram import InMemoryGram
+from statlearn.models.penalised.solver.path_solver import PathSolver
+from statlearn.models.penalised.solver.problem import CellTotals, Fits, NetProblem, NetSettings, Path
+from statlearn.models.penalised.solver.quadratic_models import GaussianGram, QuadraticModel, ResidualModel
+from statlearn.models.penalised.solver.spreads import column_moments, off_centre, own_spreads
 
 MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
@@ -23,26 +25,33 @@ _FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows 
 _MANY_RESIDUALS = 15_000
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 _WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
+_BYTES_AT_ONCE = 2e9
+_MOST_FITS_AT_ONCE = 16
+_LEAST_ERROR_SHARE = 1e-8  # of the terms that cancel to give a squared error, which leaves it eight digits
 
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """One path for each fit and, for least squares on cross-products, the cells' own."""
+    """One path for each fit and, for least squares on cross-products, their centre and the cells' own."""
 
     paths: list[Path]
     moments: tuple[Vector, Matrix] | None = None
     off_centre: Mask | None = None  # fits x columns, where the fits shared one centre
+    y_off_centre: Mask | bool = False  # for each fit
 
-    def squared_error(self, cell: int, path: Path, values: Matrix) -> Vector:
-        """The cell's mean squared error under each set of coefficients, without going back to its rows."""
-        assert self.moments is not None
+    def squared_error(self, cell: int, path: Path, values: Matrix) -> Vector | None:
+        """The cell's mean squared error under each set of coefficients, if the cross-products can give it."""
+        if self.moments is None:
+            return None
         centre, moments = self.moments
         places = np.append(path.columns, len(centre) - 1)
+        gram = moments[cell][np.ix_(places, places)]
         mixes = np.column_stack([values[:, 0], -np.ones(len(values))])
         mixes[:, 0] += mixes @ centre[places]
-        return np.einsum("lj,lj->l", mixes @ moments[cell][np.ix_(places, places)], mixes) / (
-            moments[cell, 0, 0] or np.nan
-        )
+        errors = np.vecdot(mixes @ gram, mixes)
+        if (errors < _LEAST_ERROR_SHARE * (mixes**2 @ gram.diagonal())).any():
+            return None
+        return errors / (gram[0, 0] or np.nan)
 
 
 def uses_gram(problem: NetProblem) -> bool:
@@ -53,42 +62,41 @@ def uses_gram(problem: NetProblem) -> bool:
         return coefficients <= min(1.5 * n, MOST_GRAM_COLUMNS)
     # Shared passes pay once the residuals outgrow the cache, or sooner where factor codes make a pass cheap.
     entries = sum(width(numeric_parts(term)) for term in problem.design.terms)
-    is_tall = problem.y.size >= _MANY_RESIDUALS or (problem.design.p > 4 * entries and n * coefficients > 200_000)
+    is_mostly_factors = problem.design.p > 4 * entries
+    is_tall = problem.y.size >= _MANY_RESIDUALS or (is_mostly_factors and n * coefficients > _CACHED_CELLS)
     return coefficients <= min(n / 4, MOST_GRAM_COLUMNS) and is_tall
 
 
 def fits_at_once(problem: NetProblem) -> int:
-    """How many fits may walk together, within about two gigabytes."""
+    """How many fits may be solved together. Each needs about four square matrices, and four numbers for each row."""
     side = min(problem.design.p, 2 * problem.design.n) * len(problem.y)
-    return int(np.clip(2e9 / (32 * side**2 + 32 * problem.y.size), 2, 16))
-
-
-def cell_totals(problem: NetProblem, cells: Index, count: int) -> Matrix:
-    """For each cell, the weighted sums of one, of the offset, and of each row of y."""
-    weights = np.ones(problem.design.n) if problem.weights is None else problem.weights
-    summed = (1.0, 0.0 if problem.offset is None else problem.offset, *problem.y)
-    return np.column_stack([np.bincount(cells, values * weights, count) for values in summed])
-
-
-def first_intercepts(problem: NetProblem, totals: Matrix) -> Matrix:
-    """From the cell totals summed for each fit."""
-    means = totals / totals[:, :1]
-    if not problem.intercept:
-        return np.zeros_like(means[:, 2:])
-    return LIKELIHOODS[problem.family].link(means[:, 2:]) - means[:, 1:2]
+    return int(np.clip(_BYTES_AT_ONCE / (32 * side**2 + 32 * problem.y.size), 2, _MOST_FITS_AT_ONCE))
 
 
 @serial_blas()
 def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     found = _in_best_basis(problem, settings, fits)
-    if found.off_centre is None or not problem.intercept:
+    spoilt = _lost_digits(problem, fits, found)
+    if not len(spoilt):
         return found
-    # An outlier that a fold holds out can pull the shared centre so far that the fold must be fitted about its own.
     paths = list(found.paths)
-    spoilt = np.flatnonzero(own_spreads(problem, fits, found.off_centre).any(axis=1)).tolist()
-    for k in spoilt:
-        paths[k] = _in_best_basis(problem.blind_outside(fits.rows(k)), settings, fits.only(k)).paths[0]
-    return Paths(paths, None if spoilt else found.moments)
+    for k in spoilt.tolist():
+        own, fit = problem.only_seeing(fits.rows(k)), fits.only(k)
+        again = _in_best_basis(own, settings, fit)
+        if len(_lost_digits(own, fit, again)) and own.design.n * own.design.p <= _DENSE_CELLS:
+            again = _in_best_basis(own, settings, fit, from_residuals=True)
+        paths[k] = again.paths[0]
+    return Paths(paths)
+
+
+def _lost_digits(problem: NetProblem, fits: Fits, found: Paths) -> Index:
+    """The fits for which the shared centre was too far off, as where they hold out outliers or weights are extreme.
+
+    Each is fitted again about a centre of its own rows. Residuals alone are taken about the weighted means.
+    """
+    if found.off_centre is None or not problem.intercept:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(own_spreads(problem, fits, found.off_centre).any(axis=1) | found.y_off_centre)
 
 
 def _mend_spreads(problem: NetProblem, fits: Fits, spreads: Matrix, far: Mask) -> None:
@@ -97,19 +105,108 @@ def _mend_spreads(problem: NetProblem, fits: Fits, spreads: Matrix, far: Mask) -
         spreads[far] = own_spreads(problem, fits, far)[far]
 
 
-def _in_best_basis(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+def _in_best_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_residuals: bool = False) -> Paths:
     def alone(own: NetProblem, inner: NetSettings, fit: Fits) -> Path:
-        return _fit_paths(own, inner, fit).paths[0]
+        return _in_own_basis(own, inner, fit, from_residuals).paths[0]
 
     singly = [fits.only(k) for k in range(len(fits.uses))]
-    if settings.standardize and len(settings.starts) - 1 < problem.design.p:
-        return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, alone), singly))
+    if settings.standardize and settings.has_groups:
+        return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, _mended_path), singly))
     if suits_rotation(problem, settings):
         columns = CentredColumns(problem, fits.weights(problem.weights))
         _mend_spreads(problem, fits, columns.spreads, columns.off_centre)
         paths = thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly)))
         return Paths(paths, None, columns.off_centre)
-    return _fit_paths(problem, settings, fits)
+    return _in_own_basis(problem, settings, fits, from_residuals)
+
+
+def _mended_path(problem: NetProblem, settings: NetSettings, fit: Fits) -> Path:
+    found = _in_own_basis(problem, settings, fit, from_residuals=False)
+    if len(_lost_digits(problem, fit, found)) and problem.design.n * problem.design.p <= _DENSE_CELLS:
+        found = _in_own_basis(problem, settings, fit, from_residuals=True)
+    return found.paths[0]
+
+
+@np.errstate(over="ignore", under="ignore", invalid="ignore")
+def _in_own_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_residuals: bool) -> Paths:
+    design = problem.design
+    if from_residuals or not uses_gram(problem):
+        weights = fits.weights(problem.weights)
+        columns = CentredColumns(problem, weights)
+        return _solve(problem, settings, fits, lambda team: ResidualModel(problem, columns, weights, team), design.n)
+    if problem.family != "gaussian":
+        return _from_likelihood_grams(problem, settings, fits)
+    if design.p**2 > _CACHED_CELLS and design.n <= _FEW_ROWS:
+        return _from_own_grams(problem, settings, fits)
+    return _from_cell_grams(problem, settings, fits)
+
+
+def _moments(problem: NetProblem, cells: Index, count: int) -> tuple[Vector, Matrix]:
+    return cell_moments(problem.design, problem.y_less_offset(), problem.weights, cells, count, problem.intercept)
+
+
+def _y_off_centre(moments: Matrix, uses: Mask) -> Mask:
+    return off_centre(*column_moments(moments, uses))[:, -1]
+
+
+def _from_likelihood_grams(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    count = fits.uses.shape[1]
+    centre, moments = _moments(problem, fits.cells, count)
+    totals = CellTotals.of(problem, fits.cells, count)
+    model = InMemoryGram(problem, fits, centre, moments, totals)
+    # The fits stay in one team, since they share their passes over the rows, and those use the threads.
+    return _solve(problem, settings, fits, lambda _: model, height=0, cell_totals=totals)
+
+
+def _from_own_grams(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    problem = replace(problem, design=problem.design.compact())
+    weights = fits.weights(problem.weights)
+    everything = np.ones((1, 1), bool)
+    y_off_centre = np.zeros(len(weights), bool)
+
+    def model(team: slice) -> GaussianGram:
+        centre, moments = _moments(replace(problem, weights=weights[team.start]), np.zeros_like(fits.cells), 1)
+        y_off_centre[team] = _y_off_centre(moments, everything)
+        return GaussianGram(centre, moments, everything)
+
+    return replace(_solve(problem, settings, fits, model, problem.design.p, singly=True), y_off_centre=y_off_centre)
+
+
+def _from_cell_grams(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    centre, moments = _moments(problem, fits.cells, fits.uses.shape[1])
+
+    def model(team: slice) -> GaussianGram:
+        return GaussianGram(centre, moments, fits.uses[team])
+
+    p = problem.design.p
+    found = _solve(problem, settings, fits, model, p, singly=p**2 > _CACHED_CELLS)
+    return replace(found, moments=(centre, moments), y_off_centre=_y_off_centre(moments, fits.uses))
+
+
+def _solve(
+    problem: NetProblem,
+    settings: NetSettings,
+    fits: Fits,
+    model_for: Callable[[slice], QuadraticModel],
+    height: int,
+    singly: bool = False,
+    cell_totals: CellTotals | None = None,
+) -> Paths:
+    """Solve the fits in teams, each on a thread. `height` is the number of entries in one column of the model."""
+    cell_totals = cell_totals or CellTotals.of(problem, fits.cells, fits.uses.shape[1])
+    bulk = problem.bulk
+
+    def run(team: slice) -> tuple[list[Path], Mask]:
+        model, uses = model_for(team), fits.uses[team]
+        _mend_spreads(problem, Fits(fits.cells, uses), model.spreads, model.off_centre)
+        solver = PathSolver(problem.shape, settings, model, cell_totals.for_fits(uses), bulk)
+        return solver.paths(), model.off_centre
+
+    costs = np.where(fits.uses @ cell_totals.rows == problem.design.n, _WHOLE_COST, 1.0)
+    with serial_blas() as threads:
+        count = threads if height * problem.design.p > _WORK_FOR_A_THREAD else 1
+        found, far = zip(*thread_map(run, spans(len(costs), 1) if singly else _teams(costs, count)), strict=True)
+    return Paths([path for paths in found for path in paths], off_centre=np.vstack(far))
 
 
 def _teams(costs: Vector, count: int) -> list[slice]:
@@ -121,40 +218,3 @@ def _teams(costs: Vector, count: int) -> list[slice]:
     middles = (np.cumsum(costs) - costs / 2) / costs.sum()
     edges = np.unique(np.searchsorted(middles, np.linspace(0, 1, count + 1), "right")).tolist()
     return list(itertools.starmap(slice, itertools.pairwise(edges)))
-
-
-@np.errstate(over="ignore", under="ignore", invalid="ignore")
-def _fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
-    design, sizes, cells = problem.design, fits.sizes(), fits.uses.shape[1]
-    start = first_intercepts(problem, fits.uses @ cell_totals(problem, fits.cells, cells))
-    y = problem.y[0] if problem.offset is None else problem.y[0] - problem.offset
-    costs = np.where(sizes == design.n, _WHOLE_COST, 1.0)
-
-    def walk(surface: Callable[[slice], Surface], work: int, singly: bool = False) -> Paths:
-        def run(team: slice) -> tuple[list[Path], Mask]:
-            own = surface(team)
-            _mend_spreads(problem, Fits(fits.cells, fits.uses[team]), own.spreads, own.off_centre)
-            return Walk(problem, settings, own, sizes[team], start[team]).paths(), own.off_centre
-
-        with serial_blas() as threads:
-            teams = spans(len(sizes), 1) if singly else _teams(costs, threads if work > _WORK_FOR_A_THREAD else 1)
-            found, far = zip(*thread_map(run, teams), strict=True)
-        return Paths([path for paths in found for path in paths], off_centre=np.vstack(far))
-
-    if not uses_gram(problem):
-        weights = fits.weights(problem.weights)
-        columns = CentredColumns(problem, weights)
-        return walk(lambda team: RowSurface(problem, columns, weights, team), design.n * design.p)
-    is_large = design.p**2 > _CACHED_CELLS
-    if problem.family == "gaussian" and is_large and design.n <= _FEW_ROWS:
-        design, weights = design.compact(), fits.weights(problem.weights)
-
-        def from_rows(team: slice) -> Surface:
-            own = cell_moments(design, y, weights[team.start], np.zeros_like(fits.cells), 1, problem.intercept)
-            return GaussianGram(*own, np.ones((1, 1), bool))
-
-        return walk(from_rows, design.p**2, singly=True)
-    moments = cell_moments(design, y, problem.weights, fits.cells, cells, problem.intercept)
-    if problem.family != "gaussian":  # the fits share their passes over the rows, and those use the threads
-        return walk(lambda _: HeldLikelihood(problem, fits, *moments), work=0)
-    return replace(walk(lambda team: GaussianGram(*moments, fits.uses[team]), design.p**2, is_large), moments=moments)

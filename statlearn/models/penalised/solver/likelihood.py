@@ -1,0 +1,124 @@
+"""A family's loss as the solver needs it: for many fits at once, and exact however far a row's predictor runs.
+
+Predictors are fits x classes x rows, and responses classes x rows. Only the multinomial has several classes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.solvers.families import Family, find_family
+
+FAMILY_NAMES = ("gaussian", "binomial", "poisson", "multinomial")
+
+_LARGEST_EXPONENT = 600  # leaves room to sum, and to multiply by a weight of zero
+_LEAST_VARIANCE = 1e-40  # a coefficient with no curvature at all could never move again
+
+
+class Likelihood(Protocol):
+    def link(self, mu: Matrix) -> Matrix:
+        """The predictors that give these means."""
+
+    def means(self, eta: Matrix) -> Matrix:
+        """For predictions."""
+
+    def evaluate(self, eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+        """Each row's loss, fits x rows, and the means. The loss is half the deviance, plus `saturated`."""
+
+    def saturated(self, y: Matrix) -> Vector:
+        """The least loss that each row can have."""
+
+    def variance(self, mu: Matrix) -> Matrix:
+        """The loss's second derivative in eta. For the multinomial that is diag(this) - mu mu'."""
+
+
+@dataclass(frozen=True)
+class Canonical:
+    """A family with its canonical link, for which the loss is b(eta) - y eta and the mean is b'(eta).
+
+    The solver takes both from the cumulant function b, with one exponential. The family's own deviance goes by way of
+    a mean that is kept off the edge of its range, so it costs twice as much and is flat where an outlier may lie.
+    """
+
+    family: Family
+
+    def link(self, mu: Matrix) -> Matrix:
+        return self.family.link.link(mu)
+
+    def means(self, eta: Matrix) -> Matrix:
+        return self.family.link.inverse(eta)
+
+    def evaluate(self, eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+        if self.family.name == "gaussian":  # the textbook's form would cancel
+            return self.family.unit_deviance(y, eta)[..., 0, :] / 2, eta
+        capped = np.minimum(eta, _LARGEST_EXPONENT)
+        cumulant = mu = np.exp(capped)
+        if self.family.is_binomial:
+            cumulant = mu + 1
+            mu /= cumulant
+            np.log(cumulant, out=cumulant)
+        loss = np.subtract(cumulant, np.multiply(capped, y, out=capped), out=capped)
+        if eta.max(initial=0) > _LARGEST_EXPONENT:  # from there it goes on in a straight line
+            loss += (mu - y) * np.maximum(eta - _LARGEST_EXPONENT, 0)
+        return loss[..., 0, :], mu
+
+    def saturated(self, y: Matrix) -> Vector:
+        loss, mu = self.evaluate(np.zeros_like(y), y)
+        return loss - self.family.unit_deviance(y, mu)[0] / 2
+
+    def variance(self, mu: Matrix) -> Matrix:
+        return np.maximum(self.family.variance(mu), _LEAST_VARIANCE)
+
+
+class Multinomial:
+    """A predictor for every class, as in glmnet, where the penalty settles their common level."""
+
+    def link(self, mu: Matrix) -> Matrix:
+        return np.log(mu)
+
+    def means(self, eta: Matrix) -> Matrix:
+        mu = np.exp(eta - eta.max(axis=-2, keepdims=True))
+        return np.divide(mu, mu.sum(axis=-2, keepdims=True), out=mu)
+
+    def evaluate(self, eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+        below = eta - eta.max(axis=-2, keepdims=True)
+        mu = np.exp(below)
+        total = mu.sum(axis=-2, keepdims=True)
+        mu /= total
+        below *= y
+        return np.log(total[..., 0, :]) - below.sum(axis=-2), mu
+
+    def saturated(self, y: Matrix) -> Vector:
+        return np.zeros(y.shape[-1])
+
+    def variance(self, mu: Matrix) -> Matrix:
+        return mu
+
+
+def class_contrast_gram(classes: int, gram_of_pair: Callable[[int, int], Matrix]) -> Matrix:
+    """The quadratic form that sums, over pairs of classes, each pair's form in the difference of their coefficients."""
+    total = None
+    for first in range(classes):
+        for second in range(first):
+            gram = gram_of_pair(first, second)
+            if total is None:
+                total = np.zeros((*gram.shape[:-2], classes, gram.shape[-1], classes, gram.shape[-1]))
+            total[..., first, :, second, :] = total[..., second, :, first, :] = -gram
+            total[..., first, :, first, :] += gram
+            total[..., second, :, second, :] += gram
+    assert total is not None
+    side = classes * total.shape[-1]
+    return total.reshape(*total.shape[:-4], side, side)
+
+
+def glm_family(name: str) -> Family | None:
+    """The multinomial is no `Family`."""
+    return None if name == "multinomial" else find_family(name)
+
+
+def likelihood_of(name: str) -> Likelihood:
+    family = glm_family(name)
+    return Multinomial() if family is None else Canonical(family)
