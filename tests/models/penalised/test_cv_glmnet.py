@@ -97,3 +97,11 @@ def test_the_print_says_when_the_best_lambda_may_lie_beyond_the_path(tmp_path):
             assert remedy in " ".join(repr(own).split())
     ended = sl.cv_glmnet("I(x0 + y / 1000) ~ .", data)
     assert ended.lambda_min == ended.lambda_[-1] and "last lambda" not in repr(ended)
+
+
+def test_the_advised_lambda_min_ratio_reaches_the_best_lambda():
+    data = simulated(200, 3)
+    short, longer = (sl.cv_glmnet("y ~ .", data, lambda_min_ratio=ratio) for ratio in (0.2, 0.002))
+    assert "pass lambda_min_ratio=0.002." in " ".join(repr(short).split())
+    assert longer.cvm.min() < short.cvm.min()
+    assert "last lambda" not in repr(longer)

@@ -29,6 +29,7 @@ class ProblemShape(NamedTuple):
     rows: int
     columns: int  # with the first, which is ones
     classes: int  # one, except for the multinomial
+    is_weighted: bool = True  # or may be
 
 
 class PooledProblem(Protocol):
@@ -59,7 +60,9 @@ class NetProblem:
 
     @property
     def shape(self) -> ProblemShape:
-        return ProblemShape(self.family, self.intercept, self.design.n, self.design.p, len(self.y))
+        return ProblemShape(
+            self.family, self.intercept, self.design.n, self.design.p, len(self.y), self.weights is not None
+        )
 
     @cached_property
     def bulk(self) -> Bulk:
