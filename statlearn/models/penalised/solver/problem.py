@@ -10,7 +10,7 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.design import Design
-from statlearn.design.moments import ROWS_FOR_A_MEDIAN, Bulk, spaced_rows
+from statlearn.design.moments import OUTLYING, ROWS_FOR_A_MEDIAN, Bulk, spaced_rows
 from statlearn.models.penalised.solver.likelihood import likelihood_of
 
 TINY = 1e-300  # stands for zero in a denominator
@@ -29,7 +29,7 @@ class ProblemShape(NamedTuple):
     rows: int
     columns: int  # with the first, which is ones
     classes: int  # one, except for the multinomial
-    is_weighted: bool = True  # or may be
+    has_uneven_weights: bool = True  # or may have
 
 
 class PooledProblem(Protocol):
@@ -58,11 +58,11 @@ class NetProblem:
     offset: Vector | None
     intercept: bool
 
-    @property
+    @cached_property
     def shape(self) -> ProblemShape:
-        return ProblemShape(
-            self.family, self.intercept, self.design.n, self.design.p, len(self.y), self.weights is not None
-        )
+        weights = np.ones(1) if self.weights is None else self.weights[self.weights > 0]
+        is_uneven = bool(weights.max(initial=0) > OUTLYING * weights.min(initial=np.inf))
+        return ProblemShape(self.family, self.intercept, self.design.n, self.design.p, len(self.y), is_uneven)
 
     @cached_property
     def bulk(self) -> Bulk:

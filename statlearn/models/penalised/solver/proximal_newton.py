@@ -50,9 +50,9 @@ class ProximalNewton:
         self.curvatures = np.full(self.penalties.allowed.shape, -1.0)  # negative until known
         self.working = np.zeros_like(self.penalties.allowed)
         self.groups = None
-        # Least squares on whitened groups has the same curvature in every direction of a group.
-        is_isotropic = model.is_exact and settings.standardize and shape.intercept and not shape.is_weighted
-        if settings.has_groups and not is_isotropic:
+        # Whitened groups have much the same curvature in every direction, unless a few rows hold most of it.
+        is_even = not (shape.has_uneven_weights or tolerance.has_outlying_counts)
+        if settings.has_groups and not (settings.standardize and shape.intercept and is_even):
             self.groups = GroupNewton(model, self.penalties, beta, self.working, tolerance.ordinary_variance)
         groups = self.working.shape[1]
         self._make_room(groups if model.screen is None else max(3 * shape.rows * shape.classes // 2, _LEAST_ROOM))

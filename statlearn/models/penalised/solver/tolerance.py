@@ -13,6 +13,7 @@ _ROUNDING = 1e-14  # of a sum of deviances
 _ROUNDING_OF_ORIGINS = 2e-15  # of a predictor, for each standard deviation that a column lies from zero
 _LEAST_SHARE = 1e-20  # of the null deviance. Any less, and the solver would chase rounding errors.
 _MOST_ROUNDING = 1e-7  # beyond this, rounding is reported as a miss
+_SKEWED = 5  # a mean count, in medians
 _LEAST_UNEXPLAINED = 1e-3  # glmnet's own paths end here
 
 
@@ -35,6 +36,7 @@ class Tolerance:
         self.saturated = totals.saturated
         # An ordinary row's variance function is no more than about this, and nor is its curvature.
         self.ordinary_variance = max(float(bulk.median[-1]), 1.0) if shape.family == "poisson" else 1.0
+        self.has_outlying_counts = shape.family == "poisson" and totals.y_means.max() > _SKEWED * self.ordinary_variance
         # About the most null deviance that a response without outliers would have.
         self.most_ordinary = OUTLYING * bulk.deviation[-1] ** 2 / self.ordinary_variance
         self.has_unbounded_response = shape.family in ("gaussian", "poisson")
