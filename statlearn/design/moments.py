@@ -12,6 +12,7 @@ from statlearn.design.parts import Numeric
 
 # A mean or a standard deviation of this many typical deviations is the work of outliers.
 OUTLYING = 100
+_ROUNDING = 1e-14
 _ROWS_FOR_A_MEAN = 200
 ROWS_FOR_A_MEDIAN = 15
 
@@ -20,7 +21,7 @@ class Bulk(NamedTuple):
     """Where each column's ordinary values lie, judged from a few rows, whatever its outliers."""
 
     median: Vector
-    deviation: Vector  # the median of the non-zero distances from it, and infinite if there are none
+    deviation: Vector  # the upper quartile of the non-zero distances from it, and infinite if there are none
 
     @staticmethod
     def of(sample: Matrix) -> "Bulk":
@@ -32,9 +33,10 @@ class Bulk(NamedTuple):
         sample = sample[spaced_rows(len(sample), ROWS_FOR_A_MEDIAN)]
         median = np.sort(sample, axis=0)[len(sample) // 2]
         distances = np.abs(sample - median)
-        middles = np.maximum(np.count_nonzero(distances, axis=0) - 1, 0) // 2
-        distances[distances == 0] = np.inf
-        return Bulk(median, np.sort(distances, axis=0)[middles, np.arange(len(median))])
+        is_same = distances <= _ROUNDING * np.abs(median)
+        quartiles = 3 * np.maximum(np.count_nonzero(~is_same, axis=0) - 1, 0) // 4
+        distances[is_same] = np.inf
+        return Bulk(median, np.sort(distances, axis=0)[quartiles, np.arange(len(median))])
 
     def centre(self, means: Vector) -> Vector:
         """The means, or the median where outliers drag a mean so far that the other rows would lose digits to it."""

@@ -211,3 +211,10 @@ def test_an_outlier_does_not_reach_the_fold_that_holds_it_out(shape, options):
     ]
     found = sl.cv_glmnet("y ~ .", data, folds=labels, **options)
     assert found.cvm[0] == pytest.approx((pd.concat(errors) ** 2).mean(), rel=1e-4)
+
+
+def test_values_that_differ_by_rounding_do_not_make_the_others_outliers():
+    data = ordinary("gaussian", np.random.default_rng(0))
+    data["a"] = np.where(data.a > 1.5, 1, np.where(data.b > 0, 0.3, 0.1 + 0.2))
+    spread, held = (sl.glmnet(FORMULA, own, lambda_=0.01).coef() for own in (dd.from_pandas(data, 2), data))
+    pd.testing.assert_series_equal(spread, held)
