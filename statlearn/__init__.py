@@ -1,9 +1,11 @@
 """R's formulas, numbers and names for regression and model selection."""
 
+from typing import TYPE_CHECKING
+
 from statlearn.base.datasets import dataset, datasets
 from statlearn.base.errors import DataError, FormulaError, StatlearnWarning
 from statlearn.formula.model_frame import model_matrix
-from statlearn.inference.effect_plots import plot
+from statlearn.inference.data_plot import plot
 from statlearn.inference.model_table import model_table
 from statlearn.inference.nested_models import anova
 from statlearn.models.as_sklearn import as_sklearn
@@ -14,24 +16,27 @@ from statlearn.models.learners.naive_bayes import naive_bayes
 from statlearn.models.learners.neural_net import neural_net
 from statlearn.models.learners.svm import svm
 from statlearn.models.learners.tree import tree
+from statlearn.models.loading import load
+from statlearn.models.missing_verbs import missing_function
 from statlearn.models.penalised.cv_glmnet import cv_glmnet
 from statlearn.models.penalised.glmnet import glmnet
-from statlearn.models.regression.classes import multinom, polr
+from statlearn.models.regression.class_models.multinom import multinom
+from statlearn.models.regression.class_models.polr import polr
 from statlearn.models.regression.glm import glm
 from statlearn.models.regression.glm_nb import glm_nb
 from statlearn.models.regression.lm import lm
 from statlearn.resampling.folds import forward, holdout
 from statlearn.resampling.losses import cost
+from statlearn.resampling.own_losses import higher_is_better, lower_is_better
 from statlearn.selection.bootstrap import boot
 from statlearn.selection.compare import compare
+from statlearn.selection.cv import cv
 from statlearn.selection.learning_curve import learning_curve
 from statlearn.selection.split import split
 from statlearn.selection.stepwise import step
 from statlearn.selection.subsets.regsubsets import regsubsets
 from statlearn.selection.tune import tune
-from statlearn.selection.validation import cv
 from statlearn.storage.archive import ModelFileError
-from statlearn.storage.loading import load
 from statlearn.unsupervised.components import prcomp
 from statlearn.unsupervised.graph import dependency_graph
 from statlearn.unsupervised.hierarchy import hclust
@@ -58,12 +63,14 @@ __all__ = [
     "glmnet",
     "gradient_descent",
     "hclust",
+    "higher_is_better",
     "holdout",
     "kmeans",
     "learner",
     "learning_curve",
     "lm",
     "load",
+    "lower_is_better",
     "model_matrix",
     "model_table",
     "multinom",
@@ -80,3 +87,13 @@ __all__ = [
     "tree",
     "tune",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
+
+    def __getattr__(name: str) -> object:
+        raise AttributeError(missing_function(name, __all__))

@@ -6,21 +6,56 @@ from typing import Any
 import statlearn
 from statlearn import *  # noqa: F403
 from statlearn.base.draws import rbinom, rnorm, runif, sample, set_seed
+from statlearn.inference.anova import AnovaType, Test
+from statlearn.models.fit import Fit
+from statlearn.models.verbs.term_verbs import TermVerbs
+from statlearn.output.table_result import TableResult
 
 
 def _method(name: str) -> Callable[..., Any]:
-    def forward(fit: Any, /, *arguments: Any, **named: Any) -> Any:
-        if not hasattr(fit, name):
-            raise TypeError(f"A {type(fit).__name__} has no {name}(). It takes a fitted model.")
-        return getattr(fit, name)(*arguments, **named)
+    def forward(fit: object, /, *arguments: Any, **named: Any) -> Any:
+        try:
+            method = getattr(fit, name)
+        except AttributeError as error:
+            why = str(error) if isinstance(fit, Fit) else f"{name}() takes a fitted model, not a {type(fit).__name__}."
+            raise TypeError(why) from None
+        return method(*arguments, **named)
 
-    forward.__name__, forward.__doc__ = name, f"The same as fit.{name}(...)."
+    forward.__name__ = name
+    forward.__doc__ = f"""R's spelling of ``fit.{name}(...)``, whose own help explains it.
+
+    Parameters
+    ----------
+    fit : fitted model or result
+        Any that has `{name}`.
+    *arguments, **named
+        Passed on.
+    """
     return forward
 
 
-def Anova(fit: Any, type: Any = 2, **named: Any) -> Any:
-    """car's spelling of fit.anova(), with its default of type 2 tests."""
-    return _method("anova")(fit, type=type, **named)
+def Anova(fit: TermVerbs, type: AnovaType = 2, *, test: Test | None = None) -> TableResult:
+    """A test of each term, as ``fit.anova()`` gives it, with car's default of type 2. R: ``car::Anova``.
+
+    Parameters
+    ----------
+    fit : fitted model
+        Any that has `anova`.
+    type : {1, 2, 3}
+        Each term comes after the earlier ones (1), after all that do not contain it (2), or after all others (3).
+    test : {"F", "Chisq", "LRT", "none"}, optional
+        By default F for `lm`, and else chi-squared.
+
+    Returns
+    -------
+    TableResult
+
+    Examples
+    --------
+    >>> len(Anova(lm("mpg ~ weight + year", dataset("auto"))).table)
+    3
+    """
+    return _method("anova")(fit, type=type, test=test)
 
 
 AIC = _method("aic")

@@ -1,6 +1,5 @@
 import io
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +7,6 @@ from matplotlib.figure import Figure
 
 import statlearn as sl
 from tests.parity.harness import HERE, factor_levels, read_data
-
-matplotlib.use("Agg")
 
 
 def force_large_data_path(patch):

@@ -21,3 +21,10 @@ def quantiles_by_rank(ranked: Callable[[Index], Vector], size: int, shares: Vect
     at = shares * (size - 1)
     below, above = np.split(ranked(np.append(np.floor(at), np.ceil(at)).astype(np.intp)), 2)
     return below + (at % 1) * (above - below)
+
+
+def read_only(values: Vector) -> Vector:
+    """A view that a user can be given, and cannot change a fit through."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

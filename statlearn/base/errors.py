@@ -32,7 +32,7 @@ class StatlearnWarning(UserWarning):
 
 def caller() -> tuple[FrameType, int]:
     """The nearest frame outside this package, and its stack level as seen by whoever asks."""
-    frame, level = sys._getframe(1), 1
+    frame, level = sys._getframe(1), 1  # noqa: SLF001
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_NOT_THE_USER):
         frame, level = frame.f_back, level + 1
     return frame, level

@@ -138,14 +138,16 @@ class Blueprint:
     def check_memory(self, needed: float, what: str = "The fit") -> None:
         if needed > limits.memory():
             raise TermError(
-                f"{what} would need about {needed / 1e9:,.0f} GB, and the limit here is "
-                f"{limits.memory() / 1e9:,.0f} GB: it has "
-                f"{self._widest()}. Merge levels, or leave terms out."
+                f"{what} would need about {limits.memory_text(needed)}, and the limit here is "
+                f"{limits.memory_text(limits.memory())}: it has {self._widest()}. Merge levels, or leave terms out."
             )
 
-    def check_memory_of_inverse(self, copies: int = 1) -> None:
-        """For a fit with standard errors, whose columns each have `copies` coefficients."""
-        self.check_memory(_BYTES_FOR_EACH_COVARIANCE * (copies * len(self.assign)) ** 2)
+    def check_memory_of_inverse(self, per_column: int = 1, copies: float = 1) -> None:
+        """For a fit with standard errors and `per_column` coefficients for each column.
+
+        An iterative fit holds several `copies` of what least squares needs.
+        """
+        self.check_memory(copies * _BYTES_FOR_EACH_COVARIANCE * (per_column * len(self.assign)) ** 2)
 
     def terms_of(self, columns: Iterable[int]) -> list[str]:
         labels = ["(Intercept)", *self.terms.labels]

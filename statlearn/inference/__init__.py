@@ -1,1 +1,1 @@
-"""Covariances, intervals, tests and summaries of fitted models."""
+"""`Estimates`, the protocols that a model meets, and each verb of inference once."""

@@ -1,7 +1,7 @@
-"""Analysis of variance and deviance: a fit's terms, and several fits side by side."""
+"""Analysis of variance and deviance of one fit's terms."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,176 +10,160 @@ from statlearn.base.arrays import Index, Vector
 from statlearn.base.errors import listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint
 from statlearn.inference.distributions import chi_square_tail, f_tail
-from statlearn.inference.regression import Regression
+from statlearn.inference.protocols import HasSubmodels
 from statlearn.inference.submodels import Submodel, Submodels
-from statlearn.inference.term_changes import columns_by_term, droppable
+from statlearn.inference.term_changes import Term, TermColumns, droppable
 from statlearn.output.table_result import TableResult
 
-NO_RESIDUAL_DF = "The fit has no residual degrees of freedom, so there are no tests."
+AnovaType = Literal[1, 2, 3, "I", "II", "III"]
+Test = Literal["F", "Chisq", "LRT", "none"]
+
+# A larger model's deviance may come out above a smaller one's by this share, through rounding alone.
+_ROUNDING = 1e-9
 
 
-def anova_type(given: Any) -> int:
+class _Effects(NamedTuple):
+    labels: list[str]
+    falls: Vector  # in deviance; NaN where a term has no test
+    dfs: Index
+
+
+def anova_type(given: AnovaType) -> int:
     one_of("type", given, (1, 2, 3, "I", "II", "III"))
     return len(given) if isinstance(given, str) else given
 
 
-def term_effects(
-    blueprint: Blueprint, outcome: Callable[[Index], Submodel], kind: int, per_column: int = 1
-) -> tuple[Vector, Index, list[str]]:
-    """The fall in deviance and the degrees of freedom of each term; and any notes.
+def _adjusted_for(terms: Sequence[Term], place: int, kind: int) -> list[Term]:
+    """A term comes after the earlier ones in type 1, after all that do not contain it in type 2, and last in type 3."""
+    if kind == 1:
+        return list(terms[:place])
+    return [other for other in terms if not (terms[place] <= other if kind == 2 else terms[place] == other)]
 
-    A term comes after the earlier ones in type 1, after all that do not contain it in type 2, and last in type 3.
-    """
-    columns, known = columns_by_term(blueprint), {}
 
-    def fitted(terms: Sequence[Any]) -> Submodel:
-        if (key := frozenset(terms)) not in known:
-            known[key] = outcome(
-                np.sort(np.concatenate([np.arange(int(blueprint.terms.intercept)), *(columns[term] for term in terms)]))
-            )
+def _term_effects(blueprint: Blueprint, submodels: Submodels, kind: int) -> _Effects:
+    columns = TermColumns(blueprint)
+    terms = list(columns)
+    known: dict[frozenset[Term], Submodel] = {}
+
+    def fitted(present: Sequence[Term]) -> Submodel:
+        if (key := frozenset(present)) not in known:
+            known[key] = submodels.fit(np.sort(columns.of_model(present)))
         return known[key]
 
-    terms, falls, dfs = list(columns), [], []
+    falls, dfs = np.empty(len(terms)), np.empty(len(terms), np.intp)
     for place, term in enumerate(terms):
-        before = (
-            terms[:place]
-            if kind == 1
-            else [other for other in terms if (not term <= other if kind == 2 else term != other)]
+        before = _adjusted_for(terms, place, kind)
+        smaller, larger = fitted(before), fitted([*before, term])
+        dfs[place] = larger.rank - smaller.rank
+        # With an empty cell, the average effect that type 3 asks about is not estimable.
+        lacks_a_cell = (
+            kind == 3
+            and term not in droppable(terms)
+            and dfs[place] < np.isin(submodels.estimates.design_columns, columns[term]).sum()
         )
-        (higher, fewer), (lower, more) = fitted(before), fitted([*before, term])
-        falls.append(np.maximum(higher - lower, 0))
-        dfs.append(more - fewer)
-    # With an empty cell, the average effect that type 3 asks about is not estimable.
-    lost = [
-        j
-        for j, term in enumerate(terms)
-        if not dfs[j] or (kind == 3 and dfs[j] < per_column * len(columns[term]) and term not in droppable(terms))
-    ]
-    notes = [
-        (
-            f"No test for {listing((blueprint.terms.labels[j] for j in lost), quote=False)}: "
-            "aliased with other terms, or a cell is empty."
-        )
-    ] * bool(lost)
-    return np.where(np.isin(np.arange(len(terms)), lost), np.nan, falls), np.array(dfs, np.intp), notes
+        falls[place] = np.nan if lacks_a_cell or not dfs[place] else np.maximum(smaller.deviance - larger.deviance, 0)
+    return _Effects(blueprint.terms.labels, falls, dfs)
 
 
-def chosen_test(model: Regression, test: Any) -> str | None:
+def chosen_test(submodels: Submodels, test: Test | None) -> Literal["F", "Chisq"] | None:
+    if submodels.layout == "likelihood":
+        one_of("For this model, test", test, (None, "Chisq", "LRT", "none"))
     one_of("test", test, (None, "F", "Chisq", "LRT", "none"))
-    if test == "F" and model.family.fixed_dispersion:
-        warn(f"An F test assumes an estimated dispersion, and the {model.family.name} family's is fixed. Use Chisq.")
     if test is None:
-        return "Chisq" if model.family.fixed_dispersion else "F"
-    return {"LRT": "Chisq", "none": None}.get(test, test)
+        return "F" if submodels.estimates_dispersion else "Chisq"
+    if test == "F" and not submodels.estimates_dispersion:
+        warn(f"An F test assumes an estimated dispersion, and that of {submodels.kind} is fixed. Use Chisq.")
+    return None if test == "none" else "F" if test == "F" else "Chisq"
 
 
 @np.errstate(all="ignore")
-def tests_of(model: Regression, test: str | None, falls: Vector, dfs: Any, quasi: bool = False) -> dict[str, Vector]:
-    """The statistic and p-value of falls in deviance, on the model's dispersion or, if `quasi`, on Pearson's."""
-    dispersion = np.divide(model.pearson_statistic, model.df_residual or np.nan) if quasi else model.dispersion
-    scaled = (
-        np.where((dfs != 0) & (falls * np.sign(dfs) >= -1e-9 * model.solution.deviance), np.abs(falls), np.nan)
-        / dispersion
-    )
-    if test == "F" and model.family.fixed_dispersion and not quasi:
-        return {"F": scaled / np.abs(dfs), "Pr(>F)": chi_square_tail(scaled, np.abs(dfs))}
-    if test == "F":
-        return {"F": scaled / np.abs(dfs), "Pr(>F)": f_tail(scaled / np.abs(dfs), np.abs(dfs), model.df_residual)}
-    return {"Pr(>Chi)": chi_square_tail(scaled, np.abs(dfs))} if test else {}
+def deviance_tests(
+    submodels: Submodels, test: str | None, falls: Vector, dfs: Vector, on_pearson: bool = False
+) -> dict[str, Vector]:
+    """The statistic and p-value of falls in deviance, on the model's own dispersion or on Pearson's estimate."""
+    estimates = submodels.estimates
+    dispersion = submodels.pearson_statistic / (estimates.df_residual or np.nan) if on_pearson else estimates.dispersion
+    is_tested = (dfs != 0) & (falls * np.sign(dfs) >= -_ROUNDING * estimates.deviance)
+    scaled, dfs = np.where(is_tested, np.abs(falls), np.nan) / dispersion, np.abs(dfs)
+    if test != "F":
+        return {"Pr(>Chi)": chi_square_tail(scaled, dfs)} if test else {}
+    if on_pearson or submodels.estimates_dispersion:
+        return {"F": scaled / dfs, "Pr(>F)": f_tail(scaled / dfs, dfs, estimates.df_residual)}
+    return {"F": scaled / dfs, "Pr(>F)": chi_square_tail(scaled, dfs)}
 
 
-def result(model: Regression, heading: list[str], table: pd.DataFrame, notes: list[str]) -> TableResult:
-    if not (model.df_residual or model.family.fixed_dispersion):
-        notes = [*notes, NO_RESIDUAL_DF]
-    for note in notes:
-        warn(note)
-    return TableResult(heading, table, notes + ["Deviances and tests include Firth's penalty."] * model.is_firth)
+def table_of_tests(submodels: Submodels, heading: list[str], table: pd.DataFrame, warnings: list[str]) -> TableResult:
+    if submodels.estimates_dispersion and not submodels.estimates.df_residual:
+        warnings = [*warnings, "The fit has no residual degrees of freedom, so there are no tests."]
+    for message in warnings:
+        warn(message)
+    return TableResult(heading, table, [*warnings, *submodels.notes])
 
 
-def _sums_of_squares(
-    model: Regression, falls: Vector, dfs: Index, labels: list[str], kind: int, test: str | None
-) -> pd.DataFrame:
-    tests = {
-        "F value" if name == "F" else name: np.append(values, np.nan)
-        for name, values in tests_of(model, test, falls, dfs, quasi=model.family.fixed_dispersion).items()
-    }
-    squares, dfs = np.append(falls, model.pearson_statistic), np.append(dfs, model.df_residual)
-    with np.errstate(all="ignore"):
-        columns = (
-            {"Df": dfs, "Sum Sq": squares, "Mean Sq": squares / np.where(dfs > 0, dfs, np.nan)}
-            if kind == 1
-            else {"Sum Sq": squares, "Df": dfs}
-        )
-    table = pd.DataFrame(columns | tests, [*labels, "Residuals"])
-    return table[np.append(dfs[:-1] > 0, True)] if kind == 1 else table
+@np.errstate(all="ignore")
+def _sums_of_squares(submodels: Submodels, effects: _Effects, kind: int, test: str | None) -> pd.DataFrame:
+    tests = deviance_tests(submodels, test, effects.falls, effects.dfs, on_pearson=True)
+    squares = np.append(effects.falls, submodels.pearson_statistic)
+    dfs = np.append(effects.dfs, int(submodels.estimates.df_residual))
+    columns = {"Sum Sq": squares, "Df": dfs}
+    if kind == 1:
+        columns = {"Df": dfs, "Sum Sq": squares, "Mean Sq": squares / np.where(dfs > 0, dfs, np.nan)}
+    columns |= {"F value" if name == "F" else name: np.append(values, np.nan) for name, values in tests.items()}
+    table = pd.DataFrame(columns, [*effects.labels, "Residuals"])
+    return table[np.append(effects.dfs > 0, True)] if kind == 1 and not effects.dfs.all() else table
 
 
-def anova_of_terms(model: Regression, response: str, kind: int, test: Any) -> TableResult:
-    blueprint, submodels = model.frame.blueprint, Submodels(model)
-    labels, is_quasi = blueprint.terms.labels, kind > 1 and test == "F"  # as in car, on an estimated dispersion
-    test = test if is_quasi else chosen_test(model, test)
-    falls, dfs, notes = term_effects(blueprint, submodels.outcome, kind)
-    what = "Variance" if model.is_linear else "Deviance"
-    heading = [f"Analysis of {what} Table" + f" (Type {'I' * kind} tests)" * (kind > 1), f"Response: {response}"]
-    if model.is_linear:
-        if kind == 3 and blueprint.terms.intercept:
-            deviance, rank = submodels.outcome(np.arange(1, len(model.names)))
-            fall = deviance - model.solution.deviance if rank < model.rank else np.nan
-            falls, dfs, labels = np.append(fall, falls), np.append(model.rank - rank, dfs), ["(Intercept)", *labels]
-        table = _sums_of_squares(model, falls, dfs, labels, kind, test)
-    elif is_quasi:
-        table = _sums_of_squares(model, falls, dfs, labels, kind, test)
-    elif kind > 1:
-        table = likelihood_ratios(falls / model.dispersion, dfs, labels)
-    else:
-        heading += [
-            f"Model: {model.family.name}, link: {model.family.link.name}",
-            "Terms added sequentially (first to last)",
-        ]
-        falls = np.where(dfs > 0, falls, 0)
-        left = model.objective + np.append(np.cumsum(falls[::-1])[::-1], 0)
-        falls, changes = np.append(np.nan, falls), np.append(np.nan, dfs)
-        columns = {
-            "Df": changes,
-            "Deviance": falls,
-            "Resid. Df": model.df_residual + np.append(np.cumsum(dfs[::-1])[::-1], 0),
-            "Resid. Dev": left,
-        }
-        table = pd.DataFrame(columns | tests_of(model, test, falls, changes), ["NULL", *labels])
-    return result(model, heading, table, notes)
+def _with_intercept(submodels: Submodels, effects: _Effects) -> _Effects:
+    estimates = submodels.estimates
+    without = submodels.fit(np.arange(1, len(estimates.values)))
+    df = estimates.rank - without.rank
+    fall = without.deviance - submodels.deviance if df else np.nan
+    return _Effects(["(Intercept)", *effects.labels], np.append(fall, effects.falls), np.append(df, effects.dfs))
 
 
-def likelihood_ratios(statistics: Vector, dfs: Index, labels: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"LR Chisq": statistics, "Df": dfs, "Pr(>Chisq)": chi_square_tail(statistics, dfs)}, list(labels)
-    )
+def _sequential_deviances(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
+    def still_to_come(values: Vector) -> Vector:
+        return np.append(np.cumsum(values[::-1])[::-1], 0)
 
-
-def anova_of_models(models: Sequence[Regression], heading: list[str], test: Any) -> TableResult:
-    """Each model against the one before it, on the dispersion of the largest."""
-    largest = min(models, key=lambda model: model.df_residual)
-    left, deviances = (
-        np.array([model.df_residual for model in models]),
-        np.array([model.solution.deviance for model in models]),
-    )
-    dfs, falls = -np.diff(left, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
-    names = ("Res.Df", "RSS", "Df", "Sum of Sq") if largest.is_linear else ("Resid. Df", "Resid. Dev", "Df", "Deviance")
-    columns = dict(zip(names, (left, deviances, dfs, falls), strict=True)) | tests_of(
-        largest, chosen_test(largest, test), falls, dfs
-    )
-    title = f"Analysis of {'Variance' if largest.is_linear else 'Deviance'} Table"
-    return result(largest, [title, *heading], pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1)), [])
-
-
-def likelihood_ratio_tests(logliks: Vector, parameters: Index, heading: list[str], test: str | None) -> TableResult:
-    one_of("For these models, test", test, (None, "Chisq", "LRT"))
-    dfs, statistics = np.diff(parameters, prepend=np.nan), 2 * np.diff(logliks, prepend=np.nan)
-    signed = np.where(statistics * np.sign(dfs) > -1e-8, np.abs(statistics), np.nan)
+    falls = np.where(effects.dfs > 0, effects.falls, 0)
     columns = {
-        "Parameters": parameters,
-        "logLik": logliks,
-        "Df": dfs,
-        "LR stat.": statistics,
-        "Pr(>Chi)": chi_square_tail(signed, np.abs(dfs)),
+        "Df": np.append(np.nan, effects.dfs),
+        "Deviance": np.append(np.nan, falls),
+        "Resid. Df": int(submodels.estimates.df_residual) + still_to_come(effects.dfs),
+        "Resid. Dev": submodels.deviance + still_to_come(falls),
     }
-    return TableResult(["Likelihood ratio tests", *heading], pd.DataFrame(columns, pd.RangeIndex(1, len(logliks) + 1)))
+    tests = deviance_tests(submodels, test, columns["Deviance"], columns["Df"])
+    return pd.DataFrame(columns | tests, ["NULL", *effects.labels])
+
+
+def _likelihood_ratios(submodels: Submodels, effects: _Effects) -> pd.DataFrame:
+    statistics = effects.falls / submodels.estimates.dispersion
+    columns = {"LR Chisq": statistics, "Df": effects.dfs, "Pr(>Chisq)": chi_square_tail(statistics, effects.dfs)}
+    return pd.DataFrame(columns, effects.labels)
+
+
+def anova_of_terms(fit: HasSubmodels, kind: int, asked: Test | None) -> TableResult:
+    """For type 3, the fit must have contrasts that sum to zero."""
+    submodels = fit.submodels()
+    layout = submodels.layout
+    # As in car, F tests of types 2 and 3 estimate the dispersion in every family.
+    test = "F" if layout == "deviance" and kind > 1 and asked == "F" else chosen_test(submodels, asked)
+    effects = _term_effects(fit.blueprint, submodels, kind)
+    warnings = []
+    if untested := [label for label, fall in zip(effects.labels, effects.falls, strict=True) if np.isnan(fall)]:
+        warnings.append(f"No test for {listing(untested, quote=False)}: aliased with other terms, or a cell is empty.")
+
+    title = f"Analysis of {'Variance' if layout == 'variance' else 'Deviance'} Table"
+    if kind > 1 or layout == "likelihood":
+        title += f" (Type {'I' * kind} tests)"
+    heading = [title, f"Response: {fit.response_spec.label}"]
+    if layout == "variance" and kind == 3 and fit.blueprint.terms.intercept:
+        effects = _with_intercept(submodels, effects)
+    if layout == "variance" or (kind > 1 and asked == "F"):
+        table = _sums_of_squares(submodels, effects, kind, test)
+    elif kind > 1 or layout == "likelihood":
+        table = _likelihood_ratios(submodels, effects)
+    else:
+        heading += [f"Model: {submodels.kind}", "Terms added sequentially (first to last)"]
+        table = _sequential_deviances(submodels, effects, test)
+    return table_of_tests(submodels, heading, table, warnings)

@@ -1,137 +1,180 @@
-"""Covariances of the coefficients: the model's own, heteroscedasticity-consistent, and clustered."""
+"""Covariances of the estimates: the model's own, heteroscedasticity-consistent, and clustered."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, listing, one_of, warn
-from statlearn.formula.model_spec import row_values
-from statlearn.inference.regression import Regression
+from statlearn.base.types import Grouping
+from statlearn.formula.groupings import complete_codes, read_groupings
+from statlearn.inference.estimates import Estimates
+from statlearn.inference.protocols import HasEstimates, HasRowScores
+from statlearn.inference.row_scores import RowScores
 from statlearn.tables.levels import ranks
-from statlearn.tables.values import missing, take
+
+Vcov: TypeAlias = Literal["HC0", "HC1", "HC2", "HC3"] | Matrix | pd.DataFrame
+
+# Below these shares, a robust variance is only rounding: of the same variance without clusters, and of an average one.
+_LEFT_BY_CLUSTERS = 1e-11
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """`root @ middle @ root.T`. The model's own has the dispersion for its middle."""
+    """``root @ middle @ root.T``. The model's own has the dispersion for its middle."""
 
     root: Matrix
-    middle: Any
+    middle: Matrix | float
     df: float  # of a coefficient's test
-    note: str = ""
+    description: str = ""  # of any but the model's own
+    noise: Matrix | None = None  # like the middle; a variance no larger than it gives is taken not to exist
+    warnings: tuple[str, ...] = ()
 
     @property
     def is_robust(self) -> bool:
-        return bool(self.note)
+        return bool(self.description)
+
+    @property
+    def notes(self) -> list[str]:
+        return [self.description, *self.warnings] if self.is_robust else []
+
+    @property
+    def matrix(self) -> Matrix:
+        return np.dot(self.root, self.middle) @ self.root.T
 
     def between(self, combinations: Matrix) -> Matrix:
         projected = combinations @ self.root
         return np.dot(projected, self.middle) @ projected.T
 
     def errors(self, combinations: Matrix | None = None) -> Vector:
-        projected = self.root if combinations is None else combinations @ self.root
+        """The standard errors of the estimates, or of some combinations of them."""
+        return self.projected_errors(self.root if combinations is None else combinations @ self.root)
+
+    def projected_errors(self, projected: Matrix) -> Vector:
+        """The same from ``combinations @ root``."""
+        variances = np.vecdot(np.dot(projected, self.middle), projected)
+        if self.noise is not None:
+            variances[(variances <= np.vecdot(projected @ self.noise, projected)) & projected.any(axis=1)] = np.nan
         with np.errstate(invalid="ignore"):
-            return np.sqrt(np.einsum("ij,ij->i", np.dot(projected, self.middle), projected))
-
-    @property
-    def matrix(self) -> Matrix:
-        return np.dot(self.root, self.middle) @ self.root.T
+            return np.sqrt(variances)
 
 
-def _heteroscedastic(model: Regression, kind: str) -> Matrix:
-    squares = model.scores**2
+def _unclustered_meat(scores: RowScores, inflation: Vector | float = 1.0) -> Matrix:
+    """A row that stands for several cases has the sum of their scores, and each of them counts on its own."""
+    cases = scores.cases
+    return scores.products(inflation / np.where(cases > 0, cases, np.inf))
+
+
+def _heteroscedastic_meat(scores: RowScores, kind: str, model_name: str) -> Matrix:
+    one_of("vcov", kind, ("HC0", "HC1", "HC2", "HC3"))
+    if kind == "HC0":
+        return _unclustered_meat(scores)
     if kind == "HC1":
-        squares *= model.nobs / model.df_residual
-    elif kind != "HC0":
-        if exact := int((model.leverage == 1).sum()):
-            warn(
-                f"{kind} does not exist: the model fits {count(exact, 'row')} exactly, with leverage 1. HC0 and HC1 do."
-            )
-            return np.full((model.rank, model.rank), np.nan)
-        squares /= (1 - model.leverage) ** (1 if kind == "HC2" else 2)
-    return model.solution.r_factor.orthonormal_gram(model.problem.design, squares)
+        return _unclustered_meat(scores, scores.cases.sum() / scores.estimates.df_residual)
+    if (leverage := scores.leverage()) is None:
+        raise ValueError(f'{kind} needs each row\'s leverage, which {model_name} does not have. Use "HC0" or "HC1".')
+    if exact := int((leverage == 1).sum()):
+        warn(f"{kind} does not exist: the model fits {count(exact, 'row')} exactly, with leverage 1. HC0 and HC1 do.")
+        return np.full((scores.estimates.rank,) * 2, np.nan)
+    return _unclustered_meat(scores, 1 / (1 - leverage) ** (1 if kind == "HC2" else 2))
 
 
-def _cluster_meat(model: Regression, codes: Index) -> Matrix:
-    design, clusters = model.problem.design, int(codes.max()) + 1
-    sums = np.zeros((design.p, clusters))
-    for rows in design.dense_spans(at_least=clusters):
-        for total, column in zip(sums, design.dense(rows).T, strict=True):
-            total += np.bincount(codes[rows], column * model.scores[rows], clusters)
-    projected, used = model.root.T @ sums, np.count_nonzero(np.bincount(codes, model.prior_weights))
+def _cluster_meat(scores: RowScores, codes: Index) -> Matrix:
+    used = np.count_nonzero(np.bincount(codes, scores.cases))
     if used < 2:
         raise DataError("cluster has one value, and clustered errors need at least two clusters.")
-    return projected @ projected.T * used / (used - 1)
+    sums = scores.cluster_sums(codes)
+    return sums.T @ sums * used / (used - 1)
 
 
-def _clustered(model: Regression, kind: str | None, cluster: Any) -> tuple[Matrix, str]:
-    kind = kind or ("HC1" if model.is_linear else "HC0")  # as in R's vcovCL
+def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, cluster: Grouping) -> tuple[Matrix, str]:
+    kind = kind or ("HC1" if fit.estimates.is_exact else "HC0")  # as in R's vcovCL
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
-    table = model.frame.spec.table
-    if isinstance(cluster, pd.DataFrame):
-        cluster = [cluster[name] for name in cluster]
-    ways = cluster if isinstance(cluster, list | tuple) and len(cluster) in (1, 2, 3) and len(table) > 3 else [cluster]
+    frame = fit.training.in_memory().frame
+    ways = read_groupings(frame.spec.table, "cluster", cluster)
     if len(ways) > 2:
-        raise ValueError("cluster takes one or two ways of grouping the rows.")
-    codes, names = [], []
-    for way in ways:
-        labels = row_values(table, "cluster", way.removeprefix("~") if isinstance(way, str) else way)
-        labels = labels if model.frame.rows is None else take(labels, model.frame.rows)
-        if absent := int(missing(labels).sum()):
-            raise DataError(
-                f"cluster is missing in {count(absent, 'row')} of the fit. Fill them in, or fit without them."
-            )
-        codes.append(ranks(labels))
-        names.append(
-            f"{way if isinstance(way, str) else getattr(way, 'name', None) or 'the given labels'} "
-            f"({count(int(codes[-1].max()) + 1, 'cluster')})"
-        )
-    meat = sum(_cluster_meat(model, own) for own in codes)
+        raise ValueError(f"cluster takes one or two ways of grouping the rows, and this names {len(ways)}.")
+    codes = [complete_codes("cluster", way.values, frame.positions) for way in ways]
+    meat = _cluster_meat(scores, codes[0])
     if len(codes) == 2:
-        meat -= _cluster_meat(model, ranks(codes[0] * (codes[1].max() + 1) + codes[1]))
-    scale = (model.nobs - 1) / model.df_residual if kind == "HC1" else 1
-    return np.asarray(meat * scale), f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
+        both = ranks(codes[0] * (codes[1].max() + 1) + codes[1])
+        meat += _cluster_meat(scores, codes[1]) - _cluster_meat(scores, both)
+    if kind == "HC1":
+        meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
+    names = [
+        f"{way.name or 'the given labels'} ({count(int(own.max()) + 1, 'cluster')})"
+        for way, own in zip(ways, codes, strict=True)
+    ]
+    return meat, f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
 
 
-def _given(model: Regression, matrix: Any) -> Matrix:
-    names = [model.names[j] for j in model.kept]
-    if (
-        isinstance(matrix, pd.DataFrame)
-        and matrix.index.is_unique
-        and set(names) <= set(matrix.index) & set(matrix.columns)
-    ):
-        return matrix.loc[names, names].to_numpy(float)
-    values = np.asarray(matrix)
-    if isinstance(matrix, pd.DataFrame) or values.shape not in ((len(names),) * 2, (len(model.names),) * 2):
-        raise ValueError(f'vcov must be "HC0" to "HC3", or a square matrix for the coefficients {listing(names)}.')
-    return (values if len(values) == len(names) else values[np.ix_(model.kept, model.kept)]).astype(float)
+def _given_matrix(estimates: Estimates, matrix: Matrix | pd.DataFrame) -> Matrix:
+    kept = estimates.kept
+    names = [estimates.labels[j] for j in kept]
+    if isinstance(matrix, pd.DataFrame):
+        if matrix.index.is_unique and set(names) <= set(matrix.index) & set(matrix.columns):
+            return matrix.loc[names, names].to_numpy(float)
+    elif np.shape(matrix) == (len(kept),) * 2:
+        return np.array(matrix, float)
+    elif np.shape(matrix) == (len(estimates.values),) * 2:
+        return np.array(matrix, float)[np.ix_(kept, kept)]
+    raise ValueError(f'vcov must be "HC0" to "HC3", or a square matrix for the coefficients {listing(names)}.')
 
 
-def covariance(model: Regression, vcov: Any = None, cluster: Any = None) -> Covariance:
-    """`vcov` is "HC0" to "HC3" or a matrix; `cluster` is one or two columns, or their values."""
+def _with_lost_errors_named(found: Covariance, estimates: Estimates, is_clustered: bool) -> Covariance:
+    lost = [estimates.labels[j] for j in np.flatnonzero(np.isnan(found.errors()))]
+    if not lost or np.isnan(found.middle).any():
+        return found
+    why = (
+        "There are too few clusters for it, or it is estimated from one cluster's own mean."
+        if is_clustered
+        else "It rests on rows that the model fits exactly."
+    )
+    message = (
+        f"The robust variance of {listing(lost, quote=False)} is zero or negative, so it has no standard error. {why}"
+    )
+    warn(message)
+    return replace(found, warnings=(message,))
+
+
+def covariance(fit: HasEstimates, vcov: Vcov | None = None, cluster: Grouping | None = None) -> Covariance:
+    """The covariance that the arguments `vcov` and `cluster` ask for."""
+    estimates = fit.estimates
     if vcov is None and cluster is None:
-        return Covariance(model.root, model.dispersion, model.test_df)
-    df = model.df_residual if model.is_linear else np.inf  # as in R's coeftest
-    if cluster is None and not isinstance(vcov, str):
-        return Covariance(
-            np.eye(len(model.names))[:, model.kept], _given(model, vcov), df, "Standard errors: from the given matrix."
-        )
-    if not model.df_residual:
+        return Covariance(estimates.root, estimates.dispersion, estimates.df)
+    df = estimates.wald_df
+    if vcov is not None and not isinstance(vcov, str):
+        if cluster is not None:
+            raise ValueError('With cluster=, vcov is "HC0" or "HC1", and not a matrix.')
+        selection = np.eye(len(estimates.values))[:, estimates.kept]
+        return Covariance(selection, _given_matrix(estimates, vcov), df, "Standard errors: from the given matrix.")
+    if not isinstance(fit, HasRowScores):
+        raise ValueError(f"Robust errors need each row's score, which {fit.call.name} does not give. Use boot.")
+    scores = fit.row_scores()
+    if estimates.df_residual <= 0:
         warn("Robust errors do not exist: the fit has no residual degrees of freedom.")
-        return Covariance(model.root, np.nan, df, "Standard errors: none.")
+        return Covariance(estimates.root, np.nan, df, "Standard errors: none.")
     if cluster is None:
-        one_of("vcov", vcov, ("HC0", "HC1", "HC2", "HC3"))
-        return Covariance(
-            model.root, _heteroscedastic(model, vcov), df, f"Standard errors: {vcov}, robust to unequal variances."
-        )
-    middle, note = _clustered(model, vcov, cluster)
-    found = Covariance(model.root, middle, df, note)
-    if negative := [model.names[j] for j in np.flatnonzero(np.isnan(found.errors()))]:
-        warn(
-            f"The two-way variance of {listing(negative, quote=False)} is negative, so its standard error is NaN. "
-            "There are too few clusters."
-        )
-    return found
+        middle = plain = _heteroscedastic_meat(scores, str(vcov), fit.call.name)
+        description = f"Standard errors: {vcov}, robust to unequal variances."
+    else:
+        middle, description = _clustered_meat(fit, scores, vcov, cluster)
+        plain = _unclustered_meat(scores)
+    noise = _ROUNDING * plain.trace() / max(len(plain), 1) * np.eye(len(plain))
+    if cluster is not None:
+        noise += _LEFT_BY_CLUSTERS * plain
+    found = Covariance(estimates.root, middle, df, description, noise)
+    return _with_lost_errors_named(found, estimates, cluster is not None)
+
+
+def lost_error_notes(estimates: Vector, errors: Vector, covariance: Covariance) -> list[str]:
+    """For derived quantities, such as marginal means, that exist and have no robust standard error."""
+    lost = int((np.isnan(errors) & ~np.isnan(estimates)).sum())
+    if not lost or covariance.noise is None or np.isnan(covariance.middle).any():
+        return []
+    note = f"The robust variance is zero or negative in {count(lost, 'row')}, so there is no standard error there."
+    warn(note)
+    return [note]

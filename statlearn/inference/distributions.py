@@ -1,18 +1,21 @@
 """Tail areas and quantiles, from scipy.special because scipy.stats is slow to import and to call."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import check_level
 
+# Past this many values, Tukey's distribution is interpolated between as many exact ones.
+_TUKEY_NODES = 500
 
-def two_sided_p(statistic: Any, df: float) -> Any:
+
+def two_sided_p(statistic: Vector, df: float) -> Vector:
     return 2 * (special.ndtr(-np.abs(statistic)) if df == np.inf else special.stdtr(df, -np.abs(statistic)))
 
 
-def wald_tests(estimates: Any, errors: Any, df: float) -> Any:
+def wald_tests(estimates: Vector, errors: Vector, df: float) -> Matrix:
     """Columns of estimates, standard errors, statistics and p-values."""
     with np.errstate(all="ignore"):
         statistics = estimates / errors
@@ -26,8 +29,9 @@ def critical_value(level: float, df: float) -> float:
     return -float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
 
 
-def f_tail(statistic: Any, numerator: Any, denominator: Any) -> Any:
-    return special.fdtrc(numerator, denominator, statistic)
+def wald_ends(estimates: Vector, errors: Vector, level: float, df: float) -> Matrix:
+    """A lower and an upper end in each row."""
+    return estimates[:, None] + critical_value(level, df) * errors[:, None] * [-1, 1]
 
 
 def interval_labels(level: float) -> list[str]:
@@ -38,15 +42,19 @@ def interval_labels(level: float) -> list[str]:
     return [f"{100 * share:.10g} %" for share in ((1 - level) / 2, (1 + level) / 2)]
 
 
-def chi_square_tail(statistic: Any, df: Any) -> Any:
+def f_tail(statistic: ArrayLike, numerator: ArrayLike, denominator: ArrayLike) -> Vector:
+    return special.fdtrc(numerator, denominator, statistic)
+
+
+def chi_square_tail(statistic: ArrayLike, df: ArrayLike) -> Vector:
     """NaN without degrees of freedom."""
     return special.chdtrc(np.where(np.asarray(df) > 0, df, np.nan), np.maximum(statistic, 0))[()]
 
 
-def studentised_range_tail(q: Any, means: int, df: float) -> Any:
-    """Tukey's distribution by the trapezoid rule, which is exact to rounding for such smooth integrands.
+def _exact_range_tail(q: Vector, means: int, df: float) -> Vector:
+    """By the trapezoid rule, which is exact to rounding for such smooth integrands.
 
-    scipy's takes some milliseconds for each value, and a factor of 50 levels has over a thousand.
+    The outer integral is over the log of the estimated standard deviation, and the inner over the largest mean.
     """
     scales, weights = np.ones(1), np.ones(1)
     if df < np.inf:
@@ -54,13 +62,32 @@ def studentised_range_tail(q: Any, means: int, df: float) -> Any:
         logs = np.linspace(low, high, 60 + int(400 / df))
         weights = np.exp(df * (logs - np.expm1(2 * logs) / 2))
         scales, weights = np.exp(logs), weights / weights.sum()
-    z = np.arange(-8, 14, 0.125)
+    spacing = 0.125
+    z = np.arange(-8, 14, spacing)
     below = special.ndtr(z)
-    largest = means * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) * below ** (means - 1) * 0.125
+    largest = means * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) * below ** (means - 1) * spacing
+
+    def tail(one: float) -> float:
+        too_far_below = special.ndtr(z - one * scales[:, None]) / below
+        return weights @ -np.expm1((means - 1) * np.log1p(-too_far_below)) @ largest
+
     with np.errstate(divide="ignore"):
-        return np.array(
-            [
-                weights @ -np.expm1((means - 1) * np.log1p(-special.ndtr(z - one * scales[:, None]) / below)) @ largest
-                for one in np.ravel(q)
-            ]
-        ).clip(0, 1)
+        return np.array([tail(one) for one in q]).clip(0, 1)
+
+
+def studentised_range_tail(q: ArrayLike, means: int, df: float) -> Vector:
+    """Tukey's distribution. scipy's takes some milliseconds for each value, and 500 means have 124,750 pairs."""
+    q = np.ravel(q)
+    if len(q) <= _TUKEY_NODES:
+        return _exact_range_tail(q, means, df)
+    from scipy.interpolate import CubicSpline
+
+    # The nodes are closest where the tail falls from one, and reach any value in few steps.
+    finite = np.isfinite(q)
+    nodes = np.sinh(np.linspace(0, np.arcsinh(q[finite].max(initial=1)), _TUKEY_NODES))
+    exact = _exact_range_tail(nodes, means, df)
+    usable = exact > 1e-300
+    inside = finite & (q <= nodes[usable][-1] * (1 + 1e-12))
+    tails = np.where(np.isnan(q), np.nan, 0.0)
+    tails[inside] = np.exp(CubicSpline(np.arcsinh(nodes[usable]), np.log(exact[usable]))(np.arcsinh(q[inside])))
+    return np.minimum(tails, 1)

@@ -1,121 +1,179 @@
-"""The numbers behind plot() and plot_effect()."""
+"""plot_effect(): a model's curve for one column, averaged over the other factors as marginal means are."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from statlearn.base.arguments import public
-from statlearn.base.arrays import Matrix
-from statlearn.base.errors import FormulaError, collected_warnings
-from statlearn.formula.blueprint import NewRows
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import collected_warnings, listing, warn
+from statlearn.formula.blueprint import read_offsets
 from statlearn.formula.evaluate import Evaluator
-from statlearn.formula.model_frame import ModelFrame, learn
-from statlearn.formula.model_spec import bind
-from statlearn.formula.response import Response, ResponseSpec
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import deparse
-from statlearn.inference.predictors import crossed, described, fixed_values, named, predictors_of, size_of
-from statlearn.output.axes import several
-from statlearn.output.data_plots import Axis, add_curves, data_plot, histogram
-from statlearn.tables.levels import as_factor, level_codes
-from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, missing, numbers, raw, take
+from statlearn.inference.averaging import Cells, Grid, reference_grid_of
+from statlearn.inference.covariance import covariance
+from statlearn.inference.data_plot import axis_of
+from statlearn.inference.distributions import wald_ends
+from statlearn.inference.marginal_means import link_means
+from statlearn.inference.protocols import HasLinearPredictor, Model, family_of
+from statlearn.inference.reference_grid import described, inputs_of, named_columns, size_of, training_column
+from statlearn.inference.training import TrainingRows
+from statlearn.output.data_plots import Axis, add_curves, data_plot
+from statlearn.tables.levels import as_factor
+from statlearn.tables.table import Table
+from statlearn.tables.values import Value, missing, raw, take
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CURVE_POINTS = 200
-_MOST_PANELS = 24
+_BY_QUANTILES = (0.1, 0.5, 0.9)
+# A model without a linear predictor is asked for at most about this many entries of its design.
+_MOST_CELLS = 2_000_000
+_LEAST_SAMPLE = 24
 
 
-def _axis(label: str, value: Value, as_levels: bool = False) -> Axis:
-    if as_levels or isinstance(value, Factor | Logical):
-        return Axis(label, *level_codes(value))
-    if isinstance(value, Columns) and len(value.values) > 1:
-        raise FormulaError(f"{label} has several columns, and a plot needs one.")
-    return Axis(label, numbers(value).ravel(), is_date=isinstance(value, Dates))
+def _balanced_sample(grid: Grid, kept: Sequence[str], averaged: Sequence[str], size: int) -> Cells:
+    """Some combinations of the averaged names, with each one's values equally often, for every kept combination."""
+    rng, cells = np.random.default_rng(0), grid.nesting.cells(kept)
+    places = {name: np.repeat(own, size) for name, own in grid.nesting.places(kept).items()}
+    for name in averaged:
+        levels = grid.nesting.sizes[name]
+        places[name] = np.tile(rng.permutation((np.arange(size) + 0.5) * levels // size).astype(np.intp), cells)
+    new = grid.read(places, cells * size)
+    rows = np.arange(new.size) if new.rows is None else new.rows
+    drawn = np.bincount(rows // size, minlength=cells)
+    return Cells(new, rows // size, 1 / drawn[rows // size])
 
 
-def _rows(axis: Axis, rows: Any) -> Axis:
-    return Axis(axis.label, axis.values[rows], axis.levels, axis.is_date)
-
-
-@public
-def plot(formula: Any, data: Any = None, *, subset: Any = None, ax: Any = None) -> Any:
-    """Show the data before any fit: the response against each variable, or with no response each one's distribution.
-
-    Numbers get points and a smoother, a factor gets box plots, and a response of classes gets rates.
-    Returns the axes, or a list of them for several variables.
-
-    >>> from statlearn import dataset
-    >>> plot("mpg ~ horsepower", dataset("auto")).get_xlabel()
-    'horsepower'
-    """
-    if hasattr(formula, "plot"):  # R's plot(fit)
-        return formula.plot(ax)
-    frame = learn(bind(formula, data, subset=subset))
-    blueprint, screen = frame.blueprint, Screen(Evaluator(frame.spec.table, frame.blueprint.memory))
-    columns: dict[str, Value] = {}
-    for label, node in blueprint.terms.variables.items():
-        if label in blueprint.suffixes:  # a basis is shown by the columns that it is made from
-            columns |= {name: frame.spec.table.column(name) for name in blueprint.inputs(node)}
-        else:
-            columns[label] = screen.read(label, node)
-    if not 0 < len(columns) <= _MOST_PANELS:
-        raise FormulaError(
-            f"plot needs from 1 to {_MOST_PANELS} variables on the right of ~, and this has {len(columns)}."
-        )
-    across = [_axis(label, take(value, frame.positions)) for label, value in columns.items()]
-    axes, response, weights = several(ax, len(across), 2 if len(across) <= 4 else 3), frame.response, None
-    if response is None or blueprint.terms.response is None:
-        drawn = [histogram(own, x) for own, x in zip(axes, across, strict=True)]
-    else:
-        label = deparse(blueprint.terms.response)
-        if isinstance(response, Columns) and len(response.values) == 2:
-            observed = ResponseSpec(label, "binary").observe(response, None)
-            y, weights = Axis(label, observed.y, ("failure", "success")), observed.weights
-        else:
-            y = _axis(label, response, as_levels=bool(np.isin(raw(response), (0, 1)).all()))
-        drawn = [data_plot(own, x, y, weights) for own, x in zip(axes, across, strict=True)]
-    return drawn[0] if len(drawn) == 1 else drawn
-
-
-def effect_plot(
-    frame: ModelFrame,
-    response_spec: ResponseSpec,
-    observed: Response,
-    curves: Callable[[NewRows], tuple[Matrix, Matrix | None]],
-    name: str,
-    by: str | None,
-    at: Mapping[str, Any] | None,
-    ax: Any,
-) -> Any:
-    """`curves` gives the means for new rows and, if it can, their lower and upper ends as two columns."""
-    predictors = predictors_of(frame)
-    focus, groups = named(predictors, [name], "plot_effect")[0], named(predictors, None if by is None else [by], "by")
-    predictor, (fixed, _) = predictors[focus], fixed_values(frame, predictors, at)
-    rows = np.flatnonzero(~missing(predictor.values))
-    x = _axis(focus, predictor.present, predictor.is_factor)
-    along = (
-        np.arange(len(x.levels)) if x.levels is not None else np.linspace(x.values.min(), x.values.max(), _CURVE_POINTS)
-    )
-    grid = {focus: predictor.levels if predictor.is_factor else predictor.like(along)}
-    for group in groups:
-        other = predictors[group]
-        grid[group] = fixed.get(
-            group,
-            other.levels
-            if other.is_factor
-            else other.like(np.unique(np.quantile(raw(other.present), [0.1, 0.5, 0.9], method="nearest"))),
-        )
-    held = {key: fixed.get(key, other.typical) for key, other in predictors.items() if key not in grid}
-    if focus in fixed or focus in groups or any(size_of(value) > 1 for value in held.values()):
-        raise ValueError("at= holds other columns at one value each. For several curves, name their column as by=.")
+def _averaged_means(model: Model, grid: Grid, kept: Sequence[str], offset: float | None) -> tuple[Matrix, bool]:
+    """Means x combinations, averaged on the scale of the response; and whether the grid was too large to use whole."""
+    averaged, cells = [name for name in grid.varying if name not in kept], grid.nesting.cells(kept)
+    room = max(_MOST_CELLS // (cells * len(model.blueprint.assign)), _LEAST_SAMPLE)
+    is_sampled = grid.nesting.cells(averaged) > room
+    found = _balanced_sample(grid, kept, averaged, room) if is_sampled else grid.crossed(kept, averaged)
+    new = found.new if offset is None else replace(found.new, offset=np.full(len(found.cells), offset))
     with collected_warnings():
-        new = frame.blueprint.read(crossed(grid | held), "missing")
-        means, ends = curves(new)
-    labels = [f"{group} = {label}" for group in groups for label in as_factor(grid[group]).labels()] or [""]
-    values = new.spread(means).T.reshape(-1, len(along))
-    if response_spec.kind == "classes":
-        labels = [f"{one}{', ' * bool(label)}{label}" for one in response_spec.classes for label in labels]
-    y = Axis(response_spec.label, observed.y, response_spec.classes or None)
-    ax = data_plot(ax, x, _rows(y, rows), None if observed.weights is None else observed.weights[rows], backdrop=True)
-    bands = None if ends is None else new.spread(ends).T.reshape(2, -1, len(along))
-    return add_curves(ax, along, values, bands, labels, predictor.is_factor, f"At {described(held)}" if held else "")
+        means = np.atleast_2d(model.means(new).T)
+    sums = np.array([np.bincount(found.cells, found.shares * own, cells) for own in means])
+    return np.where(found.is_whole(cells), sums, np.nan), is_sampled
+
+
+@np.errstate(all="ignore")
+def _marginal_curve(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], offset: float | None) -> Matrix:
+    """The means of emmeans on the response scale, with their lower and upper ends: 3 x combinations."""
+    found = link_means(fit, grid, kept, covariance(fit), offset)
+    eta, errors = found.estimated()
+    link = fit.linear_predictor().link
+    curve = np.full((3, grid.nesting.cells(kept)), np.nan)
+    curve[:, grid.existing(kept)] = (
+        link.inverse(eta),
+        *link.interval(eta, *wald_ends(eta, errors, 0.95, fit.estimates.df).T),
+    )
+    return curve
+
+
+def _without_offset(
+    model: Model, rows: TrainingRows, grid: Grid, at: Mapping[str, object]
+) -> tuple[Axis, float | None]:
+    """The responses as if all rows had one offset, and that offset.
+
+    It is zero, so that counts become rates, unless `at` sets it.
+    Only under the log and the identity can a single response be moved to another offset.
+    """
+    blueprint, spec, family = model.blueprint, model.response_spec, family_of(model)
+    y = Axis(spec.label, rows.response.y, spec.classes or None)
+    if rows.frame.offset is None or spec.kind != "numeric":
+        return y, None
+    link = "identity" if family is None else family.link.name
+    if link not in ("identity", "log"):
+        return y, None
+    inputs = list(dict.fromkeys(name for node in blueprint.offsets for name in blueprint.inputs(node)))
+    common, label = 0.0, f"{spec.label} less its offset"
+    if all(name in at for name in inputs):
+        values = {name: grid.values[name] for name in inputs}
+        found = read_offsets(Screen(Evaluator(Table.of_values(values, 1), blueprint.memory)), blueprint.offsets)
+        common, label = float(np.ravel(found)[0]), f"{spec.label} at {described(values)}"  # type: ignore[arg-type]
+    elif link == "log":
+        label = f"rate of {spec.label}, per unit of exposure"
+    shift = common - rows.frame.offset
+    return Axis(label, y.values * np.exp(shift) if link == "log" else y.values + shift), common
+
+
+def _caption(grid: Grid, kept: Sequence[str], shown: set[str], is_sampled: bool) -> str:
+    rest = {name: value for name, value in grid.values.items() if name in shown and name not in kept}
+    parts = []
+    if averaged := [name for name, value in rest.items() if size_of(value) > 1]:
+        parts.append(f"averaged over {'a sample of ' if is_sampled else ''}{listing(averaged, 6, quote=False)}")
+    if held := {name: value for name, value in rest.items() if size_of(value) == 1}:
+        parts.append(f"at {described(held)}")
+    text = ", ".join(parts)
+    return text[:1].upper() + text[1:]
+
+
+def _one_name(known: list[str], given: str, argument: str) -> str:
+    names = named_columns(known, given, argument)
+    if len(names) != 1:
+        raise ValueError(f"{argument} takes one column, and {given!r} names {len(names)}.")
+    return names[0]
+
+
+def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] | None, ax: "Axes | None") -> "Axes":
+    rows, predictors, at = model.training.in_memory(), reference_grid_of(model).predictors, at or {}
+    focus = predictors[_one_name(list(predictors), x, "plot_effect")]
+    groups = named_columns(list(predictors), by, "by")
+    if focus.name in at or focus.name in groups:
+        raise ValueError(f"{focus.name} runs along the axis, so it cannot be in at= or by= too.")
+    column = training_column(rows.frame, focus.name)
+    present = np.flatnonzero(~missing(column))
+    across = axis_of(focus.name, take(column, present), focus.is_factor)
+    along: Vector = np.arange(size_of(focus.values))
+    own: dict[str, Value] = {}
+    if not focus.is_factor:
+        along = np.linspace(across.values.min(), across.values.max(), _CURVE_POINTS)
+        own[focus.name] = focus.like(along)
+    for name in groups:
+        if not (predictors[name].is_factor or name in at):
+            values = raw(training_column(rows.frame, name))
+            own[name] = predictors[name].like(np.unique(np.nanquantile(values, _BY_QUANTILES, method="nearest")))
+    grid, kept = Grid.of(model, at, "auto", own), [focus.name, *groups]
+    if any(size_of(grid.values[name]) > 1 and not predictors[name].is_factor for name in at if name not in groups):
+        raise ValueError("at= holds other numbers at one value each. For several curves, name their column as by=.")
+
+    # A nested factor is drawn within its own parents, where each of its levels has one mean.
+    whole = list(dict.fromkeys([*kept, *grid.nesting.with_parents(kept)]))
+    y, offset = _without_offset(model, rows, grid, at)
+    ends, is_sampled = None, False
+    if isinstance(model, HasLinearPredictor) and not model.linear_predictor().classes:
+        means, *found = _marginal_curve(model, grid, whole, offset)
+        curves, ends = means[None], np.array(found)
+    else:
+        curves, is_sampled = _averaged_means(model, grid, whole, offset)
+    parents = grid.nesting.cells(whole[len(kept) :])
+    exists = (grid.nesting.shares(whole) > 0).reshape(parents, -1)
+
+    def over_parents(values: Matrix) -> Matrix:
+        with np.errstate(invalid="ignore"):
+            return np.where(exists, values.reshape(len(values), parents, -1), 0).sum(axis=1) / exists.sum(axis=0)
+
+    curves = over_parents(curves)
+    bands = None if ends is None or exists.sum(axis=0).max() > 1 else over_parents(ends).reshape(2, -1, len(along))
+    if np.isnan(curves[:, exists.any(axis=0)]).any():
+        warn(
+            "Part of the effect is not estimable, and is not drawn: it needs a cell that the data lacks. "
+            "Fix the other factors with at=."
+        )
+
+    cells = grid.nesting.places(groups)
+    parts = [
+        [f"{name} = {label}" for label in as_factor(take(grid.values[name], cells[name])).labels()] for name in groups
+    ]
+    labels = [", ".join(own) for own in zip(*parts, strict=True)] or [""]
+    if len(curves) > 1:
+        labels = [f"{one}, {label}" if label else one for one in model.response_spec.classes for label in labels]
+    weights = take(rows.response.weights, present)
+    ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
+    shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.terms.variables)
+    caption = _caption(grid, whole, shown, is_sampled)
+    return add_curves(ax, along, curves.reshape(-1, len(along)), bands, labels, focus.is_factor, caption)

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import FormulaError, listing, one_of, suggestion, warn
 from statlearn.formula.parser import parse_expression
 from statlearn.formula.syntax import Bracket, Chain, Name, Node, Number, Unary, deparse
-from statlearn.inference.assumptions import TestResult
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import chi_square_tail, f_tail
-from statlearn.inference.regression import Regression
+from statlearn.inference.estimates import Estimates
+from statlearn.inference.hypothesis_test import HypothesisTest
+
+_SINGULAR = 1e-13  # the least eigenvalue of a correlation matrix that is more than rounding
 
 
 def _linear(node: Node, names: Sequence[str], text: str) -> Vector:
@@ -23,8 +26,10 @@ def _linear(node: Node, names: Sequence[str], text: str) -> Vector:
             return value * np.eye(1, len(names) + 1, len(names))[0]
         case Name(name) if name.startswith("#"):
             return np.eye(1, len(names) + 1, int(name[1:]))[0]
-        case Bracket(inner) | Unary("+" | "-", inner):
-            return _linear(inner, names, text) * (-1 if getattr(node, "operator", "") == "-" else 1)
+        case Bracket(inner) | Unary("+", inner):
+            return _linear(inner, names, text)
+        case Unary("-", inner):
+            return -_linear(inner, names, text)
         case Chain(operands, operators) if operators[0] in ("+", "-", "*", "/"):
             left, *others = (_linear(operand, names, text) for operand in operands)
             for operator, right in zip(operators, others, strict=True):
@@ -48,6 +53,7 @@ def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:
     >>> parse_hypothesis("2 I(x^2) = (Intercept) + 1", ["(Intercept)", "I(x^2)"])
     array([-1.,  2., -1.])
     """
+    # A name such as I(x^2) would be parsed as a call, so each gives way to its number first.
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     marked = re.sub(rf"(?<![\w.])({pattern})(?![\w.])", lambda found: f"`#{names.index(found[0])}`", text)
     sides = re.split("==?", re.sub(r"(?<=[\d.])\s+(?=`#)", " * ", marked))
@@ -62,64 +68,62 @@ def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:
     return _linear(trees[0], names, text) - (_linear(trees[1], names, text) if len(trees) > 1 else 0)
 
 
-def wald_statistic(estimates: Vector, variances: Matrix) -> float:
+def wald_statistic(differences: Vector, combinations: Matrix, covariance: Covariance) -> float:
     """NaN where the variances are singular, as they are with fewer clusters than hypotheses."""
     with np.errstate(all="ignore"):
-        errors = np.sqrt(variances.diagonal())
-        correlations = variances / np.outer(errors, errors)
-    if not np.isfinite(correlations).all() or np.linalg.eigvalsh(correlations)[0] < 1e-13:
+        errors = covariance.errors(combinations)
+        correlations = covariance.between(combinations) / np.outer(errors, errors)
+    if not np.isfinite(correlations).all() or np.linalg.eigvalsh(correlations)[0] < _SINGULAR:
         return np.nan
-    return float(estimates / errors @ np.linalg.solve(correlations, estimates / errors))
+    return float(differences / errors @ np.linalg.solve(correlations, differences / errors))
+
+
+def _check_independent(matrix: Matrix, estimates: Estimates) -> None:
+    sizes = np.linalg.norm(estimates.root, axis=1)  # so that the columns' units play no part
+    scaled = matrix * np.where(sizes > 0, sizes, 1)
+    lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
+    if not lengths.all() or np.linalg.matrix_rank(scaled / lengths) < len(matrix):
+        raise ValueError("A hypothesis is empty, or follows from the others. Leave it out.")
 
 
 def linear_hypothesis(
-    model: Regression, hypothesis: Any, rhs: Any, test: str | None, covariance: Covariance
-) -> TestResult:
+    estimates: Estimates,
+    hypothesis: ArrayLike,
+    rhs: ArrayLike,
+    test: Literal["F", "Chisq"] | None,
+    covariance: Covariance,
+) -> HypothesisTest:
     one_of("test", test, (None, "F", "Chisq"))
-    texts = (
-        [hypothesis]
-        if isinstance(hypothesis, str)
-        else list(hypothesis)
-        if all(isinstance(one, str) for one in np.ravel(hypothesis))
-        else []
-    )
-    if texts:
-        rows = np.array([parse_hypothesis(text, model.names) for text in texts])
+    entries, notes = np.ravel(np.array(hypothesis, object)).tolist(), []
+    if entries and all(isinstance(entry, str) for entry in entries):
+        rows = np.array([parse_hypothesis(text, estimates.labels) for text in entries])
         matrix, constants = rows[:, :-1], rows[:, -1]
+        equations = [text if "=" in text or np.any(rhs) else f"{text} = 0" for text in entries]
+        notes.append(f"Hypothesis: {'; '.join(equations)}")
     else:
         matrix = np.array(hypothesis, float, ndmin=2)
         constants = np.zeros(len(matrix))
-    if matrix.shape[1] != len(model.names) or np.size(rhs) not in (1, len(matrix)):
+    df = len(matrix)
+    if matrix.shape[1] != len(estimates.values) or np.size(rhs) not in (1, df):
         raise ValueError(
-            f"A hypothesis matrix needs a column for each of the {len(model.names)} coefficients, and rhs a value "
+            f"A hypothesis matrix needs a column for each of the {len(estimates.values)} coefficients, and rhs a value "
             "for each row."
         )
-    scaled = matrix / np.where(model.solution.r_factor.norms > 0, model.solution.r_factor.norms, 1)
-    df = len(matrix)
-    if (
-        not scaled.any(axis=1).all()
-        or np.linalg.matrix_rank(scaled / np.linalg.norm(scaled, axis=1, keepdims=True)) < df
-    ):
-        raise ValueError("A hypothesis is empty, or follows from the others. Leave it out.")
-    estimates = matrix @ model.solution.beta + constants - np.asarray(rhs, float)
-    notes = [
-        f"Hypothesis: {'; '.join(text if '=' in text or np.any(rhs) else text + ' = 0' for text in texts)}"
-    ] * bool(texts) + [covariance.note] * covariance.is_robust
-    statistic = wald_statistic(estimates, covariance.between(matrix))
-    if matrix[:, model.solution.r_factor.aliased].any() or np.isnan(statistic):
-        aliased = matrix[:, model.solution.r_factor.aliased].any()
-        notes.append(
-            "This test does not exist: "
-            f"{'it involves an aliased coefficient' if aliased else 'the estimates have no full covariance'}."
-        )
-        statistic = np.nan
+    _check_independent(matrix, estimates)
+    differences = matrix @ estimates.values + constants - np.asarray(rhs, float)
+    is_aliased = matrix[:, estimates.aliased].any()
+    statistic = np.nan if is_aliased else wald_statistic(differences, matrix, covariance)
+    notes += covariance.notes
+    if np.isnan(statistic):
+        why = "it involves an aliased coefficient" if is_aliased else "the estimates have no full covariance"
+        notes.append(f"This test does not exist: {why}.")
         warn(notes[-1])
-    estimate = float(estimates[0]) if df == 1 else None
-    if (test or ("F" if model.is_linear else "Chisq")) == "F":
-        p_value = float(f_tail(statistic / df, df, model.df_residual))
-        return TestResult(
-            "Linear hypothesis test", "F", statistic / df, (df, model.df_residual), p_value, tuple(notes), estimate
+    title, estimate = "Linear hypothesis test", float(differences[0]) if df == 1 else None
+    if test == "F" or (test is None and estimates.is_exact):
+        dfs = df, estimates.df_residual
+        return HypothesisTest(
+            title, "F", statistic / df, dfs, float(f_tail(statistic / df, *dfs)), tuple(notes), estimate
         )
-    return TestResult(
-        "Linear hypothesis test", "Chisq", statistic, (df,), chi_square_tail(statistic, df), tuple(notes), estimate
+    return HypothesisTest(
+        title, "Chisq", statistic, (df,), float(chi_square_tail(statistic, df)), tuple(notes), estimate
     )

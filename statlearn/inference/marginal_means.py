@@ -1,287 +1,299 @@
 """Estimated marginal means and their pairwise contrasts, as in R's emmeans."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from statlearn.base.arguments import public
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import collected_warnings, count, listing, one_of, warn
-from statlearn.design import Design
-from statlearn.formula.blueprint import Blueprint
-from statlearn.formula.syntax import deparse
-from statlearn.inference.covariance import Covariance
-from statlearn.inference.distributions import critical_value, studentised_range_tail, two_sided_p
-from statlearn.inference.nesting import Nesting, nesting_of
-from statlearn.inference.predictors import (
-    crossed,
-    described,
-    fixed_values,
-    inputs_of,
-    named,
-    predictors_of,
-    shown,
-    size_of,
-)
-from statlearn.inference.regression import Regression
+from statlearn.base.errors import count, one_of, warn
+from statlearn.base.threads import spans
+from statlearn.base.types import Names
+from statlearn.inference.averaging import Grid
+from statlearn.inference.covariance import Covariance, lost_error_notes
+from statlearn.inference.distributions import wald_ends
+from statlearn.inference.estimates import NullSpace
+from statlearn.inference.pairwise import Adjustment, adjusted_p_values, pairs_among, simultaneous_quantile
+from statlearn.inference.protocols import HasLinearPredictor
+from statlearn.inference.reference_grid import named_columns, shown
 from statlearn.inference.response_scale import ResponseScale, computed_response, response_scale
-from statlearn.output.table_result import TableResult
-from statlearn.tables.levels import LOGICAL_LEVELS, label_of
-from statlearn.tables.values import Columns, Value, take
+from statlearn.output.table_result import TableResult, beside
+from statlearn.tables.levels import label_of
 
-ADJUSTMENTS = ("tukey", "holm", "bonferroni", "none")
-
-
-def _binned(blueprint: Blueprint) -> set[str]:
-    """The columns behind factors that the formula makes. As in R, a bare comparison such as x > 5 makes none."""
-    nodes = blueprint.terms.variables
-    made = [
-        label
-        for label, factor in blueprint.factors.items()
-        if tuple(factor.levels) != LOGICAL_LEVELS or (nodes[label], "levels") in blueprint.learned_calls(nodes[label])
-    ]
-    return inputs_of(blueprint, made)
+_BLOCK_CELLS = 500_000
 
 
-def _averaged(model: Regression, grid: Mapping[str, Value], nesting: Nesting, kept: list[str]) -> tuple[Matrix, Vector]:
-    """The design and offset for each combination of the `kept` names that exists, averaged over the others.
+@dataclass(frozen=True, eq=False)
+class Combinations:
+    """Quantities that are linear in the estimates, or are taken to be by the delta method."""
 
-    Terms add up, so each needs only the grid of its own columns, and the whole grid is never made.
-    """
-    from scipy.sparse import csr_array
+    values: Vector
+    projected: Matrix  # their gradients, times the covariance's root
+    covariance: Covariance
+    # A value may be arbitrary and a difference still be estimable, so that is judged last, from rows of the design.
+    design_rows: Matrix
+    null_space: NullSpace | None
 
-    blueprint, exists = model.frame.blueprint, nesting.shares(kept) > 0
-    varying = {name for name in grid if size_of(grid[name]) > 1 or name in nesting.parents}
-    sources: list[Any] = (
-        [[]]
-        + [[blueprint.terms.variables[label] for label in term] for term in blueprint.terms.terms]
-        + [blueprint.terms.offsets]
-    )
-    uses = [[name for node in nodes for name in blueprint.inputs(node)] for nodes in sources]
-    needs = [frozenset(varying.intersection(nesting.with_parents(names))).difference(kept) for names in uses]
-    matrix, offset = np.zeros((exists.sum(), len(model.names))), np.zeros(exists.sum())
-    for need in set(needs):
-        order = list(dict.fromkeys([*kept, *nesting.with_parents([name for name in grid if name in need])]))
-        shares = nesting.shares(order, order[len(kept) :])
-        rows, first = np.flatnonzero(shares), np.arange(1)
-        table = crossed({name: grid[name] if name in order else take(grid[name], first) for name in [*order, *grid]})
-        with collected_warnings():
-            new = blueprint.read(table.take(rows), "missing", blueprint.terms.offsets)
-        means = csr_array((shares[rows], (rows % len(exists), np.arange(len(rows)))), (len(exists), len(rows)))[exists]
-        own = np.array([need == other for other in needs[:-1]])[blueprint.assign]
-        matrix[:, own] = means @ new.spread(new.design.dense()[:, own])
-        if need == needs[-1] and new.offset is not None:
-            offset += means @ new.spread(new.offset)
-        offset[means.sum(axis=1) < 1 - 1e-9] = np.nan  # some parent has no level of its nested factor
-    return matrix, offset
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MarginalMeans(TableResult):
-    _model: Regression
-    _covariance: Covariance
-    _matrix: Matrix
-    _offset: Vector
-    _specs: list[str]
-    _by: list[str]
-    _groups: Index  # each row's combination of `by`
-    _df: float
-    _scale: ResponseScale | None  # to come back from
-
-    def pairs(self, adjust: str = "tukey", *, reverse: bool = False, level: float | None = None) -> TableResult:
-        """Every difference within each `by` group, or ratio on the response scale. With a `level`, also intervals."""
-        one_of("adjust", adjust, ADJUSTMENTS)
-        members = [np.flatnonzero(self._groups == group) for group in np.unique(self._groups)]
-        families = [rows[_pairs_among(len(rows), reverse)] for rows in members if len(rows) > 1]
-        if not families:
-            raise ValueError(
-                "There is one mean in each group, and so no pair. Give a numeric column several values with at=."
-            )
-        (first, second), sizes = np.vstack(families).T, [len(pairs) for pairs in families]
-        estimates, errors = _estimated(
-            self._model,
-            self._covariance,
-            self._matrix[first] - self._matrix[second],
-            self._offset[first] - self._offset[second],
+    def take(self, rows: Index) -> "Combinations":
+        return replace(
+            self, values=self.values[rows], projected=self.projected[rows], design_rows=self.design_rows[rows]
         )
-        with np.errstate(all="ignore"):
-            statistics = estimates / errors
-        by_group = np.split(statistics, np.cumsum(sizes)[:-1])
-        p_values = np.concatenate([_adjusted(own, self._df, adjust) for own in by_group])
-        ratio = self._scale.ratio if self._scale else None
-        labels = np.array(
-            [" ".join(parts) for parts in zip(*(_cell_labels(self._table[name]) for name in self._specs), strict=True)]
+
+    def minus(self, other: "Combinations") -> "Combinations":
+        return replace(
+            self,
+            values=self.values - other.values,
+            projected=self.projected - other.projected,
+            design_rows=self.design_rows - other.design_rows,
         )
-        table = {
-            "contrast": [f"{a} {'/' if ratio else '-'} {b}" for a, b in zip(labels[first], labels[second], strict=True)]
-        }
-        columns: dict[str, Any] = table | {name: self._table[name].to_numpy()[first] for name in self._by}
-        tests = [int(np.isfinite(own).sum()) for own in by_group]
-        widths = {size: 0 if level is None else _simultaneous(level, size, self._df, adjust) for size in set(tests)}
-        reach = np.repeat([widths[size] for size in tests], sizes) * errors
-        found = estimates, errors, np.array([estimates - reach, estimates + reach])
-        effects, spreads, ends = self._scale.as_ratios().undo(*found) if self._scale and ratio else found
-        columns |= {ratio or "estimate": effects, "SE": spreads, "df": self._df}
-        if level is not None:
-            columns |= dict(zip(_interval_names(self._df), ends, strict=True))
-        columns |= {"z.ratio" if self._df == np.inf else "t.ratio": statistics, "p.value": p_values}
-        notes = [note for note in self.notes if not note.startswith(("Confidence", "Not estimable", "Means are"))]
-        if (own := response_scale(self._model)) is not None:
-            notes.append(f"{'Tests' if ratio else 'Differences'} are on the {own.name} scale.")
-        elif computed := computed_response(self._model):
-            notes.append(f"Differences are in {computed}.")
-        if adjust != "none" and max(tests) > 1:
-            family = count(tests[0], "pair") if len(widths) == 1 else "the pairs in each group"
-            notes.append(f"P-values are adjusted by {adjust.capitalize()}'s method, for {family}.")
-        return TableResult(["Pairwise contrasts"], pd.DataFrame(columns), notes + _inestimable_note(estimates))
 
+    def estimated(self) -> tuple[Vector, Vector]:
+        """The values and their standard errors; NaN where they are not estimable."""
+        values = (
+            self.values
+            if self.null_space is None
+            else np.where(self.null_space.breaks(self.design_rows), np.nan, self.values)
+        )
+        return values, np.where(np.isnan(values), np.nan, self.covariance.projected_errors(self.projected))
 
-def _pairs_among(means: int, reverse: bool) -> Index:
-    return np.column_stack(np.tril_indices(means, -1) if reverse else np.triu_indices(means, 1))
-
-
-def _means_behind(pairs: int) -> int:
-    return round((1 + math.sqrt(1 + 8 * pairs)) / 2)
-
-
-def _cell_labels(column: pd.Series) -> list[str]:
-    """As in R, a level that is a number goes with its column's name."""
-    labels = [label_of(value) for value in column]
-    numeric = pd.to_numeric(pd.Series(labels), errors="coerce").notna().any()
-    return [f"{column.name}{label}" for label in labels] if numeric else labels
-
-
-def _adjusted(statistics: Vector, df: float, adjust: str) -> Vector:
-    p_values, tests = two_sided_p(statistics, df), int(np.isfinite(statistics).sum())
-    if adjust == "none" or tests < 2:
-        return p_values
-    if adjust == "tukey":
-        return studentised_range_tail(np.abs(statistics) * np.sqrt(2), _means_behind(tests), df)
-    if adjust == "holm":
-        order = np.argsort(p_values)[:tests]
-        p_values[order] = np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1))
-        return np.minimum(p_values, 1)
-    return np.minimum(p_values * tests, 1)
-
-
-def _simultaneous(level: float, tests: int, df: float, adjust: str) -> float:
-    from scipy.optimize import brentq
-
-    single, bonferroni = critical_value(level, df), critical_value(1 - (1 - level) / max(tests, 1), df)
-    means = _means_behind(tests)
-    if adjust != "tukey" or tests < 2 or np.isnan(single):
-        return single if adjust == "none" else bonferroni
-    return brentq(lambda t: studentised_range_tail(t * np.sqrt(2), means, df)[0] - (1 - level), single, bonferroni)
+    def differences(self, first: Index, second: Index) -> tuple[Vector, Vector]:
+        blocks = spans(len(first), max(_BLOCK_CELLS // max(self.projected.shape[1], 1), 1))
+        values, errors = np.hstack(
+            [self.take(first[pairs]).minus(self.take(second[pairs])).estimated() for pairs in blocks]
+        )
+        return values, errors
 
 
 def _interval_names(df: float) -> tuple[str, str]:
     return ("asymp.LCL", "asymp.UCL") if df == np.inf else ("lower.CL", "upper.CL")
 
 
-def _estimated(model: Regression, covariance: Covariance, matrix: Matrix, offset: Vector) -> tuple[Vector, Vector]:
-    estimates, errors = matrix @ model.solution.beta + offset, covariance.errors(matrix)
-    lost = model.inestimable(Design.of(matrix))
-    estimates[lost] = np.nan
-    errors[np.isnan(estimates)] = np.nan
-    return estimates, errors
+def _cell_labels(name: str, values: Sequence[object]) -> list[str]:
+    """As in R, a level that is a number goes with its column's name."""
+    labels = [label_of(value) for value in values]
+    are_numbers = pd.to_numeric(pd.Series(labels), errors="coerce").notna().any()
+    return [f"{name}{label}" for label in labels] if are_numbers else labels
 
 
-def _inestimable_note(estimates: Vector) -> list[str]:
-    if not np.isnan(estimates).any():
-        return []
-    note = (
-        f"Not estimable, and so NaN: {count(int(np.isnan(estimates).sum()), 'row')}. "
-        "They need a cell that the data lacks, or an aliased coefficient."
-    )
-    warn(note)
-    return [note]
+def _lost_notes(values: Vector, errors: Vector, covariance: Covariance) -> list[str]:
+    notes = lost_error_notes(values, errors, covariance)
+    if lost := int(np.isnan(values).sum()):
+        notes.append(
+            f"Not estimable, and so NaN: {count(lost, 'row')}. "
+            "They need a cell that the data lacks, or an aliased coefficient."
+        )
+        warn(notes[-1])
+    return notes
 
 
-def _scale_note(model: Regression, scale: ResponseScale | None, goes_back: bool) -> list[str]:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MarginalMeans(TableResult):
+    """A mean for each combination of some columns' values. The numbers are in `table`. R: ``emmeans::emmGrid``."""
+
+    _means: Combinations
+    _specs: dict[str, Sequence[object]]
+    _by: dict[str, Sequence[object]]
+    _groups: Index  # each row's combination of `by`
+    _df: float
+    _ratios: ResponseScale | None  # the scale to bring differences back from, if they become ratios
+    _scale_name: str | None  # of the differences, unless they are in the response's own units
+    _grid_notes: list[str]
+
+    @public
+    def pairs(self, adjust: Adjustment = "tukey", *, reverse: bool = False, level: float | None = None) -> TableResult:
+        """Every difference between the means within each `by` group. R: ``pairs(emmeans(...))``.
+
+        Means that were brought back from a log or logit scale give ratios or odds ratios.
+
+        Parameters
+        ----------
+        adjust : {"tukey", "holm", "bonferroni", "none"}
+            How p-values and intervals allow for the number of pairs in a group.
+        reverse : bool
+            Whether to take the earlier mean from the later.
+        level : float, optional
+            With it, the table also has simultaneous intervals of this coverage.
+
+        Returns
+        -------
+        TableResult
+            A row for each pair.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> means = sl.lm("Sepal.Width ~ Species", sl.dataset("iris")).emmeans("Species")
+        >>> means.pairs().table["estimate"].round(3).tolist()
+        [0.658, 0.454, -0.204]
+        """
+        one_of("adjust", adjust, get_args(Adjustment))
+        members = [np.flatnonzero(self._groups == group) for group in np.unique(self._groups)]
+        families = [rows[pairs_among(len(rows), reverse)] for rows in members if len(rows) > 1]
+        if not families:
+            raise ValueError(
+                "There is one mean in each group, and so no pair. Give a numeric column several values with at=."
+            )
+        first, second = np.vstack(families).T
+        sizes, df = [len(pairs) for pairs in families], self._df
+        values, errors = self._means.differences(first, second)
+        with np.errstate(all="ignore"):
+            statistics = values / errors
+        by_group = np.split(statistics, np.cumsum(sizes)[:-1])
+        tests = [int(np.isfinite(own).sum()) for own in by_group]
+        quantiles = {
+            size: 0 if level is None else simultaneous_quantile(level, size, df, adjust) for size in set(tests)
+        }
+        reach = np.repeat([quantiles[size] for size in tests], sizes) * errors
+        effects, spreads, ends = values, errors, np.array([values - reach, values + reach])
+        name, sign, notes = "estimate", "-", list(self._grid_notes)
+        if self._ratios is not None:
+            effects, spreads, ends = self._ratios.as_ratios().undo(values, errors, ends)
+            name, sign = str(self._ratios.ratio), "/"
+
+        results: dict[str, object] = {name: effects, "SE": spreads, "df": df}
+        if level is not None:
+            results |= dict(zip(_interval_names(df), ends, strict=True))
+        results["z.ratio" if df == np.inf else "t.ratio"] = statistics
+        results["p.value"] = np.concatenate([adjusted_p_values(own, df, adjust) for own in by_group])
+        cells = zip(*(_cell_labels(*spec) for spec in self._specs.items()), strict=True)
+        labels = np.array([" ".join(parts) for parts in cells], object)
+        by = beside(
+            {key: np.array(own, object)[first].tolist() for key, own in self._by.items()}, ["contrast", *results]
+        )
+
+        if self._scale_name is not None:
+            notes.append(f"{'Tests' if self._ratios else 'Differences'} are on the {self._scale_name} scale.")
+        if adjust != "none" and max(tests) > 1:
+            family = count(tests[0], "pair") if len(quantiles) == 1 else "the pairs in each group"
+            notes.append(f"P-values are adjusted by {adjust.capitalize()}'s method, for {family}.")
+        table = pd.DataFrame({"contrast": (labels[first] + f" {sign} " + labels[second]).tolist(), **by, **results})
+        notes += _lost_notes(values, errors, self._means.covariance)
+        return TableResult(["Pairwise contrasts"], table, notes, _own_columns=list(by))
+
+
+def link_means(
+    fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], covariance: Covariance, common_offset: float | None = None
+) -> Combinations:
+    """For each combination of the kept names; with several predictors, for each of them in turn."""
+    estimates, predictor = fit.estimates, fit.linear_predictor()
+    matrix, offset = grid.averaged_design(kept)
+    if common_offset is not None:
+        offset[~np.isnan(offset)] = common_offset
+    rows = predictor.link_rows(matrix, len(estimates.values))
+    gradients = rows.reshape(-1, len(estimates.values))
+    values = gradients @ estimates.values + np.tile(offset, len(rows))
+    design_rows = np.tile(matrix if estimates.null_space else matrix[:, :0], (len(rows), 1))
+    return Combinations(values, gradients @ covariance.root, covariance, design_rows, estimates.null_space)
+
+
+def _probabilities(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], covariance: Covariance) -> Combinations:
+    """Class by class. As in R, it is the probabilities that are averaged, and so the whole grid is needed."""
+    estimates, size = fit.estimates, grid.nesting.cells(kept)
+    found = grid.crossed(kept, [name for name in grid.varying if name not in kept])
+    is_whole = found.is_whole(size)
+    is_whole[found.cells[estimates.inestimable(found.new.design)]] = False
+    predictor = fit.linear_predictor()
+    averages = np.full((len(predictor.classes), size, 1 + len(estimates.values)), np.nan)
+    if is_whole.any():
+        cells = np.flatnonzero(is_whole)
+        averages[:, cells] = predictor.averages(estimates.values, *found)[:, cells]
+    flat = averages[:, grid.existing(kept)].reshape(-1, averages.shape[2])
+    return Combinations(flat[:, 0], flat[:, 1:] @ covariance.root, covariance, flat[:, :0], None)
+
+
+def _specs_and_groups(known: list[str], specs: Names | None, by: Names | None) -> tuple[list[str], list[str]]:
+    if isinstance(specs, str) and specs not in known:
+        left, _, specs = specs.rpartition("~")
+        if left.strip():
+            raise ValueError(f'For pairwise contrasts, write emmeans("{specs.strip()}").pairs().')
+        if "|" in specs and by is None:
+            specs, by = (part.strip() for part in specs.split("|", 1))
+    return named_columns(known, specs, "specs"), named_columns(known, by, "by")
+
+
+def _scale_notes(scale: ResponseScale | None, computed: str | None, goes_back: bool) -> list[str]:
     if scale is not None and goes_back:
-        return [f"Means are brought back from the {scale.name} scale{f', to {scale.target}' * bool(scale.target)}."]
+        target = f", to {scale.target}" if scale.target else ""
+        return [f"Means are brought back from the {scale.name} scale{target}."]
     if scale is not None:
         return [f"Means are on the {scale.name} scale."]
-    if (computed := computed_response(model)) is None:
-        return []
-    if goes_back:
+    if computed is not None and goes_back:
         warn(f'These are means of {computed}: type="response" undoes only links, logarithms and square roots.')
-    return [f"Means are of {computed}."]
+    return []
 
 
 def marginal_means(
-    model: Regression,
+    fit: HasLinearPredictor,
     covariance: Covariance,
-    specs: Any,
-    by: Any,
-    at: Mapping[str, Any] | None,
-    nested: Any,
-    scale: str,
+    specs: Names | None,
+    by: Names | None,
+    at: Mapping[str, object] | None,
+    nesting: Literal["auto"] | None,
+    on_response_scale: bool,
     level: float,
 ) -> MarginalMeans:
-    one_of("type", scale, ("link", "response"))
-    predictors, blueprint = predictors_of(model.frame), model.frame.blueprint
-    if isinstance(specs, str) and specs not in predictors and "pairwise" in specs.rpartition("~")[0]:
-        raise ValueError(f'For pairwise contrasts, write emmeans("{specs.rpartition("~")[2].strip()}").pairs().')
-    if isinstance(specs, str) and "|" in specs and by is None:
-        specs, by = specs.split("|", 1)
-    groups, specs = named(predictors, by, "by"), named(predictors, specs, "specs")
-    (fixed, notes), binned = fixed_values(model.frame, predictors, at), _binned(blueprint)
-    grid = {
-        name: one.levels if one.is_factor or (name in binned and not isinstance(one.values, Columns)) else one.mean
-        for name, one in predictors.items()
-    } | fixed
-    in_terms = inputs_of(blueprint, blueprint.terms.variables)
-    factors = [one for name, one in predictors.items() if one.is_factor and name in in_terms]
-    nesting = nesting_of(blueprint, factors, grid, nested)
-    groups = nesting.with_parents(groups)
-    specs = [name for name in nesting.with_parents(specs) if name not in groups]
-    matrix, offset = _averaged(model, grid, nesting, specs + groups)
-    notes += nesting.notes()
-    in_terms |= {name for node in blueprint.terms.offsets for name in blueprint.inputs(node)}
-    if (argument := model.frame.spec.offset) is not None:
-        table = model.frame.spec.table if model.frame.rows is None else model.frame.spec.table.take(model.frame.rows)
-        mean = float(np.mean(blueprint.read(table, offsets=[argument]).offset))  # type: ignore[arg-type]
-        if set(blueprint.inputs(argument)) & set(at or ()):
-            raise ValueError(
-                f"at= cannot set the offset argument. Write it in the formula, as offset({deparse(argument)})."
-            )
-        offset += mean
-        notes.append(f"The offset is held at its mean, {mean:.5g}.")
-    rest = {name: value for name, value in grid.items() if name not in specs + groups and name in in_terms}
-    if averaged := [f"{name} ({size_of(value)})" for name, value in rest.items() if size_of(value) > 1]:
-        notes.append(f"Averaged equally over the levels of {listing(averaged, 10, quote=False)}.")
-    if held := {name: value for name, value in rest.items() if size_of(value) == 1}:
-        notes.append(f"Held at {described(held)}.")
-    notes += [covariance.note] * covariance.is_robust
+    predictor, grid = fit.linear_predictor(), Grid.of(fit, at, nesting)
+    grid.refuse_offset_argument(at)
+    # With classes, the response is one more factor. It goes by the name of its column, if it has just one.
+    response = fit.blueprint.terms.response
+    inputs = fit.blueprint.inputs(response) if predictor.classes and response is not None else []
+    class_name = inputs[0] if len(inputs) == 1 and inputs[0] not in grid.values else fit.response_spec.label
+    named, groups = _specs_and_groups([*grid.values, class_name] if predictor.classes else list(grid.values), specs, by)
+    groups = grid.nesting.with_parents(groups)
+    named = [name for name in grid.nesting.with_parents(named) if name not in groups]
+    kept = [name for name in named + groups if name in grid.values]
 
-    df = np.inf if model.family.is_count else float(model.df_residual)
-    estimates, errors = _estimated(model, covariance, matrix, offset)
-    reach, own, name = critical_value(level, df) * errors, response_scale(model), "emmean"
-    ends = np.array([estimates - reach, estimates + reach])
-    notes += _scale_note(model, own, scale == "response")
-    if own is not None and scale == "response":
-        estimates, errors, ends = own.undo(estimates, errors, ends)
-        name = "prob" if model.family.is_binomial else "rate" if "poisson" in model.family.name else "response"
-    rows = np.flatnonzero(nesting.shares(specs + groups))
-    cells = crossed({one: grid[one] for one in specs + groups}).take(rows)
-    columns: dict[str, Any] = {one: shown(cells.column(one)) for one in specs + groups}
-    columns |= {name: estimates, "SE": errors, "df": df, **dict(zip(_interval_names(df), ends, strict=True))}
-    notes += [f"Confidence level: {level:g}.", *_inestimable_note(estimates)]
+    by_class = on_response_scale and bool(predictor.classes)
+    means = (_probabilities if by_class else link_means)(fit, grid, kept, covariance)
+    places = {name: own[grid.existing(kept)] for name, own in grid.nesting.places(kept).items()}
+    labels = {name: shown(grid.values[name]) for name in kept}
+    if (copies := len(means.values) // len(grid.existing(kept))) > 1:
+        if class_name not in named + groups:
+            (groups if named else named).append(class_name)
+        places = {name: np.tile(own, copies) for name, own in places.items()}
+        places[class_name] = np.arange(len(means.values)) * copies // len(means.values)
+        labels[class_name] = predictor.classes
+        order = np.lexsort([places[name] for name in named + groups])
+        means, places = means.take(order), {name: own[order] for name, own in places.items()}
+    elif len(kept) < len(named + groups):
+        raise ValueError(
+            f'The latent scale has no mean for each {class_name}. For probabilities, pass type="response".'
+        )
+    cells = {name: [labels[name][place] for place in places[name]] for name in named + groups}
+    group_codes = np.zeros(len(means.values), np.intp)
+    for name in reversed(groups):
+        group_codes = group_codes * len(labels[name]) + places[name]
+
+    df = fit.estimates.contrast_df
+    scale = None if by_class else response_scale(fit.blueprint, predictor)
+    computed = computed_response(fit.blueprint, predictor) if scale is None else None
+    values, errors = means.estimated()
+    ends = wald_ends(values, errors, level, df).T
+    grid_notes = grid.notes(kept) + covariance.notes
+    if computed is not None:
+        grid_notes.append(f"These are in units of {computed}.")
+    notes = [*grid_notes, *_scale_notes(scale, computed, on_response_scale), f"Confidence level: {level:g}."]
+    notes += _lost_notes(values, errors, covariance)
+    back = scale if on_response_scale else None
+    if back is not None:
+        values, errors, ends = back.undo(values, errors, ends)
+    heading = predictor.mean_name if by_class or back is not None else "emmean"
+    results = {heading: values, "SE": errors, "df": df, **dict(zip(_interval_names(df), ends, strict=True))}
+    keys = beside(cells, results)
     return MarginalMeans(
         ["Estimated marginal means"],
-        pd.DataFrame(columns),
+        pd.DataFrame(keys | results),
         notes,
-        _model=model,
-        _covariance=covariance,
-        _matrix=matrix,
-        _offset=offset,
-        _specs=specs,
-        _by=groups,
-        _groups=rows // math.prod(size_of(grid[one]) for one in specs),
+        _own_columns=list(keys),
+        _means=means,
+        _specs={name: cells[name] for name in named},
+        _by={name: cells[name] for name in groups},
+        _groups=group_codes,
         _df=df,
-        _scale=own if scale == "response" else None,
+        _ratios=back if back is not None and back.ratio else None,
+        _scale_name=None if scale is None else scale.name,
+        _grid_notes=grid_notes,
     )

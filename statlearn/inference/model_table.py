@@ -1,22 +1,21 @@
 """model_table(): fits side by side, for a paper."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public, whole
-from statlearn.base.errors import listing, one_of, suggestion
-from statlearn.base.files import write_atomically
-from statlearn.output.document import Block, Grid, Printable, as_html, as_text
+from statlearn.base.errors import collected_warnings, listing, suggestion
+from statlearn.base.types import Grouping
+from statlearn.inference.covariance import Vcov, covariance
+from statlearn.inference.named_fits import named_fits
+from statlearn.inference.protocols import HasEstimates, Model
+from statlearn.output.document import Grid
 from statlearn.output.numbers import stars as marks
-from statlearn.output.page import page
-from statlearn.output.publish import as_latex, as_markdown, as_word
-from statlearn.selection.compare import named_fits
+from statlearn.output.paper_table import ModelTable
 
 _MEASURES = {
     "nobs": ("Observations", ",.0f"),
@@ -25,141 +24,140 @@ _MEASURES = {
     "loglik": ("Log likelihood", ".1f"),
     "aic": ("AIC", ".1f"),
 }
+_LARGEST_PLAIN = 1e7
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ModelTable(Printable):
-    """`save` picks the format by the file's ending: .txt, .html, .md, .tex or .docx."""
+@runtime_checkable
+class _Tabulated(HasEstimates, Protocol):
+    def tidy(self, **options: Any) -> pd.DataFrame: ...
 
-    _grid: Grid
-    _estimate_rows: int
-    notes: Sequence[str]
+    def glance(self) -> pd.DataFrame: ...
 
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(np.transpose(self._grid.columns), self._grid.labels, list(self._grid.headers))
-
-    def _blocks(self) -> list[Block]:
-        def aligned(cell: str) -> str:  # numbers end under one another, with brackets and stars beyond them
-            number = cell.rstrip("*)]")
-            return number + cell[len(number) :].ljust(3)
-
-        grid = self._grid
-        return [
-            Grid(
-                [header + " " * 3 for header in grid.headers],
-                [list(map(aligned, column)) for column in grid.columns],
-                grid.labels,
-            ),
-            "",
-            *self.notes,
-        ]
-
-    def to_text(self) -> str:
-        return as_text(self._blocks()) + "\n"
-
-    def to_html(self) -> str:
-        return as_html(self._blocks())
-
-    def to_markdown(self) -> str:
-        return as_markdown(self._grid, self.notes)
-
-    def to_latex(self) -> str:
-        return as_latex(self._grid, self.notes, self._estimate_rows)
-
-    def to_word(self, path: str | PathLike[str]) -> Path:
-        return write_atomically(Path(path), as_word(self._grid, self.notes, self._estimate_rows))
-
-    def save(self, path: str | PathLike[str]) -> Path:
-        writers = {
-            ".txt": self.to_text,
-            ".html": lambda: page("Models", "", {"": self._blocks()}),
-            ".md": self.to_markdown,
-            ".tex": self.to_latex,
-        }
-        one_of("The file's ending", ending := Path(path).suffix.lower(), [*writers, ".docx"])
-        return self.to_word(path) if ending == ".docx" else write_atomically(Path(path), writers[ending]().encode())
+    def caveats(self) -> list[str]: ...
 
 
 def _number(value: float, digits: int) -> str:
     """Fixed decimals, unless they would hide every digit."""
     if not np.isfinite(value):
         return "NaN" if np.isnan(value) else f"{value:g}".replace("inf", "Inf")
-    return f"{value:.{digits}f}" if not value or 10 ** (1 - digits) <= abs(value) < 1e7 else f"{value:#.2g}"
+    return f"{value:.{digits}f}" if not value or 10 ** (1 - digits) <= abs(value) < _LARGEST_PLAIN else f"{value:#.2g}"
 
 
-def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> dict[tuple[str, int], tuple[str, str]]:
-    terms = tidy["term"] if "y_level" not in tidy else tidy["y_level"] + ": " + tidy["term"]
-    cells = {}
-    for key, row in zip(zip(terms, terms.groupby(terms).cumcount(), strict=True), tidy.itertuples(), strict=True):
-        if hasattr(row, "conf_low"):
+def _row_keys(fit: HasEstimates) -> dict[Hashable, str]:
+    """For each coefficient, what makes it the same as one in another model, as a:b is b:a; and its label."""
+    estimates, blueprint = fit.estimates, fit.blueprint
+    terms, seen = [(), *blueprint.terms.terms], Counter[Hashable]()
+    keys: dict[Hashable, str] = {}
+    components = estimates.components or [""] * len(estimates.names)
+    for component, name, column in zip(components, estimates.names, estimates.design_columns, strict=True):
+        term = terms[blueprint.assign[column]] if column >= 0 else ()
+        parts = tuple(sorted(name.split(":"))) if len(term) > 1 else (name,)
+        key = component, frozenset(term if len(term) > 1 else ()), parts
+        seen[key] += 1  # two columns of one model may have the same name
+        keys[key, seen[key]] = f"{component}: {name}" if component else name
+    return keys
+
+
+def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> list[tuple[str, str]]:
+    """Each estimate, and what stands beneath it."""
+    cells = []
+    for row in tidy.itertuples():
+        if "conf_low" in tidy:
             below = f"[{_number(row.conf_low, digits)}, {_number(row.conf_high, digits)}]"
         else:
             below = f"({_number(row.std_error * (row.estimate if exponentiate else 1), digits)})"
-        cells[key] = (
-            ("aliased", "")
-            if np.isnan(row.estimate)
-            else (_number(row.estimate, digits) + marks(row.p_value).strip(".") * stars, below)
+        significance = marks(row.p_value).strip(".") if stars else ""
+        cells.append(
+            ("aliased", "") if np.isnan(row.estimate) else (_number(row.estimate, digits) + significance, below)
         )
     return cells
 
 
+def _footer(models: Sequence[_Tabulated]) -> dict[str, list[str]]:
+    glances = [fit.glance().iloc[0] for fit in models]
+    footer = {"Response": [fit.response_spec.label for fit in models]}
+    for name, (label, style) in _MEASURES.items():
+        footer[label] = [format(own[name], style) if pd.notna(own.get(name)) else "" for own in glances]
+    return {label: texts for label, texts in footer.items() if any(texts)}
+
+
+def _by_model(headers: Sequence[str], notes: Sequence[Sequence[str]]) -> list[str]:
+    """Each note once, with the models that it is about unless it is about all of several."""
+    lines = []
+    for note in dict.fromkeys(note for own in notes for note in own):
+        owners = [header for header, own in zip(headers, notes, strict=True) if note in own]
+        lines.append(note if len(owners) == len(headers) else f"{', '.join(owners)}: {note}")
+    return lines
+
+
 @public
 def model_table(
-    fits: Any,
+    fits: Iterable[Model] | Mapping[Any, Model],
     *,
     labels: Mapping[str, str] | None = None,
     digits: int = 3,
     stars: bool = True,
     conf_int: bool = False,
     exponentiate: bool = False,
-    vcov: Any = None,
-    cluster: Any = None,
+    vcov: Vcov | None = None,
+    cluster: Grouping | None = None,
 ) -> ModelTable:
-    """A list or dict of fits, one in each column, with standard errors or 95% intervals beneath the estimates.
+    """Fits side by side, one in each column, with each fit's warnings beneath. R: ``modelsummary::modelsummary``.
 
-    `labels` renames coefficients. The result has `to_text`, `to_html`, `to_markdown`, `to_latex`, `to_word` and `save`.
+    Parameters
+    ----------
+    fits : list or dict of fitted models
+        A dict's keys head the columns.
+    labels : dict, optional
+        Other names for some coefficients, as in ``{"wt": "Weight"}``.
+    digits : int
+        Decimal places.
+    stars : bool
+        Whether to mark small p-values.
+    conf_int : bool
+        Whether 95% intervals stand beneath the estimates, in place of standard errors.
 
-    >>> from statlearn import dataset, lm
-    >>> model_table([lm("mpg ~ year", dataset("auto"))]).table.loc["year", "(1)"]
+    Returns
+    -------
+    ModelTable
+        Its `save` writes text, HTML, Markdown, LaTeX or Word.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.model_table([sl.lm("mpg ~ year", sl.dataset("auto"))]).table.loc["year", "(1)"]
     '1.230***'
     """
     whole("digits", digits, 0)
     named = named_fits(fits, "model_table")
-    if lacking := [name for name, fit in named.items() if not hasattr(fit, "glance")]:
+    if lacking := [name for name, fit in named.items() if not isinstance(fit, _Tabulated)]:
         raise TypeError(f"model_table needs estimates with standard errors, and {listing(lacking)} has none.")
-    models: list[Any] = list(named.values())
-    robust = {name: value for name, value in (("vcov", vcov), ("cluster", cluster)) if value is not None}
-    cells = [
-        _cells(fit.tidy(conf_int=conf_int, exponentiate=exponentiate, **robust), digits, stars, exponentiate)
-        for fit in models
-    ]
-    keys, labels = list(dict.fromkeys(key for own in cells for key in own)), labels or {}
+    models = [fit for fit in named.values() if isinstance(fit, _Tabulated)]
+    headers = list(map(str, named)) if isinstance(fits, Mapping) else [f"({j})" for j in range(1, len(models) + 1)]
+    tidies = [fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=vcov, cluster=cluster) for fit in models]
+    keys = [_row_keys(fit) for fit in models]
+
+    labels, names = labels or {}, [name for own in keys for name in own.values()]
     for name in labels:
-        if (name, 0) not in keys:
-            raise ValueError(
-                f"labels names {name!r}, which is no coefficient.{suggestion(name, (key for key, _ in keys))}"
-            )
-    rows = [text for name, _ in keys for text in (labels.get(name, name), "")]
-    columns = [[text for key in keys for text in own.get(key, ("", ""))] for own in cells]
-    glances = [fit.glance().iloc[0] for fit in models]
-    footer = {"Response": [fit.response_spec.label for fit in models]}
-    footer |= {
-        label: [format(own[name], style) if pd.notna(own.get(name)) else "" for own in glances]
-        for name, (label, style) in _MEASURES.items()
-    }
-    footer = {label: texts for label, texts in footer.items() if any(texts)}
-    headers = (
-        list(map(str, named)) if isinstance(fits, Mapping) else [f"({number})" for number in range(1, len(models) + 1)]
-    )
-    grid = Grid(
-        headers,
-        [[*column, *extra] for column, extra in zip(columns, zip(*footer.values(), strict=True), strict=True)],
-        [*rows, *footer],
-    )
-    notes = [
-        "Estimates are exponentiated. " * exponentiate
-        + ("95% intervals in brackets." if conf_int else "Standard errors in parentheses.")
-    ]
-    notes += list(dict.fromkeys(fit._covariance(vcov, cluster).note for fit in models)) if robust else []
-    return ModelTable(grid, len(rows), notes + ["* p < 0.05, ** p < 0.01, *** p < 0.001"] * stars)
+        if name not in names:
+            raise ValueError(f"labels names {name!r}, which is no coefficient.{suggestion(name, names)}")
+    rows: dict[Hashable, str] = {}
+    for key, name in (item for own in keys for item in own.items()):
+        rows[key] = labels.get(name, rows.get(key, name))
+    footer, columns = _footer(models), []
+    for place, (own, tidy) in enumerate(zip(keys, tidies, strict=True)):
+        cells = dict(zip(own, _cells(tidy, digits, stars, exponentiate), strict=True))
+        columns.append(
+            [text for key in rows for text in cells.get(key, ("", ""))] + [row[place] for row in footer.values()]
+        )
+    grid = Grid(headers, columns, [*(text for name in rows.values() for text in (name, "")), *footer])
+
+    beneath = "95% intervals in brackets." if conf_int else "Standard errors in parentheses."
+    notes = [f"Estimates are exponentiated. {beneath}" if exponentiate else beneath]
+    with collected_warnings():  # tidy has raised them
+        notes += _by_model(headers, [covariance(fit, vcov, cluster).notes for fit in models])
+    if stars:
+        notes.append("* p < 0.05, ** p < 0.01, *** p < 0.001")
+    notes += _by_model(headers, [fit.caveats() for fit in models])
+    estimates = pd.concat(tidies, keys=headers, names=["model", None]).reset_index("model").reset_index(drop=True)
+    return ModelTable(grid, 2 * len(rows), estimates, notes)

@@ -1,89 +1,158 @@
 """anova(): nested fits against one another."""
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from statlearn.base.errors import DataError, listing, warn
+from statlearn.base.arguments import public
+from statlearn.base.errors import DataError, listing, one_of, warn
 from statlearn.base.threads import serial_blas
-from statlearn.models.fit import Fit
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.inference.anova import AnovaType, Test, chosen_test, deviance_tests, table_of_tests
+from statlearn.inference.distributions import chi_square_tail
+from statlearn.inference.named_fits import check_fit
+from statlearn.inference.protocols import HasSubmodels, Model
+from statlearn.inference.submodels import Submodels
+from statlearn.inference.training import TrainingRows
 from statlearn.output.table_result import TableResult
-from statlearn.selection.validation import check_fit
 from statlearn.solvers.least_squares import least_squares
 
+_ROUNDING = 1e-14  # of a sum of squares
+_LIKELIHOOD_ROUNDING = 1e-8
 
-def _check_same_rows(first: Any, other: Any, number: int) -> None:
-    ours, theirs = first._observed, other._observed
-    if first._frame.design.n != other._frame.design.n:
-        missing = {name: None for fit in (first, other) for name in fit._frame.dropped.by_column}
+
+def _check_same_rows(first: TrainingRows, other: TrainingRows, number: int) -> None:
+    if len(first) != len(other):
+        missing = {name: None for rows in (first, other) for name in rows.dropped.by_column}
         why = f", because of missing values in {listing(missing, quote=False)}" if missing else ""
         raise DataError(
-            f"Model 1 is fitted to {first._frame.design.n} rows and model {number} to "
-            f"{other._frame.design.n}{why}. Fit both to the same rows."
+            f"Model 1 is fitted to {len(first)} rows and model {number} to {len(other)}{why}. "
+            "Fit both to the same rows."
         )
-    if not (first._frame.index.equals(other._frame.index) and np.array_equal(ours.y, theirs.y)):
-        what = (
-            "rows"
-            if first.response_spec.label == other.response_spec.label
-            else f"responses, {first.response_spec.label} and {other.response_spec.label}"
-        )
+    if not (first.frame.index.equals(other.frame.index) and np.array_equal(first.response.y, other.response.y)):
+        ours, theirs = first.response_spec.label, other.response_spec.label
+        what = "rows" if ours == theirs else f"responses, {ours} and {theirs}"
         raise DataError(f"Models 1 and {number} have different {what}, so no test can compare them.")
-    if ours.weights is not theirs.weights and not np.all(
-        (1 if ours.weights is None else ours.weights) == (1 if theirs.weights is None else theirs.weights)
-    ):
+    if not np.array_equal(first.response.row_weights, other.response.row_weights):
         raise DataError(f"Models 1 and {number} weight the rows differently, so no test can compare them.")
-    if first._kind != other._kind:
+
+
+def _check_same_kind(first: Submodels, other: Submodels, number: int) -> None:
+    if why := first.why_not_comparable or other.why_not_comparable:
+        raise ValueError(why)
+    if first.kind not in (other.kind, other.limit_of_kind) and other.kind != first.limit_of_kind:
         raise DataError(
-            f"Model 1 is {first._kind} and model {number} is {other._kind}, so neither is nested in the other. "
+            f"Model 1 is {first.kind} and model {number} is {other.kind}, so neither is nested in the other. "
             "Use compare, or their AICs."
         )
 
 
-def _is_within(small: Fit, large: Fit) -> bool:
-    """Whether all that the smaller model can fit, the larger can too."""
-    inner, outer = small.blueprint, large.blueprint
-    design, rng = small._frame.design, np.random.default_rng(0)
+def _spans_within(small: ModelFrame, large: ModelFrame) -> bool:
+    """Whether the larger design can give a random mixture of the smaller one's columns, and so all of them."""
+    design = small.design
     sizes = np.sqrt(design.gram().diagonal())
-    beta = rng.normal(size=design.p) / np.where(sizes > 0, sizes, 1)
+    beta = np.random.default_rng(0).normal(size=design.p) / np.where(sizes > 0, sizes, 1)
     mixture = design.dot(beta)
-    for sign, offset in ((1, small._frame.offset), (-1, large._frame.offset)):
+    for sign, offset in ((1, small.offset), (-1, large.offset)):
         mixture += 0 if offset is None else sign * offset
     # Equal names spare a solve only if the values agree too: ns(x, k) is other columns for another k.
-    by_name, noise = dict(zip(inner.names, beta, strict=True)), 1e-14 * (mixture @ mixture)
-    left = mixture - large._frame.design.dot(np.array([by_name.get(name, 0.0) for name in outer.names]))
-    return bool(left @ left <= noise or least_squares(large._frame.design, mixture).rss <= noise)
+    by_name = dict(zip(small.blueprint.names, beta, strict=True))
+    left = mixture - large.design.dot(np.array([by_name.get(name, 0.0) for name in large.blueprint.names]))
+    noise = _ROUNDING * (mixture @ mixture)
+    return bool(left @ left <= noise or least_squares(large.design, mixture).rss <= noise)
 
 
+def _are_nested(*pair: tuple[TrainingRows, Submodels]) -> bool:
+    (inner, small), (outer, large) = sorted(pair, key=lambda model: model[1].estimates.parameters)
+    return small.kind in (large.kind, large.limit_of_kind) and _spans_within(inner.frame, outer.frame)
+
+
+def _deviance_table(models: Sequence[Submodels], heading: list[str], test: Test | None) -> TableResult:
+    """Each model against the one before it, on the dispersion of the largest."""
+    largest = min(models, key=lambda model: model.estimates.df_residual)
+    left = np.array([int(model.estimates.df_residual) for model in models])
+    deviances = np.array([model.deviance for model in models])
+    dfs, falls = -np.diff(left, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
+    if largest.layout == "variance":
+        title, columns = "Variance", {"Res.Df": left, "RSS": deviances, "Df": dfs, "Sum of Sq": falls}
+    else:
+        title, columns = "Deviance", {"Resid. Df": left, "Resid. Dev": deviances, "Df": dfs, "Deviance": falls}
+    columns |= deviance_tests(largest, chosen_test(largest, test), falls, dfs)
+    table = pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1))
+    return table_of_tests(largest, [f"Analysis of {title} Table", *heading], table, [])
+
+
+def _likelihood_ratio_table(models: Sequence[Submodels], heading: list[str], test: Test | None) -> TableResult:
+    one_of("For these models, test", test, (None, "Chisq", "LRT"))
+    logliks = np.array([model.estimates.loglik for model in models])
+    parameters = np.array([model.estimates.parameters for model in models])
+    dfs, statistics = np.diff(parameters, prepend=np.nan), 2 * np.diff(logliks, prepend=np.nan)
+    sizes = np.where(statistics * np.sign(dfs) > -_LIKELIHOOD_ROUNDING, np.abs(statistics), np.nan)
+    p_values, notes = chi_square_tail(sizes, np.abs(dfs)), []
+    for place, (before, model) in enumerate(itertools.pairwise(models), 1):
+        if before.kind != model.kind:
+            fewer = abs(dfs[place]) - 1
+            p_values[place] = (p_values[place] + (chi_square_tail(sizes[place], fewer) if fewer else 0)) / 2
+            notes.append(
+                f"One of models {place} and {place + 1} lies on the other's boundary, so that p-value is from an equal "
+                f"mixture of chi-squared on {fewer:g} and {fewer + 1:g} degrees of freedom."
+            )
+    columns = {"Parameters": parameters, "logLik": logliks, "Df": dfs, "LR stat.": statistics, "Pr(>Chi)": p_values}
+    table = pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1))
+    return TableResult(["Likelihood ratio tests", *heading], table, notes)
+
+
+@public
 @serial_blas()
-def anova(*fits: Any, test: str | None = None, type: Any = None) -> TableResult:
-    """Test each fit against the one before it, in any order. For one fit, this is `fit.anova()`.
+def anova(*fits: Model, test: Test | None = None, type: AnovaType | None = None) -> TableResult:
+    """Test each fit against the one before it. For one fit, this is `fit.anova()`.
 
-    >>> from statlearn import dataset, lm
-    >>> small = lm("mpg ~ weight", dataset("auto"))
-    >>> round(float(anova(small, small.update("~ . + acceleration")).table["F"][2]), 3)
+    R: ``stats::anova``.
+
+    Parameters
+    ----------
+    *fits : fitted models
+        Nested models of the same rows, in any order. A Poisson fit is nested in a negative binomial one.
+    test : {"F", "Chisq", "LRT", "none"}, optional
+        By default F where the dispersion is estimated, and else chi-squared.
+    type : {1, 2, 3}, optional
+        For one fit, the type of the tests of its terms.
+
+    Returns
+    -------
+    TableResult
+        A row for each model. A pair that is not nested gets a warning.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> small = sl.lm("mpg ~ weight", sl.dataset("auto"))
+    >>> round(float(sl.anova(small, small.update("~ . + acceleration")).table["F"][2]), 3)
     9.155
     """
-    checked: list[Any] = [check_fit(fit, "anova") for fit in fits]
-    if not checked or not all(hasattr(fit, "anova") for fit in checked):
+    checked = [fit for fit in fits if isinstance(check_fit(fit, "anova"), HasSubmodels)]
+    if not fits or len(checked) < len(fits):
         raise TypeError("anova needs one or more fits that have a likelihood. For any others, use compare.")
-    if len(checked) == 1:
-        return checked[0].anova(
-            **{name: value for name, value in (("type", type), ("test", test)) if value is not None}
-        )
+    if len(fits) == 1:
+        return fits[0].anova(type, test=test)  # type: ignore[attr-defined]
     if type is not None:
         raise ValueError("type= is for the terms of one fit.")
-    for number, fit in enumerate(checked[1:], 2):
-        _check_same_rows(checked[0], fit, number)
+    rows = [fit.training.in_memory() for fit in fits]
+    models = [fit.submodels() for fit in fits if isinstance(fit, HasSubmodels)]
+    for number in range(2, len(fits) + 1):
+        _check_same_rows(rows[0], rows[number - 1], number)
+        _check_same_kind(models[0], models[number - 1], number)
     notes = []
-    for number, pair in enumerate(itertools.pairwise(checked), 1):
-        if not _is_within(*sorted(pair, key=lambda fit: fit.rank)):
+    for number, pair in enumerate(itertools.pairwise(zip(rows, models, strict=True)), 1):
+        if not _are_nested(*pair):
             notes.append(
                 f"Models {number} and {number + 1} are not nested, so that p-value is not valid. "
                 "compare suits any two models."
             )
             warn(notes[-1])
-    found = checked[0]._against(
-        checked, [f"Model {number}: {fit.formula()}" for number, fit in enumerate(checked, 1)], test
-    )
+    heading = [f"Model {number}: {fit.blueprint.terms.text()}" for number, fit in enumerate(fits, 1)]
+    by_likelihood = any(model.layout == "likelihood" or model.limit_of_kind for model in models)
+    found = (_likelihood_ratio_table if by_likelihood else _deviance_table)(models, heading, test)
     return TableResult(found.heading, found.table, [*found.notes, *notes])

@@ -3,26 +3,39 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.errors import listing, one_of
+from statlearn.base.errors import listing
 from statlearn.formula.blueprint import Blueprint
-from statlearn.inference.predictors import Predictor, check_grid_size, size_of
-from statlearn.tables.levels import as_factor, ranks, spelled_like
-from statlearn.tables.values import Value, missing
+from statlearn.tables.levels import ranks
+from statlearn.tables.values import Value
 
+MOST_GRID_ROWS = 1_000_000
 _SCREENED_ROWS = 256  # enough to clear most pairs of factors
+
+
+def check_grid_size(rows: int) -> None:
+    if rows > MOST_GRID_ROWS:
+        raise ValueError(
+            f"The grid would have {rows:,} rows, and the limit is {MOST_GRID_ROWS:,}. Fix some values with at=."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NestedFactor:
+    name: str
+    parents: list[str]  # with their own parents
+    combinations: Index  # a column for each in the data: the number of the factor's level, and then the parents'
 
 
 @dataclass(frozen=True, eq=False)
 class Nesting:
-    """Methods take combinations of a grid's values as `places`: for each name, the position among its values."""
+    """The combinations of a grid's values that count."""
 
     sizes: dict[str, int]  # of the whole grid
-    parents: dict[str, list[str]]  # of each nested factor, with their own parents
+    parents: dict[str, list[str]]  # of each nested factor
     seen: dict[str, Mask]  # whether the data has each combination of a nested factor (first axis) and its parents
 
     def with_parents(self, names: Sequence[str]) -> list[str]:
@@ -30,12 +43,14 @@ class Nesting:
         nested = sorted((name for name in names if name in self.parents), key=lambda name: -len(self.parents[name]))
         return list(dict.fromkeys([*nested, *(one for name in nested for one in self.parents[name]), *names]))
 
+    def cells(self, names: Sequence[str]) -> int:
+        return math.prod(self.sizes[name] for name in names)
+
     def places(self, names: Sequence[str]) -> dict[str, Index]:
-        """Of every combination, the first name changing fastest."""
+        """For every combination, the first name changing fastest: each name's position among its values."""
+        check_grid_size(cells := self.cells(names))
         shape = [self.sizes[name] for name in names]
-        check_grid_size(math.prod(shape))
-        found = np.unravel_index(np.arange(math.prod(shape)), shape, order="F") if names else ()
-        return dict(zip(names, found, strict=True))
+        return dict(zip(names, np.unravel_index(np.arange(cells), shape, order="F"), strict=True)) if names else {}
 
     def shares(self, names: Sequence[str], averaged: Sequence[str] = ()) -> Vector:
         """Each combination's weight in a mean over the `averaged` names, and zero for one that does not exist.
@@ -43,7 +58,7 @@ class Nesting:
         A nested factor's levels share their parents' weight equally.
         """
         places = self.places(names)
-        shares = np.ones(math.prod(self.sizes[name] for name in names))
+        shares = np.ones(self.cells(names))
         for name in names:
             if name in self.parents:
                 own = self.seen[name] / np.maximum(self.seen[name].sum(axis=0) if name in averaged else 1, 1)
@@ -88,33 +103,22 @@ def _within_by_formula(blueprint: Blueprint, names: Sequence[str]) -> Mask:
     return in_terms(inputs) @ (1 - in_terms(alone)).T == 0
 
 
-def _levels_of(predictor: Predictor, values: Value) -> Index:
-    """The level that each of the grid's values is, or -1."""
-    levels = as_factor(predictor.levels).used_levels()
-    return spelled_like(as_factor(values), levels).recoded(levels).codes
-
-
-def nesting_of(blueprint: Blueprint, factors: Sequence[Predictor], grid: Mapping[str, Value], nesting: Any) -> Nesting:
-    """The nesting that R's emmeans would find among `factors`, or none."""
-    from scipy.sparse.csgraph import shortest_path
-
-    one_of("nesting", nesting, ("auto", None))
-    sizes = {name: size_of(value) for name, value in grid.items()}
-    factors = [one for one in factors if nesting and size_of(one.levels) > 1 and not missing(one.values).any()]
+def find_nested(blueprint: Blueprint, factors: Mapping[str, Value]) -> list[NestedFactor]:
+    """The nesting that R's emmeans would find among some complete columns."""
     if len(factors) < 2:
-        return Nesting(sizes, {}, {})
-    names, codes = [one.name for one in factors], [ranks(one.values) for one in factors]
-    within = np.isfinite(shortest_path(_within_by_data(codes) | _within_by_formula(blueprint, names), unweighted=True))
+        return []
+    names, codes = list(factors), [ranks(column) for column in factors.values()]
+    within = _within_by_data(codes) | _within_by_formula(blueprint, names)
+    for middle in range(len(names)):  # a parent's parent is a parent
+        within |= np.outer(within[:, middle], within[middle])
     np.fill_diagonal(within, False)
     within[(within & within.T).any(axis=1)] = False  # factors that only occur together, as in a:b, are crossed
-    parents, seen = {}, {}
+    nested = []
     for child in np.flatnonzero(within.any(axis=1)):
-        family = [child, *np.flatnonzero(within[child])]
-        levels = [_levels_of(factors[j], grid[names[j]]) for j in family]
-        if all((own >= 0).all() for own in levels):  # at= may put a two-valued number between its values
-            check_grid_size(math.prod(shape := [size_of(factors[j].levels) for j in family]))
-            found = np.zeros(shape, bool)
-            found[tuple(codes[j] for j in family)] = True
-            parents[names[child]] = [names[j] for j in family[1:]]
-            seen[names[child]] = found[np.ix_(*levels)]
-    return Nesting(sizes, parents, seen)
+        parents = np.flatnonzero(within[child])
+        family, cells = np.array([codes[j] for j in (child, *parents)]), codes[child]
+        for own in family[1:]:
+            cells = ranks(cells * (own.max() + 1) + own)
+        examples = np.unique(cells, return_index=True)[1]
+        nested.append(NestedFactor(names[child], [names[j] for j in parents], family[:, examples]))
+    return nested

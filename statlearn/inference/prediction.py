@@ -1,64 +1,114 @@
-"""Predictions from a regression, with standard errors and intervals."""
+"""Any model's means for new rows, and the predictions that are made of them."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import count, listing, warn
-from statlearn.design import Design
-from statlearn.formula.blueprint import NewRows
-from statlearn.inference.intervals import wald_ends
-from statlearn.inference.regression import Regression
-from statlearn.solvers.r_factor import RFactor
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import DataError, one_of
+from statlearn.base.types import DataLike, PerRow
+from statlearn.formula.blueprint import Blueprint, NewRows
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS, row_values
+from statlearn.formula.response import ResponseSpec
+from statlearn.inference.protocols import Model
+from statlearn.tables.table import Table, as_table
+
+PredictionType = Literal["link", "response", "probs", "class", "terms"]
 
 
-def warn_of_inestimable(rows: Index, r_factor: RFactor, names: Sequence[str]) -> None:
-    if len(rows):
-        warn(
-            f"The prediction is not estimable in {count(len(rows), 'row')}, and is NaN there: it needs "
-            f"{listing((names[j] for j in r_factor.aliased), 4, quote=False)}, which the training data could not "
-            "determine."
+def read_new(blueprint: Blueprint, table: Table, unseen: str, offset: PerRow | None = None) -> NewRows:
+    """`offset` takes the place of the fitter's argument of that name."""
+    one_of("unseen", unseen, ("error", "missing"))
+    offsets, column = blueprint.offsets, ARGUMENT_COLUMNS["offset"]
+    if offset is not None:
+        if len(offsets) == len(blueprint.terms.offsets):
+            raise ValueError(
+                "offset= is for a model that was fitted with offset=. One in the formula is read from the new data."
+            )
+        table.extras[column.id] = row_values(table, "offset", offset)
+        offsets = (*offsets[:-1], column)
+    elif column in offsets and column.id not in table:
+        raise DataError(
+            "The model was fitted with an array as its offset, so new data needs one too. "
+            "Pass offset= to predict, or fit with offset= naming a column."
         )
+    return blueprint.read(table, unseen, offsets)
 
 
-def linear_predictor(model: Regression, new: NewRows) -> Vector:
-    eta, lost = new.design.dot(model.solution.beta), model.inestimable(new.design)
-    eta[lost] = np.nan
-    warn_of_inestimable(lost, model.solution.r_factor, model.names)
-    return eta if new.offset is None else eta + new.offset
+def means_of(model: Model, table: Table, unseen: str = "missing") -> Matrix:
+    """A mean, or a row of probabilities, for each of the table's rows. It is NaN where there is no prediction."""
+    new = read_new(model.blueprint, table, unseen)
+    return new.spread(model.means(new))
 
 
-def with_uncertainty(
-    model: Regression,
-    design: Design,
-    eta: Vector,
-    response_scale: bool,
-    se_fit: bool,
-    interval: str | None,
-    level: float,
-    weights: Vector | float,
-) -> dict[str, Vector]:
-    variance = np.where(np.isnan(eta), np.nan, model.dispersion * design.row_norms(model.root))
-    table = {"fit": eta}
-    with np.errstate(all="ignore"):
-        if interval is not None:
-            noise = model.dispersion / weights if interval == "prediction" else 0
-            table["lwr"], table["upr"] = wald_ends(eta, np.sqrt(variance + noise), level, model.test_df).T
-        errors = np.sqrt(variance)
-        if response_scale:
-            link = model.family.link
-            table["fit"] = link.inverse(eta)
-            errors *= np.abs(link.slope(eta, table["fit"]))
-            if interval is not None:
-                table["lwr"], table["upr"] = link.interval(eta, table["lwr"], table["upr"])
-    return {**table, "se_fit": errors} if se_fit else table
+def training_means(model: Model) -> Matrix:
+    return model.means(model.training.in_memory().as_new())
 
 
-def term_contributions(model: Regression, design: Design) -> Matrix:
-    """Each term's share of the linear predictor, centred on its training mean if there is an intercept."""
-    blueprint = model.frame.blueprint
-    by_term = (blueprint.assign[:, None] == np.arange(1, len(blueprint.widths) + 1)) * model.solution.beta[:, None]
-    shares = design.dot(by_term) - (model.column_means @ by_term if blueprint.terms.intercept else 0)
-    shares[model.inestimable(design)] = np.nan
-    return shares
+def as_probabilities(means: Matrix) -> Matrix:
+    """A column for each class, even where there are two."""
+    return np.column_stack([1 - means, means]) if means.ndim == 1 else means
+
+
+def class_calls(means: Matrix, threshold: float) -> Vector:
+    """The number of the likeliest class or, with two, of the one that the event's `threshold` gives."""
+    if means.ndim > 1:
+        return np.where(np.isnan(means[:, 0]), np.nan, means.argmax(axis=1))
+    return np.where(np.isnan(means), np.nan, means > threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class RowsToPredict:
+    """New data or the training rows, with the way back to the caller's index."""
+
+    new: NewRows
+    response_spec: ResponseSpec
+    source: Table | ModelFrame
+
+    @staticmethod
+    def of(model: Model, newdata: DataLike | None, unseen: str, offset: PerRow | None = None) -> "RowsToPredict":
+        if newdata is not None:
+            table = as_table(newdata, kept=False)
+            return RowsToPredict(read_new(model.blueprint, table, unseen, offset), model.response_spec, table)
+        if offset is not None:
+            raise ValueError("offset= goes with new data.")
+        rows = model.training.in_memory()
+        return RowsToPredict(rows.as_new(), model.response_spec, rows.frame)
+
+    def labelled(self, values: Matrix, columns: ArrayLike | None = None) -> pd.Series | pd.DataFrame:
+        """From a value, or a row of them, for each row that has a design."""
+        if isinstance(self.source, ModelFrame):
+            return self.source.by_row(values, columns)
+        values = self.new.spread(values)
+        if values.ndim == 1:
+            return pd.Series(values, self.source.index, copy=False)
+        return pd.DataFrame(values, self.source.index, columns)
+
+    def classes(self, numbers: Matrix, columns: ArrayLike | None = None) -> pd.Series | pd.DataFrame:
+        """Class numbers as the response's own values."""
+
+        def as_values(column: pd.Series) -> pd.Series:
+            return pd.Series(self.response_spec.as_values(column.to_numpy()), column.index)
+
+        labelled = self.labelled(numbers, columns)
+        return as_values(labelled) if numbers.ndim == 1 else labelled.apply(as_values)
+
+    def from_means(self, means: Matrix, type: str, threshold: float) -> pd.Series | pd.DataFrame:
+        """The predictions of `type` "response", "probs" or "class"."""
+        if type == "class":
+            return self.classes(class_calls(means, threshold))
+        return self.labelled(as_probabilities(means) if type == "probs" else means, list(self.response_spec.classes))
+
+
+def prediction_type(response_spec: ResponseSpec, type: str | None, *own: str) -> str:
+    """The checked `type`, for a model that has its `own` beside those that every model has."""
+    if response_spec.kind == "numeric":
+        one_of(f"The response {response_spec.label} is a number, so type", type, ("response", *own))
+        return str(type)
+    type = "probs" if type in ("prob", "raw") else type  # rpart's and randomForest's word, and e1071's
+    one_of("type", type, ("response", "probs", "class", *own))
+    return str(type)

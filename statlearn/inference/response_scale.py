@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.syntax import Bracket, Call, Chain, Name, Node, Number, deparse
-from statlearn.inference.regression import Regression
-from statlearn.solvers.families import LINKS, Link
+from statlearn.inference.linear_predictor import LinearPredictor
+from statlearn.solvers.links import LINKS, Link
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2.0, "log10": 10.0}
 
@@ -81,21 +82,20 @@ def _written_scale(response: Node) -> ResponseScale | None:
     )
 
 
-def computed_response(model: Regression) -> str | None:
-    """The left side, if it is a measurement worked out from columns. Events and counts are what they are."""
-    response = model.frame.blueprint.terms.response
-    return None if response is None or model.family.is_count or isinstance(_bare(response), Name) else deparse(response)
+def computed_response(blueprint: Blueprint, predictor: LinearPredictor) -> str | None:
+    """The left side, if it is a measurement worked out from columns."""
+    response = blueprint.terms.response
+    return None if response is None or predictor.is_count or isinstance(_bare(response), Name) else deparse(response)
 
 
-def response_scale(model: Regression) -> ResponseScale | None:
+def response_scale(blueprint: Blueprint, predictor: LinearPredictor) -> ResponseScale | None:
     """The link or, where that is the identity, a transform of the response that can be undone."""
-    link, response = model.family.link, model.frame.blueprint.terms.response
-    if link.name != "identity":
-        return ResponseScale(link.name, link, target=computed_response(model))
-    return None if response is None else _written_scale(response)
+    if predictor.link.name != "identity":
+        return ResponseScale(predictor.scale_name, predictor.link, target=computed_response(blueprint, predictor))
+    return None if blueprint.terms.response is None else _written_scale(blueprint.terms.response)
 
 
-def gives_ratios(model: Regression) -> bool:
+def gives_ratios(blueprint: Blueprint, predictor: LinearPredictor) -> bool:
     """Whether the exponential of a coefficient is a ratio: of means, of odds or of hazards."""
-    scale = response_scale(model)
+    scale = response_scale(blueprint, predictor)
     return scale is not None and scale.link.name in ("log", "logit", "cloglog") and scale.unit == 1

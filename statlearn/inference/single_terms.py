@@ -1,52 +1,83 @@
 """drop1 and add1: each term out, or in, on its own."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statlearn.inference.anova import chosen_test, result
+from statlearn.base.errors import listing, suggestion
+from statlearn.formula.terms import Terms
+from statlearn.inference.anova import Test, chosen_test, table_of_tests
 from statlearn.inference.distributions import chi_square_tail, f_tail
-from statlearn.inference.regression import Regression
-from statlearn.inference.submodels import Submodel
-from statlearn.inference.term_changes import deviance_changes, submodel_criteria
+from statlearn.inference.protocols import HasSubmodels
+from statlearn.inference.submodels import Submodel, Submodels
+from statlearn.inference.term_changes import Scope, TermColumns, addable, droppable, scope_terms, term_sets
 from statlearn.output.table_result import TableResult
 
 
 @np.errstate(all="ignore")
-def single_term_table(
-    model: Regression,
+def _single_term_table(
+    submodels: Submodels,
     labels: Sequence[str],
-    outcomes: Sequence[Submodel],
+    fits: Sequence[Submodel],
     adding: bool,
-    test: Any,
+    asked: Test | None,
     penalty: float,
-    own: float | None = None,
-) -> TableResult:
-    """`own` is the model's deviance where that depends on the others, as under Firth's penalty."""
-    test = None if test is None else chosen_test(model, test)
-    deviances, ranks = (
-        np.array(values)
-        for values in zip((model.objective if own is None else own, model.rank), *outcomes, strict=True)
-    )
-    dfs = np.append(np.nan, np.abs(ranks[1:] - model.rank))
-    falls = np.where(np.isnan(dfs), np.nan, np.where(dfs > 0, np.abs(deviances - deviances[0]), 0))
-    columns: dict[str, Any] = (
-        {"Df": dfs, "Sum of Sq": falls, "RSS": deviances} if model.is_linear else {"Df": dfs, "Deviance": deviances}
-    )
-    if model.family.loglik is not None and not model.is_firth:
-        columns["AIC"] = submodel_criteria(model, deviances, ranks, penalty)
+) -> pd.DataFrame:
+    """`fits` has the model's own, and then one for each label."""
+    test = None if asked is None else chosen_test(submodels, asked)
+    deviances, ranks = np.array(fits, float).T
+    dfs = np.append(np.nan, np.abs(ranks[1:] - ranks[0]))
+    falls = np.append(np.nan, np.where(dfs > 0, np.abs(deviances - deviances[0]), 0)[1:])
+    columns = {"Df": dfs}
+    if submodels.layout == "variance":
+        columns |= {"Sum of Sq": falls, "RSS": deviances}
+    elif submodels.layout == "deviance":
+        columns["Deviance"] = deviances
+    if not np.isnan(criteria := submodels.criteria(None, fits, penalty)).all():
+        columns["AIC"] = criteria
     if test == "F":
-        left = model.df_residual - (dfs if adding else 0)
-        columns["F value"] = falls / dfs / ((deviances if adding else deviances[0]) / np.where(left > 0, left, np.nan))
+        left = submodels.estimates.df_residual - (dfs if adding else 0)
+        mean_squares = (deviances if adding else deviances[0]) / np.where(left > 0, left, np.nan)
+        columns["F value"] = falls / dfs / mean_squares
         columns["Pr(>F)"] = f_tail(columns["F value"], dfs, left)
-    elif test:
-        statistics = np.where(
-            np.isnan(dfs), np.nan, np.abs((changes := deviance_changes(model, deviances)) - changes[0])
-        )
-        if not model.is_linear:
-            columns["LRT" if model.family.fixed_dispersion else "scaled dev."] = statistics
+    elif test == "Chisq":
+        changes = submodels.changes(deviances)
+        statistics = np.append(np.nan, np.abs(changes[1:] - changes[0]))
+        if submodels.layout != "variance":
+            columns["scaled dev." if submodels.estimates_dispersion else "LRT"] = statistics
         columns["Pr(>Chi)"] = chi_square_tail(statistics, dfs)
-    heading = [f"Single term {'additions' if adding else 'deletions'}", f"Model: {model.frame.blueprint.terms.text()}"]
-    return result(model, heading, pd.DataFrame(columns, ["<none>", *labels]), [])
+    return pd.DataFrame(columns, ["<none>", *labels])
+
+
+def drop_each(fit: HasSubmodels, scope: Scope | None, test: Test | None, penalty: float) -> TableResult:
+    own, columns = fit.blueprint.terms, TermColumns(fit.blueprint)
+    labels = dict(zip(columns, own.labels, strict=True))
+    asked = None if scope is None else scope_terms(own, scope).terms
+    for term in asked or ():
+        if frozenset(term) not in columns:
+            label = ":".join(term)
+            raise ValueError(f"{label} is not among the terms {listing(own.labels)}.{suggestion(label, own.labels)}")
+    terms = droppable(list(columns)) if asked is None else term_sets(asked)
+    submodels = fit.submodels()
+    fits = submodels.neighbours(columns.of_model(columns), [columns[term] for term in terms], [])
+    table = _single_term_table(submodels, [labels[term] for term in terms], fits, False, test, penalty)
+    return table_of_tests(submodels, ["Single term deletions", f"Model: {own.text()}"], table, [])
+
+
+def terms_to_add(own: Terms, scope: Scope) -> Terms:
+    wanted = scope_terms(own, scope)
+    allowed = addable(term_sets(own.terms), term_sets(wanted.terms))
+    if not allowed:
+        raise ValueError(f"{scope!r} has no term that can be added to this model.")
+    return wanted.only(term for term in wanted.terms if frozenset(term) in allowed)
+
+
+def add_each(fit: HasSubmodels, widest: HasSubmodels, added: Terms, test: Test | None, penalty: float) -> TableResult:
+    """`widest` is the fit with all the `added` terms, on the same rows."""
+    submodels, columns = fit.submodels(), TermColumns(widest.blueprint)
+    present = columns.of_model(term_sets(fit.blueprint.terms.terms))
+    groups = [columns[term] for term in term_sets(added.terms)]
+    fits = submodels.widened(widest.submodels()).neighbours(present, [], groups)
+    table = _single_term_table(submodels, added.labels, fits, True, test, penalty)
+    return table_of_tests(submodels, ["Single term additions", f"Model: {fit.blueprint.terms.text()}"], table, [])

@@ -1,31 +1,31 @@
 """Average marginal effects: each predictor's slope, or its levels' differences, averaged over the rows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import count, listing, one_of, warn
-from statlearn.design import Design
-from statlearn.formula.model_spec import row_values
+from statlearn.base.errors import count, listing, warn
+from statlearn.base.types import Grouping, Names
+from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.groupings import combination, complete_codes, read_groupings
 from statlearn.formula.syntax import Call, Chain, Name, Node, walk
-from statlearn.inference.covariance import Covariance
-from statlearn.inference.distributions import wald_tests
-from statlearn.inference.intervals import wald_ends
-from statlearn.inference.predictors import Predictor, inputs_of, named, predictors_of, size_of
-from statlearn.inference.regression import Regression
+from statlearn.inference.covariance import Covariance, lost_error_notes
+from statlearn.inference.distributions import wald_ends, wald_tests
+from statlearn.inference.linear_predictor import group_sums
+from statlearn.inference.protocols import HasLinearPredictor
+from statlearn.inference.reference_grid import Predictor, inputs_of, named_columns, predictors_of
 from statlearn.inference.response_scale import computed_response
-from statlearn.output.table_result import TableResult
-from statlearn.solvers.families import LINKS, Link
-from statlearn.tables.levels import as_factor, level_codes
-from statlearn.tables.table import Table
-from statlearn.tables.values import Columns, Value, missing, numbers, take
+from statlearn.inference.training import TrainingRows
+from statlearn.output.table_result import TableResult, beside
+from statlearn.tables.levels import as_factor
+from statlearn.tables.values import Columns, Value, numbers, take
 
 _STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
+_STEADY = 0.05  # the share by which a true slope may change when that step narrows
 _LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
 _ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer"})
 _BREAKING = frozenset({"<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"})
@@ -39,80 +39,8 @@ def _may_jump(node: Node) -> bool:
     )
 
 
-class _Counterfactuals:
-    """Group averages of the prediction, and their gradients, with one column set to other values."""
-
-    def __init__(self, model: Regression, table: Table, link: Link, groups: Index, shares: Vector) -> None:
-        self.model, self.table, self.link, self.groups, self.shares = model, table, link, groups, shares
-
-    def at(self, name: str, values: Value, factor: Any = 1.0) -> Matrix:
-        """One row for each group: the average, and then its gradient."""
-        table = self.table.copy()
-        table.extras[name] = values
-        new = self.model.frame.blueprint.read(table, "missing")
-        if new.rows is not None or len(self.model.inestimable(new.design)):
-            return np.full((self.groups.max() + 1, new.design.p + 1), np.nan)
-        eta = new.design.dot(self.model.solution.beta) + (0 if new.offset is None else new.offset)
-        mu, shares = self.link.inverse(eta), self.shares * factor
-        return self._summed(new.design, shares * mu, shares * self.link.slope(eta, mu))
-
-    def _summed(self, design: Design, values: Vector, pulls: Vector) -> Matrix:
-        gradients = [design.tdot(pulls * (self.groups == group)) for group in range(self.groups.max() + 1)]
-        return np.column_stack([np.bincount(self.groups, values), gradients])
-
-    @cached_property
-    def _along_predictor(self) -> Matrix:
-        """The average slope of the prediction in the linear predictor itself."""
-        eta, link = self.model.eta, self.link
-        step = _STEP * (np.abs(eta) if link.name in _LINKS_WITH_A_POLE else 1)
-        above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
-        return self._summed(self.model.problem.design, self.shares * at, self.shares * (above - below) / (2 * step))
-
-    def column_slope(self, column: int) -> Matrix:
-        """For a predictor that is one column of the design and no more, the chain rule needs no new design."""
-        found = self._along_predictor * self.model.solution.beta[column]
-        found[:, 1 + column] += self._along_predictor[:, 0]
-        return found
-
-    def slope(self, predictor: Predictor, size: float = _STEP) -> Matrix:
-        x = numbers(predictor.values)
-        step: Any = size * np.nanstd(x)
-        step = np.minimum(step, size * x) if x.min() > 0 else step  # a logarithm bends on the scale of x itself
-        above, below = (self.at(predictor.name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
-        return above - below
-
-    def slope_unless_stepped(self, predictor: Predictor) -> Matrix:
-        """A staircase is flat between its steps, and on one its slope grows as the difference narrows.
-
-        A hinge such as (x - 5) * (x > 5) does neither.
-        """
-        wide, narrow = self.slope(predictor), self.slope(predictor, _STEP / 4)
-        is_steady = np.abs(narrow - wide)[:, 0].max() <= 0.05 * np.abs(wide[:, 0]).max()
-        return wide if wide.any() and is_steady else wide * np.nan
-
-    def effects(
-        self, predictor: Predictor, is_smooth: bool, may_jump: bool, column: int | None
-    ) -> Iterator[tuple[str, Matrix]]:
-        name, rows = predictor.name, len(self.table)
-        if predictor.is_factor:
-            labels = as_factor(predictor.levels).labels()
-            means = [self.at(name, take(predictor.levels, np.full(rows, j))) for j in range(size_of(predictor.levels))]
-            yield from (
-                (f"{label} - {labels[0]}", own - means[0]) for label, own in zip(labels[1:], means[1:], strict=True)
-            )
-        elif column is not None:
-            yield "dY/dX", self.column_slope(column)
-        elif is_smooth:
-            yield "dY/dX", self.slope_unless_stepped(predictor) if may_jump else self.slope(predictor)
-        else:
-            yield "dY/dX", self.at(name, predictor.values) * np.nan
-
-
-def _lone_columns(model: Regression) -> dict[str, int]:
+def _lone_columns(blueprint: Blueprint) -> dict[str, int]:
     """The place in the design of each predictor that enters once, as it is."""
-    if model.rank < len(model.names):
-        return {}
-    blueprint = model.frame.blueprint
     terms = [[blueprint.terms.variables[label] for label in term] for term in blueprint.terms.terms]
     uses = Counter(name for nodes in (*terms, blueprint.offsets) for node in nodes for name in blueprint.inputs(node))
     return {
@@ -122,62 +50,156 @@ def _lone_columns(model: Regression) -> dict[str, int]:
     }
 
 
+class _Counterfactuals:
+    """Averages of the prediction with one column set to other values.
+
+    Each result is means x groups x (1 + estimates): the average, and then its gradient.
+    """
+
+    def __init__(self, fit: HasLinearPredictor, on_response_scale: bool, groups: Index, shares: Vector) -> None:
+        blueprint, rows = fit.blueprint, fit.training.in_memory()
+        self.blueprint, self.rows, self.table = blueprint, rows, rows.table
+        self.estimates, self.predictor = fit.estimates, fit.linear_predictor()
+        self.on_response_scale, self.groups, self.shares = on_response_scale, groups, shares
+        variables = blueprint.terms.variables
+        self.stepped = inputs_of(blueprint, blueprint.factors)
+        self.may_jump = inputs_of(blueprint, [label for label, node in variables.items() if _may_jump(node)])
+        is_plain = self.estimates.null_space is None and not self.predictor.classes
+        self.lone_columns = _lone_columns(blueprint) if is_plain else {}
+
+    def at(self, name: str, values: Value, multiplier: Vector | float = 1.0) -> Matrix:
+        table = self.table.copy()
+        table.extras[name] = values
+        new, estimates = self.blueprint.read(table, "missing"), self.estimates
+        if new.rows is not None or len(estimates.inestimable(new.design)):
+            return self._nothing()
+        shares = self.shares * multiplier
+        if self.on_response_scale:
+            return self.predictor.averages(estimates.values, new, self.groups, shares)
+        matrix = group_sums(new.design, self.groups, shares[:, None])[..., 0]
+        gradients = self.predictor.link_rows(matrix, len(estimates.values))
+        averages = gradients @ estimates.values + (
+            0 if new.offset is None else np.bincount(self.groups, shares * new.offset)
+        )
+        return np.concatenate([averages[..., None], gradients], axis=2)
+
+    @property
+    def means(self) -> int:
+        if self.on_response_scale:
+            return len(self.predictor.classes) or 1
+        return len(self.predictor.link_rows(np.zeros((1, len(self.blueprint.assign))), len(self.estimates.values)))
+
+    def _nothing(self) -> Matrix:
+        return np.full((self.means, self.groups.max() + 1, 1 + len(self.estimates.values)), np.nan)
+
+    @cached_property
+    def _along_predictor(self) -> Matrix:
+        """The average slope of the prediction in the linear predictor itself."""
+        found = np.zeros(self._nothing().shape)
+        if not self.on_response_scale:
+            found[..., 0] = 1
+            return found
+        link, new = self.predictor.link, self.rows.as_new()
+        eta = self.predictor.eta(self.estimates.values, new)[:, 0]
+        step = _STEP * (np.abs(eta) if link.name in _LINKS_WITH_A_POLE else 1)
+        above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
+        bends = self.shares * (above - below) / (2 * step)
+        found[0, :, 0] = np.bincount(self.groups, self.shares * at)
+        found[0, :, 1 : 1 + new.design.p] = group_sums(new.design, self.groups, bends[:, None])[..., 0]
+        return found
+
+    def _column_slope(self, column: int) -> Matrix:
+        """For a predictor that is one column of the design and no more, the chain rule needs no new design."""
+        found = self._along_predictor * self.estimates.values[column]
+        found[..., 1 + column] += self._along_predictor[..., 0]
+        return found
+
+    def _slope(self, predictor: Predictor, size: float = _STEP) -> Matrix:
+        x = numbers(self.table.column(predictor.name))
+        step = np.full(len(x), size * np.nanstd(x))
+        if x.min() > 0:  # a logarithm bends on the scale of x itself
+            step = np.minimum(step, size * x)
+        above, below = (self.at(predictor.name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
+        return above - below
+
+    def _slope_unless_stepped(self, predictor: Predictor) -> Matrix:
+        """A staircase is flat between its steps, and on one its slope grows as the difference narrows.
+
+        A hinge such as (x - 5) * (x > 5) does neither.
+        """
+        wide, narrow = self._slope(predictor), self._slope(predictor, _STEP / 4)
+        is_steady = np.abs(narrow - wide)[..., 0].max() <= _STEADY * np.abs(wide[..., 0]).max()
+        return wide if wide.any() and is_steady else self._nothing()
+
+    def effects(self, predictor: Predictor) -> Iterator[tuple[str, Matrix]]:
+        """Each contrast's label, and its averages."""
+        name = predictor.name
+        if predictor.is_factor:
+            labels = as_factor(predictor.values).labels()
+            first, *others = (
+                self.at(name, take(predictor.values, np.full(len(self.table), j))) for j in range(len(labels))
+            )
+            yield from ((f"{label} - {labels[0]}", own - first) for label, own in zip(labels[1:], others, strict=True))
+        elif name in self.lone_columns:
+            yield "dY/dX", self._column_slope(self.lone_columns[name])
+        elif name in self.stepped or isinstance(predictor.values, Columns):
+            yield "dY/dX", self._nothing()
+        else:
+            yield "dY/dX", self._slope_unless_stepped(predictor) if name in self.may_jump else self._slope(predictor)
+
+
+def _groups(rows: TrainingRows, by: Grouping | None) -> tuple[Index, dict[str, Sequence[str | None]]]:
+    """Each row's group, and each of the columns' labels in the groups."""
+    if by is None:
+        return np.zeros(len(rows), np.int64), {}
+    frame = rows.frame
+    ways = read_groupings(frame.spec.table, "by", by)
+    codes = complete_codes("by", combination([way.values for way in ways]), frame.positions)
+    examples = frame.positions[np.unique(codes, return_index=True)[1]]
+    names = [way.name or ("by" if len(ways) == 1 else f"by{number}") for number, way in enumerate(ways, 1)]
+    return codes, {name: as_factor(take(way.values, examples)).labels() for name, way in zip(names, ways, strict=True)}
+
+
 @np.errstate(all="ignore")
 def average_slopes(
-    model: Regression, covariance: Covariance, variables: Any, by: Any, scale: str, level: float
+    fit: HasLinearPredictor,
+    covariance: Covariance,
+    variables: Names | None,
+    by: Grouping | None,
+    on_response_scale: bool,
+    level: float,
 ) -> TableResult:
-    one_of("type", scale, ("response", "link"))
-    frame, predictors = model.frame, predictors_of(model.frame)
-    blueprint, table = (
-        frame.blueprint,
-        frame.spec.table if frame.rows is None else frame.spec.table.take(frame.rows),
-    )
-    uses = {label: blueprint.inputs(node) for label, node in blueprint.terms.variables.items()}
-    names = named(predictors, variables, "variables") or list(
-        dict.fromkeys(name for inputs in uses.values() for name in inputs)
-    )
-    stepped = inputs_of(blueprint, blueprint.factors)
-    jumpy = {name for label, node in blueprint.terms.variables.items() if _may_jump(node) for name in uses[label]}
-    groups, labels = np.zeros(len(table), np.int64), [""]
-    if by is not None:
-        values = take(row_values(frame.spec.table, "by", by), frame.positions)
-        if missing(values).any():
-            raise ValueError(f"by is missing in {count(int(missing(values).sum()), 'row')} of the fit.")
-        groups, labels = level_codes(values)
-    weights = model.prior_weights if model.family.is_binomial else (model.prior_weights > 0).astype(float)
-    link = model.family.link if scale == "response" else LINKS["identity"]
-    world = _Counterfactuals(model, table, link, groups, weights / np.bincount(groups, weights)[groups])
-    keys, rows, columns = [], [np.empty((0, len(model.names) + 1))], _lone_columns(model)
-    for name in names:
-        is_smooth = name not in stepped and not isinstance(predictors[name].values, Columns)
-        for contrast, found in world.effects(predictors[name], is_smooth, name in jumpy, columns.get(name)):
-            keys += [(name, contrast, label) for label in labels]
-            rows.append(found)
-    found = np.vstack(rows)
-    estimates, errors, df = (
-        found[:, 0],
-        covariance.errors(found[:, 1:]),
-        model.df_residual if model.is_linear else np.inf,
-    )
-    result = pd.DataFrame(keys, columns=["term", "contrast", by if isinstance(by, str) else "by"]).iloc[
-        :, : 2 + (by is not None)
-    ]
-    tests, ends = wald_tests(estimates, errors, df), wald_ends(estimates, errors, level, df)
-    result[["estimate", "std_error", "conf_low", "conf_high", "statistic", "p_value"]] = np.column_stack(
-        [tests[:, :2], ends, tests[:, 2:]]
-    )
-    notes = [
-        (
-            f"On the {scale} scale, averaged over the {count(model.nobs, 'row')} of the "
-            f"fit{', by their trials' * (model.family.is_binomial and model.problem.weights is not None)}."
-        )
-    ]
-    if computed := computed_response(model):
+    rows, blueprint, predictor = fit.training.in_memory(), fit.blueprint, fit.linear_predictor()
+    predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.terms.variables)
+    names = named_columns(list(predictors), variables, "variables") or [one for one in predictors if one in in_terms]
+    groups, group_labels = _groups(rows, by)
+    # The weights of events and classes count cases. Others are precisions, and do not make a row more typical.
+    counts_cases = fit.response_spec.kind != "numeric"
+    weights = rows.response.row_weights if counts_cases else (rows.response.row_weights > 0).astype(float)
+    world = _Counterfactuals(fit, on_response_scale, groups, weights / np.bincount(groups, weights)[groups])
+
+    effects = [(name, *effect) for name in names for effect in world.effects(predictors[name])]
+    found = np.reshape([averages for *_, averages in effects], (-1, 1 + len(fit.estimates.values)))
+    effect, mean, group = np.indices((len(effects), world.means, groups.max() + 1)).reshape(3, -1)
+    keys: dict[str, object] = {"term": [effects[j][0] for j in effect], "contrast": [effects[j][1] for j in effect]}
+    if world.means > 1:
+        keys["y_level"] = [predictor.classes[j] for j in mean]
+    values, errors, df = found[:, 0], covariance.errors(found[:, 1:]), fit.estimates.wald_df
+    lower, upper = wald_ends(values, errors, level, df).T
+    statistics, p_values = wald_tests(values, errors, df)[:, 2:].T
+    results = {"estimate": values, "std_error": errors, "conf_low": lower, "conf_high": upper}
+    results |= {"statistic": statistics, "p_value": p_values}
+    own = beside({name: [labels[j] for j in group] for name, labels in group_labels.items()}, [*keys, *results])
+
+    how = ", by their trials" if counts_cases and rows.response.weights is not None else ""
+    scale = "response" if on_response_scale else "link"
+    notes = [f"On the {scale} scale, averaged over the {count(rows.nobs, 'row')} of the fit{how}."]
+    if computed := computed_response(blueprint, predictor):
         notes.append(f"The response is {computed}, and that is not undone.")
-    notes += [covariance.note] * covariance.is_robust
-    if lost := list(dict.fromkeys(result["term"][np.isnan(estimates)])):
+    notes += covariance.notes + lost_error_notes(values, errors, covariance)
+    if lost := list(dict.fromkeys(effects[j][0] for j in effect[np.isnan(values)])):
         notes.append(
             f"No effect exists for {listing(lost)}: it acts in steps, is aliased, or needs a cell that the data lacks."
         )
         warn(notes[-1])
-    return TableResult(["Average slopes"], result, notes)
+    return TableResult(["Average slopes"], pd.DataFrame(keys | own | results), notes, _own_columns=list(own))

@@ -1,379 +1,479 @@
-"""What every fitted model can do: predict, score and be fitted again."""
+"""What every fitted model is, and what it can do from its means and its call alone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from os import PathLike
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import DataError, collected_warnings, count, one_of, warn
+from statlearn.base.arguments import public
+from statlearn.base.arrays import Matrix
+from statlearn.base.errors import warn
+from statlearn.base.types import DataLike, FilePath, PerRow, Unseen
 from statlearn.formula.blueprint import Blueprint, NewRows
-from statlearn.formula.checking import check_rows, training_ranges
-from statlearn.formula.model_frame import ModelFrame, contrasts_in_use, design_table, refuse_no_weight
-from statlearn.formula.model_spec import ARGUMENT_COLUMNS, row_values
-from statlearn.formula.parser import parse_formula
-from statlearn.formula.response import Response, ResponseSpec, observe_new
-from statlearn.formula.scope import forget_rebound
-from statlearn.formula.terms import Terms, expand, updated
-from statlearn.inference import classifiers
+from statlearn.formula.checking import check_rows
+from statlearn.formula.model_frame import design_table
+from statlearn.formula.response import ResponseSpec
+from statlearn.formula.specials import Specials
 from statlearn.inference.effect_plots import effect_plot
-from statlearn.inference.regression import Regression
-from statlearn.models.model_call import ModelCall, Search
-from statlearn.models.saving import saved_fit
+from statlearn.inference.prediction import PredictionType, RowsToPredict, prediction_type
+from statlearn.inference.protocols import family_of
+from statlearn.inference.scoring import as_scored, scorable_rows
+from statlearn.inference.training import NoRowsError, SavedTraining, TrainingRows
+from statlearn.models.missing_verbs import missing_verb
+from statlearn.models.model_call import ModelCall, SavedCall
+from statlearn.models.refits import Refits
+from statlearn.models.search import Search
+from statlearn.models.updating import updated_fit
 from statlearn.output.document import Block, Heading, Printable
-from statlearn.partitioned.partitioned_frame import PartitionedFrame
-from statlearn.resampling.cv_shortcut import CvShortcut
-from statlearn.resampling.losses import Loss, find_loss, indicators
-from statlearn.solvers.families import Family
+from statlearn.partitioned.lazy_prediction import by_partition
+from statlearn.partitioned.partitioned_rows import PartitionedRows
+from statlearn.resampling.loss_choice import LossLike, find_loss
+from statlearn.resampling.losses import indicators
 from statlearn.storage.archive import write_archive
-from statlearn.tables.levels import label_of
-from statlearn.tables.table import Table, as_table
+from statlearn.storage.records import as_plain
+from statlearn.tables.table import as_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from patsy import DesignInfo
+
+AnyFit = TypeVar("AnyFit", bound="Fit")
+_AUGMENTED = {"fit": ".fitted", "lwr": ".lower", "upr": ".upper", "se_fit": ".se.fit"}
 
 
-def read_only(values: np.ndarray) -> np.ndarray:
-    view = values.view()
-    view.flags.writeable = False
-    return view
+class SeveralModelsError(ValueError):
+    """A verb needs one model's means, and the fit holds several, as a penalised path does."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Printable):
-    _recipe: ModelCall
-    _frame: ModelFrame
-    response_spec: ResponseSpec
-    _observed: Response
-    _warnings: tuple[str, ...]
-    _search: Search | None = field(default=None, kw_only=True)
+class Fit(Printable, ABC):
+    """A fitted model. It never changes: `update` gives another.
 
-    def _means(self, new: NewRows) -> Matrix:
-        """The mean of each row that has a design or, for classes, a row of probabilities."""
-        raise NotImplementedError
+    Attributes
+    ----------
+    call : ModelCall
+        The fitter and its arguments. A loaded model has only their text.
+    training : TrainingRows
+        The rows that it was fitted to: in memory, on Dask, or just what a saved model keeps of them.
+    warnings : tuple of str
+        What went wrong in fitting. The summary repeats these.
+    search : Search or None
+        How the model was chosen, if it was.
+    threshold : float
+        The probability above which a row is called an event. It differs from a half in a model chosen by a `cost`.
+    """
 
-    def _complexity(self) -> tuple[str, float]:
-        """A unit, and a value that orders the models measured in it from simple to flexible."""
+    call: ModelCall | SavedCall
+    training: TrainingRows | PartitionedRows | SavedTraining
+    _: KW_ONLY
+    warnings: tuple[str, ...] = ()
+    search: Search | None = None
+    threshold: float = 0.5
+
+    # What a model supplies.
+
+    @abstractmethod
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
+
+    @classmethod
+    def formula_specials(cls) -> Specials:
+        """The special terms, such as s(x), that this kind of model passed to `bind`. `load` needs them again."""
+        return {}
+
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders the models measured in it from simple to flexible, for the one-SE rule."""
         return "", np.nan
 
-    def _held_out(self, train: Index, test: Index) -> Matrix:
-        """Means for the frame's `test` rows, with everything learned anew from its `train` rows."""
-        positions = self._frame.positions
-        if self._search is not None:
-            return self._search.held_out(positions[train], positions[test])
-        refit = self._recipe.refit(positions[train])
-        own, classes = refit._predict_means(self._recipe.table.take(positions[test])), self.response_spec.classes
-        if self.response_spec.kind != "classes" or refit.response_spec.classes == classes:
-            return own
-        # The training rows lack a rare class, which then has no probability.
-        means = np.zeros((len(test), len(classes)))
-        means[:, list(map(classes.index, refit.response_spec.classes))] = (
-            own if own.ndim > 1 else np.column_stack([1 - own, own])
-        )
-        return means
+    def refits(self) -> Refits:
+        """How `cv` and `boot` fit this model again to some of its rows."""
+        return Refits(self)
 
-    def _cv_shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
-        """A way to all folds' predictions at once: for this model, or for it with a variable cut to each width."""
-        return None
-
-    def _resolved(self, rows: Index) -> "Fit":
-        """The fit to a resample of the frame's rows, with bases and knots as they are."""
-        recipe = self._recipe.on_rows(self._frame.positions[rows])
-        recipe.table.settled = self.blueprint.memory.states
-        return replace(recipe.refit(), _search=self._threshold_alone(recipe))
-
-    def _threshold_alone(self, recipe: ModelCall) -> Search | None:
-        """A resample repeats no search, but calls events where this fit does."""
-        return None if self._threshold == 0.5 else Search("", recipe.held_out, threshold=self._threshold)
-
-    def _regression(self, verb: str) -> Regression:
-        raise TypeError(f"{verb} is for fits made by lm or glm, and this was made by {self._recipe.fitter.__name__}.")
-
-    def _estimates(self) -> pd.Series:
-        """The coefficients as one vector, for the bootstrap."""
-        found = getattr(self, "coef", None)
-        found = None if found is None else found()
-        if not isinstance(found, pd.Series):
-            raise ValueError(
-                "This model has no single vector of coefficients. Give boot a statistic=, a function of the fit."
-            )
-        return found
-
-    def _resamples_at_once(self) -> int:
-        return 1
-
-    def _resampled_estimates(self, counts: Index) -> Matrix:
-        """One row of estimates for each row of counts, which say how often each of the frame's rows is drawn."""
-        fits = [self._resolved(np.repeat(np.arange(len(own)), own)) for own in counts]
-        for fit in fits:
-            if fit.blueprint.names != self.blueprint.names or fit.response_spec.classes != self.response_spec.classes:
-                raise DataError("a level was not drawn, which would change what the coefficients mean.")
-        return np.array([fit._estimates().to_numpy() for fit in fits])
-
-    def _diagnostic_plots(self, figure: Any) -> bool:
-        """Draw what a report shows of this fit, if there is anything."""
+    def draw_diagnostics(self, figure: "Figure") -> bool:
+        """Draw on a `figure` what a report shows of this fit, and say whether there was anything."""
         return False
 
-    @property
-    def steps(self) -> pd.DataFrame:
-        """The path that `step` took to this model."""
-        if self._search is None or self._search.steps is None:
-            raise AttributeError("Only a model that step() returned has steps.")
-        return self._search.steps.copy(deep=False)
+    def caveats(self) -> list[str]:
+        """What any table of this fit's numbers must say: its warnings, and how it was chosen or estimated."""
+        chosen = [self.search.note] if self.search is not None and self.search.note else []
+        return [*chosen, *(f"Warning: {message}" for message in self.warnings)]
 
-    def _announced(self) -> Self:
-        for message in self._warnings:
-            warn(message)
-        return self
+    def _row_measures(self) -> dict[str, Matrix]:
+        """The further columns of `augment`."""
+        return {}
 
-    @property
-    def _family(self) -> Family | None:
-        return None
+    def _measures(self) -> dict[str, float]:
+        """The columns of `glance`."""
+        return {"nobs": self.nobs()}
+
+    def _without_rows(self) -> Self:
+        """The fit as `save` writes it. A model that works something out from its rows on demand stores it now."""
+        search = self.search and Search(self.search.note, self.search.steps)
+        training = SavedTraining.of(self.training, self.training.ranges, None)
+        return replace(self, call=self.call.saved(), training=training, search=search)
+
+    # What it gets.
 
     @property
     def blueprint(self) -> Blueprint:
-        return self._frame.blueprint
+        """What turns any data into this model's design: its terms, levels, contrasts, knots and bases."""
+        return self.training.blueprint
+
+    @property
+    def response_spec(self) -> ResponseSpec:
+        """How the response is read: its `label`, its `kind` and any `classes`."""
+        return self.training.response_spec
+
+    @property
+    def design_info(self) -> "DesignInfo":
+        """patsy's description of the design, under R's names, for ``patsy.build_design_matrices([info], data)``."""
+        from statlearn.formula.design_info import design_info
+
+        return design_info(self.blueprint)
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The path that `step` took to this model. R: ``fit$anova``."""
+        if self.search is None or self.search.steps is None:
+            raise AttributeError("steps")
+        return self.search.steps.copy(deep=False)
 
     def formula(self) -> str:
-        """The formula with its terms written out."""
+        """The formula, with its terms written out. R: ``formula``.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight * year", sl.dataset("auto")).formula()
+        'mpg ~ weight + year + weight:year'
+        """
         return self.blueprint.terms.text()
 
     def nobs(self) -> int:
-        """The number of rows that the fit rests on: complete, in the subset and of non-zero weight."""
-        return self._nobs
+        """The number of rows that the fit rests on: complete, in the subset and of non-zero weight. R: ``nobs``.
 
-    @cached_property
-    def _nobs(self) -> int:
-        return self._observed.nobs
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight", sl.dataset("auto"), subset="year > 80").nobs()
+        58
+        """
+        return self.training.nobs
 
     def model_matrix(self) -> pd.DataFrame:
-        return design_table(self._frame)
+        """The design matrix of the training rows. R: ``model.matrix``.
 
-    def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Self:
-        """Fit again with changes. On each side of the formula, a dot stands for what was there.
+        Returns
+        -------
+        DataFrame
+            On the data's index, under R's column names.
 
-        >>> from statlearn import dataset, lm
-        >>> lm("mpg ~ weight + year", dataset("auto")).update("log(.) ~ . - year").formula()
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.lm("mpg ~ factor(origin)", sl.dataset("auto")).model_matrix())
+        ['(Intercept)', 'factor(origin)2', 'factor(origin)3']
+        """
+        return design_table(self.training.in_memory().frame)
+
+    @public
+    def update(self, formula: str | None = None, data: DataLike | None = None, **changes: Any) -> Self:
+        """Fit again with changes. R: ``update``.
+
+        Parameters
+        ----------
+        formula : str, optional
+            On each side of ~, a dot stands for what was there.
+        data : DataFrame or dict, optional
+            Other rows to fit.
+        **changes
+            Any of the fitter's other arguments.
+
+        Returns
+        -------
+        Fit
+            A new fit of the same kind.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).update("log(.) ~ . - year").formula()
         'log(mpg) ~ weight'
         """
-        recipe, arguments = self._recipe, {**self._recipe.arguments, **changes}
-        text = recipe.formula if formula is None else updated(self.blueprint.terms, formula)
-        table = recipe.table.copy() if data is None else recipe.moved_to(data)
-        if data is not None:
-            arguments = {**recipe.arguments_for_new_data(changes), **changes}
-        if formula is not None:
-            tree = parse_formula(formula)
-            forget_rebound(table, [side for side in (tree.left, tree.right) if side is not None])
-            if "contrasts" in arguments and "contrasts" not in changes:
-                arguments["contrasts"] = contrasts_in_use(arguments["contrasts"], expand(parse_formula(text)), table)
-        return recipe.fitter(text, table, **arguments)
+        return updated_fit(live_call(self), self.blueprint, formula, data, changes)
 
-    def check(self, newdata: Any) -> pd.DataFrame:
-        """One line for each problem in each row of new data, without predicting; empty if there are none.
+    @public
+    @by_partition
+    def predict(
+        self,
+        newdata: DataLike | None = None,
+        *,
+        type: PredictionType | None = None,
+        offset: PerRow | None = None,
+        unseen: Unseen = "error",
+    ) -> pd.Series | pd.DataFrame:
+        """A prediction for each row. R: ``predict``.
 
-        It finds missing columns and values, changed types, unseen levels, and values outside the training range.
+        Parameters
+        ----------
+        type : {"response", "probs", "class"}, optional
+            "response" is the mean: a number, the event's probability, or a column for each of several classes.
+            "probs" has a column for each class. By default "class" for classes, and else "response".
+        offset : str or array, optional
+            The new rows' offset, for a model that was fitted with an array as its offset.
+
+        Returns
+        -------
+        Series or DataFrame
+            On the index of `newdata`, with NaN for an incomplete row. For a Dask DataFrame it is lazy.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> iris = sl.dataset("iris")
+        >>> sl.tree("Species ~ .", iris).predict(iris.iloc[[0, 60]], type="probs").round(2)
+            setosa  versicolor  virginica
+        0      1.0        0.00       0.00
+        60     0.0        0.91       0.09
         """
-        return check_rows(self.blueprint, self._ranges, as_table(newdata))
+        spec = self.response_spec
+        kind = prediction_type(spec, type or ("response" if spec.kind == "numeric" else "class"))
+        rows = RowsToPredict.of(self, newdata, unseen, offset)
+        return rows.from_means(self.means(rows.new), kind, self.threshold)
 
-    @cached_property
-    def _ranges(self) -> dict[str, tuple[float, float]]:
-        return self._frame.ranges if isinstance(self._frame, PartitionedFrame) else training_ranges(self._frame)
+    def fitted(self) -> pd.Series | pd.DataFrame:
+        """The means of the training rows. R: ``fitted``.
 
-    def _saved(self) -> dict[str, Any]:
-        raise TypeError(
-            f"save is for regression and penalised models, and this was made by {self._recipe.fitter.__name__}. "
-            "Pickle it."
-        )
+        Returns
+        -------
+        Series or DataFrame
+            On the data's index. With several classes, a column of probabilities for each.
 
-    def save(self, path: str | PathLike[str]) -> Path:
-        """Write the model, without its training rows, to a file that `load` reads."""
-        return write_archive(Path(path), saved_fit(self))
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight", sl.dataset("auto")).fitted().head(2).round(2).tolist()
+        [19.42, 17.97]
+        """
+        return self.predict(type="response")
 
-    def _widened(self, terms: Terms) -> Self:
-        """The fit with these terms too. As in R, a scope's intercept and offsets play no part."""
-        added = replace(terms, response=None, intercept=True, offsets=()).text().removeprefix("~")
-        return self.update(f"~ . +{added}") if terms.terms else self
+    def residuals(self) -> pd.Series | pd.DataFrame:
+        """The training rows' responses less their means. R: ``residuals``.
 
-    def _with_sum_contrasts(self) -> Self:
-        if not self.blueprint.factors:
-            return self
-        with collected_warnings():
-            return self._recipe.refit(contrasts=dict.fromkeys(self.blueprint.factors, "contr.sum"))
+        Returns
+        -------
+        Series or DataFrame
+            On the data's index. With several classes, 1 or 0 less the probability, in a column for each.
 
-    def score(self, data: Any = None, loss: Any = None) -> float:
-        """The loss on any data that has the response; without data, on the training rows.
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.multinom("origin ~ weight", sl.dataset("auto")).residuals().shape
+        (392, 3)
+        """
+        return self._response_less(self.predict(type="response"))
 
-        >>> from statlearn import dataset, lm
-        >>> cars = dataset("auto")
-        >>> round(lm("mpg ~ weight", cars[:300]).score(cars[300:], loss="rmse"), 3)
+    def _response_less(self, means: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+        """`means` may have its columns several times over, as a path has for each lambda."""
+        rows, spec = self.training.in_memory(), self.response_spec
+        truth = indicators(rows.response.y, len(spec.classes)).T if spec.kind == "classes" else rows.response.y
+        values = rows.frame.by_row(truth).to_numpy()
+        if means.ndim == 1:
+            return values - means
+        values = values.reshape(len(values), -1)
+        return np.tile(values, means.shape[1] // values.shape[1]) - means
+
+    @public
+    def augment(self, newdata: DataLike | None = None, **options: Any) -> pd.DataFrame:
+        """The data with its predictions and, for the training rows, any residuals and influence. R: ``broom::augment``.
+
+        Parameters
+        ----------
+        **options
+            Those of `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The added columns start with a dot: `.fitted`, or one such as `.fitted.setosa` for each class.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).augment())[-6:]
+        ['.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
+        """
+        data = None if newdata is None else as_table(newdata).frame
+        predicted = self.predict(newdata, **options)
+        if predicted.ndim == 1:
+            added = {".fitted": predicted.array}
+        elif options.get("se_fit") or options.get("interval") not in (None, "none"):
+            added = {_AUGMENTED[name]: column.array for name, column in predicted.items()}
+        else:
+            added = {".".join([".fitted", *np.ravel(name)]): column.array for name, column in predicted.items()}
+        if data is None:
+            frame = self.training.in_memory().frame
+            data, rows = frame.spec.table.frame, frame.reported_rows
+            data = data if rows is None else data.take(rows)
+            added |= {name: frame.by_row(values).array for name, values in self._row_measures().items()}
+        return data.assign(**added)
+
+    def glance(self) -> pd.DataFrame:
+        """Measures of the whole fit, in one row. R: ``broom::glance``.
+
+        Returns
+        -------
+        DataFrame
+            `nobs`, with whichever the model has of `loglik`, `aic`, `deviance`, `r_squared` and the like.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight", sl.dataset("auto")).glance()[["r_squared", "nobs"]].round(2)
+           r_squared  nobs
+        0       0.69   392
+        """
+        return pd.DataFrame([self._measures()])
+
+    @public
+    def score(self, data: DataLike | None = None, loss: LossLike | None = None) -> float:
+        """The loss on any rows that have the response. R: the metrics of ``yardstick``.
+
+        Parameters
+        ----------
+        data : DataFrame or dict, optional
+            By default the training rows, which flatter a model.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> cars = sl.dataset("auto")
+        >>> round(sl.lm("mpg ~ weight", cars[:300]).score(cars[300:], loss="rmse"), 3)
         8.158
         """
-        observed, means = (self._observed, self._training_means()) if data is None else self._scored(as_table(data))
-        return self._loss(loss, observed).score(observed.y, means.T, observed.weights)
+        response, means = scorable_rows(self, None if data is None else as_table(data))
+        measure = find_loss(loss, self.response_spec, [family_of(self)], response.y, choosing=False)
+        return measure.score(response.y, as_scored(self, measure, response.y, means).T, response.weights)
 
-    def _judged(self, data: Any, verb: str) -> tuple[Response, Matrix, list[str]]:
-        if self.response_spec.kind == "numeric":
-            raise ValueError(
-                f"{verb} is for a model of classes, and the response {self.response_spec.label} is numeric."
-            )
-        if data is not None:
-            return *self._scored(as_table(data)), []
-        return self._observed, self._training_means(), ["These are the training rows, which flatter a model."]
+    @public
+    def check(self, newdata: DataLike) -> pd.DataFrame:
+        """What is wrong with new data, without predicting. R has nothing like it.
 
-    def _against_the_rest(self, data: Any, event: Any, verb: str) -> tuple[Vector, Vector, Vector | None, list[str]]:
-        observed, means, notes = self._judged(data, verb)
-        classes = list(self.response_spec.classes)
-        if event is not None or means.ndim > 1:
-            one_of("event", None if event is None else label_of(event), classes)
-        place = 1 if event is None else classes.index(label_of(event))
-        notes = [f"Event: {classes[place]!r}.", *notes]
-        if means.ndim > 1:
-            return (observed.y == place).astype(float), means[:, place], observed.weights, notes
-        return (
-            (observed.y, means, observed.weights, notes)
-            if place
-            else (1 - observed.y, 1 - means, observed.weights, notes)
-        )
+        It finds missing columns and values, changed types, unseen levels, and values outside the training range.
 
-    def roc(self, data: Any = None, *, event: Any = None) -> classifiers.Roc:
-        """The ROC curve with its AUC, on the training rows or on `data`.
+        Parameters
+        ----------
+        newdata : DataFrame or dict
+            The rows to check.
 
-        With three or more classes, name the `event`.
+        Returns
+        -------
+        DataFrame
+            `column`, `value` and `problem`, with a line for each problem in each row. It is empty if there are none.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ year", sl.dataset("auto")).check({"year": [75, 99]})["problem"].tolist()
+        ['outside the training range, 70 to 82']
         """
-        return classifiers.Roc.of(*self._against_the_rest(data, event, "roc"))
+        if (ranges := self.training.ranges) is None:
+            raise NoRowsError(
+                "A pickled fit to a Dask DataFrame has no training ranges to check by. Use save and load."
+            )
+        return check_rows(self.blueprint, ranges, as_table(newdata))
 
-    def calibration(self, data: Any = None, bins: int = 10, *, event: Any = None) -> classifiers.Calibration:
-        """Predicted against observed rates, in bins of about equal size."""
-        y, p, weights, notes = self._against_the_rest(data, event, "calibration")
-        return classifiers.calibration(y, p, weights, bins, notes)
-
-    def confusion(self, data: Any = None, threshold: float | Loss | None = None) -> classifiers.Confusion:
-        """True classes against calls. A row is called an event above `threshold`, which may be a `cost`."""
-        observed, means, notes = self._judged(data, "confusion")
-        cut: Any = self._threshold if threshold is None else getattr(threshold, "threshold", threshold)
-        if not 0 <= cut <= 1 or (means.ndim > 1 and threshold is not None):
-            raise ValueError(f"threshold={threshold!r} must be a probability, and is for a response of two classes.")
-        shares = indicators(observed.y, means.shape[1]) if means.ndim > 1 else np.array([1 - observed.y, observed.y])
-        heading = "Confusion table" + f", at threshold {cut:.4g}" * (means.ndim == 1)
-        return classifiers.confusion(
-            shares,
-            self._calls(means, cut).astype(np.intp),
-            observed.weights,
-            self.response_spec.classes,
-            heading,
-            notes,
-        )
-
-    @property
-    def _threshold(self) -> float:
-        """A model that was chosen for a cost calls events where that costs least."""
-        return 0.5 if self._search is None or self._search.threshold is None else self._search.threshold
-
-    def _calls(self, means: Matrix, threshold: float | None = None) -> Vector:
-        if means.ndim > 1:
-            return np.where(np.isnan(means[:, 0]), np.nan, means.argmax(axis=1))
-        return np.where(np.isnan(means), np.nan, means > (self._threshold if threshold is None else threshold))
-
-    def _means_with_band(self, new: NewRows) -> tuple[Matrix, Matrix | None]:
-        return self._means(new), None
-
-    def plot_effect(self, x: str, by: str | None = None, *, at: Mapping[str, Any] | None = None, ax: Any = None) -> Any:
+    @public
+    def plot_effect(
+        self, x: str, by: str | None = None, *, at: Mapping[str, object] | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
         """The fitted curve for one column over the data, with a 95% band where the model has one.
 
-        Other columns are held at their means or commonest levels, or as in `at`. `by` draws a curve for each of its
-        values.
+        As in `emmeans`, other factors are averaged over equally and other numbers are held at their means. With an
+        offset under a log link, the data and the curve are both drawn as rates. R: ``emmeans::emmip``.
+
+        Parameters
+        ----------
+        x : str
+            The column along the axis.
+        by : str, optional
+            A column to draw a curve for each value of. A number gets its 10%, 50% and 90% points.
+        at : dict, optional
+            Values at which to hold other columns, or the values of `by`.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> ax = sl.lm("mpg ~ poly(weight, 2) + factor(origin)", sl.dataset("auto")).plot_effect("weight")
         """
-        return effect_plot(self._frame, self.response_spec, self._observed, self._means_with_band, x, by, at, ax)
+        return effect_plot(self, x, by, at, ax)
 
-    def _loss(self, loss: Any, observed: Response | None = None) -> Loss:
-        return find_loss(
-            loss, self.response_spec.kind, self._family, (observed or self._observed).y, len(self.response_spec.classes)
-        )
+    @public
+    def save(self, path: FilePath) -> Path:
+        """Write the model, without its training rows, to a file that `load` reads. R: ``saveRDS``.
 
-    def _observe(self, table: Table) -> tuple[Response, Index]:
-        return observe_new(self._frame, self.response_spec, table)
+        Returns
+        -------
+        Path
+            The file.
 
-    def _scored(self, table: Table) -> tuple[Response, Matrix]:
-        means = self._predict_means(table, "error")
-        observed, rows = self._observe(table)
-        usable = np.flatnonzero(~np.isnan(means[rows]).reshape(len(rows), -1).any(axis=1)) if len(rows) else rows
-        if not len(usable):
-            raise DataError("No row of the data can be scored: each lacks the response or a predictor.")
-        if len(usable) < len(table):
-            warn(
-                f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a "
-                "response or a prediction."
-            )
-        observed = observed.take(usable)
-        refuse_no_weight(observed.total_weight)
-        return observed, means[rows[usable]]
-
-    def _training_rows(self) -> NewRows:
-        frame = self._frame
-        return NewRows(frame.design, frame.offset, None, frame.design.n)
-
-    def _training_means(self) -> Matrix:
-        return self._means(self._training_rows())
-
-    def _predict_means(self, table: Table, unseen: str = "missing") -> Matrix:
-        """What resampling reads, whatever the public predict gives by default."""
-        new = self._read(table, unseen)
-        return new.spread(self._means(new))
-
-    def _read(self, table: Table, unseen: str, offset: Any = None) -> NewRows:
-        one_of("unseen", unseen, ("error", "missing"))
-        offsets, column = self.blueprint.offsets, ARGUMENT_COLUMNS["offset"]
-        if offset is not None:
-            if len(offsets) == len(self.blueprint.terms.offsets):
-                raise ValueError(
-                    "offset= is for a model that was fitted with offset=. One in the formula is read from the new data."
-                )
-            table.extras[column.id] = row_values(table, "offset", offset)
-            offsets = (*offsets[:-1], column)
-        elif column in offsets and column.id not in table:
-            raise DataError(
-                "The model was fitted with an array as its offset, so new data needs one too. "
-                "Pass offset= to predict, or fit with offset= naming a column."
-            )
-        return self.blueprint.read(table, unseen, offsets)
-
-    def _new_rows(self, newdata: Any, unseen: str, offset: Any) -> tuple[NewRows, Any]:
-        """The rows to predict, and a function that labels one result for each with the caller's index."""
-        if newdata is None:
-            if offset is not None:
-                raise ValueError("offset= goes with new data.")
-            return self._training_rows(), self._frame.by_row
-        table = as_table(newdata, kept=False)
-        new = self._read(table, unseen, offset)
-
-        def labelled(values: np.ndarray, columns: Any = None) -> Any:
-            values = new.spread(values)
-            return (
-                pd.Series(values, table.index, copy=False)
-                if values.ndim == 1
-                else pd.DataFrame(values, table.index, columns)
-            )
-
-        return new, labelled
-
-    def _as_classes(self, numbers: Any) -> Any:
-        """Class numbers, in a Series or a table, as the response's own values."""
-        if isinstance(numbers, pd.DataFrame):
-            return numbers.apply(self._as_classes)
-        return pd.Series(self.response_spec.as_values(numbers.to_numpy()), numbers.index)
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight", sl.dataset("auto")).save("cars.statlearn")  # doctest: +SKIP
+        """
+        return write_archive(Path(path), {"kind": self.__class__.__name__, **as_plain(self._without_rows())})
 
     def _notes(self) -> tuple[str, ...]:
         """What an analyst would otherwise have to guess."""
-        blueprint, dropped = self.blueprint, self._frame.dropped
         notes = [self.response_spec.description] if self.response_spec.description else []
-        if references := blueprint.references():
+        if references := self.blueprint.references():
             shown = ", ".join(f"{label} = {level!r}" for label, level in references.items())
-            notes.append(f"Reference level{'s' * (len(references) > 1)}: {shown}.")
-        notes += dropped.notes()
-        notes += [self._search.note] if self._search is not None and self._search.note else []
-        return (*notes, *(f"Warning: {message}" for message in self._warnings))
+            notes.append(f"Reference {'levels' if len(references) > 1 else 'level'}: {shown}.")
+        return (*notes, *self.training.dropped.notes(), *self.caveats())
 
     def _blocks(self) -> list[Block]:
-        return [Heading("Call:"), self._recipe.call()]
+        return [Heading("Call:"), self.call.text()]
+
+    if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or "call" not in vars(self):
+                raise AttributeError(name)
+            raise AttributeError(missing_verb(name, self.call.name, dir(self.__class__)))
+
+
+def announced(fit: AnyFit) -> AnyFit:
+    """The fit, once its warnings have been raised. A fitter returns this."""
+    for message in fit.warnings:
+        warn(message)
+    return fit
+
+
+def live_call(fit: Fit) -> ModelCall:
+    """The call of a fit that can be made again, in memory or on Dask."""
+    if isinstance(fit.training, SavedTraining):
+        fit.training.in_memory()
+    assert isinstance(fit.call, ModelCall)
+    return fit.call

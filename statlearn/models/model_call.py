@@ -8,33 +8,72 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import DataError
+from statlearn.base.types import DataLike
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.scope import caller_variables
+from statlearn.inference.prediction import means_of
+from statlearn.inference.scoring import Predict
 from statlearn.output.document import WIDTH
-from statlearn.partitioned.partitioned_frame import table_for
-from statlearn.tables.table import Table
+from statlearn.partitioned.partitioned_frame import table_standing_for
+from statlearn.tables.table import Table, as_table, is_partitioned
+
+_LONGEST_FORMULA = 600
+_LONGEST_ARGUMENT = 60
+
+
+@dataclass(frozen=True)
+class SavedCall:
+    """A call as it prints, which is all that a saved model keeps of it."""
+
+    name: str
+    formula: str
+    data: str | None
+    arguments: dict[str, str]
+
+    def saved(self) -> "SavedCall":
+        return self
+
+    def text(self) -> str:
+        formula = (
+            self.formula if len(self.formula) < _LONGEST_FORMULA else f"{self.formula[: _LONGEST_FORMULA - 100]} ..."
+        )
+        pieces = [f"formula = {formula}", *(f"{name} = {text}" for name, text in self.arguments.items())]
+        if self.data is not None:  # R's glm has its family before its data
+            pieces.insert(1 + len({"family", "link"}.intersection(self.arguments)), f"data = {self.data}")
+        text = f"{self.name}({', '.join(pieces)})"
+        if len(text) <= WIDTH:
+            return text
+        unbroken = text.replace(" = ", "\0=\0")
+        lines = textwrap.fill(unbroken, WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
+        return lines.replace("\0", " ")
 
 
 @cache
-def _defaults(fitter: Callable[..., Any]) -> dict[str, Any]:
+def _defaults(fitter: Callable[..., object]) -> dict[str, object]:
     return {name: parameter.default for name, parameter in signature(fitter).parameters.items()}
 
 
-def _is_default(value: Any, default: Any) -> bool:
+def _is_default(value: object, default: object) -> bool:
     return value is default or (isinstance(value, str | int | float) and value == default)
 
 
-def _own_copy(value: Any) -> Any:
+def _own_copy(value: object) -> object:
     return value.copy() if isinstance(value, np.ndarray | list | dict) else value
+
+
+def _was_an_array(name: str, value: object) -> bool:
+    """An array that is given as an argument becomes a column of the table, named as the argument in brackets."""
+    return isinstance(value, str) and value.strip("`") == f"({name})"
 
 
 @dataclass(frozen=True, eq=False)
 class ModelCall:
+    """A fitter, and all that it was given. It can be run again on any of the table's rows, in any process."""
+
     fitter: Callable[..., Any]
     formula: str
     table: Table
@@ -42,90 +81,73 @@ class ModelCall:
     subset_text: str | None = None
 
     @staticmethod
-    def of(fitter: Callable[..., Any], spec: ModelSpec, data: Any, **arguments: Any) -> "ModelCall":
+    def of(fitter: Callable[..., Any], spec: ModelSpec, data: object, **arguments: object) -> "ModelCall":
+        """`arguments` are the fitter's own: all but the formula, the data and what `bind` takes."""
         defaults = _defaults(fitter)
         given = {name: _own_copy(value) for name, value in arguments.items() if not _is_default(value, defaults[name])}
         if not isinstance(data, Table):
             spec.table.name = name_of(data)
         return ModelCall(fitter, str(spec.formula), spec.table, given | spec.arguments(), spec.subset_text)
 
-    def refit(self, rows: Index | None = None, formula: str | None = None, **changes: Any) -> Any:
-        """Learn everything anew, from these rows of the table alone."""
+    @property
+    def name(self) -> str:
+        return self.fitter.__name__
+
+    def refit(self, rows: Index | None = None, formula: str | None = None, **changes: object) -> Any:
+        """Learn everything anew, from these rows of the table alone. The result is whatever the fitter returns."""
         own = self if rows is None else self.on_rows(rows)
         return self.fitter(formula or self.formula, own.table.copy(closed=True), **{**own.arguments, **changes})
 
     def on_rows(self, rows: Index) -> "ModelCall":
-        """The recipe for a table of just these rows."""
+        """The call for a table of just these rows."""
         arguments = {name: value for name, value in self.arguments.items() if name != "subset"}
         return replace(self, table=self.table.take(rows), arguments=arguments)
 
-    def held_out(self, train: Index, test: Index) -> Matrix:
-        return self.refit(train)._predict_means(self.table.take(test))
+    def held_out(self, train: Index, test: Index, predict: Predict = means_of) -> Matrix:
+        return predict(self.refit(train), self.table.take(test))
 
     def restricted(self, frame: ModelFrame) -> "ModelCall":
-        """The recipe that also drops the rows which a larger model of the same table lacks."""
+        """The call that also drops the rows which a larger model of the same table lacks."""
         table = self.table.copy()
         table.also_missing = {**table.also_missing, **frame.dropped.gaps}
         return replace(self, table=table)
 
-    def moved_to(self, data: Any) -> Table:
+    def moved_to(self, data: DataLike) -> Table:
         """Other data, with the constants and functions that this fit captured."""
-        table = table_for(data)
-        table.captured, table.functions, table.name = (
-            dict(self.table.captured),
-            dict(self.table.functions),
-            name_of(data),
-        )
+        table = table_standing_for(data) if is_partitioned(data) else as_table(data)
+        table.captured = dict(self.table.captured)
+        table.functions = dict(self.table.functions)
+        table.name = name_of(data)
         return table
 
+    def _as_written(self) -> dict[str, Any]:
+        return {name: self.subset_text if name == "subset" else value for name, value in self.arguments.items()}
+
     def arguments_for_new_data(self, replaced: Collection[str]) -> dict[str, Any]:
-        arguments = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
+        arguments = self._as_written()
         for name, value in arguments.items():
-            if name not in replaced and isinstance(value, str) and value.strip("`") == f"({name})":
+            if name not in replaced and _was_an_array(name, value):
                 raise DataError(
                     f"{name} was given as values for the old rows. Pass {name}= for the new data, or {name}=None."
                 )
         return arguments
 
-    def shown_arguments(self) -> dict[str, str]:
-        given = {**self.arguments, **({"subset": self.subset_text} if "subset" in self.arguments else {})}
-        return {
+    def saved(self) -> SavedCall:
+        shown = {
             name: "<values>"
-            if str(value).strip("`") == f"({name})"
-            else textwrap.shorten(str(value), 60, placeholder=" ...")
-            for name, value in given.items()
+            if _was_an_array(name, value)
+            else textwrap.shorten(str(value), _LONGEST_ARGUMENT, placeholder=" ...")
+            for name, value in self._as_written().items()
         }
+        return SavedCall(self.name, self.formula, self.table.name, shown)
 
-    def call(self) -> str:
-        pieces = [f"formula = {self.formula if len(self.formula) < 600 else self.formula[:500] + ' ...'}"]
-        pieces += [f"{name} = {text}" for name, text in self.shown_arguments().items()]
-        if self.table.name is not None:
-            pieces.insert(1 + ("family" in self.arguments) + ("link" in self.arguments), f"data = {self.table.name}")
-        text = f"{self.fitter.__name__}({', '.join(pieces)})"
-        if len(text) <= WIDTH:
-            return text
-        unbroken = text.replace(" = ", "\0=\0")
-        return textwrap.fill(
-            unbroken, WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
-        ).replace("\0", " ")
+    def text(self) -> str:
+        return self.saved().text()
 
 
-def name_of(data: Any) -> str | None:
+def name_of(data: object) -> str | None:
     """What the caller calls the data, for the printed call."""
     if data is None:
         return None
-    layers = caller_variables().maps
-    return next(
-        (name for layer in layers for name, value in list(layer.items()) if value is data and name[:1] != "_"), None
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Search:
-    """How a model was chosen. `held_out` repeats the choice on some rows of the fit's table, and predicts others."""
-
-    note: str
-    held_out: Callable[[Index, Index], Matrix]
-    steps: pd.DataFrame | None = None
-    threshold: float | None = None  # of the loss that it was chosen by
-    validate: Callable[..., Any] | None = None  # takes the place of cv, where the search has folds of its own
+    variables = (item for layer in caller_variables().maps for item in list(layer.items()))
+    return next((name for name, value in variables if value is data and name[:1] != "_"), None)

@@ -17,8 +17,9 @@ from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.errors import DataError, count, listing, suggestion
 from statlearn.base.types import DataLike
 from statlearn.formula.parser import parse_formula
-from statlearn.formula.response import ResponseSpec
+from statlearn.formula.response import NumericResponse
 from statlearn.formula.syntax import DOT, Formula, Name, Node, deparse, names_in
+from statlearn.inference.prediction import means_of
 from statlearn.models.learners.task import keep_task
 from statlearn.models.model_call import ModelCall
 from statlearn.models.sklearn_inputs import (
@@ -182,7 +183,7 @@ class FormulaEstimator(BaseEstimator):
         table = call.moved_to(frame.assign(**{_RESPONSE.id: response}))
         table.closed = True
         if isinstance(self, RegressorMixin):  # even in a fold whose y is all 0 and 1
-            keep_task(table, ResponseSpec(deparse(_RESPONSE), "numeric"))
+            keep_task(table, NumericResponse(deparse(_RESPONSE)))
         self.fit_ = call.fitter(str(Formula(_RESPONSE, right)), table, **arguments)
         self.n_features_in_ = given.shape[1]
         if has_names(X):
@@ -216,7 +217,7 @@ class FormulaEstimator(BaseEstimator):
     def _means(self, X: DataLike | ArrayLike) -> Matrix:
         check_is_fitted(self, "fit_")
         frame = self._new_columns(X)
-        means = self.fit_._predict_means(as_table(frame), "error")
+        means = means_of(self.fit_, as_table(frame), "error")
         if (gaps := np.isnan(means if means.ndim == 1 else means[:, 0])).any():
             raise DataError(
                 f"{count(int(gaps.sum()), 'row')} of X cannot be predicted, for want of a value or of an estimable "

@@ -18,8 +18,8 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.docstrings import documented
 from statlearn.base.errors import DataError
 from statlearn.base.types import DataLike
-from statlearn.models.fit import Fit
-from statlearn.models.learners.supervised import as_probabilities
+from statlearn.inference.prediction import as_probabilities
+from statlearn.models.fit import Fit, live_call
 from statlearn.models.model_call import ModelCall
 from statlearn.models.sklearn_base import ESTIMATOR_PARAMETERS, FormulaEstimator, TakesWeights, Template
 from statlearn.models.sklearn_inputs import (
@@ -158,7 +158,7 @@ def _takes_weights(call: ModelCall, params: Mapping[str, Any]) -> bool:
 
 def estimator_like(fit: Fit) -> FormulaRegressor | FormulaClassifier:
     """An unfitted estimator with the fit's formula and arguments."""
-    call, threshold = fit._recipe, fit._threshold
+    call, threshold = live_call(fit), fit.threshold
     parameters = list(inspect.signature(call.fitter).parameters.values())[2:]
     defaults = {own.name: own.default for own in parameters if own.default is not own.empty}
     params = {"formula": call.formula, **defaults, **call.arguments_for_new_data(())}

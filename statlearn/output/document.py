@@ -138,3 +138,12 @@ class Printable:
 
     def _repr_html_(self) -> str:
         return as_html(self._blocks())
+
+
+def blocks_of(printable: Printable) -> list[Block]:
+    """For a result that shows another within itself."""
+    return printable._blocks()  # noqa: SLF001
+
+
+def note_blocks(notes: Sequence[str]) -> list[Block]:
+    return ["", *map(Note, notes)] if notes else []

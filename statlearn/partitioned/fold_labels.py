@@ -1,7 +1,7 @@
 """Folds of a partitioned frame, and scores from sums of losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,26 +12,21 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, suggestion
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.response import ResponseSpec
-from statlearn.partitioned.partitioned_frame import CHANGED, PartitionedFrame, Reader, schema_of
-from statlearn.partitioned.partitions import Partitions, Unheld
+from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, RowsChangedError, schema_of
+from statlearn.partitioned.partitions import Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
-from statlearn.partitioned.statistics import Moments
-from statlearn.resampling.folds import Holdout, Plan, check_scheme, random_plan
-from statlearn.resampling.losses import Loss, find_loss
-from statlearn.resampling.scheme import labelled_plan
+from statlearn.resampling.folds import Folding, Holdout, Plan, check_scheme, random_plan
+from statlearn.resampling.loss_choice import LossLike, find_loss
+from statlearn.resampling.losses import Loss
+from statlearn.resampling.scheme import Resampling, labelled_plan
 from statlearn.resampling.scores import Scores
 from statlearn.solvers.families import Family
 from statlearn.tables.levels import as_factor, level_codes, spelled_like
 from statlearn.tables.table import Table
-from statlearn.tables.values import Value, missing, numbers
+from statlearn.tables.values import Value, missing
 
 MOST_FOLDS = 100
 _BYTES_TO_DRAW_A_ROW = 48
-
-
-class _Labels(Unheld):
-    def __len__(self) -> int:  # type: ignore[override]
-        return self.shape[0]
 
 
 def fold_column(repeat: int) -> str:
@@ -42,12 +37,12 @@ def fold_column(repeat: int) -> str:
 class Folded:
     """The complete rows as a Dask DataFrame, with a column of folds for each repeat."""
 
-    plan: Plan
+    plan: Folding
     data: Any
 
     @property
     def columns(self) -> list[str]:
-        return [fold_column(repeat) for repeat in range(len(self.plan.labels))]
+        return [fold_column(repeat) for repeat in range(self.plan.repeats)]
 
     def side(self, repeat: int, fold: int, held_out: bool) -> Any:
         chosen = (self.data[fold_column(repeat)] == fold) == held_out
@@ -60,7 +55,7 @@ def _complete(reader: Reader, part: pd.DataFrame) -> pd.DataFrame:
 
 def _with_labels(labels: Index, part: pd.DataFrame) -> pd.DataFrame:
     if labels.shape[1] != len(part):
-        raise DataError(CHANGED)
+        raise RowsChangedError
     return part.assign(**{fold_column(repeat): own for repeat, own in enumerate(labels)})
 
 
@@ -80,16 +75,16 @@ def _given(complete: Partitions, name: str) -> tuple[Plan, list[Any]]:
     return labelled_plan(codes, names), [attach] * len(complete.parts)
 
 
-def _drawn(complete: Partitions, size: int, folds: Any, repeats: int, seed: int) -> tuple[Plan, list[Any]]:
+def _drawn(complete: Partitions, size: int, folds: object, repeats: int, seed: int) -> tuple[Plan, list[Any]]:
     """The folds that the whole frame would get in memory, sent to the workers at one byte a row."""
     plan, sizes = random_plan(size, folds, repeats, seed, None, None), complete.each(len)
     if sum(sizes) != size:
-        raise DataError(CHANGED)
+        raise RowsChangedError
     shares = np.split(plan.labels.astype(np.int8), np.cumsum(sizes)[:-1], axis=1)
     return plan, [partial(_with_labels, labels) for labels in shares]
 
 
-def split_partitions(frame: PartitionedFrame, scheme: tuple[Any, ...], kept: Sequence[str] = ()) -> Folded:
+def split_partitions(frame: PartitionedFrame, scheme: Resampling, kept: Sequence[str] = ()) -> Folded:
     """`kept` are further columns that the folds' fits need."""
     folds, repeats, strata, groups, seed = scheme
     check_scheme(folds, repeats, strata is not None, groups is not None)
@@ -105,19 +100,19 @@ def split_partitions(frame: PartitionedFrame, scheme: tuple[Any, ...], kept: Seq
             "On a Dask DataFrame, folds is a number, holdout() or the name of a column, without strata= or groups=. "
             f"For other folds, put their labels in a column.{hint}"
         )
-    columns = [*frame.columns, *kept, *[folds] * is_column]
+    columns = [*frame.columns, *kept, *([str(folds)] if is_column else [])]
     complete = Partitions.of(data, columns).then(partial(_complete, reader))
     if not is_column:
         frame.blueprint.check_memory(
             _BYTES_TO_DRAW_A_ROW * frame.size * repeats, "Drawing folds, unlike a column of them,"
         )
-    plan, attach = _given(complete, folds) if is_column else _drawn(complete, frame.size, folds, repeats, seed)
+    plan, attach = _given(complete, str(folds)) if is_column else _drawn(complete, frame.size, folds, repeats, seed)
     if plan.folds > MOST_FOLDS:
         raise ValueError(f"There are {plan.folds:,} folds, and the limit on a Dask DataFrame is {MOST_FOLDS}.")
     like = schema_of(data).frame
     like = _with_labels(np.zeros((repeats, 0), np.int8), like[[name for name in like.columns if str(name) in columns]])
-    labels: Any = _Labels(shape=(repeats, frame.size))
-    return Folded(replace(plan, labels=labels), complete.as_frame(attach, like))
+    folding = Folding(names=plan.names, description=plan.description, repeats=repeats, rows=frame.size)
+    return Folded(folding, complete.as_frame(attach, like))
 
 
 def folds_of(frame: ModelFrame, repeat: int) -> Index:
@@ -136,16 +131,10 @@ def _is_by_row(loss: Loss, response_spec: ResponseSpec) -> bool:
     return bool(np.allclose(whole, np.concatenate(parts), equal_nan=True))
 
 
-def _extremes(frame: PartitionedFrame) -> Vector:
-    moments = frame.frames.pooled(lambda part: Moments.of(numbers(part.response)))
-    return np.array([moments.low, moments.high])
-
-
-def summable_loss(loss: Any, frame: PartitionedFrame, response_spec: ResponseSpec, family: Family | None) -> Loss:
-    # Which way a function of the user's points may show only on the response's own scale.
-    is_scaled = callable(loss) and response_spec.kind == "numeric"
-    y = _extremes(frame) if is_scaled else np.arange(len(response_spec.classes) or 2, dtype=float)
-    found = find_loss(loss, response_spec.kind, family, y, len(response_spec.classes))
+def summable_loss(loss: LossLike | None, response_spec: ResponseSpec, family: Family | None, choosing: bool) -> Loss:
+    """A loss that can be found from sums over the partitions."""
+    y = np.arange(len(response_spec.classes), dtype=float) if response_spec.classes else np.array([1.0, 2.0])
+    found = find_loss(loss, response_spec, [family], y, choosing=choosing, densities=False)
     if found.per_row is None or (callable(loss) and not _is_by_row(found, response_spec)):
         raise ValueError(
             f"{found.name} compares a fold's rows with each other, which cannot be done from sums over a Dask "
@@ -167,8 +156,8 @@ def loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) 
 
 
 @np.errstate(all="ignore")
-def scores_from(loss: Loss, plan: Plan, sums: list[Matrix]) -> Scores:
+def scores_from(loss: Loss, plan: Folding, sums: list[Matrix]) -> Scores:
     """From the loss sums of each of the plan's splits."""
-    rows, weights, losses, squares = np.stack(sums, axis=-1).reshape(4, -1, len(plan.labels), plan.folds)
+    rows, weights, losses, squares = np.stack(sums, axis=-1).reshape(4, -1, plan.repeats, plan.folds)
     means = losses / weights
     return Scores(loss, means, weights[0], rows[0], squares / weights - means**2 if plan.spread_by_rows else None)

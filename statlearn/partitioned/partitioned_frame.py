@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.errors import DataError
+from statlearn.base.types import Contrasts, PerRow
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.checking import training_ranges
 from statlearn.formula.evaluate import Evaluator, TransformState
@@ -21,7 +22,6 @@ from statlearn.formula.model_frame import (
     check_reading,
     complete_variables,
     draw_up,
-    learn,
     offsets_of,
     plain_runs,
     states_to_relearn,
@@ -31,14 +31,21 @@ from statlearn.formula.scope import capture
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
 from statlearn.partitioned.column_survey import as_in_whole, check_declared, check_not_shifted, survey_columns
-from statlearn.partitioned.partitions import Partitions, Unheld, by_field
+from statlearn.partitioned.partitions import DaskSource, Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
 from statlearn.partitioned.row_wise import by_position, check_not_array
-from statlearn.partitioned.states import learn_states
-from statlearn.tables.table import Table, as_table, is_partitioned
-from statlearn.tables.values import Logical, missing
+from statlearn.partitioned.states import learn_states, relearn_imprecise_bases
+from statlearn.tables.table import Table
+from statlearn.tables.values import Logical, Value, missing
 
-CHANGED = "The Dask DataFrame gave other rows than on an earlier pass. Write it to Parquet, or .persist() it, first."
+
+class RowsChangedError(DataError):
+    """It is no fault of one fold's data, and must not be excused as one."""
+
+    ADVICE = "The Dask DataFrame gave other rows than on an earlier pass. Write it to Parquet, or .persist() it, first."
+
+    def __init__(self, message: str = ADVICE) -> None:
+        super().__init__(message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,19 +88,20 @@ class Reader:
         if found.dropped.rows == found.dropped.of:
             return None
         if any(missing(levels.known(found.values[label])).any() for label, levels in blueprint.factors.items()):
-            raise DataError(CHANGED)
+            raise RowsChangedError
         return found.frame(replace(self.spec, table=table), blueprint)
 
 
-class PartitionedFrame(Unheld):
-    """Stands for a ModelFrame, whose rows stay in `tables`."""
+@dataclass(frozen=True, eq=False)
+class PartitionedFrame:
+    """What a formula has learned from all the partitions, and the way to read each of them under it."""
 
     reader: Reader
     blueprint: Blueprint
     dropped: Dropped
     columns: list[str]
     tables: Partitions
-    response_digest: Any
+    response_digest: Value | None  # the response's kind and levels
 
     @property
     def spec(self) -> ModelSpec:
@@ -123,7 +131,7 @@ class PartitionedFrame(Unheld):
 
     def on(self, tables: Partitions) -> "PartitionedFrame":
         """The same complete rows, from other partitions."""
-        return PartitionedFrame(**{**vars(self), "tables": tables})
+        return replace(self, tables=tables)
 
     def relearned(self, training: Partitions) -> "PartitionedFrame":
         """With knots, bases and statistics learned from some of the rows. The columns stay."""
@@ -131,8 +139,7 @@ class PartitionedFrame(Unheld):
         kept = {key: state for key, state in blueprint.memory.states.items() if key not in stale}
         memory = replace(blueprint.memory, states=kept)
         learn_states([*blueprint.terms.variables.values(), *blueprint.offsets], training, self.spec.table, memory)
-        changes = {"reader": replace(self.reader, memory=memory), "blueprint": replace(blueprint, memory=memory)}
-        return PartitionedFrame(**vars(self) | changes)
+        return replace(self, reader=replace(self.reader, memory=memory), blueprint=replace(blueprint, memory=memory))
 
 
 def schema_of(data: Any) -> Table:
@@ -146,9 +153,9 @@ def schema_of(data: Any) -> Table:
     return Table(make_meta(data))
 
 
-def table_for(data: Any) -> Table:
-    """The data as a table or, for a Dask DataFrame, a table that stands for it."""
-    return replace(schema_of(data), partitioned=Unheld(data=data)) if is_partitioned(data) else as_table(data)
+def table_standing_for(data: Any) -> Table:
+    """A table with no rows that a fitter takes in place of a Dask DataFrame."""
+    return replace(schema_of(data), partitioned=DaskSource(data))
 
 
 def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contrasts: Any) -> ModelSpec:
@@ -204,6 +211,8 @@ def _learned(spec: ModelSpec, data: Any) -> PartitionedFrame:
     tables = Partitions.of(data, columns).then(reader.table)
     learn_states(nodes, tables, schema, reader.memory)
     found = _survey(tables, reader)
+    if found.dropped.rows or spec.subset is not None or spec.weights is not None:
+        relearn_imprecise_bases(terms.variables, tables, reader.variables, schema, reader.memory)
     blueprint = draw_up(spec, terms, reader.runs, reader.memory, found)
     schema.partitioned = tables
     return PartitionedFrame(
@@ -216,11 +225,15 @@ def _learned(spec: ModelSpec, data: Any) -> PartitionedFrame:
     )
 
 
-def training_frame(
-    formula: str, data: Any, weights: Any, offset: Any, subset: Any, na_action: str, contrasts: Any
-) -> Any:
-    """A ModelFrame or, for a Dask DataFrame, a PartitionedFrame."""
-    if not is_partitioned(data):
-        return learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
+def learn_partitions(
+    formula: str,
+    data: Any,
+    weights: PerRow | None,
+    offset: PerRow | None,
+    subset: PerRow | None,
+    na_action: str,
+    contrasts: Contrasts | None,
+) -> PartitionedFrame:
+    """`data` is a Dask DataFrame, or a table that stands for one."""
     spec = _bound(formula, data, {"weights": weights, "offset": offset, "subset": subset}, na_action, contrasts)
     return _learned(spec, data.partitioned.data if isinstance(data, Table) else data)

@@ -11,7 +11,6 @@ import pandas as pd
 
 from statlearn.base.errors import DataError, FormulaError, collected_warnings
 from statlearn.base.threads import as_worker, serial_blas, spans
-from statlearn.storage.estimates import Absent
 
 _JOINED_AT_ONCE = 8
 
@@ -19,16 +18,18 @@ Step = Callable[[Any], Any]
 Join = Callable[[Any, Any], Any]
 
 
-class Unheld(Absent):
-    _why = (
-        "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, its own "
-        'anova and drop1, confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() of the '
-        "data or of a sample."
-    )
+class StaysBehind:
+    """A fit that is sent to the workers, or pickled, leaves its data behind: this becomes None."""
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
 
 
-def unheld(**kept: Any) -> Any:
-    return Unheld(**kept)
+@dataclass(frozen=True, eq=False)
+class DaskSource(StaysBehind):
+    """The Dask DataFrame that a table with no rows stands for."""
+
+    data: Any
 
 
 def on_worker(steps: Sequence[Step], number: int, part: Any) -> Any:
@@ -57,7 +58,7 @@ def _discard(_: Any) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Partitions:
+class Partitions(StaysBehind):
     """A frame's partitions, and the steps that each is put through. A step that gives none ends its partition."""
 
     data: Any
@@ -104,10 +105,6 @@ class Partitions:
 
         with config.set({"dataframe.convert-string": False}):  # which would make text of dates and numbers as objects
             return from_delayed(self._tasks(last), like, verify_meta=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A fit that is sent to the workers, or pickled, leaves its data behind.
-        return unheld, ()
 
 
 def by_field(*joins: Join) -> Join:

@@ -1,14 +1,15 @@
 """Ways to split rows for validation. A seed draws the folds that R draws after set.seed."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from statlearn.base.arguments import whole
-from statlearn.base.arrays import Index
+from statlearn.base.arguments import public, whole
+from statlearn.base.arrays import Index, Mask
 from statlearn.base.errors import count
 from statlearn.base.random_streams import Stream
 
@@ -30,11 +31,26 @@ class Forward:
         return f"forward({self.folds}{'' if self.time is None else f', time={self.time!r}'})"
 
 
-def holdout(share: float = 0.25) -> Holdout:
-    """For `folds=`: one validation set with this share of the rows.
+Folds: TypeAlias = int | str | Holdout | Forward | ArrayLike
 
-    >>> from statlearn import cv, dataset, lm
-    >>> round(cv(lm("mpg ~ horsepower", dataset("auto")), folds=holdout(0.5), seed=1).estimate, 2)
+
+@public
+def holdout(share: float = 0.25) -> Holdout:
+    """For `folds=`: one validation set. R: ``rsample::validation_split``.
+
+    Parameters
+    ----------
+    share : float
+        The share of the rows to hold out, between 0 and 1.
+
+    Returns
+    -------
+    Holdout
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> round(sl.cv(sl.lm("mpg ~ horsepower", sl.dataset("auto")), folds=sl.holdout(0.5), seed=1).estimate, 2)
     23.27
     """
     if not (isinstance(share, Real) and 0 < float(share) < 1):
@@ -42,13 +58,25 @@ def holdout(share: float = 0.25) -> Holdout:
     return Holdout(share)
 
 
+@public
 def forward(folds: int = 5, time: str | None = None) -> Forward:
-    """For `folds=`: cut the rows into `folds` + 1 periods, and predict each but the first from those before it.
+    """For `folds=`: predict each period from those before it. R: ``rsample::rolling_origin``.
 
-    `time` names the column that orders the rows; without it they are taken to be in order. Equal times stay together.
+    Parameters
+    ----------
+    folds : int
+        The number of periods to predict. The rows are cut into one more.
+    time : str, optional
+        The column that orders the rows. Equal times stay together. Without it, the rows are taken to be in order.
 
-    >>> from statlearn import cv, dataset, lm
-    >>> len(cv(lm("mpg ~ weight", dataset("auto")), folds=forward(3, time="year")).by_fold)
+    Returns
+    -------
+    Forward
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> len(sl.cv(sl.lm("mpg ~ weight", sl.dataset("auto")), folds=sl.forward(3, time="year")).by_fold)
     3
     """
     if not isinstance(time, str | None):
@@ -56,13 +84,14 @@ def forward(folds: int = 5, time: str | None = None) -> Forward:
     return Forward(whole("folds", folds, 1), time)
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """Each row's fold in each repeat, from 0. A row of fold -1 is only ever trained on."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Folding:
+    """How rows are split into folds, without saying which row is in which."""
 
-    labels: Index  # repeats x rows
-    names: Sequence[Any]
+    names: Sequence[object]
     description: str
+    repeats: int
+    rows: int
     is_forward: bool = False
     is_grouped: bool = False
     is_leave_one_out: bool = False  # row i is fold i
@@ -73,24 +102,36 @@ class Plan:
 
     @property
     def splits(self) -> list[tuple[int, int]]:
-        return [(repeat, fold) for repeat in range(len(self.labels)) for fold in range(self.folds)]
+        return [(repeat, fold) for repeat in range(self.repeats) for fold in range(self.folds)]
 
     @property
     def spread_by_rows(self) -> bool:
         """Whether the standard error comes from the rows, because there is one fold or, as in glmnet, they are tiny."""
-        return self.folds == 1 or (self.labels.shape[1] < 3 * self.folds and not self.is_grouped)
+        return self.folds == 1 or (self.rows < 3 * self.folds and not self.is_grouped)
 
-    def trains_on(self, fold: int, labels: Index) -> Any:
+    def trains_on(self, fold: int, labels: Index) -> Mask:
         return labels < fold if self.is_forward else labels != fold
+
+    def split_name(self, repeat: int, fold: int) -> str:
+        return f"fold {self.names[fold]} of repeat {repeat + 1}" if self.repeats > 1 else f"fold {self.names[fold]}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plan(Folding):
+    """With each row's fold in each repeat, from 0. A row of fold -1 is only ever trained on."""
+
+    labels: Index  # repeats x rows
+
+    @staticmethod
+    def of(labels: Index, names: Sequence[object], description: str, **kind: bool) -> "Plan":
+        repeats, rows = labels.shape
+        return Plan(labels=labels, names=names, description=description, repeats=repeats, rows=rows, **kind)
 
     def train(self, repeat: int, fold: int) -> Index:
         return np.flatnonzero(self.trains_on(fold, self.labels[repeat]))
 
     def test(self, repeat: int, fold: int) -> Index:
         return np.flatnonzero(self.labels[repeat] == fold)
-
-    def split_name(self, repeat: int, fold: int) -> str:
-        return f"fold {self.names[fold]}" + (f" of repeat {repeat + 1}" if len(self.labels) > 1 else "")
 
 
 def shuffled(stream: Stream, units: int, strata: Index | None) -> Index:
@@ -132,12 +173,12 @@ def unit_strata(strata: Index | None, groups: Index | None) -> Index | None:
     return commonest
 
 
-def given_plan(codes: Index, names: Sequence[Any]) -> Plan:
+def given_plan(codes: Index, names: Sequence[object]) -> Plan:
     if len(names) < 2:
         raise ValueError(
             f"folds has the one label {names[0]!r}, which leaves no rows to train on. It needs at least two."
         )
-    return Plan(codes[None], names, f"{len(names):,} given folds")
+    return Plan.of(codes[None], names, f"{len(names):,} given folds")
 
 
 def forward_plan(folds: int, times: Index) -> Plan:
@@ -148,45 +189,44 @@ def forward_plan(folds: int, times: Index) -> Plan:
         raise ValueError(
             f"The {len(sizes)} distinct times cannot be cut into {folds + 1} periods of like size. Use fewer folds."
         )
-    return Plan(
+    return Plan.of(
         periods[times][None] - 1, range(1, folds + 1), count(folds, "fold") + " forward in time", is_forward=True
     )
 
 
-def random_plan(n: int, folds: Any, repeats: int, seed: int, strata: Index | None, groups: Index | None) -> Plan:
+def _number_of_folds(folds: object, units: int, unit: str) -> int:
+    if isinstance(folds, float) and 0 < folds < 1:
+        raise ValueError(f"folds={folds} is no number of folds. For one validation set, write folds=holdout({folds}).")
+    number = whole("folds", folds, 2)
+    if number > units:
+        raise ValueError(f'folds={number} is more than the {count(units, unit)}. Use fewer, or folds="loo".')
+    return number
+
+
+def random_plan(n: int, folds: object, repeats: int, seed: int, strata: Index | None, groups: Index | None) -> Plan:
     """`strata` and `groups` are codes from 0, with none unused."""
     units, unit = (n, "row") if groups is None else (int(groups.max()) + 1, "group")
-    strata = unit_strata(strata, groups)
+    if folds == "loo":
+        own = np.arange(units) if groups is None else groups
+        kind = {"is_grouped": groups is not None, "is_leave_one_out": groups is None}
+        return Plan.of(own[None], range(1, units + 1), f"leave one {unit} out", **kind)
+    strata, stream = unit_strata(strata, groups), Stream(seed)
     if isinstance(folds, Holdout):
-        stream = Stream(seed)
-        labels, number = [_held_out(stream, units, folds.share, strata) for _ in range(repeats)], 1
-        description = f"a holdout of {folds.share:.0%} of the {unit}s"
-    elif folds == "loo":
-        labels, number, description = [np.arange(units)], units, f"leave one {unit} out"
+        number, parts = 1, [f"a holdout of {folds.share:.0%} of the {unit}s"]
+        labels = np.array([_held_out(stream, units, folds.share, strata) for _ in range(repeats)])
     else:
-        if isinstance(folds, float) and 0 < folds < 1:
-            raise ValueError(
-                f"folds={folds} is no number of folds. For one validation set, write folds=holdout({folds})."
-            )
-        number = whole("folds", folds, 2)
-        if number > units:
-            raise ValueError(f'folds={number} is more than the {count(units, unit)}. Use fewer, or folds="loo".')
-        stream = Stream(seed)
-        labels = [_dealt(stream, units, number, strata) for _ in range(repeats)]
-        description = f"{number} folds" + ("" if groups is None else " of whole groups")
-    if folds != "loo":
-        description += ", stratified" * (strata is not None) + f", {repeats} repeats" * (repeats > 1) + f", seed {seed}"
-    by_row = np.array(labels) if groups is None else np.array(labels)[:, groups]
-    return Plan(
-        by_row,
-        range(1, number + 1),
-        description,
-        is_grouped=groups is not None,
-        is_leave_one_out=folds == "loo" and groups is None,
-    )
+        number = _number_of_folds(folds, units, unit)
+        parts = [f"{number} folds" if groups is None else f"{number} folds of whole groups"]
+        labels = np.array([_dealt(stream, units, number, strata) for _ in range(repeats)])
+    if strata is not None:
+        parts.append("stratified")
+    if repeats > 1:
+        parts.append(f"{repeats} repeats")
+    by_row = labels if groups is None else labels[:, groups]
+    return Plan.of(by_row, range(1, number + 1), ", ".join([*parts, f"seed {seed}"]), is_grouped=groups is not None)
 
 
-def check_scheme(folds: Any, repeats: Any, stratified: bool, grouped: bool) -> None:
+def check_scheme(folds: object, repeats: int, stratified: bool, grouped: bool) -> None:
     """Refuse options that the kind of folds would ignore."""
     if hasattr(folds, "get_n_splits") or (isinstance(folds, list) and folds and isinstance(folds[0], tuple)):
         raise TypeError(
@@ -194,7 +234,7 @@ def check_scheme(folds: Any, repeats: Any, stratified: bool, grouped: bool) -> N
             "or one label per row."
         )
     is_loo = isinstance(folds, str) and folds == "loo"
-    is_random = isinstance(folds, Holdout) or (np.ndim(folds) == 0 and not isinstance(folds, str | Forward))
+    is_random = isinstance(folds, Holdout) or (not isinstance(folds, str | Forward | Sized))
     given = {"repeats": whole("repeats", repeats, 1) > 1, "strata": stratified, "groups": grouped and not is_loo}
     for name in given:
         if given[name] and not is_random:

@@ -6,17 +6,21 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from statlearn.base.errors import collected_warnings
 from statlearn.base.threads import serial_blas, spans
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
 
 _SECONDS_BEFORE_A_BAR = 2.0
 _SECONDS_WORTH_WORKERS = 8.0  # of work still to do: a worker takes a second or two to start
 _nested: ContextVar[bool] = ContextVar("nested", default=False)
+_resampling: ContextVar[bool] = ContextVar("resampling", default=False)
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,14 @@ class Attempt(Generic[Result]):
     warnings: list[str]
 
 
-def attempt(function: Callable[[Item], Result], item: Item) -> Attempt[Result]:
-    token = _nested.set(True)
+def is_resampling() -> bool:
+    """Whether this is one of the many fits within folds or resamples, whose speed matters and which nobody sees."""
+    return _resampling.get()
+
+
+def attempt(function: Callable[[Item], Result], item: Item, resampling: bool = True) -> Attempt[Result]:
+    """Without `resampling`, the job is a fit that the user may be given."""
+    nested, hidden = _nested.set(True), _resampling.set(resampling or _resampling.get())
     try:
         with collected_warnings() as messages:
             return Attempt(function(item), None, messages)
@@ -37,22 +47,29 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Attempt[Result]:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         return Attempt(None, f"{kind}{error}", [])
     finally:
-        _nested.reset(token)
+        _nested.reset(nested)
+        _resampling.reset(hidden)
 
 
-def _attempts(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Attempt[Result]]:
+def _attempts(
+    function: Callable[[Item], Result], items: Sequence[Item], resampling: bool = True
+) -> list[Attempt[Result]]:
     with serial_blas():
-        return [attempt(function, item) for item in items]
+        return [attempt(function, item, resampling) for item in items]
 
 
-def _bar(label: str, total: int, done: int) -> Any:
+def _bar(label: str, total: int, done: int) -> "tqdm":
     from tqdm import tqdm
 
     return tqdm(desc=label, total=total, initial=done, unit="fit", leave=False)
 
 
 def run_all(
-    function: Callable[[Item], Result], items: Sequence[Item], label: str, n_jobs: int | None = None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    label: str,
+    n_jobs: int | None = None,
+    resampling: bool = True,
 ) -> list[Attempt[Result]]:
     """The results in order, the same for any number of workers. Ctrl-C stops the workers and clears the bar.
 
@@ -77,7 +94,7 @@ def run_all(
         with serial_blas() as threads:
             workers = _configured_workers() if n_jobs is None else n_jobs
             while len(done) < len(items) and workers in (None, 1):
-                done.append(attempt(function, items[len(done)]))
+                done.append(attempt(function, items[len(done)], resampling))
                 now = time.perf_counter()
                 warm = now if len(done) == 1 else warm  # the first job also paid for imports
                 seconds_left = (now - warm) / max(len(done) - 1, 1) * (len(items) - len(done))

@@ -4,33 +4,34 @@ Predictions have the rows on their last axis, so that one call scores many candi
 axis before it holds each class's probability, and the truth is the class's number.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
+from statlearn.base.arguments import public
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.base.errors import one_of
-from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.families import find_family
 
 
 @dataclass(frozen=True)
 class Loss:
-    """Either a loss for each row, which is averaged and then finished, or a score for a whole set of rows."""
+    """Either a loss for each row, which is averaged, or a score for a whole set of rows."""
 
     name: str
     per_row: Callable[[Vector, Matrix], Matrix] | None = None
     whole: Callable[[Vector, Vector, Vector | None], float] | None = None
     root: bool = False  # report the square root of the mean
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False  # None for a function whose direction nobody has stated
     threshold: float | None = None  # the probability above which a row is called an event
+    # Whether each prediction is a pair, of the mean and the log density that the model gives the row's response.
+    needs_density: bool = False
 
     @property
     def worst(self) -> float:
         """A prediction that the loss cannot take is as wrong as can be."""
+        if self.higher_is_better is None:
+            return np.nan
         return -np.inf if self.higher_is_better else np.inf
 
     def score(self, y: Vector, predicted: Matrix, weights: Vector | None) -> float:
@@ -41,7 +42,7 @@ class Loss:
         return mean**0.5 if self.root else mean
 
     def __repr__(self) -> str:
-        if self.higher_is_better and self.name != "auc":  # it was inferred, so it is said
+        if self.higher_is_better and self.name != "auc":
             return f"{self.name} (higher is better)"
         return self.name if self.threshold is None else f"{self.name}, with threshold {self.threshold:.4g}"
 
@@ -51,14 +52,34 @@ class _Cost:
     false_negative: float
     false_positive: float
 
+    @property
+    def threshold(self) -> float:
+        return self.false_positive / (self.false_negative + self.false_positive)
+
     def __call__(self, y: Vector, p: Matrix) -> Matrix:
-        threshold = self.false_positive / (self.false_negative + self.false_positive)
-        return np.where(p > threshold, self.false_positive * (1 - y), self.false_negative * y)
+        return np.where(p > self.threshold, self.false_positive * (1 - y), self.false_negative * y)
 
 
+@public
 def cost(*, false_negative: float, false_positive: float) -> Loss:
-    """The mean cost of wrong calls, when each row is called in the way that costs least.
+    """For `loss=`: the mean cost of wrong calls, when each row is called in the way that costs least.
 
+    R: the `cost` function of ``boot::cv.glm``.
+
+    Parameters
+    ----------
+    false_negative : float
+        The cost of missing an event.
+    false_positive : float
+        The cost of a false alarm.
+
+    Returns
+    -------
+    Loss
+        It calls a row an event above the probability ``false_positive / (false_positive + false_negative)``.
+
+    Examples
+    --------
     >>> cost(false_negative=4, false_positive=1)
     cost(false_negative=4, false_positive=1), with threshold 0.2
     """
@@ -66,10 +87,9 @@ def cost(*, false_negative: float, false_positive: float) -> Loss:
         raise ValueError(
             f"Both costs must be positive, not false_negative={false_negative!r}, false_positive={false_positive!r}."
         )
+    costs = _Cost(false_negative, false_positive)
     name = f"cost(false_negative={false_negative:g}, false_positive={false_positive:g})"
-    return Loss(
-        name, _Cost(false_negative, false_positive), threshold=false_positive / (false_negative + false_positive)
-    )
+    return Loss(name, costs, threshold=costs.threshold)
 
 
 def tallies(y: Vector, p: Vector, weights: Vector | None) -> tuple[Vector, Vector, Vector]:
@@ -136,8 +156,14 @@ def _class_brier(y: Vector, p: Matrix) -> Matrix:
     return ((indicators(y, p.shape[-2]) - p) ** 2).sum(axis=-2)
 
 
+def _negative_log_density(y: Vector, pairs: Matrix) -> Matrix:
+    return -pairs[..., 1, :]
+
+
+LIKELIHOOD_LOSS = Loss("log_loss", _negative_log_density, needs_density=True)
 _SIZES = [Loss("mse", _squared), Loss("rmse", _squared, root=True), Loss("mae", _absolute)]
-_BY_KIND = {
+# By the kind of response. A numeric response's deviance and log loss depend on the model, and are not here.
+LOSSES = {
     "numeric": _SIZES,
     "binary": [
         Loss("log_loss", _binary_log_loss),
@@ -154,99 +180,3 @@ _BY_KIND = {
         Loss("zero_one", _class_error),
     ],
 }
-_GLMNET_NAMES = {"numeric": {}, "binary": {"class": "zero_one"}, "classes": {"class": "zero_one", "mse": "brier"}}
-_RESPONSES = {
-    "numeric": "a numeric response",
-    "binary": "a response of two classes",
-    "classes": "a response of classes",
-}
-
-
-def _users_rows(function: Callable[..., Any], own_axes: int, y: Vector, predicted: Matrix) -> Matrix:
-    if predicted.ndim > own_axes:
-        return np.array([_users_rows(function, own_axes, y, one) for one in predicted])
-    return np.asarray(function(y.copy(), predicted.T.copy()), float)
-
-
-def _users_whole(function: Callable[..., Any], y: Vector, predicted: Matrix, weights: Vector | None) -> float:
-    if weights is not None and np.ptp(weights):
-        raise ValueError(
-            "This loss returns one number, so the weights cannot be applied. Make it return one loss per row."
-        )
-    return float(_users_rows(function, predicted.ndim, y, predicted))
-
-
-def _tried(function: Callable[..., Any], y: Vector, predicted: Matrix) -> Vector:
-    """NaN where the function cannot take these made-up predictions."""
-    try:
-        return _users_rows(function, predicted.ndim, y, predicted)
-    except (ArithmeticError, ValueError):
-        return np.array(np.nan)
-
-
-def _lead(function: Callable[..., Any], y: Vector, good: Matrix) -> float:
-    """How far good predictions rate above the same ones given to the wrong rows, or zero if that does not show."""
-    order, wrong = np.argsort(y), np.empty_like(good)
-    # Not the opposite order, which a squared correlation rates as highly as the right one.
-    wrong[..., order] = good[..., np.roll(order, -(-len(y) // 3))]
-    biased = (good + good[..., order[:1]]) / 2  # gives the size of a real change, to tell it from rounding
-    best, worst, far = np.broadcast_arrays(*(_tried(function, y, own) for own in (good, wrong, biased)))
-    if not (usable := np.isfinite(best) & np.isfinite(worst)).any():
-        return 0.0
-    size = np.abs(worst[usable]).mean() + np.abs(np.where(np.isfinite(far), far, 0)).mean()
-    lead = float((best - worst)[usable].mean())
-    return lead if abs(lead) > 1e-10 * size else 0.0
-
-
-def _all_but_perfect(y: Vector, kind: str, classes: int) -> list[Matrix]:
-    """A hair inside the truth's range, since a likelihood may take neither a mean of zero nor an error of zero.
-
-    Numbers miss on each side in turn, so that a penalty for missing on one side is not taken for a reward.
-    """
-    if kind != "numeric":
-        return [_bounded(indicators(y, classes) if kind == "classes" else y)]
-    hair = 1e-12 * (np.abs(y).max() or 1)
-    return [np.maximum(np.minimum(y + miss, y.max() - hair), y.min() + hair) for miss in (hair, -hair)]
-
-
-@np.errstate(all="ignore")
-def _users_loss(function: Callable[..., Any], y: Vector, probes: list[Matrix]) -> Loss:
-    """A function of truth and prediction may return a value for each row, or one number for them all."""
-    name, axes = getattr(function, "__name__", "loss").replace("<lambda>", "loss"), probes[0].ndim
-    with warnings.catch_warnings(action="ignore"):
-        if (shape := _users_rows(function, axes, y, probes[0]).shape) not in ((), y.shape):
-            raise ValueError(
-                f"The loss {name} must return one number, or one for each of the {len(y)} rows, not shape {shape}."
-            )
-        leads = [_lead(function, y, good) for good in probes]
-        if axes == 1 and not any(leads):  # it may reward nothing short of equality
-            leads = [_lead(function, y, y)]
-    is_score = min(leads) > 0
-    if shape:
-        return Loss(name, partial(_users_rows, function, axes), higher_is_better=is_score)
-    return Loss(name, whole=partial(_users_whole, function), higher_is_better=is_score)
-
-
-def _family_deviance(family: Family, y: Vector, mu: Matrix) -> Matrix:
-    return family.unit_deviance(y, mu)
-
-
-def find_loss(loss: Any, kind: str, family: Family | None, y: Vector, classes: int = 0) -> Loss:
-    """By default: log loss for classes, the family's deviance for counts and the like, and else squared error."""
-    if isinstance(loss, Loss):
-        if kind != "binary":
-            raise ValueError(f"loss={loss.name} is for a response of two classes, and this is {_RESPONSES[kind]}.")
-        return loss
-    if loss is cost:
-        raise TypeError("loss=cost needs its two costs, as in cost(false_negative=5, false_positive=1).")
-    if callable(loss):
-        return _users_loss(loss, y, _all_but_perfect(y, kind, classes))
-    known = {found.name: found for found in _BY_KIND[kind]}
-    if kind == "numeric":
-        deviance = {"deviance": Loss("deviance", _squared if family is None else partial(_family_deviance, family))}
-        known = known | deviance if family is None or family.name == "gaussian" else deviance | known
-    if isinstance(loss, str):
-        loss = _GLMNET_NAMES[kind].get(loss, loss)
-    if loss is not None:
-        one_of(f"For {_RESPONSES[kind]}, loss", loss, known)
-    return known[next(iter(known)) if loss is None else loss]

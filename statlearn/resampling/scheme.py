@@ -1,14 +1,17 @@
 """The user's folds=, strata= and groups= as a plan for a table's rows."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask
 from statlearn.base.errors import DataError, FormulaError
+from statlearn.base.types import Grouping
+from statlearn.formula.groupings import combination, read_groupings, read_one_grouping
 from statlearn.formula.model_spec import row_values
-from statlearn.resampling.folds import Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
+from statlearn.resampling.folds import Folds, Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
 from statlearn.tables.levels import level_codes, ranks
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Value, missing, take
@@ -29,38 +32,74 @@ def labelled_plan(codes: Index, names: list[str]) -> Plan:
     return given_plan(codes, list(map(int, names)) if are_numbers else names)
 
 
+class Resampling(NamedTuple):
+    """The arguments of `cv` that say how to split the rows, as the user gave them."""
+
+    folds: Folds = 10
+    repeats: int = 1
+    strata: Grouping | None = None
+    groups: Grouping | None = None
+    seed: int = 1
+
+
+def _strata_column(table: Table, strata: Grouping) -> Value:
+    """Several columns stratify by their combination, in which a number with many values goes by its quartiles."""
+    columns = [way.values for way in read_groupings(table, "strata", strata)]
+    if len(columns) == 1:
+        return columns[0]
+    binned = []
+    for column in columns:
+        codes, present = np.full(len(table), np.nan), np.flatnonzero(~missing(column))
+        codes[present] = strata_codes(take(column, present)) if len(present) else []
+        binned.append(codes)
+    return combination(binned)
+
+
+def _fold_column(table: Table, folds: Folds) -> Value:
+    try:
+        return read_one_grouping(table, "folds", folds)  # type: ignore[arg-type]
+    except FormulaError as error:
+        raise FormulaError(
+            f'folds={folds!r}: {error} It may be a number, "loo", holdout(), forward(), a column or one label per row.'
+        ) from None
+
+
+def _time_column(table: Table, time: str) -> Value:
+    column = row_values(table, "time", time)
+    if isinstance(column, Factor) and not column.ordered:
+        raise DataError(f"time={time!r} holds labels, which have no order in time. Convert it with pandas.to_datetime.")
+    return column
+
+
 @dataclass(frozen=True, eq=False)
 class Scheme:
     """`columns` holds whichever of folds, strata, groups and time have a value for each of the table's rows."""
 
-    folds: Any
+    folds: object  # None where they are given for each row
     repeats: int
     seed: int
     columns: dict[str, Value]
     texts: dict[str, str]  # of those that are the data's own columns
 
     @staticmethod
-    def of(table: Table, folds: Any, repeats: int, strata: Any, groups: Any, seed: int) -> "Scheme":
+    def of(
+        table: Table, folds: Folds, repeats: int, strata: Grouping | None, groups: Grouping | None, seed: int
+    ) -> "Scheme":
         check_scheme(folds, repeats, strata is not None, groups is not None)
-        given = {"strata": strata, "groups": groups, "time": folds.time if isinstance(folds, Forward) else None}
-        if (isinstance(folds, str) and folds != "loo") or np.ndim(folds) > 0:
-            given["folds"], folds = folds, None
+        time = folds.time if isinstance(folds, Forward) else None
+        by_row = folds != "loo" if isinstance(folds, str) else isinstance(folds, Sized)
         columns = {}
-        for name, values in given.items():
-            try:
-                if values is not None:
-                    columns[name] = row_values(table, name, values)
-            except FormulaError as error:
-                kinds = ' It may be a number, "loo", holdout(), forward(), a column or one label per row.' * (
-                    name == "folds"
-                )
-                raise FormulaError(f"{name}={values!r}: {error}{kinds}") from None
-        if isinstance(time := columns.get("time"), Factor) and not time.ordered:
-            raise DataError(
-                f"time={folds.time!r} holds labels, which have no order in time. Convert it with pandas.to_datetime."
-            )
+        if strata is not None:
+            columns["strata"] = _strata_column(table, strata)
+        if groups is not None:
+            columns["groups"] = read_one_grouping(table, "groups", groups)
+        if time is not None:
+            columns["time"] = _time_column(table, time)
+        if by_row:
+            columns["folds"] = _fold_column(table, folds)
+        given = {"strata": strata, "groups": groups, "time": time, "folds": folds}
         texts = {name: text for name, text in given.items() if isinstance(text, str) and text in table}
-        return Scheme(folds, repeats, seed, columns, texts)
+        return Scheme(None if by_row else folds, repeats, seed, columns, texts)
 
     def take(self, rows: Index) -> "Scheme":
         return replace(self, columns={name: take(value, rows) for name, value in self.columns.items()})
@@ -103,5 +142,5 @@ class Scheme:
         """Put the columns into the table, so that they follow its rows, and give the arguments that name them."""
         table.extras |= dict(zip(self.companions, self.columns.values(), strict=True))
         named: dict[str, Any] = {name: self.texts.get(name, f"({name})") for name in self.columns}
-        folds = Forward(self.folds.folds, named.pop("time")) if "time" in named else self.folds
+        folds = replace(self.folds, time=named.pop("time", None)) if isinstance(self.folds, Forward) else self.folds
         return {"folds": folds, "repeats": self.repeats, "seed": self.seed} | named

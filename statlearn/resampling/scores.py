@@ -6,7 +6,7 @@ import numpy as np
 
 from statlearn.base.arrays import Mask, Matrix, Vector
 from statlearn.base.errors import DataError
-from statlearn.resampling.folds import Plan
+from statlearn.resampling.folds import Folding, Plan
 from statlearn.resampling.losses import Loss
 
 
@@ -24,7 +24,8 @@ class Scores:
         return np.where(np.isnan(self.means), 0, self.weights)
 
     def _pooled(self) -> tuple[Vector, Vector]:
-        weights, means = self._usable(), np.nan_to_num(self.means, nan=0, posinf=np.inf, neginf=-np.inf)
+        weights = self._usable()
+        means = np.where(np.isnan(self.means), 0, self.means)
         totals = weights.sum(axis=2)
         by_repeat = (weights * means).sum(axis=2) / totals
         squares = (means - by_repeat[..., None]) ** 2 + (0 if self.within is None else np.nan_to_num(self.within))
@@ -80,18 +81,15 @@ def score_rows(
         losses[np.isnan(losses)] = loss.worst
         losses[:, counted == 0] = 0
         return pool_rows(loss, plan, losses, counted), losses
-    means = np.full((len(predicted), len(plan.labels), plan.folds), np.nan)
+    means = np.full((len(predicted), plan.repeats, plan.folds), np.nan)
     for repeat, fold in plan.splits:
         rows = np.flatnonzero((plan.labels[repeat] == fold) & (counted[repeat] > 0))
         if len(rows):
             held = predicted[:, repeat][:, rows]
-            means[:, repeat, fold] = score_fold(
-                loss,
-                y[rows],
-                held if held.ndim == 2 else held.swapaxes(1, 2),
-                None if weights is None else weights[rows],
-                False,
-            )[0]
+            held = held if held.ndim == 2 else held.swapaxes(1, 2)
+            means[:, repeat, fold], _ = score_fold(
+                loss, y[rows], held, None if weights is None else weights[rows], False
+            )
     return Scores(loss, means, fold_totals(plan, counted), fold_totals(plan, counted > 0)), None
 
 
@@ -111,22 +109,17 @@ def pool_rows(loss: Loss, plan: Plan, losses: Matrix, weights: Matrix) -> Scores
     if not plan.spread_by_rows:
         return Scores(loss, means, totals, rows)
     centres = np.take_along_axis(np.nan_to_num(means), np.maximum(plan.labels, 0)[None], axis=2)
-    return Scores(
-        loss,
-        means,
-        totals,
-        rows,
-        np.array([fold_totals(plan, own * weights) for own in (losses - centres) ** 2]) / totals,
-    )
+    within = np.array([fold_totals(plan, own * weights) for own in (losses - centres) ** 2]) / totals
+    return Scores(loss, means, totals, rows, within)
 
 
-def check_loss_suits(loss: Loss, plan: Plan) -> None:
+def check_loss_suits(loss: Loss, plan: Folding) -> None:
     if loss.whole is not None and loss.name != "auc" and plan.spread_by_rows and plan.folds > 1:
         raise ValueError(
             f"{loss.name} returns one number for a whole fold, and these folds are too small for that. "
             "Return a loss for each row."
         )
-    if loss.name == "auc" and plan.labels.shape[1] < 2 * plan.folds:
+    if loss.name == "auc" and plan.rows < 2 * plan.folds:
         raise ValueError(
             'AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".'
         )

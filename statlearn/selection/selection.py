@@ -1,118 +1,132 @@
-"""The outcome of tune and compare."""
+"""The result of tune and compare."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 import pandas as pd
 
-from statlearn.base.errors import count, warn
-from statlearn.inference.summary import note_blocks
-from statlearn.models.fit import Fit
-from statlearn.output.document import Block, Grid, Note, Printable
-from statlearn.output.numbers import format_general
-from statlearn.resampling.scores import best_index
-from statlearn.selection.comparison import Choice, Comparison, CvRun
-from statlearn.selection.comparison_table import one_se_place, paired_differences, training_and_test_losses
-from statlearn.selection.nested import Procedure
-from statlearn.selection.plots import loss_plot
-from statlearn.selection.validation import CrossValidation
+from statlearn.base.arguments import public
+from statlearn.base.errors import warn
+from statlearn.base.types import DataLike, FilePath, Grouping
+from statlearn.models.fit import AnyFit
+from statlearn.output.document import Block, Note, Printable, note_blocks
+from statlearn.output.table_result import tidied
+from statlearn.resampling.folds import Folds
+from statlearn.resampling.loss_choice import LossLike
+from statlearn.selection.candidates import Choice
+from statlearn.selection.comparison import Comparison
+from statlearn.selection.comparison_table import (
+    one_se_place,
+    paired_differences,
+    shares_of_folds_won,
+    training_and_test_losses,
+)
+from statlearn.selection.cv_result import CrossValidation
+from statlearn.selection.nested_cv import Procedure
+from statlearn.selection.standings import Standings
 from statlearn.tables.table import as_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Printable):
-    """`table` has each candidate's training and cross-validated loss, and its paired difference from the best."""
+class Selection(Printable, Generic[AnyFit]):
+    """Candidates that were cross-validated on the same folds, and the choice among them. R: ``caret::train``.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        Any rows that were left out, and any candidates that failed or warned.
+    """
 
     notes: tuple[str, ...]
-    _call: str
-    _comparison: Comparison
-    _cv_run: CvRun
-    _table: pd.DataFrame
-
-    @staticmethod
-    def of(
-        call: str,
-        comparison: Comparison,
-        labels: pd.Index,
-        entered: Sequence[int],
-        test: Any,
-        notes: list[str],
-        warnings: list[str],
-    ) -> "Selection":
-        """`labels` names all that were asked for; `entered` are those among them that could be fitted."""
-        losses, test_notes = training_and_test_losses(comparison, None if test is None else as_table(test))
-        cv_run = comparison.run(comparison.all_rows)
-        columns = {"train": losses["train"], "cv": cv_run.summary[0], "se": cv_run.summary[1]}
-        columns |= dict(
-            zip(("diff", "diff_se", "wins"), paired_differences(cv_run, comparison.truth.weights), strict=True)
-        )
-        table = pd.DataFrame(columns | losses, list(entered))
-        warnings = [*warnings, *cv_run.notes, *test_notes]
-        for message in warnings:
-            warn(message)
-        return Selection(
-            (*notes, *warnings), call, comparison, cv_run, table.reindex(range(len(labels))).set_axis(labels)
-        )
+    _standings: Standings
 
     @property
     def table(self) -> pd.DataFrame:
-        return self._table.copy(deep=False)
+        """Each candidate's `train` and `cv` loss, its paired `diff` from the best, and the share of folds it `wins`."""
+        return self._standings.table.copy(deep=False)
 
-    @cached_property
-    def _places(self) -> dict[bool, int]:
-        return {False: self._cv_run.best, True: one_se_place(self._comparison, self._cv_run)}
+    def tidy(self) -> pd.DataFrame:
+        """The table under the column names that every result shares. R: ``tune::collect_metrics``.
 
-    def _chosen(self, one_se: bool) -> Fit:
-        comparison, place = self._comparison, self._places[one_se]
-        chosen, is_alone = comparison.candidates[place], len(comparison.candidates) == 1
-        if is_alone and comparison.loss.threshold in (None, chosen.fit._threshold):
-            return chosen.fit
-        if is_alone and (earlier := chosen.fit._search) is not None:
-            return replace(chosen.fit, _search=replace(earlier, threshold=comparison.loss.threshold))
-        note = (
-            f"This model was chosen from {len(comparison.candidates)} by cross-validation on these rows. "
-            "Its p-values and intervals ignore that choice."
-        )
-        procedure = Procedure(comparison, self._call, one_se)
+        Returns
+        -------
+        DataFrame
+            A row for each candidate. Its cross-validated loss is `estimate`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]}).tidy())[:4]
+        ['k', 'train', 'estimate', 'std_error']
+        """
+        table = self._standings.table.rename(columns={"cv": "estimate"})
+        return tidied(table if any(table.index.names) else table.rename_axis("model"))
+
+    def _chosen(self, place: int, one_se: bool) -> AnyFit:
+        comparison = self._standings.comparison
+        candidate, threshold = comparison.candidates[place], comparison.loss.threshold
+        fit: Any = candidate.fit if threshold is None else replace(candidate.fit, threshold=threshold)
+        if len(comparison.candidates) == 1:
+            return fit
+        procedure = Procedure(comparison, self._standings.call, one_se)
         search = Choice(
-            "" if is_alone else note,
-            partial(procedure.held_out, place),
-            threshold=comparison.loss.threshold,
+            f"This model was chosen from {len(comparison.candidates)} by cross-validation on these rows. "
+            "Its p-values and intervals ignore that choice.",
+            held_out=partial(procedure.held_out, place),
             validate=procedure.validate,
             scheme=comparison.scheme,
-            positions=chosen.positions,
+            positions=candidate.positions,
         )
-        return replace(chosen.fit, _search=search)
+        return replace(fit, search=search)
 
     @cached_property
-    def best(self) -> Any:
+    def best(self) -> AnyFit:
         """The candidate with the best cross-validated loss, fitted to all the training rows."""
-        return self._chosen(False)
+        return self._chosen(self._standings.best, one_se=False)
 
     @cached_property
-    def one_se(self) -> Any:
-        """The simplest candidate within one standard error of the best.
-
-        Where no measure fits all, the first is simplest.
-        """
-        return self._chosen(True)
+    def one_se(self) -> AnyFit:
+        """The simplest candidate within one standard error of the best. Where no measure fits all, the first listed."""
+        return self._chosen(self._standings.simplest, one_se=True)
 
     @property
     def best_params(self) -> dict[str, Any]:
-        return dict(self._comparison.candidates[self._places[False]].params)
+        """The grid's values for `best`."""
+        return dict(self._standings.comparison.candidates[self._standings.best].params)
 
     @property
     def one_se_params(self) -> dict[str, Any]:
-        return dict(self._comparison.candidates[self._places[True]].params)
+        """The grid's values for `one_se`."""
+        return dict(self._standings.comparison.candidates[self._standings.simplest].params)
 
-    def predict(self, newdata: Any = None, **options: Any) -> Any:
-        """The best candidate's predictions, through its `back_transform` if it has one."""
-        inverse = self._comparison.candidates[self._places[False]].back_transform
+    @public
+    def predict(self, newdata: DataLike | None = None, **options: Any) -> pd.Series | pd.DataFrame:
+        """The best candidate's predictions, through its `back_transform` if it has one. R: ``predict``.
+
+        Parameters
+        ----------
+        **options
+            Those of the best fit's own `predict`.
+
+        Returns
+        -------
+        Series or DataFrame
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> choice = sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]})
+        >>> choice.predict({"weight": [3000]}).round(1).tolist()
+        [22.0]
+        """
+        inverse = self._standings.comparison.candidates[self._standings.best].back_transform
         if inverse is not None and options.get("se_fit"):
             raise ValueError(
                 "A standard error cannot go through back_transform. Ask for interval=, or use best.predict."
@@ -120,92 +134,122 @@ class Selection(Printable):
         predicted = self.best.predict(newdata, **options)
         return predicted if inverse is None else predicted.transform(inverse)
 
+    @public
     def nested(
         self,
-        folds: Any = None,
+        folds: Folds | None = None,
         *,
-        loss: Any = None,
+        loss: LossLike | None = None,
         repeats: int | None = None,
-        strata: Any = None,
-        groups: Any = None,
+        strata: Grouping | None = None,
+        groups: Grouping | None = None,
         seed: int | None = None,
         n_jobs: int | None = None,
     ) -> CrossValidation:
         """The error of the whole procedure: in each outer fold the choice is made again, and its winner is scored.
 
         The best candidate's own estimate is too hopeful, since it was picked for being low. Whatever is not given is
-        as in the search itself.
+        as in the search itself. R: ``rsample::nested_cv``.
+
+        Returns
+        -------
+        CrossValidation
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> round(sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]}).nested().estimate)
+        17
         """
-        return Procedure(self._comparison, self._call).validate(folds, loss, repeats, strata, groups, seed, n_jobs)
+        procedure = Procedure(self._standings.comparison, self._standings.call)
+        return procedure.validate(folds, loss, repeats, strata, groups, seed, n_jobs)
 
     def verdict(self) -> str:
-        """The outcome in two plain sentences."""
-        comparison, (estimates, errors) = self._comparison, self._cv_run.summary
-        best, simplest = self._places[False], self._places[True]
-        names = [candidate.name for candidate in comparison.candidates]
-        shown = [format_general(value) for value in estimates]
-        first = (
-            f"Of {count(len(self._table), 'candidate')}, {names[best]} predicts held-out rows best, with "
-            f"{comparison.loss.name} "
-            f"{shown[best]}{f' (standard error {format_general(errors[best], 2)})' * bool(np.isfinite(errors[best]))}."
-        )
-        if simplest != best:
-            return (
-                f"{first} The simplest that comes within one standard error of it is {names[simplest]}, with "
-                f"{shown[simplest]}."
-            )
-        others = np.where(np.arange(len(names)) == best, np.nan, estimates)
-        if np.isnan(others).all():
-            return f"{first} There was no other to compare it with."
-        second = best_index(others, comparison.loss)
-        gap, error = (abs(values[second]) for values in paired_differences(self._cv_run, comparison.truth.weights)[:2])
-        if np.isnan(error):
-            return (
-                f"{first} The next, {names[second]}, is behind by {format_general(gap, 3)}, and one split cannot say "
-                "how surely."
-            )
-        how = "clearly behind" if gap > 2 * error else "too close to call"
-        return (
-            f"{first} The next, {names[second]}, is {how}: "
-            f"the gap is {format_general(gap, 3)}, with standard error {format_general(error, 2)}."
-        )
+        """The outcome in two plain sentences. R has nothing like it.
 
-    def plot(self, ax: Any = None) -> Any:
-        """Training, cross-validated and test loss against complexity."""
-        table = self._table[self._table["train"].notna()]
-        names = [str(candidate.name) for candidate in self._comparison.candidates]
-        marks = {"best": self._places[False], "simplest within 1 SE": self._places[True]}
-        return loss_plot(ax, table, names, marks, self._comparison.loss.name, self._comparison.loss.higher_is_better)
+        Returns
+        -------
+        str
 
-    def report(self, path: str | PathLike[str], *, nested: bool = False, title: str = "Model selection") -> Path:
-        """Write one self-contained HTML page.
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]}).verdict()
+        'Of 2 candidates, k = 2 predicts held-out rows best, ...'
+        """
+        return self._standings.verdict()
 
-        `nested=True` adds the error of the whole procedure, which takes longer.
+    @public
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each candidate's training, cross-validated and test loss. R: ``plot(train)``.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> ax = sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": range(1, 6)}).plot()
+        """
+        return self._standings.plot(ax)
+
+    @public
+    def report(self, path: FilePath, *, nested: bool = False, title: str = "Model selection") -> Path:
+        """Write one self-contained HTML page: the verdict, the table, plots and what is needed to repeat it.
+
+        R has nothing like it.
+
+        Parameters
+        ----------
+        nested : bool
+            Whether to add the error of the whole procedure, which takes longer.
+        title : str
+            The page's heading.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> choice = sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]})
+        >>> choice.report("degree.html")  # doctest: +SKIP
         """
         from statlearn.selection.report import write_report
 
-        return write_report(self, Path(path), title, self.nested() if nested else None)
-
-    def _grid(self) -> Grid:
-        table, comparison = self._table, self._comparison
-        labels = [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in table.index]
-        columns = [
-            [
-                ""
-                if np.isnan(value)
-                else f"{value:.0%}"
-                if name == "wins"
-                else format_general(value, 3 if "se" in name or "diff" in name else 5)
-                for value in table[name]
-            ]
-            for name in table
-        ]
-        entered, marks = np.flatnonzero(table["train"].notna()), [""] * len(table)
-        if len(entered) == len(comparison.candidates):
-            marks[entered[self._places[True]]], marks[entered[self._places[False]]] = "one_se", "best"
-        corner = ", ".join(str(name) for name in table.index.names if name is not None)
-        return Grid([corner, *table.columns, ""], [labels, *columns, marks], None, [0, len(columns) + 1])
+        return write_report(
+            self._standings, self.best, self.notes, Path(path), title, self.nested() if nested else None
+        )
 
     def _blocks(self) -> list[Block]:
-        how = f"{self._comparison.loss} on {len(self._comparison.index):,} rows; {self._cv_run.plan.description}"
-        return [self._call, how, "", self._grid(), "", Note(self.verdict()), *note_blocks(self.notes)]
+        standings = self._standings
+        comparison = standings.comparison
+        how = f"{comparison.loss} on {len(comparison.index):,} rows; {standings.run.plan.description}"
+        return [standings.call, how, "", standings.grid(), "", Note(standings.verdict()), *note_blocks(self.notes)]
+
+
+def run_selection(
+    call: str,
+    comparison: Comparison,
+    labels: pd.Index,
+    entered: Sequence[int],
+    test: DataLike | None,
+    notes: list[str],
+    warnings: list[str],
+) -> Selection[Any]:
+    """`labels` names all that were asked for; `entered` are those among them that could be fitted."""
+    losses, test_warnings = training_and_test_losses(comparison, None if test is None else as_table(test))
+    run = comparison.run(comparison.all_rows)
+    estimates, errors = run.summary
+    differences, difference_errors = paired_differences(run, comparison.truth.weights)
+    columns = {"train": losses["train"], "cv": estimates, "se": errors}
+    columns |= {"diff": differences, "diff_se": difference_errors, "wins": shares_of_folds_won(run)}
+    table = pd.DataFrame(columns | losses, list(entered)).reindex(range(len(labels))).set_axis(labels)
+    warnings = [*warnings, *run.notes, *test_warnings]
+    for message in warnings:
+        warn(message)
+    standings = Standings(call, comparison, run, table, np.array(entered), run.best, one_se_place(comparison, run))
+    return Selection((*notes, *warnings), standings)

@@ -1,17 +1,30 @@
 """split(): training, validation and test frames."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import positive, public
+from statlearn.base.arrays import Index
 from statlearn.base.errors import DataError
 from statlearn.base.random_streams import Stream
+from statlearn.base.types import DataLike, Grouping
 from statlearn.resampling.folds import shuffled, unit_strata
 from statlearn.resampling.scheme import Scheme, strata_codes
 from statlearn.tables.levels import ranks
 from statlearn.tables.table import as_table
+
+Rows = TypeVar("Rows", bound=DataLike)
+
+
+def _taken(data: Any, rows: Index) -> Any:
+    if isinstance(data, dict):
+        return {
+            name: pd.Series(column).iloc[rows] if np.ndim(column) == 1 else np.asarray(column)[rows]
+            for name, column in data.items()
+        }
+    return data.take(rows) if hasattr(data, "take") else data[rows]
 
 
 def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
@@ -34,21 +47,38 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
 
 @public
 def split(
-    data: Any,
+    data: Rows,
     train: float | None = None,
     validation: float | None = None,
     test: float | None = None,
     *,
-    strata: Any = None,
-    groups: Any = None,
+    strata: Grouping | None = None,
+    groups: Grouping | None = None,
     seed: int = 1,
-) -> tuple[Any, ...]:
-    """Deal the rows at random into (train, test) or (train, validation, test), each a share or a count.
+) -> tuple[Rows, ...]:
+    """Deal the rows at random into (train, test) or (train, validation, test). R: ``rsample::initial_split``.
 
-    The parts keep the data's type, index and order. The training rows are those of R's `sample(n, size)`.
+    Parameters
+    ----------
+    data : DataFrame or dict
+        A pandas, polars or Arrow table, or a dict of columns.
+    train : float, optional
+        A share of the rows, or a count. By default, what the others leave, or 0.75. Under ``seed=n`` these are the
+        rows of R's ``set.seed(n); sample(rows, size)``.
+    validation : float, optional
+        The same for a validation part. Without it there is none.
+    test : float, optional
+        The same for the test part. By default, what the others leave.
 
-    >>> from statlearn import dataset
-    >>> [len(part) for part in split(dataset("auto"), train=0.6, validation=0.2, test=0.2)]
+    Returns
+    -------
+    tuple
+        The parts, which keep the data's type, index and order.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> [len(part) for part in sl.split(sl.dataset("auto"), train=0.6, validation=0.2, test=0.2)]
     [235, 78, 79]
     """
     table = as_table(data)
@@ -62,12 +92,4 @@ def split(
     parts = np.empty(units, np.intp)
     parts[shuffled(Stream(seed), units, layers)] = np.repeat(np.arange(len(sizes)), list(sizes.values()))
     rows = [np.flatnonzero((parts if members is None else parts[members]) == part) for part in range(len(sizes))]
-    if isinstance(data, dict):
-        return tuple(
-            {
-                name: pd.Series(column).iloc[own] if np.ndim(column) == 1 else np.asarray(column)[own]
-                for name, column in data.items()
-            }
-            for own in rows
-        )
-    return tuple(data.take(own) if hasattr(data, "take") else data[own] for own in rows)
+    return tuple(_taken(data, own) for own in rows)

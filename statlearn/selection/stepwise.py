@@ -4,38 +4,41 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public, whole
-from statlearn.base.arrays import Index, Matrix
+from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import FormulaError, collected_warnings, count, listing, one_of, warn
 from statlearn.base.threads import serial_blas
-from statlearn.formula.terms import Terms
-from statlearn.inference.regression import Regression
-from statlearn.inference.submodels import Submodel, Submodels
-from statlearn.inference.term_changes import (
-    Term,
-    addable,
-    columns_by_term,
-    droppable,
-    scope_terms,
-    submodel_criteria,
-    term_sets,
-)
-from statlearn.models.fit import Fit
-from statlearn.models.model_call import ModelCall, Search
-from statlearn.selection.validation import check_fit
+from statlearn.formula.parser import parse_formula
+from statlearn.formula.syntax import DOT, Name, walk
+from statlearn.formula.terms import Terms, expand
+from statlearn.inference.named_fits import check_fit
+from statlearn.inference.reference_grid import inputs_of
+from statlearn.inference.scoring import Predict
+from statlearn.inference.submodels import Submodel
+from statlearn.inference.term_changes import Scope, Term, TermColumns, addable, droppable, scope_terms, term_sets
+from statlearn.models.fit import live_call
+from statlearn.models.model_call import ModelCall
+from statlearn.models.search import Search
+from statlearn.models.updating import with_terms
+from statlearn.models.verbs.term_verbs import TermVerbs
+
+Searchable = TypeVar("Searchable", bound=TermVerbs)
+Direction = Literal["both", "backward", "forward"]
+
+_NO_GAIN, _TIE = 1e-7, 1e-9  # in AIC
 
 
 class _Models:
     """The models within a scope: some of the widest one's columns, unless R would code the factors otherwise."""
 
-    def __init__(self, widest: Fit) -> None:
-        self.widest, self.model, self.blueprint = widest, widest._regression("step"), widest.blueprint
-        self.submodels, self.columns = Submodels(self.model), columns_by_term(self.blueprint)
+    def __init__(self, widest: TermVerbs, penalty: float) -> None:
+        self.call, self.blueprint, self.penalty = live_call(widest), widest.blueprint, penalty
+        self.submodels, self.columns = widest.submodels(), TermColumns(self.blueprint)
         self.spelled = dict(zip(self.columns, self.blueprint.terms.terms, strict=True))
         self.dummies = self._dummies(self.blueprint.terms)
 
@@ -45,35 +48,38 @@ class _Models:
     def _dummies(self, terms: Terms) -> set[tuple[Term, str]]:
         return {(frozenset(terms.terms[number]), label) for number, label in terms.dummy_coded(self.blueprint.factors)}
 
-    def _is_subset(self, present: Sequence[Term]) -> bool:
-        return not self.blueprint.factors or self._dummies(self.terms(present)) == {
-            pair for pair in self.dummies if pair[0] in present
-        }
+    def _is_coded_alike(self, present: Sequence[Term]) -> bool:
+        widest = {(term, label) for term, label in self.dummies if term in present}
+        return not self.blueprint.factors or self._dummies(self.terms(present)) == widest
 
-    def _refitted(self, present: Sequence[Term]) -> Regression:
-        return self.widest._recipe.refit(formula=self.terms(present).text())._regression("step")
+    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[list[Submodel], Vector]:
+        """The model as it is, without each of `drops`, and with each of `adds`; and the AIC of each."""
+        if self._is_coded_alike(present):
+            columns = self.columns.of_model(present)
+            dropped, added = ([self.columns[term] for term in terms] for terms in (drops, adds))
+            fits = self.submodels.neighbours(columns, dropped, added)
+            return fits, self.submodels.criteria(columns, fits, self.penalty)
+        others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
+        refits = [self.call.refit(formula=self.terms(terms).text()) for terms in (present, *others)]
+        fits = [Submodel(refit.estimates.deviance, refit.estimates.rank) for refit in refits]
+        return fits, refits[0].submodels().criteria(None, fits, self.penalty)
 
-    def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[Regression, list[Submodel]]:
-        """A model to measure AIC from, and the outcomes: as it is, without each of `drops`, with each of `adds`."""
-        if not self._is_subset(present):
-            others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
-            models = [self._refitted(terms) for terms in (present, *others)]
-            return models[0], [(model.solution.deviance, model.rank) for model in models]
-        columns = np.concatenate(
-            [np.arange(int(self.blueprint.terms.intercept)), *(self.columns[term] for term in present)]
-        )
-        places = np.zeros(len(self.blueprint.assign), np.intp)
-        places[columns] = np.arange(len(columns))
-        current = self.submodels.solve(columns)
-        without = (
-            self.submodels.without_each(columns, current, [places[self.columns[term]] for term in drops])
-            if drops
-            else []
-        )
-        added = self.submodels.with_each(columns, current, [self.columns[term] for term in adds]) if adds else []
-        exact_from_widest = self.model.family.name == "gaussian" or self.model.family.fixed_dispersion
-        reference = self.model if exact_from_widest else self.model.within(columns, current)
-        return reference, [(current.deviance, current.r_factor.rank), *without, *added]
+
+class _Step(NamedTuple):
+    change: str
+    present: list[Term]
+    deviance: float
+    rank: int
+    aic: float
+
+
+def _best_change(fits: Sequence[Submodel], criteria: Vector, drops: int) -> int:
+    """The place of the model to move to, or 0 to stay. As in R, terms that are wholly aliased go first."""
+    is_idle = np.array([fit.rank == fits[0].rank for fit in fits[1:]], bool)
+    if is_idle[:drops].any():
+        return 1 + int(np.flatnonzero(is_idle[:drops])[-1])
+    allowed = np.append(criteria[0], np.where(is_idle | (criteria[1:] == -np.inf), np.inf, criteria[1:]))
+    return int(np.argmax(allowed <= np.nanmin(allowed) + _TIE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,80 +87,138 @@ class _Stepwise:
     start: list[Term]
     lower: list[Term]
     upper: list[Term]
-    direction: str
+    direction: Direction
     penalty: float
     most_steps: int
 
-    def run(self, widest: Fit) -> tuple[str, pd.DataFrame]:
-        """The chosen formula, and the path to it."""
-        models, present, change = _Models(widest), list(self.start), ""
-        model, before = models.model, present
-        path: list[tuple[str, float, int, float]] = []
+    def _path(self, models: _Models) -> list[_Step]:
+        present, change = self.start, ""
+        path: list[_Step] = []
         while True:
             drops = (
-                [term for term in droppable(present) if term not in self.lower] if self.direction != "forward" else []
+                [] if self.direction == "forward" else [term for term in droppable(present) if term not in self.lower]
             )
-            adds = addable(present, self.upper) if self.direction != "backward" else []
-            reference, outcomes = models.around(present, drops, adds)
-            ranks = np.array([rank for _, rank in outcomes])
-            criteria = submodel_criteria(
-                reference, np.array([deviance for deviance, _ in outcomes]), ranks, self.penalty
-            )
-            if criteria[0] == -np.inf or (model.is_linear and outcomes[0][1] >= model.nobs):
+            adds = [] if self.direction == "backward" else addable(present, self.upper)
+            fits, criteria = models.around(present, drops, adds)
+            if criteria[0] == -np.inf:
                 raise ValueError(
                     "The model fits its rows exactly, so its AIC is minus infinity. "
                     "Start from fewer terms, or use cv_glmnet."
                 )
-            if len(path) and outcomes[0][1] != path[-1][2] and criteria[0] >= path[-1][3] + 1e-7:
-                present = before  # recoding its factors made the step a loss after all
-                break
-            path.append((change, *outcomes[0], criteria[0]))
-            idle = np.flatnonzero(ranks[1 : 1 + len(drops)] == ranks[0])  # terms that are wholly aliased go first
-            criteria[1:][(ranks[1:] == ranks[0]) | (model.is_linear & (ranks[1:] >= model.nobs))] = np.inf
-            choice = int(idle[-1]) + 1 if len(idle) else int(np.argmax(criteria <= np.nanmin(criteria) + 1e-9))
+            if path and fits[0].rank != path[-1].rank and criteria[0] >= path[-1].aic + _NO_GAIN:
+                return path  # recoding its factors made the last step a loss after all
+            path.append(_Step(change, present, fits[0].deviance, fits[0].rank, criteria[0]))
+            choice = _best_change(fits, criteria, len(drops))
             if not choice or len(path) > self.most_steps:
-                break
-            term, before = [*drops, *adds][choice - 1], present
-            change = f"{'-' if choice <= len(drops) else '+'} {':'.join(models.spelled[term])}"
-            present = (
-                [other for other in present if other != term]
-                if choice <= len(drops)
-                else sorted([*present, term], key=len)
-            )
-        changes, deviances, ranks, criteria = map(np.array, zip(*path, strict=True))
-        steps = {
-            "Step": changes,
+                return path
+            term = [*drops, *adds][choice - 1]
+            if term in drops:
+                sign, present = "-", [other for other in present if other != term]
+            else:
+                sign, present = "+", sorted([*present, term], key=len)
+            change = f"{sign} {':'.join(models.spelled[term])}"
+
+    def run(self, widest: TermVerbs) -> tuple[str, pd.DataFrame]:
+        """The chosen formula, and the path to it."""
+        models = _Models(widest, self.penalty)
+        path = self._path(models)
+        deviances, ranks = np.array([step.deviance for step in path]), np.array([step.rank for step in path])
+        columns = {
+            "Step": [step.change for step in path],
             "Df": -np.diff(ranks, prepend=np.nan),
             "Deviance": np.abs(np.diff(deviances, prepend=np.nan)),
+            "Resid. Df": widest.estimates.df_residual + widest.estimates.rank - ranks,
+            "Resid. Dev": deviances,
+            "AIC": [step.aic for step in path],
         }
-        steps |= {"Resid. Df": model.nobs - ranks, "Resid. Dev": deviances, "AIC": criteria}
-        return models.terms(present).text(), pd.DataFrame(steps, pd.RangeIndex(1, len(path) + 1))
+        return models.terms(path[-1].present).text(), pd.DataFrame(columns, pd.RangeIndex(1, len(path) + 1))
 
-    def held_out(self, widest: ModelCall, train: Index, test: Index) -> Matrix:
+    def held_out(self, widest: ModelCall, train: Index, test: Index, predict: Predict) -> Matrix:
         with collected_warnings():
             fit = widest.refit(train)
-            formula = self.run(fit)[0]
-        return fit._recipe.refit(formula=formula)._predict_means(widest.table.take(test))
+            formula, _ = self.run(fit)
+        return predict(live_call(fit).refit(formula=formula), widest.table.take(test))
+
+
+def _bounds(own: Terms, scope: Scope | Mapping[str, Scope] | None) -> tuple[Terms | None, Terms | None]:
+    """The smallest and the largest model, where the scope gives them."""
+    given = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
+    for key in given:
+        one_of("scope's key", key, ("lower", "upper"))
+    lower, upper = (None if (one := given.get(key)) is None else scope_terms(own, one) for key in ("lower", "upper"))
+    start = set(term_sets(own.terms))
+    for outside, problem in (
+        (set(term_sets(lower.terms)) - start if lower else set(), "is in the lower scope but not in the model"),
+        (start - set(term_sets(upper.terms)) if upper else set(), "is in the model but not in the upper scope"),
+    ):
+        if outside:
+            names = sorted(":".join(sorted(term)) for term in outside)
+            raise FormulaError(f"{listing(names)} {problem}. A dot stands for the model's terms.")
+    return lower, upper
+
+
+def _check_dot_adds_something(fit: TermVerbs, scope: object, upper: Terms) -> None:
+    """In a scope, R reads a dot as the model's own terms, and whoever writes one alone means all the columns."""
+    text = scope.get("upper") if isinstance(scope, Mapping) else scope
+    if not isinstance(text, str) or len(upper.terms) > len(fit.blueprint.terms.terms):
+        return
+    if DOT not in walk(parse_formula(text if "~" in text else f"~ {text}").right):
+        return
+    whole_formula = f"{fit.response_spec.label} ~ ."
+    columns = expand(parse_formula(whole_formula), live_call(fit).table.names).variables.values()
+    used = inputs_of(fit.blueprint, fit.blueprint.terms.variables)
+    if any(isinstance(column, Name) and column.key not in used for column in columns):
+        raise FormulaError(
+            f"In scope={text!r}, the dot stands for the model's own terms, so there is nothing to add. For all the "
+            f"data's columns, give the largest model as the scope: {fit.call.name}({whole_formula!r}, data)."
+        )
 
 
 @public
 @serial_blas()
-def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float = 2, steps: int = 1000) -> Any:
-    """Add and drop terms of an lm or glm fit while that lowers AIC. With `k=np.log(n)` the criterion is BIC.
+def step(
+    fit: Searchable,
+    scope: Scope | Mapping[str, Scope] | None = None,
+    *,
+    direction: Direction | None = None,
+    k: float = 2,
+    steps: int = 1000,
+) -> Searchable:
+    """Add and drop terms while that lowers the AIC. R: ``stats::step``.
 
-    `scope` is the largest model, as a formula or a fit, or a dict of "lower" and "upper". `direction` is "both",
-    "backward" or "forward"; by default "backward" without a scope, and else "both". The result's `steps` is the path.
+    Parameters
+    ----------
+    fit : fitted model
+        Where to start: a fit by `lm`, `glm`, `multinom` or `polr`.
+    scope : str, fitted model or dict, optional
+        The largest model, as a formula or a fit; or a dict of "lower" and "upper". In a formula, a dot stands for the
+        terms of `fit`. For all the data's columns, give a fit such as ``lm("y ~ .", data)``.
+    direction : {"both", "backward", "forward"}, optional
+        By default "backward" without a scope, and else "both".
+    k : float
+        The penalty for each coefficient. With ``np.log(rows)`` the criterion is the BIC.
+    steps : int
+        The most steps to take.
 
-    >>> from statlearn import dataset, lm
-    >>> step(lm("mpg ~ weight + year + cylinders", dataset("auto"))).formula()
+    Returns
+    -------
+    Fit
+        The chosen model, of the same kind. Its `steps` is the path, and `cv` of it repeats the search in each fold.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.step(sl.lm("mpg ~ weight + year + cylinders", sl.dataset("auto"))).formula()
     'mpg ~ weight + year'
     """
-    model = check_fit(fit, "step")._regression("step")
-    if model.family.loglik is None or model.family.theta or model.is_firth:
-        raise ValueError(
-            "step needs a plain AIC, which quasi, negative binomial and Firth fits lack. Use drop1, or compare."
+    if not isinstance(check_fit(fit, "step"), TermVerbs):
+        raise TypeError(
+            f"step needs a likelihood to test terms by, which {fit.call.name} does not have. Use tune or compare."
         )
-    if fit._search is not None:
+    rows = fit.training.in_memory()
+    if why := fit.submodels().why_no_search:
+        raise ValueError(f"step needs a plain AIC, and {why}. Use drop1, or compare.")
+    if fit.search is not None:
         raise ValueError(
             "This model was already chosen by a search, which a second would hide. To go on anyway, pass fit.update()."
         )
@@ -162,37 +226,28 @@ def step(fit: Any, scope: Any = None, *, direction: str | None = None, k: float 
     if not (isinstance(k, Real) and float(k) >= 0):
         raise ValueError(f"k={k!r} is the penalty for each coefficient, from 0 up: 2 for AIC, np.log(rows) for BIC.")
     whole("steps", steps, 0)
-    bounds = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
-    for key in bounds:
-        one_of("scope's key", key, ("lower", "upper"))
-    own, (lower, upper) = fit.blueprint.terms, (bounds.get(key) for key in ("lower", "upper"))
+    start, (lower, upper) = term_sets(fit.blueprint.terms.terms), _bounds(fit.blueprint.terms, scope)
     if direction == "forward" and upper is None:
         raise ValueError('A forward search needs the terms that may enter, as in scope="~ a + b + c".')
-    start, limits = term_sets(own.terms), [None if text is None else scope_terms(own, text) for text in (lower, upper)]
-    floor, ceiling = (
-        default if terms is None else term_sets(terms.terms) for terms, default in zip(limits, ([], start), strict=True)
+    if upper is not None and direction != "backward":
+        _check_dot_adds_something(fit, scope, upper)
+    search = _Stepwise(
+        start,
+        [] if lower is None else term_sets(lower.terms),
+        start if upper is None else term_sets(upper.terms),
+        direction or ("backward" if scope is None else "both"),
+        k,
+        steps,
     )
-    for outside, problem in (
-        (set(floor) - set(start), "is in the lower scope but not in the model"),
-        (set(start) - set(ceiling), "is in the model but not in the upper scope"),
-    ):
-        if outside:
-            raise FormulaError(
-                f"{listing(sorted(':'.join(sorted(term)) for term in outside))} {problem}. "
-                "A dot stands for the model's terms."
-            )
-
     with collected_warnings():
-        widest = fit if limits[1] is None else fit._widened(limits[1])
-    recipe = widest._recipe.restricted(widest._frame) if widest._frame.dropped.rows else widest._recipe
-    widest = replace(widest, _recipe=recipe)
-    search = _Stepwise(start, floor, ceiling, direction or ("backward" if scope is None else "both"), k, steps)
-    with collected_warnings():
-        formula, path = search.run(widest)
-    note = "This model was chosen by a stepwise search on these rows. Its p-values and intervals ignore that choice."
-    if (lost := fit._frame.design.n - widest._frame.design.n) > 0:
+        widest = fit.update(with_terms(upper)) if upper is not None and upper.terms else fit
+        frame = widest.training.in_memory().frame
+        call = live_call(widest).restricted(frame) if frame.dropped.rows else live_call(widest)
+        formula, path = search.run(replace(widest, call=call))
+    if (lost := len(rows) - frame.design.n) > 0:
         warn(
             f"The scope's terms are missing in {count(lost, 'row')} that the model used. "
             "All models are fitted without them."
         )
-    return replace(recipe.refit(formula=formula), _search=Search(note, partial(search.held_out, recipe), path))
+    note = "This model was chosen by a stepwise search on these rows. Its p-values and intervals ignore that choice."
+    return replace(call.refit(formula=formula), search=Search(note, path, partial(search.held_out, call)))

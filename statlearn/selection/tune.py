@@ -1,8 +1,7 @@
 """tune(): one fitter over a grid of values."""
 
-import inspect
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,231 +9,174 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.base.errors import collected_warnings, listing, suggestion
+from statlearn.base.arguments import public
+from statlearn.base.errors import collected_warnings, listing
 from statlearn.base.threads import serial_blas
-from statlearn.formula.functions import FUNCTIONS, find_function
+from statlearn.base.types import DataLike, Grouping
 from statlearn.formula.model_spec import bind
 from statlearn.formula.parser import parse_formula
-from statlearn.formula.syntax import (
-    Call,
-    Formula,
-    Keyword,
-    Name,
-    Node,
-    Number,
-    String,
-    Unary,
-    deparse,
-    substitute,
-    walk,
-)
-from statlearn.models.fit import Fit
-from statlearn.models.model_call import ModelCall, Search, name_of
+from statlearn.formula.syntax import Call, Formula, deparse
+from statlearn.inference.named_fits import check_fit
+from statlearn.models.fit import AnyFit, Fit, live_call
+from statlearn.models.model_call import ModelCall, name_of
+from statlearn.models.search import Search
+from statlearn.resampling.cv_shortcut import CvShortcut
+from statlearn.resampling.folds import Folds
 from statlearn.resampling.loop import attempt, run_all
+from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.compare import check_same_target, rows_note
-from statlearn.selection.comparison import Candidate, common_rows, enter
-from statlearn.selection.selection import Selection
-from statlearn.selection.validation import check_fit, check_predicts
+from statlearn.selection.candidates import Candidate, check_predicts, check_same_target, common_rows, common_rows_note
+from statlearn.selection.comparison import comparison_of
+from statlearn.selection.grid import checked_grid, filled, setting_label, swept_polynomial
+from statlearn.selection.selection import Selection, run_selection
 from statlearn.tables.table import Table, as_table
 
-_MOST_CANDIDATES = 10_000
+Setting = dict[str, Any]
+
+_FAILURES_TOLD = 2
 
 
-def _written(value: Any, table: Table) -> Node:
-    """A grid value as it would stand in the formula. Text that names a column is that column."""
-    if value is None or isinstance(value, bool | np.bool_):
-        return Keyword("NULL" if value is None else "TRUE" if value else "FALSE")
-    if isinstance(value, str):
-        return Name(value) if value in table else String(value)
-    if np.ndim(value):
-        return Call("c", tuple((None, _written(one, table)) for one in value))
-    size: Node = Number(abs(float(value))) if np.isfinite(value) else Keyword("NA" if np.isnan(value) else "Inf")
-    return Unary("-", size) if value < 0 else size
-
-
-def _filled(tree: Formula, values: Mapping[str, Any], table: Table) -> Formula:
-    def fill(side: Node) -> Node:
-        return substitute(side, lambda name: _written(values[name.key], table) if name.key in values else name)
-
-    return Formula(None if tree.left is None else fill(tree.left), fill(tree.right))
-
-
-def _checked_grid(
-    grid: Any, fitter: Callable[..., Any], tree: Formula, table: Table, fixed: Mapping[str, Any]
-) -> tuple[dict[str, list[Any]], set[str]]:
-    """Each key's values, and the keys that are names in the formula."""
-    if not isinstance(grid, Mapping) or not grid:
-        raise TypeError('grid must be a dict from names to the values to try, such as {"k": range(1, 11)}.')
-    sides = [side for side in (tree.left, tree.right) if side is not None]
-    free = {node.key for side in sides for node in walk(side) if isinstance(node, Name) and node.key not in table}
-    parameters = list(inspect.signature(fitter).parameters.values())[2:]
-    arguments = [parameter.name for parameter in parameters]
-    for key, values in grid.items():
-        if key not in free and key not in arguments and not any(p.kind == p.VAR_KEYWORD for p in parameters):
-            why = (
-                "is a column of the data"
-                if key in table
-                else "is neither a name in the formula nor an argument of the fitter"
-            )
-            raise ValueError(f"The grid's key {key!r} {why}.{suggestion(str(key), [*free - {'.'}, *arguments])}")
-        if key in fixed:
-            raise ValueError(f"{key} is both in the grid and given a fixed value.")
-        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
-            raise ValueError(f"grid[{key!r}] must be a list or range of values to try, not {values!r}.")
-    if np.prod([float(len(values)) for values in grid.values()]) > _MOST_CANDIDATES:
-        raise ValueError(f"The grid has more than {_MOST_CANDIDATES:,} combinations. Make it coarser.")
-    plain = {
-        key: [value.item() if isinstance(value, np.generic) else value for value in values]
-        for key, values in grid.items()
-    }
-    return plain, free & grid.keys()
-
-
-def _swept_polynomial(tree: Formula, grid: Mapping[str, list[Any]], in_formula: set[str]) -> Call | None:
-    """The call, if all that the grid changes is the degree of one polynomial in one variable."""
-    key, degrees = next(iter(grid.items()))
-    if len(grid) > 1 or not in_formula or not all(type(degree) is int and degree > 0 for degree in degrees):
-        return None
-    nodes = [node for side in (tree.left, tree.right) if side is not None for node in walk(side)]
-    calls = [
-        node
-        for node in nodes
-        if isinstance(node, Call)
-        and find_function(node.function) is FUNCTIONS["poly"]
-        and len(node.arguments) > 1
-        and node.arguments[1] in ((None, Name(key)), ("degree", Name(key)))
-    ]
-    return calls[0] if len(set(calls)) == 1 and len(calls) == nodes.count(Name(key)) else None
-
-
-def _label(params: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{key} = {value:.4g}" if isinstance(value, float) else f"{key} = {value}" for key, value in params.items()
-    )
-
-
-def _on_frames(fitter: Callable[..., Any], formula: str, table: Table, **arguments: Any) -> Fit:
+def _on_frames(fitter: Callable[..., Fit], formula: str, table: Table, **arguments: object) -> Fit:
     """The user's own fitter gets a data frame. It runs again in each fold, so whatever it learns cannot leak."""
     by_row = {name: table.extras[f"({name})"] for name in ("weights", "offset") if f"({name})" in table.extras}
-    fit = fitter(formula, table.frame.copy(deep=False), **(arguments | by_row))  # arrays follow the rows into a fold
+    fit = fitter(formula, table.frame.copy(deep=False), **{**arguments, **by_row})  # arrays follow the rows into a fold
     check_fit(fit, "tune's fitter must return a model; it")
-    if not fit._recipe.table.index.equals(table.index):
+    if not live_call(fit).table.index.equals(table.index):
         raise ValueError("tune's fitter must fit the rows that it is given. To leave some out, use subset=.")
-    own = partial(_on_frames, fitter)
-    return replace(fit, _search=Search("", ModelCall(own, formula, table, arguments).held_out))
+    call = ModelCall(partial(_on_frames, fitter), formula, table, arguments)
+    return replace(fit, search=Search("", held_out=call.held_out))
 
 
-def _is_ours(fitter: Any) -> bool:
+def _is_ours(fitter: object) -> bool:
     return str(getattr(getattr(fitter, "func", fitter), "__module__", "")).startswith("statlearn.")
 
 
-def _fitted(recipe: ModelCall) -> Fit:
-    fit = check_fit(
-        recipe.fitter(recipe.formula, recipe.table, **recipe.arguments), "tune's fitter must return a model; it"
-    )
+def _fitted(call: ModelCall) -> Fit:
+    fit = check_fit(call.fitter(call.formula, call.table, **call.arguments), "tune's fitter must return a model; it")
     check_predicts(fit)
     return fit
 
 
 def _from_one_fit(
-    recipes: Sequence[ModelCall], settings: Sequence[dict[str, Any]], call: Call, table: Table
-) -> tuple[list[Candidate], Any]:
+    calls: Sequence[ModelCall], settings: Sequence[Setting], polynomial: Call
+) -> tuple[list[Candidate], CvShortcut] | None:
     """All degrees from the one fit of the highest, where the model offers that."""
     degrees = [next(iter(params.values())) for params in settings]
     top = int(np.argmax(degrees))
-    largest = attempt(_fitted, recipes[top]).value
-    label = deparse(_filled(Formula(None, call), settings[top], table).right)
-    if (
-        largest is None
-        or largest._recipe.fitter is not recipes[top].fitter
-        or len(largest.blueprint.suffixes.get(label, [""])) != degrees[top]
-    ):
-        return [], None
-    users = [other for other, node in largest.blueprint.terms.variables.items() if label in other]
-    shortcut, rows = (
-        largest._cv_shortcut(label, degrees) if users == [label] else None,
-        np.arange(largest._frame.design.n),
-    )
-    entries = zip(settings, recipes, strict=True)
-    return [
-        Candidate(_label(params), largest, rows, params, replace(largest._recipe, formula=recipe.formula))
-        for params, recipe in entries
-    ], shortcut
+    largest = attempt(_fitted, calls[top], resampling=False).value
+    if largest is None or live_call(largest).fitter is not calls[top].fitter:
+        return None
+    label = deparse(filled(Formula(None, polynomial), settings[top], calls[top].table).right)
+    blueprint = largest.blueprint
+    stands_alone = [other for other in blueprint.terms.variables if label in other] == [label]
+    if not stands_alone or len(blueprint.suffixes.get(label, [""])) != degrees[top]:
+        return None
+    if (shortcut := largest.refits().shortcut(label, degrees)) is None:
+        return None
+    rows = np.arange(len(largest.training.in_memory()))
+    candidates = [
+        Candidate(setting_label(params), largest, rows, params, replace(live_call(largest), formula=call.formula))
+        for params, call in zip(settings, calls, strict=True)
+    ]
+    return candidates, shortcut
 
 
+def _fitted_each(
+    calls: Sequence[ModelCall], settings: Sequence[Setting]
+) -> tuple[list[Candidate], list[int], list[str]]:
+    """The candidates that could be fitted, their places in the grid, and why the others could not."""
+    attempts = run_all(_fitted, calls, "Fitting", 1, resampling=False)  # here, where the caller's variables are
+    fits = {place: found.value for place, found in enumerate(attempts) if found.value is not None}
+    if not fits:
+        with collected_warnings():
+            _fitted(calls[0])  # to raise its own error
+    failures = [
+        f"{setting_label(params)} could not be fitted: {found.error}"
+        for params, found in zip(settings, attempts, strict=True)
+        if found.error
+    ]
+    if len(failures) > _FAILURES_TOLD:
+        failures[_FAILURES_TOLD:] = [f"Nor could {len(failures) - _FAILURES_TOLD} more."]
+    candidates = [
+        Candidate(setting_label(settings[place]), fit, rows, settings[place])
+        for (place, fit), rows in zip(fits.items(), common_rows(list(fits.values())), strict=True)
+    ]
+    check_same_target(candidates)
+    return candidates, list(fits), failures
+
+
+def _labels(values: Mapping[str, list[object]]) -> pd.Index:
+    shown = [[value if np.isscalar(value) else str(value) for value in column] for column in values.values()]
+    if len(values) > 1:
+        return pd.MultiIndex.from_product(shown, names=list(values))
+    return pd.Index(shown[0], name=next(iter(values)))
+
+
+@public
 @serial_blas()
 def tune(
-    fitter: Callable[..., Any],
+    fitter: Callable[..., AnyFit],
     formula: str,
-    data: Any = None,
-    grid: Mapping[str, Any] | None = None,
+    data: DataLike | None = None,
+    grid: Mapping[str, Collection[Any]] | None = None,
     *,
-    folds: Any = 10,
-    loss: Any = None,
+    folds: Folds = 10,
+    loss: LossLike | None = None,
     repeats: int = 1,
-    strata: Any = None,
-    groups: Any = None,
+    strata: Grouping | None = None,
+    groups: Grouping | None = None,
     seed: int = 1,
-    test: Any = None,
+    test: DataLike | None = None,
     n_jobs: int | None = None,
     **fixed: Any,
-) -> Selection:
-    """Cross-validate `fitter(formula, data, **fixed)` for every combination of the values in `grid`.
+) -> Selection[AnyFit]:
+    """Cross-validate a fitter for every combination of some values, on the same folds. R: ``caret::train``.
 
-    A key of the grid is a name in the formula, as `k` is in `poly(x, k)`, or an argument of the fitter.
-    `test` data is scored, and plays no part in the choice. The other arguments are those of `cv`.
+    Parameters
+    ----------
+    fitter : function
+        Such as `lm` or `tree`, or your own function of a formula and a data frame that returns a fit.
+    grid : dict
+        The values to try. A key is a name in the formula, as `k` is in ``poly(x, k)``, or an argument of the fitter.
+    test : DataFrame or dict, optional
+        Rows to score each candidate on. They play no part in the choice.
+    **fixed
+        Further arguments of the fitter.
 
-    >>> from statlearn import dataset, lm
-    >>> tune(lm, "mpg ~ poly(horsepower, k)", dataset("auto"), grid={"k": range(1, 11)}).one_se_params
+    Returns
+    -------
+    Selection
+        With `table`, `best`, `best_params`, `one_se`, `nested()`, `plot()` and `report()`.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.tune(sl.lm, "mpg ~ poly(horsepower, k)", sl.dataset("auto"), grid={"k": range(1, 11)}).one_se_params
     {'k': 2}
     """
     if not callable(fitter):
         raise TypeError("tune takes the fitter itself first, as in tune(lm, formula, data, grid=...).")
     tree, table = parse_formula(formula), as_table(data)
-    values, in_formula = _checked_grid(grid, fitter, tree, table, fixed)
+    values, in_formula = checked_grid(grid, fitter, tree, table, fixed)
     settings = [dict(zip(values, mix, strict=True)) for mix in itertools.product(*values.values())]
-    formulas = [str(_filled(tree, {key: params[key] for key in in_formula}, table)) for params in settings]
+    formulas = [str(filled(tree, {key: params[key] for key in in_formula}, table)) for params in settings]
     table = bind(formulas[0], table, fixed.get("weights"), fixed.get("offset"), fixed.get("subset")).table
     table.name = name_of(data)
-    recipes = [
-        ModelCall(
-            fitter if _is_ours(fitter) else partial(_on_frames, fitter),
-            text,
-            table,
-            fixed | {key: value for key, value in params.items() if key not in in_formula},
-        )
+    on_tables = fitter if _is_ours(fitter) else partial(_on_frames, fitter)
+    calls = [
+        ModelCall(on_tables, text, table, fixed | {key: params[key] for key in params if key not in in_formula})
         for text, params in zip(formulas, settings, strict=True)
     ]
 
-    swept = _swept_polynomial(tree, values, in_formula)
-    candidates, shortcut = ([], None) if swept is None else _from_one_fit(recipes, settings, swept, table)
-    entered, failures = list(range(len(recipes))), []
-    if shortcut is None:
-        attempts = run_all(_fitted, recipes, "Fitting", 1)  # here, where the caller's variables are
-        entered = [place for place, found in enumerate(attempts) if found.value is not None]
-        if not entered:
-            with collected_warnings():
-                _fitted(recipes[0])
-        failures = [
-            f"{_label(settings[place])} could not be fitted: {found.error}"
-            for place, found in enumerate(attempts)
-            if found.error
-        ]
-        failures = failures[:2] + [f"Nor could {len(failures) - 2} more."] * (len(failures) > 2)
-        fits = [found.value for found in attempts if found.value is not None]
-        entries = zip(entered, fits, common_rows(fits), strict=True)
-        candidates = [Candidate(_label(settings[place]), fit, rows, settings[place]) for place, fit, rows in entries]
-        check_same_target(candidates)
-
-    comparison, notes = enter(
-        candidates, Scheme.of(table, folds, repeats, strata, groups, seed), loss, n_jobs, shortcut
-    )
-    shown = [[value if np.isscalar(value) else str(value) for value in column] for column in values.values()]
-    labels = (
-        pd.MultiIndex.from_product(shown, names=list(values))
-        if len(values) > 1
-        else pd.Index(shown[0], name=next(iter(values)))
-    )
+    polynomial = swept_polynomial(tree, values, in_formula)
+    shortcut: CvShortcut | None = None
+    if polynomial is not None and (found := _from_one_fit(calls, settings, polynomial)) is not None:
+        (candidates, shortcut), entered, failures = found, list(range(len(calls))), list[str]()
+    else:
+        candidates, entered, failures = _fitted_each(calls, settings)
+    scheme = Scheme.of(table, folds, repeats, strata, groups, seed)
+    comparison, notes = comparison_of(candidates, scheme, loss, n_jobs, choosing=True, shortcut=shortcut)
     call = f"tune({getattr(fitter, '__name__', 'fitter')}, {tree}) over {listing(values, quote=False)}"
-    return Selection.of(call, comparison, labels, entered, test, rows_note(candidates) + notes, failures)
+    return run_selection(
+        call, comparison, _labels(values), entered, test, common_rows_note(candidates) + notes, failures
+    )

@@ -23,6 +23,8 @@ def batched_irls(
     converged = np.zeros(len(starts), bool)
     active = np.arange(len(starts))
     for _ in range(_MOST_STEPS):
+        if not len(active):
+            break
         eta = beta[active] @ columns.T
         if problem.offset is not None:
             eta += problem.offset
@@ -37,6 +39,4 @@ def batched_irls(
         deviances[active] = totals
         converged[active] = falling & (gains <= tol * totals)
         active = active[falling & ~converged[active]]
-        if not len(active):
-            break
     return beta, deviances, converged

@@ -1,99 +1,40 @@
-"""Links and error distributions, as records of small functions."""
+"""Error distributions, as records of small functions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy import special
 
 from statlearn.base.arrays import EPSILON, Vector
 from statlearn.base.errors import one_of
+from statlearn.solvers.links import LINKS, Link
 
+if TYPE_CHECKING:
+    from statsmodels.genmod.families import Family as StatsmodelsFamily
+
+FamilyName = Literal["gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson"]
 Means = Callable[[], Vector]  # asked for only when needed, since they cost a pass over the design
 
-
-@dataclass(frozen=True)
-class Link:
-    name: str
-    link: Callable[[Vector], Vector]
-    inverse: Callable[[Vector], Vector]
-    slope: Callable[[Vector, Vector], Vector]  # d mu / d eta, from eta and mu
-    statsmodels_name: str  # the class in statsmodels
-    positive: bool = False  # eta must be above zero
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _find_link, (self.name,)
-
-    def interval(self, eta: Vector, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
-        """An interval about eta as one for the mean. It stops where the link does."""
-        if self.positive or self.name == "inverse":
-            lower, upper = (
-                np.where(eta > 0, np.maximum(lower, 0), lower),
-                np.where(eta < 0, np.minimum(upper, -0.0), upper),
-            )
-        ends = self.inverse(lower), self.inverse(upper)
-        return np.minimum(*ends), np.maximum(*ends)
-
-
-def _probability(mu: Vector) -> Vector:
-    # Exactly 0 or 1 would make weights and deviances infinite.
-    return np.minimum(np.maximum(mu, EPSILON), 1 - EPSILON)
-
-
-def _exp(eta: Vector) -> Vector:
-    return np.exp(np.minimum(eta, 700))
-
-
-def _above_zero(values: Vector) -> Vector:
-    return np.maximum(values, EPSILON)
-
-
-_LINKS = [
-    Link("identity", lambda mu: mu, lambda eta: eta, lambda eta, mu: np.ones_like(eta), "Identity"),
-    Link("log", np.log, lambda eta: np.maximum(_exp(eta), 1e-100), lambda eta, mu: mu, "Log"),
-    Link("sqrt", np.sqrt, np.square, lambda eta, mu: 2 * eta, "Sqrt", positive=True),
-    Link("inverse", np.reciprocal, np.reciprocal, lambda eta, mu: -(mu**2), "InversePower"),
-    Link("1/mu^2", lambda mu: mu**-2, lambda eta: eta**-0.5, lambda eta, mu: -(mu**3) / 2, "InverseSquared", True),
-    Link("logit", special.logit, lambda eta: _probability(1 / (1 + _exp(-eta))), lambda _, mu: mu * (1 - mu), "Logit"),
-    Link(
-        "probit",
-        special.ndtri,
-        lambda eta: _probability(special.ndtr(eta)),
-        lambda eta, mu: _above_zero(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)),
-        "Probit",
-    ),
-    Link(
-        "cauchit",
-        lambda mu: np.tan(np.pi * (mu - 0.5)),
-        lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
-        lambda eta, mu: _above_zero(1 / (np.pi * (1 + eta**2))),
-        "Cauchy",
-    ),
-    Link(
-        "cloglog",
-        lambda mu: np.log(-np.log1p(-mu)),
-        lambda eta: _probability(-np.expm1(-_exp(eta))),
-        lambda eta, mu: _above_zero(np.exp(eta - _exp(eta))),
-        "CLogLog",
-    ),
-]
-LINKS = {link.name: link for link in _LINKS}
-
-
-def _find_link(name: str) -> Link:
-    return LINKS[name]
+_CERTAIN = -np.log(EPSILON)  # the log odds beyond which a probability rounds to one
 
 
 @dataclass(frozen=True)
 class Family:
+    """An error distribution with its link. `fit.family()` gives one, and `family=` takes one in place of a name.
+
+    R: ``stats::family``.
+    """
+
     name: str
     link: Link
     links: tuple[str, ...]  # the canonical one first
     variance: Callable[[Vector], Vector]
     unit_deviance: Callable[[Vector, Vector], Vector]  # from y and mu
-    loglik: Callable[[Vector, Means, Vector, Vector, float], float] | None  # y, means, weights, trials, deviance
-    start: Callable[[Vector, Any], Vector]  # a first mu, from y and the weights
+    # Each response's log density when it is its own mean, from y and the dispersion. A quasi family has none.
+    saturated: Callable[[Vector, float], Vector] | None
+    start: Callable[[Vector, Vector | float], Vector]  # a first mu, from y and the weights
     statsmodels_name: str
     bounds: tuple[float, float] = (0, np.inf)  # mu lies strictly between them
     fixed_dispersion: bool = False
@@ -101,44 +42,90 @@ class Family:
 
     @property
     def is_binomial(self) -> bool:
+        """Whether the means are probabilities."""
         return self.bounds == (0, 1)
 
     @property
+    def is_gaussian(self) -> bool:
+        """Whether the deviance is the sum of squared errors."""
+        return self.statsmodels_name == "Gaussian"
+
+    @property
     def is_count(self) -> bool:
-        """Whether a response can lie on the edge of the means' range."""
+        """Whether the response counts something, so that it can lie on the edge of the means' range."""
         return self.statsmodels_name not in ("Gaussian", "Gamma", "InverseGaussian")
 
     @property
     def is_canonical(self) -> bool:
+        """Whether the link is the one under which Fisher scoring is Newton's method."""
         return self.link.name == self.links[0] and self.theta is None
+
+    @property
+    def has_likelihood(self) -> bool:
+        """False for a quasi family."""
+        return self.saturated is not None
 
     @property
     def has_one_optimum(self) -> bool:
         """Whether the likelihood is known to be concave, so that where a fit starts cannot matter."""
-        return self.is_canonical or (
-            self.link.name in ("log", "probit", "cloglog")
-            and self.statsmodels_name not in ("Gaussian", "InverseGaussian")
-        )
+        concave_links = () if self.statsmodels_name in ("Gaussian", "InverseGaussian") else ("log", "probit", "cloglog")
+        return self.is_canonical or self.link.name in concave_links
 
     def admits(self, eta: Vector, mu: Vector) -> bool:
+        """Whether every linear predictor `eta`, and every mean `mu`, is valid."""
         inside = self.bounds[0] < mu.min() and mu.max() < self.bounds[1]
         return bool(inside and not (self.link.positive and eta.min() <= 0))
 
-    def to_statsmodels(self) -> Any:
+    def slope_over_variance(self, y: Vector, eta: Vector, mu: Vector) -> tuple[Vector, Vector]:
+        """The slope of `mu` in `eta`, and that over the variance, which make up a row's weight and score for `y`."""
+        slope = self.link.slope(eta, mu)
+        ratio = slope / self.variance(mu)
+        if self.is_binomial and (mu.min() <= EPSILON or mu.max() >= 1 - EPSILON):
+            # The link stops a hair short of 0 and 1. Times the square of a far outlier, that hair would be information.
+            is_certain = np.abs(y - mu) <= EPSILON
+            ratio[is_certain] *= np.minimum((_CERTAIN / eta[is_certain]) ** 4, 1)
+        return slope, ratio
+
+    def log_density(self, y: Vector, mu: Vector, dispersion: float) -> Vector:
+        """The log density of each `y` at its mean `mu`, under this `dispersion`."""
+        assert self.saturated is not None
+        return self.saturated(y, dispersion) - self.unit_deviance(y, mu) / (2 * dispersion)
+
+    def loglik(self, y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
+        """R's log likelihood of a fit to `y` with this `deviance`; NaN for a quasi family.
+
+        All `weights` must be positive. Only the binomial family reads the `means` and the numbers of `trials`.
+        """
+        if self.saturated is None:
+            return np.nan
+        if self.is_binomial:
+            return _binomial_loglik(y, means, weights, trials, deviance)
+        if self.is_gaussian:  # R takes its weights for precisions, and the other families' for counts of rows
+            return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
+        if self.name == "poisson" and not np.allclose(y, np.round(y), 1e-7, 1e-7):
+            return -np.inf  # a fraction has no probability
+        dispersion = 1.0 if self.fixed_dispersion else deviance / weights.sum()
+        return float(weights @ self.saturated(y, dispersion) - deviance / (2 * dispersion))
+
+    def to_statsmodels(self) -> "StatsmodelsFamily":
         """A new instance each time, because statsmodels' GLM changes the one it is given."""
         from statsmodels.genmod import families
 
+        link = getattr(families.links, self.link.statsmodels_name)()
         shape = {} if self.theta is None else {"alpha": 1 / self.theta}
-        return getattr(families, self.statsmodels_name)(
-            getattr(families.links, self.link.statsmodels_name)(), check_link=False, **shape
-        )
+        return getattr(families, self.statsmodels_name)(link, check_link=False, **shape)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return (
-            (find_family, (self.name, self.link.name))
-            if self.theta is None
-            else (negative_binomial, (self.theta, self.link.name))
-        )
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the name and the link's name say all that there is to it."""
+        known = FAMILIES.get(self.name)
+        return known is not None and self == replace(known, link=LINKS.get(self.link.name, known.link))
+
+    def __reduce__(self) -> str | tuple[object, ...]:
+        # A lambda cannot be pickled, so the families here travel by name.
+        if self.theta is not None:
+            return negative_binomial, (self.theta, self.link.name)
+        return (find_family, (self.name, self.link.name)) if self.is_built_in else object.__reduce__(self)
 
     def __repr__(self) -> str:
         return f"Family: {self.name}\nLink function: {self.link.name}"
@@ -164,33 +151,18 @@ def _binomial_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, d
     return float((weights / trials) @ (ways + successes * np.log(mu) + (size - successes) * np.log1p(-mu)))
 
 
-def _saturated_poisson(y: Vector) -> Vector:
-    """Each count's log probability when it is its own mean. A count that is not whole has no probability."""
-    whole = np.round(y)
-    tabled = whole.max() < len(y)
-    counts = np.arange(whole.max() + 1) if tabled else whole
-    values = special.xlogy(counts, counts) - counts - special.gammaln(counts + 1)
-    values = values[whole.astype(np.intp)] if tabled else values
-    return values if np.allclose(y, whole, 1e-7, 1e-7) else values - np.inf
+def _saturated_poisson(y: Vector, dispersion: float) -> Vector:
+    def at(counts: Vector) -> Vector:
+        return special.xlogy(counts, counts) - counts - special.gammaln(counts + 1)
+
+    if y.min(initial=0) >= 0 and y.max(initial=0) < len(y) and np.array_equal(whole := y.astype(np.intp), y):
+        return at(np.arange(whole.max() + 1.0))[whole]  # many rows share a few counts
+    return at(y)
 
 
-def _poisson_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
-    return float(weights @ _saturated_poisson(y) - deviance / 2)
-
-
-def _gaussian_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
-    return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
-
-
-def _gamma_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
-    shape = weights.sum() / deviance
-    scaled = shape * y / means()
-    return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - special.gammaln(shape)))
-
-
-def _inverse_gaussian_loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
-    total = weights.sum()
-    return -float(total * (1 + np.log(2 * np.pi * deviance / total)) + 3 * weights @ np.log(y)) / 2
+def _saturated_gamma(y: Vector, dispersion: float) -> Vector:
+    shape = 1 / dispersion
+    return shape * np.log(shape) - shape - special.gammaln(shape) - np.log(y)
 
 
 _BINOMIAL = Family(
@@ -199,7 +171,7 @@ _BINOMIAL = Family(
     ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
     lambda mu: mu * (1 - mu),
     _binomial_deviance,
-    _binomial_loglik,
+    lambda y, dispersion: special.xlogy(y, y) + special.xlogy(1 - y, 1 - y),
     lambda y, weights: (weights * y + 0.5) / (weights + 1),
     "Binomial",
     bounds=(0, 1),
@@ -211,7 +183,7 @@ _POISSON = Family(
     ("log", "identity", "sqrt", "inverse"),
     lambda mu: mu,
     lambda y, mu: 2 * (_y_log_ratio(y, mu) - (y - mu)),
-    _poisson_loglik,
+    _saturated_poisson,
     lambda y, weights: y + 0.1,
     "Poisson",
     fixed_dispersion=True,
@@ -223,7 +195,7 @@ _FAMILIES = [
         ("identity", "log", "inverse", "sqrt"),
         np.ones_like,
         lambda y, mu: (y - mu) ** 2,
-        _gaussian_loglik,
+        lambda y, dispersion: np.full(len(y), -np.log(2 * np.pi * dispersion) / 2),
         lambda y, weights: y,
         "Gaussian",
         bounds=(-np.inf, np.inf),
@@ -236,7 +208,7 @@ _FAMILIES = [
         ("inverse", "identity", "log", "sqrt"),
         np.square,
         lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)),
-        _gamma_loglik,
+        _saturated_gamma,
         lambda y, weights: y,
         "Gamma",
     ),
@@ -246,30 +218,31 @@ _FAMILIES = [
         ("1/mu^2", "inverse", "identity", "log", "sqrt"),
         lambda mu: mu**3,
         lambda y, mu: (y - mu) ** 2 / (y * mu**2),
-        _inverse_gaussian_loglik,
+        lambda y, dispersion: -np.log(2 * np.pi * dispersion * y**3) / 2,
         lambda y, weights: y,
         "InverseGaussian",
     ),
-    replace(_BINOMIAL, name="quasibinomial", loglik=None, fixed_dispersion=False),
-    replace(_POISSON, name="quasipoisson", loglik=None, fixed_dispersion=False),
+    replace(_BINOMIAL, name="quasibinomial", saturated=None, fixed_dispersion=False),
+    replace(_POISSON, name="quasipoisson", saturated=None, fixed_dispersion=False),
 ]
 FAMILIES = {family.name: family for family in _FAMILIES}
 
 
-def find_family(name: str, link: str | None = None) -> Family:
-    """A family by R's name, with its usual link unless another is named.
+def find_family(family: str | Family, link: str | None = None) -> Family:
+    """A family, or R's name for one, with its usual link unless another is named.
 
     >>> find_family("binomial", "probit")
     Family: binomial
     Link function: probit
     """
-    if isinstance(name, str) and "(" in name:
-        raise ValueError(f"family={name!r}: give the link apart, as in family='binomial', link='probit'.")
-    one_of("family", name, FAMILIES)
-    family = FAMILIES[name]
+    if isinstance(family, str) and "(" in family:
+        raise ValueError(f"family={family!r}: give the link apart, as in family='binomial', link='probit'.")
+    if not isinstance(family, Family):
+        one_of("family", family, FAMILIES)
+        family = FAMILIES[family]
     if link is None:
         return family
-    one_of(f"For the {name} family, link", link, family.links)
+    one_of(f"For the {family.name} family, link", link, family.links)
     return replace(family, link=LINKS[link])
 
 
@@ -279,14 +252,16 @@ def negative_binomial(theta: float, link: str = "log") -> Family:
     def unit_deviance(y: Vector, mu: Vector) -> Vector:
         return 2 * (_y_log_ratio(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta)))
 
-    def loglik(y: Vector, means: Means, weights: Vector, trials: Vector, deviance: float) -> float:
+    def saturated(y: Vector, dispersion: float) -> Vector:
         ways = -special.betaln(theta, y + 1) - np.log(y + theta)
-        return float(weights @ (ways - theta * np.log1p(y / theta) + special.xlogy(y, y / (y + theta))) - deviance / 2)
+        return ways - theta * np.log1p(y / theta) + special.xlogy(y, y / (y + theta))
 
-    shaped = replace(
+    return replace(
         find_family("poisson", link),
         name=f"Negative Binomial({theta:.5g})",
+        variance=lambda mu: mu + mu**2 / theta,
+        unit_deviance=unit_deviance,
+        saturated=saturated,
         statsmodels_name="NegativeBinomial",
         theta=theta,
     )
-    return replace(shaped, variance=lambda mu: mu + mu**2 / theta, unit_deviance=unit_deviance, loglik=loglik)

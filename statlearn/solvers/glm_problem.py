@@ -93,8 +93,7 @@ class Problem:
         mu = family.link.inverse(eta)
         if not family.admits(eta, mu):
             return Working(None, None, np.inf)
-        slope = family.link.slope(eta, mu)
-        ratio = slope / family.variance(mu)
+        slope, ratio = family.slope_over_variance(y, eta, mu)
         deviances = family.unit_deviance(y, mu)
         for weights in (None if self.weights is None else self.weights[rows], counts):
             if weights is not None:

@@ -1,7 +1,6 @@
 """Fitting a GLM by iteratively reweighted least squares: where the scoring loop starts, and what it is run on."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -85,9 +84,3 @@ def null_deviance(problem: PooledProblem, intercept: bool) -> float:
         return float(deviances.sum() if part.weights is None else deviances @ part.weights)
 
     return problem.pooled(deviance)
-
-
-def statsmodels_glm(problem: Problem, endog: Any, exog: Any) -> Any:
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    return GLM(endog, exog, problem.family.to_statsmodels(), offset=problem.offset, var_weights=problem.weights)

@@ -13,17 +13,20 @@ import numpy as np
 from statlearn.base import limits
 from statlearn.base.files import write_atomically
 
-FORMAT, VERSION = "statlearn model", 1
+FORMAT, VERSION = "statlearn model", 2
 _DOCUMENT = "model.json"
 _DTYPES = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
-DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+DAMAGE = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class ModelFileError(ValueError):
-    """The file is not a saved model that this version can read."""
+    """The file is not a saved model that this release can read. It is a ValueError."""
 
 
 def write_archive(path: Path, document: dict[str, Any]) -> Path:
+    from importlib.metadata import version
+
     members: dict[str, bytes] = {}
 
     def encoded(value: Any) -> Any:
@@ -32,13 +35,14 @@ def write_archive(path: Path, document: dict[str, Any]) -> Path:
             members[name := f"arrays/{len(members)}"] = value.astype(dtype).tobytes()
             return {"$array": name, "dtype": dtype, "shape": list(value.shape)}
         if isinstance(value, dict):  # keys are the user's own text, so one that starts with $ gets a second
-            return {"$" * key.startswith("$") + key: encoded(one) for key, one in value.items()}
+            return {f"${key}" if key.startswith("$") else key: encoded(one) for key, one in value.items()}
         if isinstance(value, list | tuple):
             return [encoded(one) for one in value]
         value = value.item() if isinstance(value, np.generic) else value
         return {"$number": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
-    text = json.dumps({"format": FORMAT, "version": VERSION, **encoded(document)}, allow_nan=False, indent=1).encode()
+    heading = {"format": FORMAT, "version": VERSION, "saved_by": version("statlearn")}
+    text = json.dumps(heading | encoded(document), allow_nan=False, indent=1).encode()
     _check_size(path, len(text), sum(map(len, members.values())), "would be")
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
@@ -56,7 +60,7 @@ def _check_size(path: Path, text: int, arrays: int, verb: str) -> None:
             )
 
 
-def damaged(path: Path, reason: Any) -> ModelFileError:
+def damaged(path: Path, reason: object) -> ModelFileError:
     return ModelFileError(
         f"{path.name} is damaged, or is not a model saved by statlearn ({reason}). Save the model again."
     )
@@ -81,10 +85,12 @@ def read_archive(path: Path) -> dict[str, Any]:
     with path.expanduser().open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
+                if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
+                    raise ValueError("it is compressed by another method than deflate")
                 text = archive.getinfo(_DOCUMENT).file_size
                 _check_size(path, text, sum(member.file_size for member in archive.infolist()) - text, "is")
                 document = json.loads(archive.read(_DOCUMENT))
-                if document["format"] != FORMAT or not document["version"] >= 1:
+                if document["format"] != FORMAT or type(document["version"]) is not int or document["version"] < 1:
                     raise ValueError("it names another format")
                 if document["version"] > VERSION:
                     raise ModelFileError(

@@ -113,7 +113,7 @@ def read_points(spec: ModelSpec, who: str, scale: bool, center: bool = False) ->
 
 
 def printed_call(function: Callable[..., object], spec: ModelSpec, data: DataLike | None, **arguments: Any) -> str:
-    return ModelCall.of(function, spec, data, **arguments).call()
+    return ModelCall.of(function, spec, data, **arguments).text()
 
 
 def numbered_by_appearance(labels: Index) -> Index:

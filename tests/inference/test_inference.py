@@ -18,7 +18,7 @@ def fit(request, mixed):
 @pytest.mark.parametrize(
     "robust", [{"vcov": "HC2"}, {"cluster": "w"}, {"cluster": ["w", "visits"], "vcov": "HC0"}], ids=str
 )
-@pytest.mark.filterwarnings("ignore:The two-way variance")
+@pytest.mark.filterwarnings("ignore:The robust variance")
 def test_robust_errors_mean_the_same_everywhere(fit, robust, data_path):
     errors = pd.Series(np.diag(fit.vcov(**robust)), fit.coef().index) ** 0.5
     error, estimate = errors["gb"], fit.coef()["gb"]

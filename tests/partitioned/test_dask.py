@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import statlearn as sl
 from statlearn.formula.model_frame import design_table
-from statlearn.partitioned.partitioned_frame import training_frame
+from statlearn.models.training_data import training_frame
 from statlearn.partitioned.partitions import Partitions
 from statlearn.partitioned.statistics import Moments, quantiles
 
@@ -122,7 +122,8 @@ def test_the_same_warnings(shop, formula, family):
         sl.glm(formula, partitioned(shop), family)
         sl.glm(formula, shop, family)
     first, second = (str(warning.message) for warning in caught)
-    assert first == second
+    assert first.split(". ")[0] == second.split(". ")[0]
+    assert "firth" not in first  # which a Dask fit does not have
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
@@ -366,9 +367,9 @@ def test_the_parity_formulas_give_the_same_design(r_data, name, formula):
     pd.testing.assert_frame_equal(matrix, sl.model_matrix(formula, data), rtol=1e-9, atol=1e-11, check_index_type=False)
 
 
-def test_a_score_is_maximised_even_if_that_shows_only_on_the_scale_of_the_response(shop):
+def test_a_score_is_maximised_as_in_memory(shop):
     fits = [
-        sl.cv_glmnet("y ~ x + z", data, folds=3, nlambda=10, loss=lambda y, p: abs(y - p) < 1.5)
+        sl.cv_glmnet("y ~ x + z", data, folds=3, nlambda=10, loss=sl.higher_is_better(lambda y, p: abs(y - p) < 1.5))
         for data in (shop, partitioned(shop))
     ]
     assert fits[1].lambda_min == pytest.approx(fits[0].lambda_min)

@@ -8,7 +8,7 @@ import pytest
 
 import statlearn as sl
 from statlearn.formula.model_frame import design_table
-from statlearn.partitioned.partitioned_frame import training_frame
+from statlearn.models.training_data import training_frame
 from statlearn.partitioned.states import relearn_imprecise_bases
 from tests.formula.test_own_functions import OF_ONE_ROW, OF_OTHER_ROWS
 from tests.formula.test_patsy_spellings import TERMS

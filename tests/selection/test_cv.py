@@ -1,22 +1,34 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-from sklearn import metrics
 
 import statlearn as sl
 from statlearn.models.fit import Fit
-from statlearn.models.regression.fitted_regression import RegressionFit
+from statlearn.models.regression.glm import Glm
+from statlearn.models.regression.linear_folds import LinearFolds
 from statlearn.models.regression.lm import Lm
 from statlearn.resampling import loop
-from statlearn.resampling.losses import find_loss
 
 SCHEMES = [{"folds": 5, "repeats": 2}, {"folds": "loo"}, {"folds": sl.holdout(0.3)}, {"folds": sl.forward(3, "z")}]
 
 
+@pytest.fixture
+def shortcuts(monkeypatch):
+    """For each call of the least-squares shortcut, how many folds it left to refits."""
+    left, held_out = [], LinearFolds.held_out
+
+    def counted(self, rows, plan):
+        means, pending = held_out(self, rows, plan)
+        left.append(len(pending))
+        return means, pending
+
+    monkeypatch.setattr(LinearFolds, "held_out", counted)
+    return left
+
+
 def forbid_shortcuts(patch):
-    patch.setattr(Lm, "_cv_shortcut", Fit._cv_shortcut)
-    patch.setattr(RegressionFit, "_held_out", Fit._held_out)
+    for kind in (Lm, Glm):
+        patch.setattr(kind, "refits", Fit.refits)
 
 
 @pytest.mark.filterwarnings("ignore::statlearn.StatlearnWarning")
@@ -47,16 +59,30 @@ def test_every_shortcut_equals_plain_refitting(mixed, monkeypatch, scheme, famil
 @pytest.mark.filterwarnings("ignore:.*could not be scored", "ignore:.*warned in")
 @pytest.mark.parametrize("scheme", SCHEMES, ids=str)
 @pytest.mark.parametrize("right", ["poly(x, k)", "g * poly(x, degree = k) + z", "poly(exp(2 * x), k)"])
-def test_a_degree_sweep_equals_fitting_each_degree(mixed, monkeypatch, scheme, right):
+def test_a_degree_sweep_equals_fitting_each_degree(mixed, monkeypatch, shortcuts, scheme, right):
     def sweep():
         return sl.tune(
             sl.lm, f"y ~ {right}", mixed.head(70), {"k": [3, 1, 5]}, test=mixed.tail(50), weights="w", **scheme
         )
 
     quick = sweep()
-    assert quick._comparison.shortcut is not None
+    assert len(shortcuts) == 1
     forbid_shortcuts(monkeypatch)
     pd.testing.assert_frame_equal(quick.table, sweep().table, rtol=1e-6)
+    assert len(shortcuts) == 1
+
+
+@pytest.mark.parametrize("scheme", SCHEMES, ids=str)
+def test_least_squares_needs_no_refits_on_ordinary_data(mixed, shortcuts, scheme):
+    sl.cv(sl.lm("y ~ poly(x, 3) * g + scale(z)", mixed, weights="w"), **scheme)
+    assert shortcuts == [0]
+
+
+def test_a_glm_is_cross_validated_from_its_own_design(mixed, monkeypatch):
+    fit = sl.glm("visits ~ poly(x, 3) + g", mixed, "poisson")
+    expected = sl.cv(fit).estimate
+    monkeypatch.setattr("statlearn.models.model_call.ModelCall.refit", lambda *given: pytest.fail("It refitted."))
+    assert sl.cv(fit).estimate == expected
 
 
 def test_the_estimate_pools_rows_and_the_error_comes_from_folds(mixed):
@@ -192,42 +218,3 @@ def test_a_class_that_the_training_rows_lack_has_no_probability(mixed):
     for fit in (sl.multinom("kind ~ z", data), sl.glmnet("kind ~ z", data, "multinomial", lambda_=0.1)):
         first = sl.cv(fit, 4).predictions.iloc[0]
         assert first["a"] == 0 and first.sum() == pytest.approx(1)
-
-
-COUNTS = np.random.default_rng(0).poisson(1, 200).astype(float)
-TRUTHS = [COUNTS, COUNTS.max() - COUNTS, np.arange(1.0, 51), np.exp(COUNTS) * 1e13, (COUNTS + 1) * 1e-13]
-
-
-@pytest.mark.parametrize(
-    "loss",
-    [
-        lambda y, p: np.maximum(0.9 * (y - p), 0.1 * (p - y)),
-        lambda y, p: p - y * np.log(p),
-        lambda y, p: y != p,
-        lambda y, p: p > y,
-        lambda y, p: p <= y,
-        lambda y, p: np.where(p > y, 1, 5),
-        lambda y, p: abs(y.mean() - p.mean()),
-        lambda y, p: abs(y.std() / p.std() - 1),
-        lambda y, p: 1 - 1 / float(np.mean((y - p) ** 2)),
-        metrics.mean_poisson_deviance,
-    ],
-)
-def test_a_true_loss_is_never_maximised(loss):
-    assert not any(find_loss(loss, "numeric", None, y).higher_is_better for y in TRUTHS)
-
-
-@pytest.mark.parametrize(
-    "score",
-    [
-        lambda y, p: y * np.log(p) - p,
-        lambda y, p: stats.norm.logpdf(y, p, np.sqrt(np.mean((y - p) ** 2))),
-        lambda y, p: 5 * np.minimum(y, p) - 2 * p,
-        lambda y, p: np.corrcoef(y, p)[0, 1] ** 2,
-        lambda y, p: -((y - p) ** 2),
-        lambda y, p: y == p,
-        metrics.r2_score,
-    ],
-)
-def test_a_score_is_maximised_on_any_scale(score):
-    assert all(find_loss(score, "numeric", None, y).higher_is_better for y in TRUTHS)

@@ -27,7 +27,14 @@ def by_lasso(data):
 
 
 def by_tuning(data):
-    search = sl.tune(sl.lm, "y ~ v", data.iloc[:, -26:], {"v": list(data.columns[-26:-1])}, folds=3, loss=wrong_side)
+    search = sl.tune(
+        sl.lm,
+        "y ~ v",
+        data.iloc[:, -26:],
+        {"v": list(data.columns[-26:-1])},
+        folds=3,
+        loss=sl.lower_is_better(wrong_side),
+    )
     return search.nested()
 
 
@@ -287,10 +294,12 @@ def test_outer_folds_keep_to_the_groups_and_times_of_any_candidates_search(cars,
     assert repr(expected).splitlines()[-1].partition("; ")[2] in sl.learning_curve(tuned, [1.0], folds=3).heading[-1]
 
 
-def test_a_nested_deviance_does_not_depend_on_the_order_of_the_candidates(cars):
+def test_a_nested_loss_does_not_depend_on_the_order_of_the_candidates(cars):
     fits = [sl.glm("cylinders ~ weight", cars, "poisson"), sl.lm("cylinders ~ weight", cars)]
-    found = [sl.compare(own, folds=3).nested(loss="deviance").estimate for own in (fits, fits[::-1])]
-    assert found == pytest.approx([sl.compare(fits, folds=3).nested().estimate] * 2)
+    first, second = (sl.compare(own, folds=3).nested() for own in (fits, fits[::-1]))
+    assert first.estimate == pytest.approx(second.estimate)
+    with pytest.raises(ValueError, match="different deviances"):
+        sl.compare(fits, folds=3).nested(loss="deviance")
 
 
 @pytest.mark.parametrize(("fitter", "degrees"), [(sl.glm, [1]), (sl.gradient_descent, [1, 2])])
@@ -301,15 +310,6 @@ def test_a_model_chosen_by_a_cost_calls_events_at_its_threshold(cars, fitter, de
     expected = list(np.where(best.predict(type="response") > 0.1, "frugal", "thirsty"))
     assert list(best.predict(type="class")) == expected
     assert list(sl.as_sklearn(best).fit(data, data.kind).predict(data)) == expected
-
-
-def test_a_function_that_rewards_accuracy_is_maximised(cars):
-    from sklearn.metrics import mean_absolute_error, r2_score
-
-    fits = [sl.lm("mpg ~ acceleration", cars), sl.lm("mpg ~ weight", cars)]
-    for loss in (r2_score, mean_absolute_error, lambda y, p: abs(y - p) < 3):
-        assert sl.compare(fits, loss=loss).best.formula() == "mpg ~ weight"
-    assert sl.regsubsets("mpg ~ weight + year", cars, criterion="cv", loss=r2_score).best_size == 2
 
 
 def test_fits_whose_columns_only_share_their_names_are_not_nested(cars):
@@ -357,7 +357,7 @@ def test_a_resample_calls_events_at_the_threshold_of_the_cost_that_chose_the_mod
     assert not np.asarray(sl.boot(best, calls_less_those_at_the_cost, replicates=5).t).any()
 
 
-def test_a_function_that_is_taken_for_a_score_is_printed_as_one(cars):
+def test_a_score_is_printed_as_one(cars):
     fit = sl.lm("mpg ~ weight", cars)
-    assert "higher is better" in str(sl.cv(fit, loss=lambda y, p: -abs(y - p)))
+    assert "higher is better" in str(sl.cv(fit, loss=sl.higher_is_better(lambda y, p: -abs(y - p))))
     assert "higher is better" not in str(sl.cv(fit, loss=lambda y, p: abs(y - p)))

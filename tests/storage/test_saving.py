@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import statlearn as sl
+from statlearn.storage.archive import VERSION
 from tests.storage.models import HERE, KINDS, NEW, answers, fitted
 
 
@@ -32,7 +33,7 @@ def test_every_released_format_still_opens(path):
 
 
 def test_every_kind_has_a_fixture():
-    assert {path.stem for path in (HERE / "v1").glob("*.statlearn")} == set(KINDS)
+    assert {path.stem for path in (HERE / f"v{VERSION}").glob("*.statlearn")} == set(KINDS)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -46,7 +47,7 @@ def test_what_needs_the_rows_says_so(name, tmp_path):
         lambda: sl.cv(loaded),
         lambda: loaded.plot_effect("year"),
     ]
-    extra = ("residuals", "fitted", "hatvalues", "dwtest", "augment", "emmeans", "avg_slopes", "inference")
+    extra = ("residuals", "fitted", "hatvalues", "dwtest", "augment", "avg_slopes", "inference")
     for call in calls + [getattr(loaded, method) for method in extra if hasattr(loaded, method)]:
         with pytest.raises(ValueError, match="needs the training rows"):
             call()

@@ -16,6 +16,8 @@ from statlearn.base.threads import thread_map
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
+from statlearn.inference.prediction import RowsToPredict, class_calls
+from statlearn.inference.training import TrainingRows
 from statlearn.models.learners.grown_trees import GrownTree, TreeEnsemble, TreeGrower
 from statlearn.models.learners.out_of_bag import out_of_bag_values, permutation_rises, prediction_error, resample
 from statlearn.models.learners.plots import importance_plot
@@ -65,34 +67,34 @@ class Forest(Supervised):
         """A copy of the trees. It predicts from a matrix of the columns `features`."""
         return copy.deepcopy(self._ensemble)
 
-    def _means(self, new: NewRows) -> Matrix:
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
         x = tree_matrix(new.design)
         return as_means(self._ensemble.predict_proba(x)) if self._classifies else self._ensemble.predict(x)
 
     @cached_property
     def _out_of_bag(self) -> Matrix:
-        return out_of_bag_values(self._ensemble.trees, self._seed, tree_matrix(self._frame.design))
+        return out_of_bag_values(self._ensemble.trees, self._seed, tree_matrix(self._rows.frame.design))
 
     @property
     def oob_error(self) -> float:
         """The share misclassified, or the mean squared error, with each row predicted by trees that never saw it."""
         known = ~np.isnan(self._out_of_bag[:, 0])
-        return prediction_error(self._observed.y[known], self._out_of_bag[known]) if known.any() else np.nan
+        return prediction_error(self._rows.response.y[known], self._out_of_bag[known]) if known.any() else np.nan
 
     @property
     def predicted(self) -> pd.Series:
         """Each training row's out-of-bag prediction; missing where every tree saw the row."""
         values = self._out_of_bag
         if not self._classifies:
-            return self._frame.by_row(values[:, 0].copy())
-        likeliest = np.where(np.isnan(values[:, 0]), np.nan, values.argmax(axis=1))
-        return self._as_classes(self._frame.by_row(likeliest))
+            return self._rows.frame.by_row(values[:, 0].copy())
+        return RowsToPredict.of(self, None, "error").classes(class_calls(values, self.threshold))
 
     @cached_property
     def _importance(self) -> pd.DataFrame:
-        x = tree_matrix(self._frame.design)
+        x = tree_matrix(self._rows.frame.design)
         terms = np.array([column.term for column in self._columns])
-        rises = permutation_rises(self._ensemble.trees, self._seed, x, self._observed.y, terms)
+        rises = permutation_rises(self._ensemble.trees, self._seed, x, self._rows.response.y, terms)
         if len(rises) < 2:
             raise DataError("Importance needs at least two trees that left some rows out. Raise ntree.")
         table = {"importance": rises.mean(axis=0), "se": rises.std(axis=0, ddof=1) / np.sqrt(len(rises))}
@@ -165,7 +167,8 @@ class Forest(Supervised):
         label = f"rise in out-of-bag {self._error_name} when shuffled"
         return importance_plot(ax, list(table.index), table["importance"].to_numpy(), table["se"].to_numpy(), label)
 
-    def _diagnostic_plots(self, figure: "Figure") -> bool:
+    def draw_diagnostics(self, figure: "Figure") -> bool:
+        """Draw on a `figure` what a report shows of this fit."""
         self.plot(figure.add_subplot())
         return True
 
@@ -173,13 +176,14 @@ class Forest(Supervised):
     def _error_name(self) -> str:
         return "error rate" if self._classifies else "mean squared error"
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         return "leaves", sum(tree.leaves for tree in self._ensemble.trees)
 
     def _description(self) -> list[str]:
         error = self.oob_error
         shown = f"{error:.2%}" if self._classifies else format_general(error)
-        if not self._classifies and (variance := self._observed.y.var()):
+        if not self._classifies and (variance := self._rows.response.y.var()):
             shown += f", which explains {1 - error / variance:.1%} of the variance"
         columns = count(len(self._columns), "column")
         lines = [
@@ -266,5 +270,10 @@ def random_forest(
         random_forest, spec, data, ntree=ntree, mtry=mtry, nodesize=nodesize, max_depth=max_depth, seed=seed
     )
     return Forest(
-        call, frame, response_spec, observed, (), rules.mtry, columns, TreeEnsemble(trees, len(columns)), state
+        call,
+        TrainingRows(frame, response_spec, observed),
+        rules.mtry,
+        columns,
+        TreeEnsemble(trees, len(columns)),
+        state,
     )

@@ -1,36 +1,43 @@
 """Generalised linear models by gradient descent."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import positive, public, random_state, whole
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.base.errors import FormulaError, count, one_of
+from statlearn.base.errors import FormulaError, count
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow, Unseen
 from statlearn.formula.blueprint import NewRows
-from statlearn.formula.model_frame import ModelFrame, learn
+from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import bind
-from statlearn.formula.response import family_response
-from statlearn.inference.diagnosis import diagnose
-from statlearn.inference.prediction import linear_predictor
-from statlearn.inference.regression import Regression
-from statlearn.models.fit import Fit
+from statlearn.inference.estimates import NullSpace
+from statlearn.inference.linear_predictor import LinearPredictor
+from statlearn.inference.prediction import PredictionType, RowsToPredict, prediction_type
+from statlearn.inference.prediction_errors import blank_inestimable
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.learners.descent_steps import ALIASED, Descent, Schedule, descend
 from statlearn.models.learners.divergence import by_epoch
 from statlearn.models.learners.plots import loss_plot
-from statlearn.models.learners.supervised import as_probabilities
 from statlearn.models.model_call import ModelCall
+from statlearn.models.regression.diagnosis import diagnose
+from statlearn.models.regression.fitted_rows import FittedRows
+from statlearn.models.regression.regression import Regression
+from statlearn.models.regression.regression_fit import problem_of
+from statlearn.models.training_data import training_rows
+from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.output.document import Block, Heading, NamedValues, Note
 from statlearn.output.numbers import format_general, format_together
 from statlearn.output.table_result import TableResult
 from statlearn.partitioned.lazy_prediction import by_partition
-from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.families import Family, FamilyName, find_family
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.irls import refit
+from statlearn.solvers.links import LinkName
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,22 +48,30 @@ _LOSS_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GradientDescent(Fit):
-    """A generalised linear model fitted by `gradient_descent`, with the loss along the way.
+class GradientDescent(ClassifierVerbs):
+    """A generalised linear model fitted by `gradient_descent`, with the loss along the way."""
 
-    Attributes
-    ----------
-    family : Family
-        The response's distribution and link.
-    """
-
-    family: Family
+    _family: Family
     _descent: Descent
-    _aliasing: Regression | None  # the same coefficients, where some rows' predictions may not be estimable
+    _null_space: NullSpace | None  # where some rows' predictions may not be estimable
 
-    @property
-    def _family(self) -> Family:
-        return self.family
+    def _without_rows(self) -> NoReturn:
+        raise TypeError("save is for regression and penalised models. Fit this one with glm, or pickle it.")
+
+    def family(self) -> Family:
+        """The error distribution and the link. R: ``family``.
+
+        Returns
+        -------
+        Family
+
+        Examples
+        --------
+        >>> from statlearn import dataset
+        >>> gradient_descent("mpg ~ year", dataset("auto")).family().name
+        'gaussian'
+        """
+        return self._family
 
     @property
     def converged(self) -> bool:
@@ -89,12 +104,12 @@ class GradientDescent(Fit):
         return pd.Series(beta, self.blueprint.names)
 
     def _predictor(self, new: NewRows) -> Vector:
-        if self._aliasing is not None:
-            return linear_predictor(self._aliasing, new)
-        return new.design.dot(self._descent.beta) + (0 if new.offset is None else new.offset)
+        eta = LinearPredictor().eta(self._descent.beta, new)[:, 0]
+        return blank_inestimable(self, self._null_space, new, eta)
 
-    def _means(self, new: NewRows) -> Matrix:
-        return self.family.link.inverse(self._predictor(new))
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
+        return self._family.link.inverse(self._predictor(new))
 
     @public
     @by_partition
@@ -102,7 +117,7 @@ class GradientDescent(Fit):
         self,
         newdata: DataLike | None = None,
         *,
-        type: Literal["link", "response", "class", "probs"] = "link",
+        type: PredictionType | None = None,
         offset: PerRow | None = None,
         unseen: Unseen = "error",
     ) -> pd.Series | pd.DataFrame:
@@ -113,7 +128,7 @@ class GradientDescent(Fit):
         Parameters
         ----------
         type : {"link", "response", "class", "probs"}
-            The last two are for a binomial family.
+            By default "link". The last two are for a binomial family.
         offset : str or array, optional
             For the new rows, if the model was fitted with `offset=`.
 
@@ -128,17 +143,14 @@ class GradientDescent(Fit):
         >>> gradient_descent("mpg ~ year", dataset("auto")).predict({"year": [80]}).round(1).tolist()
         [28.4]
         """
-        one_of(
-            "type", type, ("link", "response", "class", "probs") if self.family.is_binomial else ("link", "response")
-        )
-        new, labelled = self._new_rows(newdata, unseen, offset)
-        if type == "class":
-            return self._as_classes(labelled(self._calls(self._means(new))))
-        if type == "probs":
-            return labelled(as_probabilities(self._means(new)), list(self.response_spec.classes))
-        return labelled(self._predictor(new) if type == "link" else self._means(new))
+        kind = prediction_type(self.response_spec, type or "link", "link")
+        rows = RowsToPredict.of(self, newdata, unseen, offset)
+        if kind == "link":
+            return rows.labelled(self._predictor(rows.new))
+        return rows.from_means(self.means(rows.new), kind, self.threshold)
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         return "coefficients", len(self._descent.beta) - len(self._descent.aliased)
 
     def _progress(self) -> str:
@@ -166,7 +178,7 @@ class GradientDescent(Fit):
         """
         notes = (self._progress(), "glm fits the same model with standard errors and tests.", *self._notes())
         table = self.coef().rename_axis("term").to_frame("Estimate")
-        return TableResult(["Call:", *self._recipe.call().splitlines()], table, notes)
+        return TableResult(["Call:", *self.call.text().splitlines()], table, notes)
 
     @public
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -184,7 +196,8 @@ class GradientDescent(Fit):
         """
         return loss_plot(ax, np.arange(len(self._descent.losses)), self._descent.losses, "mean deviance")
 
-    def _diagnostic_plots(self, figure: "Figure") -> bool:
+    def draw_diagnostics(self, figure: "Figure") -> bool:
+        """Draw on a `figure` what a report shows of this fit."""
         self.plot(figure.add_subplot())
         return True
 
@@ -193,15 +206,15 @@ class GradientDescent(Fit):
         return [*super()._blocks(), "", Heading("Coefficients:"), values, "", Note(self._progress())]
 
 
-def _exact_fit_if_in_doubt(frame: ModelFrame, problem: Problem, descent: Descent) -> Regression | None:
+def _exact_fit_if_in_doubt(problem: Problem, descent: Descent) -> Regression | None:
     """Descent cannot tell separation from slowness, and the scoring loop can, so it is asked if anything is amiss."""
     if descent.converged and not descent.is_flat and not len(descent.aliased):
         return None
-    return Regression(frame, problem, refit(problem, tol=ALIASED), ALIASED)
+    return Regression.of(FittedRows(problem, refit(problem, tol=ALIASED)), "maximum likelihood", ALIASED)
 
 
-def _descent_warnings(descent: Descent, exact: Regression | None) -> tuple[str, ...]:
-    notes = [] if exact is None else diagnose(exact)
+def _descent_warnings(descent: Descent, exact: Regression | None, rows: TrainingRows) -> tuple[str, ...]:
+    notes = [] if exact is None else list(diagnose(exact, rows))
     if not descent.converged:
         losses = descent.losses
         advice = (
@@ -218,8 +231,8 @@ def _descent_warnings(descent: Descent, exact: Regression | None) -> tuple[str, 
 def gradient_descent(
     formula: str,
     data: DataLike | None = None,
-    family: str = "gaussian",
-    link: str | None = None,
+    family: FamilyName | Family = "gaussian",
+    link: LinkName | None = None,
     *,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -283,8 +296,8 @@ def gradient_descent(
     frame = learn(spec)
     if not frame.design.p:
         raise FormulaError("The formula has no terms and no intercept, which leaves nothing to descend on.")
-    response_spec, observed = family_response(frame, chosen)
-    problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
+    rows = training_rows(frame, chosen)
+    problem = problem_of(rows, chosen)
     descent = descend(problem, schedule)
     call = ModelCall.of(
         gradient_descent,
@@ -298,9 +311,7 @@ def gradient_descent(
         tol=tol,
         seed=seed,
     )
-    exact = _exact_fit_if_in_doubt(frame, problem, descent)
-    aliasing = None
-    if exact is not None and len(descent.aliased):
-        aliasing = replace(exact, solution=replace(exact.solution, beta=descent.beta))
-    warnings = _descent_warnings(descent, exact)
-    return GradientDescent(call, frame, response_spec, observed, warnings, chosen, descent, aliasing)._announced()
+    exact = _exact_fit_if_in_doubt(problem, descent)
+    null_space = None if exact is None else exact.estimates(frame.blueprint.names).null_space
+    warnings = _descent_warnings(descent, exact, rows)
+    return announced(GradientDescent(call, rows, chosen, descent, null_space, warnings=warnings))

@@ -9,6 +9,8 @@ from statlearn.base.arrays import Matrix
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.learners.features import Scaling, even_handed, feature_matrix, feature_names
 from statlearn.models.learners.single_precision import precision_warnings
 from statlearn.models.learners.supervised import Supervised
@@ -36,7 +38,8 @@ class Learner(Supervised):
         """The names of the columns that the estimator was given."""
         return feature_names(self.blueprint)
 
-    def _means(self, new: NewRows) -> Matrix:
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
         return self._trained.means(new.design, len(self.response_spec.classes))
 
     def _description(self) -> list[str]:
@@ -105,7 +108,7 @@ def learner(
     call = ModelCall.of(learner, spec, data, scale=scale, seed=seed)
     arguments = {"estimator": clone(estimator), **clone(settings, safe=False), **call.arguments}
     call = replace(call, fitter=_formula_first, arguments=arguments)
-    return Learner(call, frame, response_spec, observed, warnings, trained)._announced()
+    return announced(Learner(call, TrainingRows(frame, response_spec, observed), trained, warnings=warnings))
 
 
 def _formula_first(formula: str, data: DataLike, *, estimator: "BaseEstimator", **arguments: Any) -> Learner:

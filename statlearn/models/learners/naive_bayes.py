@@ -12,6 +12,7 @@ from statlearn.base.errors import FormulaError
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
+from statlearn.inference.training import TrainingRows
 from statlearn.models.learners.features import as_ranks, feature_matrix, feature_names, from_factors, mean_and_sd
 from statlearn.models.learners.supervised import Supervised, as_means, for_all_classes
 from statlearn.models.learners.task import class_sizes, read_task, refuse_lone_rows, rows_that_count
@@ -66,7 +67,9 @@ class NaiveBayes(Supervised):
     def apriori(self) -> pd.Series:
         """The number of training rows in each class, or their total weight."""
         classes = list(self.response_spec.classes)
-        return pd.Series(np.bincount(self._observed.y.astype(np.intp), self._observed.weights, len(classes)), classes)
+        return pd.Series(
+            np.bincount(self._rows.response.y.astype(np.intp), self._rows.response.weights, len(classes)), classes
+        )
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -79,7 +82,8 @@ class NaiveBayes(Supervised):
             tables[name] = pd.DataFrame(column.table, present, headings, copy=True).reindex(classes)
         return tables
 
-    def _means(self, new: NewRows) -> Matrix:
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
         log_prior = np.log(self.apriori.to_numpy()[self._present])
         evidence = np.repeat(log_prior[:, None], new.design.n, axis=1)
         for column, values in zip(self._columns, feature_matrix(new.design).T, strict=True):
@@ -88,14 +92,17 @@ class NaiveBayes(Supervised):
             evidence += own
         return as_means(for_all_classes(softmax(evidence, axis=0).T, self._present, len(self.response_spec.classes)))
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         return "estimates", sum(column.table.size for column in self._columns)
 
     def _description(self) -> list[str]:
         return ["Naive Bayes: within a class, predictors are independent and numbers are normal."]
 
     def _details(self) -> list[Block]:
-        prior = NamedValues(self.response_spec.classes, format_together(self.apriori / self._observed.total_weight, 4))
+        prior = NamedValues(
+            self.response_spec.classes, format_together(self.apriori / self._rows.response.total_weight, 4)
+        )
         blocks: list[Block] = ["", Heading("A-priori probabilities:"), prior]
         for name, table in self.tables.items():
             blocks += ["", Heading(name), frame_grid(table)]
@@ -166,4 +173,4 @@ def naive_bayes(
         else:
             columns.append(Normal.of(by_class))
     call = ModelCall.of(naive_bayes, spec, data, laplace=laplace, threshold=threshold)
-    return NaiveBayes(call, frame, response_spec, observed, (), tuple(columns), present, stand_in_for_zero)
+    return NaiveBayes(call, TrainingRows(frame, response_spec, observed), tuple(columns), present, stand_in_for_zero)

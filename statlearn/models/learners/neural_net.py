@@ -12,6 +12,8 @@ from statlearn.base.arguments import positive, public, random_state, whole
 from statlearn.base.errors import count, one_of
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.model_spec import bind
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.learners.features import even_handed
 from statlearn.models.learners.learner import Learner
 from statlearn.models.learners.plots import loss_plot
@@ -63,7 +65,8 @@ class NeuralNet(Learner):
     def _weight_count(self) -> int:
         return sum(layer.size for layer in _parameters(self._trained.estimator))
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         return "weights", self._weight_count
 
     def _estimator_description(self) -> list[str]:
@@ -94,7 +97,8 @@ class NeuralNet(Learner):
         name = "log loss" if self._classifies else "mean squared error"
         return loss_plot(ax, curve.index.to_numpy(), curve.to_numpy(), f"{name} plus decay")
 
-    def _diagnostic_plots(self, figure: "Figure") -> bool:
+    def draw_diagnostics(self, figure: "Figure") -> bool:
+        """Draw on a `figure` what a report shows of this fit."""
         self.plot(figure.add_subplot())
         return True
 
@@ -212,4 +216,6 @@ def neural_net(
         seed=seed,
     )
     warnings = _training_warnings(trained)
-    return NeuralNet(call, frame, response_spec, observed, warnings, trained, activation)._announced()
+    return announced(
+        NeuralNet(call, TrainingRows(frame, response_spec, observed), trained, activation, warnings=warnings)
+    )

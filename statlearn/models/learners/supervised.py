@@ -1,26 +1,21 @@
-"""What the models without coefficients share: predict gives classes or numbers, and summary the training losses."""
+"""What the models without coefficients share: a summary of the task and the training losses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arguments import public
 from statlearn.base.arrays import Index, Matrix
-from statlearn.base.errors import count, one_of
-from statlearn.base.types import DataLike, Unseen
-from statlearn.models.fit import Fit
+from statlearn.base.errors import count
+from statlearn.inference.scoring import scorable_rows
+from statlearn.inference.training import TrainingRows
+from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.output.document import Block, Note
 from statlearn.output.numbers import format_general
 from statlearn.output.table_result import TableResult
-from statlearn.partitioned.lazy_prediction import by_partition
-
-
-def as_probabilities(means: Matrix) -> Matrix:
-    """A column for each class, even where there are two."""
-    return np.column_stack([1 - means, means]) if means.ndim == 1 else means
+from statlearn.resampling.losses import LOSSES
 
 
 def as_means(probabilities: Matrix) -> Matrix:
@@ -42,57 +37,21 @@ def for_all_classes(probabilities: Matrix, present: Index, classes: int) -> Matr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Supervised(Fit):
+class Supervised(ClassifierVerbs):
     """A fitted model that is judged by its predictions of classes or numbers."""
 
     @property
     def _classifies(self) -> bool:
         return self.response_spec.kind != "numeric"
 
-    @public
-    @by_partition
-    def predict(
-        self,
-        newdata: DataLike | None = None,
-        *,
-        type: Literal["response", "class", "probs", "prob", "raw"] | None = None,
-        unseen: Unseen = "error",
-    ) -> pd.Series | pd.DataFrame:
-        """The likeliest class, the probability of each class, or for a regression the predicted number.
+    @property
+    def _rows(self) -> TrainingRows:
+        return self.training.in_memory()
 
-        R: ``predict``.
-
-        Parameters
-        ----------
-        type : {"class", "probs", "response"}, optional
-            For classes, "class" (the default) or "probs", which R also calls "prob" and "raw". For numbers, "response".
-
-        Returns
-        -------
-        Series or DataFrame
-            On the index of the rows, with NaN where a predictor is missing. Probabilities have a column for each class.
-
-        Examples
-        --------
-        >>> from statlearn import dataset, tree
-        >>> iris = dataset("iris")
-        >>> tree("Species ~ .", iris).predict(iris.iloc[[0, 60]], type="probs").round(2)
-            setosa  versicolor  virginica
-        0      1.0        0.00       0.00
-        60     0.0        0.91       0.09
-        """
-        if type is not None and self._classifies:
-            type = "probs" if type in ("prob", "raw") else type  # rpart's and randomForest's word, and e1071's
-            one_of("type", type, ("class", "probs"))
-        elif type is not None:
-            one_of(f"The response {self.response_spec.label} is a number, so type", type, ("response",))
-        new, labelled = self._new_rows(newdata, unseen, None)
-        means = self._means(new)
-        if not self._classifies:
-            return labelled(means)
-        if type == "probs":
-            return labelled(as_probabilities(means), list(self.response_spec.classes))
-        return self._as_classes(labelled(self._calls(means)))
+    def _without_rows(self) -> NoReturn:
+        raise TypeError(
+            f"save is for regression and penalised models, and this was made by {self.call.name}. Pickle it."
+        )
 
     def _description(self) -> list[str]:
         """Sentences on what was fitted."""
@@ -103,13 +62,14 @@ class Supervised(Fit):
         return f"{task}, on {count(self.nobs(), 'row')} and {count(len(self.blueprint.widths), 'term')}."
 
     def _summary(self, title: str, table: pd.DataFrame, notes: Sequence[str] = ()) -> TableResult:
-        heading = ["Call:", *self._recipe.call().splitlines(), "", self._task(), *self._description(), "", title]
+        heading = ["Call:", *self.call.text().splitlines(), "", self._task(), *self._description(), "", title]
         return TableResult(heading, table, (*notes, *self._notes()))
 
     def _training_losses(self) -> pd.Series:
-        y, weights, means = self._observed.y, self._observed.weights, self._training_means().T
+        response, means = scorable_rows(self, None)
         names = ("zero_one", "log_loss", "brier") if self._classifies else ("mse", "rmse", "mae")
-        losses = {name: self._loss(name).score(y, means, weights) for name in names}
+        known = {loss.name: loss for loss in LOSSES[self.response_spec.kind]}
+        losses = {name: known[name].score(response.y, means.T, response.weights) for name in names}
         return pd.Series(losses).rename_axis("loss")
 
     def _training_note(self) -> str:

@@ -14,6 +14,8 @@ from statlearn.formula.blueprint import Levels
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import bind
 from statlearn.formula.response import Response, ResponseSpec
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.learners.features import Scaling, as_dummies
 from statlearn.models.learners.learner import Learner
 from statlearn.models.learners.task import class_sizes, read_task, refuse_lone_rows, rows_that_count
@@ -48,7 +50,7 @@ class Svm(Learner):
     """
 
     kernel: KernelName
-    _rows: Index  # for each row that the machine saw, its place among those of non-zero weight
+    _kept_rows: Index  # for each row that the machine saw, its place among those of non-zero weight
 
     @property
     def _machine(self) -> "BaseEstimator":
@@ -58,14 +60,15 @@ class Svm(Learner):
     @property
     def index(self) -> pd.Index:
         """The labels of the rows that are support vectors."""
-        labels, weights = self._frame.index, self._observed.weights
+        labels, weights = self._rows.frame.index, self._rows.response.weights
         if len(self._trained.present) == 1:
             return labels[:0]
         estimator = self._trained.estimator
         fitted = estimator.calibrated_classifiers_[0].estimator if self._classifies else estimator
-        return (labels if weights is None else labels[weights > 0])[np.unique(self._rows[fitted.support_])]
+        return (labels if weights is None else labels[weights > 0])[np.unique(self._kept_rows[fitted.support_])]
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         # Cost orders machines only where all else is the same, so the rest is part of the unit.
         return f"cost ({self._kernel_text()})", self._machine.C
 
@@ -231,4 +234,6 @@ def svm(
         tolerance=tolerance,
         seed=seed,
     )
-    return Svm(call, frame, response_spec, observed, trained.warnings, trained, kernel, rows)._announced()
+    return announced(
+        Svm(call, TrainingRows(frame, response_spec, observed), trained, kernel, rows, warnings=trained.warnings)
+    )

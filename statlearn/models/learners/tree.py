@@ -13,6 +13,7 @@ from statlearn.base.arrays import Matrix
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
+from statlearn.inference.training import TrainingRows
 from statlearn.models.learners.grown_trees import GrownTree, TreeEnsemble, TreeGrower
 from statlearn.models.learners.plots import tree_plot
 from statlearn.models.learners.pruning import pruned
@@ -58,7 +59,8 @@ class Tree(Supervised):
         """The number of leaves after pruning."""
         return self._pruned.leaves
 
-    def _means(self, new: NewRows) -> Matrix:
+    def means(self, new: NewRows) -> Matrix:
+        """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
         values = self._pruned.predict(tree_matrix(new.design))
         return as_means(values) if self._classifies else values[:, 0]
 
@@ -134,11 +136,13 @@ class Tree(Supervised):
         boxes = drawn_boxes(self._pruned, shown, self.response_spec.classes)
         return tree_plot(ax, boxes, values.argmax(axis=1) if self._classifies else values[:, 0], title)
 
-    def _diagnostic_plots(self, figure: "Figure") -> bool:
+    def draw_diagnostics(self, figure: "Figure") -> bool:
+        """Draw on a `figure` what a report shows of this fit."""
         self.plot(figure.add_subplot())
         return True
 
-    def _complexity(self) -> tuple[str, float]:
+    def complexity(self) -> tuple[str, float]:
+        """A unit, and a value that orders such models from simple to flexible, for the one-SE rule."""
         return "leaves", self.leaves
 
     def _description(self) -> list[str]:
@@ -239,4 +243,4 @@ def tree(
         seed=seed,
     )
     kept = pruned(grown, least_gain) if is_pruned else grown
-    return Tree(call, frame, response_spec, observed, (), columns, grown, kept)
+    return Tree(call, TrainingRows(frame, response_spec, observed), columns, grown, kept)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from inspect import signature
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from statlearn.models.penalised.solver.likelihood import FAMILY_NAMES
 from statlearn.models.penalised.solver.problem import NetSettings
 from statlearn.solvers.families import Family, find_family
 
-NetFamily: TypeAlias = Literal["gaussian", "binomial", "poisson", "multinomial"] | Family
+FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson", "multinomial"]
+NetFamily: TypeAlias = FamilyName | Family
 ByColumn: TypeAlias = ArrayLike | Mapping[str, float]  # one number, one for each column, or some by name
-PredictionType: TypeAlias = Literal["link", "response", "class"]
 
 _MOST_LAMBDAS = 10_000
 _LEAST_THRESH = 1e-16  # any less, and the solver would chase rounding errors
@@ -55,7 +55,7 @@ type : {"link", "response", "class"}
 """)
 
 
-def family_name(family: NetFamily) -> str:
+def family_name(family: NetFamily) -> FamilyName:
     """The name of a family that the solver handles."""
     if not isinstance(family, Family):
         one_of("For glmnet, family", family, FAMILY_NAMES)
@@ -68,7 +68,7 @@ def family_name(family: NetFamily) -> str:
             f"glmnet cannot fit this {family.name} family with the {family.link.name} link. It fits gaussian with the "
             'identity link, binomial with logit, poisson with log, and "multinomial".'
         )
-    return family.name
+    return cast(FamilyName, family.name)
 
 
 def _by_column(argument: str, given: ByColumn | None, default: float, blueprint: Blueprint) -> Vector:

@@ -1,6 +1,6 @@
 """A penalised path with lambda chosen by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from statlearn.base.arguments import public
 from statlearn.base.docstrings import documented
 from statlearn.base.types import Contrasts, DataLike, Grouping, NaAction, PerRow
+from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.models.penalised.arguments import (
     NET_OPTIONS,
@@ -22,18 +23,18 @@ from statlearn.models.penalised.arguments import (
 from statlearn.models.penalised.cv_fit import CvGlmnet
 from statlearn.models.penalised.diagnosis import fold_warnings, path_warnings
 from statlearn.models.penalised.glmnet import glmnet
-from statlearn.models.penalised.path_fit import Glmnet
 from statlearn.models.penalised.records import Curve, CvRecord, PathRecord, best_curve
-from statlearn.models.penalised.setup import Training
+from statlearn.models.penalised.setup import PathProblem
 from statlearn.models.penalised.solver.problem import NetSettings, Path
-from statlearn.resampling.folds import Forward, Holdout
-from statlearn.resampling.losses import Loss
+from statlearn.resampling.folds import Folds
+from statlearn.resampling.loss_choice import LossLike
+from statlearn.resampling.scheme import Resampling
 from statlearn.resampling.scores import Scores
 from statlearn.tables.table import is_partitioned
 
 
-def _alphas(given: Any) -> list[float]:
-    several = given if np.ndim(given) and len(given) else [given]
+def _alphas(given: float | Sequence[float]) -> list[float]:
+    several: list[Any] = np.ravel(given).tolist() if np.ndim(given) and np.size(given) else [given]
     return list(dict.fromkeys(map(check_alpha, several)))
 
 
@@ -51,11 +52,11 @@ def cv_glmnet(
     family: NetFamily = "gaussian",
     *,
     alpha: float | Sequence[float] = 1,
-    folds: int | Holdout | Forward | PerRow = 10,
+    folds: Folds = 10,
     repeats: int = 1,
     strata: Grouping | None = None,
     groups: Grouping | None = None,
-    loss: str | Loss | Callable[..., ArrayLike] | None = None,
+    loss: LossLike | None = None,
     seed: int = 1,
     lambda_: ArrayLike | None = None,
     nlambda: int = 100,
@@ -105,12 +106,11 @@ def cv_glmnet(
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name, alphas = family_name(family), _alphas(alpha)
     model = formula, data, weights, offset, subset, na_action, contrasts
-    scheme = {"folds": folds, "repeats": repeats, "strata": strata, "groups": groups, "seed": seed}
     measure = "deviance" if loss is None and name != "gaussian" else loss
     prepare = on_partitions if is_partitioned(data) else in_memory
-    setup = prepare(model, scheme, name, measure, options)
-    frame, plan = setup.frame, setup.plan
-    response_spec, observed, problem = setup.posed
+    setup = prepare(model, Resampling(folds, repeats, strata, groups, seed), name, measure, options)
+    training, problem, plan = setup.training, setup.problem, setup.plan
+    frame = training.frame
 
     tried = [replace(setup.settings, alpha=one) for one in alphas]
     runs = [setup.validate(settings) for settings in tried]
@@ -118,32 +118,30 @@ def cv_glmnet(
     best = best_curve(curves, setup.loss)
     settings, run = tried[best], runs[best]
 
-    training = Training(problem, settings)
-    path_record = PathRecord(
-        family=name,
-        alpha=settings.alpha,
-        path=run.path,
-        nulldev=run.path.null_deviance * observed.total_weight,
-        has_one_lambda=lambda_ is not None and np.ndim(lambda_) == 0,
-        cost_threshold=setup.loss.threshold,
-    )
-    warnings = path_warnings(problem, settings, run.path, frame.blueprint)
-    path_call = ModelCall.of(glmnet, frame.spec, data, family=name, alpha=settings.alpha, **options)
-    path_fit = Glmnet(path_call, frame, response_spec, observed, warnings, path_record, training)
-
-    record = CvRecord(
+    has_one_lambda = lambda_ is not None and np.ndim(lambda_) == 0
+    record = PathRecord(name, settings.alpha, run.path, run.path.null_deviance * training.total_weight, has_one_lambda)
+    validation = CvRecord(
         curves=tuple(curves),
         chosen=best,
         loss_name=setup.loss.name,
-        higher_is_better=setup.loss.higher_is_better,
+        higher_is_better=bool(setup.loss.higher_is_better),
         cost_threshold=setup.loss.threshold,
         fold_paths=tuple(run.fold_paths),
         folds=plan.description,
         rows_are_independent=not (plan.is_grouped or plan.is_forward),
     )
-    warnings += fold_warnings(run.fold_troubles, name, settings, frame.blueprint) + run.scores.warnings()
+    of_path = path_warnings(problem, settings, run.path, frame.blueprint)
+    of_folds = fold_warnings(run.fold_troubles, name, settings, frame.blueprint) + run.scores.warnings()
     arguments = {"family": name, "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
-    call = ModelCall.of(cv_glmnet, frame.spec, data, **arguments)
-    return CvGlmnet(
-        call, frame, response_spec, observed, warnings, path_fit, record, path_record, training
-    )._announced()
+    fit = CvGlmnet(
+        ModelCall.of(cv_glmnet, frame.spec, data, **arguments),
+        training,
+        record,
+        validation,
+        ModelCall.of(glmnet, frame.spec, data, family=name, alpha=settings.alpha, **options),
+        of_path,
+        warnings=of_path + of_folds,
+        threshold=setup.loss.threshold or 0.5,
+        _problem=PathProblem(problem, settings),
+    )
+    return announced(fit)

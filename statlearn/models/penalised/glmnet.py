@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from statlearn.base.arguments import public
 from statlearn.base.docstrings import documented
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.models.penalised.arguments import (
     NET_OPTIONS,
@@ -19,8 +20,8 @@ from statlearn.models.penalised.arguments import (
 from statlearn.models.penalised.diagnosis import path_warnings
 from statlearn.models.penalised.path_fit import Glmnet
 from statlearn.models.penalised.records import PathRecord
-from statlearn.models.penalised.setup import Training, pose
-from statlearn.partitioned.partitioned_frame import training_frame
+from statlearn.models.penalised.setup import PathProblem, pose
+from statlearn.models.training_data import training_frame
 
 
 @public
@@ -77,11 +78,11 @@ def glmnet(
     name = family_name(family)
     frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
     settings = net_settings(frame.blueprint, check_alpha(alpha), **options)
-    response_spec, observed, problem = pose(frame, name)
-    training = Training(problem, settings)
-    path = training.solve()
+    training, problem = pose(frame, name)
+    posed = PathProblem(problem, settings)
+    path = posed.solve()
     has_one_lambda = lambda_ is not None and np.ndim(lambda_) == 0
-    record = PathRecord(name, settings.alpha, path, path.null_deviance * observed.total_weight, has_one_lambda)
+    record = PathRecord(name, settings.alpha, path, path.null_deviance * training.total_weight, has_one_lambda)
     call = ModelCall.of(glmnet, frame.spec, data, family=name, alpha=alpha, **options)
     warnings = path_warnings(problem, settings, path, frame.blueprint)
-    return Glmnet(call, frame, response_spec, observed, warnings, record, training)._announced()
+    return announced(Glmnet(call, training, record, warnings=warnings, _problem=posed))

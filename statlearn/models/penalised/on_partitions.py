@@ -27,7 +27,7 @@ from statlearn.models.penalised.solver.routes import MOST_GRAM_COLUMNS
 from statlearn.models.penalised.solver.spreads import ROUNDING_OF_VALUES, column_moments, off_centre
 from statlearn.partitioned.fold_labels import Folded, loss_sums, scores_from
 from statlearn.partitioned.partitions import Partitions
-from statlearn.resampling.folds import Plan
+from statlearn.resampling.folds import Folding
 from statlearn.resampling.losses import Loss
 
 _LEAST_VARIANCE_SHARE = 1e-10  # of the mean square about the centre, which leaves six digits
@@ -106,7 +106,7 @@ def _check_spreads_survive(
 @serial_blas()
 @np.errstate(all="ignore")
 def _paths(
-    problem: PartitionedProblem, settings: NetSettings, uses: Mask, plan: Plan | None = None, repeat: int = 0
+    problem: PartitionedProblem, settings: NetSettings, uses: Mask, plan: Folding | None = None, repeat: int = 0
 ) -> list[Path]:
     """`uses` has the cells that each fit learns from."""
     shape, cells = problem.shape, uses.shape[1]
@@ -154,7 +154,7 @@ def validate_path(
     fold_paths: list[Path] = []
     troubles = []
     sums = []
-    for repeat in range(len(plan.labels)):
+    for repeat in range(plan.repeats):
         for folds in batches:
             own = problem
             if relearn:

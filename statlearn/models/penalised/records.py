@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
+from statlearn.models.penalised.arguments import FamilyName
 from statlearn.models.penalised.solver.problem import Path
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scores import best_index, one_se_index
@@ -14,12 +15,11 @@ from statlearn.resampling.scores import best_index, one_se_index
 
 @dataclass(frozen=True, eq=False)
 class PathRecord:
-    family: str
+    family: FamilyName
     alpha: float
     path: Path
     nulldev: float
     has_one_lambda: bool  # it was given as a number, so results have no axis for it
-    cost_threshold: float | None = None  # the probability above which a row is called an event, if a cost set one
     # By term, for summaries. They cost a pass over the rows, so a fit that has its rows computes them when asked.
     term_covariances: dict[int, Matrix] | None = None
 
@@ -33,6 +33,10 @@ class Curve:
     gammas: Vector
     estimates: Matrix
     errors: Matrix
+
+    def __post_init__(self) -> None:
+        if not self.estimates.shape == self.errors.shape == (len(self.gammas), len(self.lambdas)):
+            raise ValueError("the losses do not match their lambdas")
 
 
 class Place(NamedTuple):

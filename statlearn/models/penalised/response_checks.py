@@ -8,7 +8,7 @@ from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.errors import DataError, count
 from statlearn.formula.response import ResponseSpec
 from statlearn.models.penalised.solver.problem import NetProblem, ProblemShape
-from statlearn.resampling.folds import Plan
+from statlearn.resampling.folds import Folding
 
 
 class ResponseRanges(NamedTuple):
@@ -59,7 +59,7 @@ def _advice(shape: ProblemShape, rows: int) -> str:
 
 
 def check_response_varies(
-    ranges: ResponseRanges, shape: ProblemShape, response: ResponseSpec, plan: Plan | None = None, repeat: int = 0
+    ranges: ResponseRanges, shape: ProblemShape, response: ResponseSpec, plan: Folding | None = None, repeat: int = 0
 ) -> None:
     """Without a plan there is one cell."""
     is_forward = plan is not None and plan.is_forward

@@ -64,7 +64,7 @@ def _select(half: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, 
     """The columns at the best lambda among those that select no more than `most`."""
     order = np.argsort(truth, kind="stable") if half.family != "gaussian" else np.arange(len(truth))
     labels = np.argsort(order) % _INNER_FOLDS
-    plan = Plan(labels[None], range(_INNER_FOLDS), "")
+    plan = Plan.of(labels[None], range(_INNER_FOLDS), "")
     found = PathValidator(half, plan, loss, truth, diagnoses=False)(settings)
     selected = found.path.selected()
     estimates = np.where(selected.sum(axis=1) <= max(most, selected[0].sum()), found.scores.summary()[0], np.nan)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +10,14 @@ from statlearn.base.errors import FormulaError
 from statlearn.design import Design
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.model_frame import ModelFrame, relearned_design
-from statlearn.formula.response import Response, ResponseSpec, class_response, family_response
+from statlearn.formula.response import Response, ResponseSpec
+from statlearn.inference.training import TrainingRows
 from statlearn.models.penalised.response_checks import ResponseRanges, check_response_varies
 from statlearn.models.penalised.solver.likelihood import glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, Path, PooledProblem
+from statlearn.models.training_data import training_rows
 from statlearn.partitioned.partitioned_frame import PartitionedFrame
-from statlearn.partitioned.response_totals import observe
+from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.resampling.losses import indicators
 
 _BYTES_PER_ENTRY = 20  # of the design: itself, a centred copy, and one in single precision
@@ -24,7 +25,7 @@ _BYTES_PER_SQUARE_ENTRY = 96  # of a Gram matrix or a Cholesky factor, for a doz
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class PathProblem:
     """The part of a fit that needs its rows, whether in memory or on Dask. A loaded model has none."""
 
     problem: PooledProblem
@@ -41,20 +42,6 @@ class Training:
         return path_validation.whole_path(self.problem, self.settings)
 
 
-def needed(training: Training | None) -> Training:
-    if training is None:
-        raise ValueError(
-            "This needs the training rows, which a loaded model does not have. Fit the model to its data again."
-        )
-    return training
-
-
-class Posed(NamedTuple):
-    response_spec: ResponseSpec
-    observed: Response
-    problem: PooledProblem
-
-
 def with_ones(design: Design) -> Design:
     return design if design.intercept else Design(design.n, ((), *design.terms))
 
@@ -65,34 +52,35 @@ def _net_problem(frame: ModelFrame, family: str, response_spec: ResponseSpec, ob
     return NetProblem(design, np.ascontiguousarray(y), family, observed.weights, frame.offset, intercept).only_seeing()
 
 
-def _on_partitions(frame: PartitionedFrame, family: str) -> Posed:
+def _on_partitions(training: PartitionedRows, family: str) -> PooledProblem:
     from statlearn.models.penalised.partitioned_problem import PartitionedProblem
 
-    read, observed = observe(frame, glm_family(family))
+    read = training.read
 
     def pose_part(part: ModelFrame) -> tuple[NetProblem, Vector]:
         own = read(part)
         return _net_problem(part, family, read.response_spec, own), own.y
 
-    return Posed(read.response_spec, observed, PartitionedProblem(frame, family, read.response_spec, pose_part))
+    return PartitionedProblem(training.frame, family, read.response_spec, pose_part)
 
 
-def _in_memory(frame: ModelFrame, family: str) -> Posed:
-    distribution = glm_family(family)
-    response_spec, observed = class_response(frame) if distribution is None else family_response(frame, distribution)
-    problem = _net_problem(frame, family, response_spec, observed)
+def _in_memory(training: TrainingRows, family: str) -> NetProblem:
+    problem = _net_problem(training.frame, family, training.response_spec, training.response)
     shape = problem.shape
-    check_response_varies(ResponseRanges.of(problem, np.zeros(shape.rows, np.intp), 1), shape, response_spec)
+    check_response_varies(ResponseRanges.of(problem, np.zeros(shape.rows, np.intp), 1), shape, training.response_spec)
     dense = _BYTES_PER_ENTRY * shape.rows * shape.columns
     square = _BYTES_PER_SQUARE_ENTRY * (min(shape.rows, shape.columns) * shape.classes) ** 2
-    frame.blueprint.check_memory(min(dense, square) if shape.rows > shape.columns else dense + square)
-    return Posed(response_spec, observed, problem)
+    training.blueprint.check_memory(min(dense, square) if shape.rows > shape.columns else dense + square)
+    return problem
 
 
-def pose(frame: ModelFrame | PartitionedFrame, family: str) -> Posed:
+def pose(frame: ModelFrame | PartitionedFrame, family: str) -> tuple[TrainingRows | PartitionedRows, PooledProblem]:
     if family == "multinomial" and frame.blueprint.offsets:
         raise FormulaError("A multinomial model takes no offset: the same amount added to every class changes nothing.")
-    return _on_partitions(frame, family) if isinstance(frame, PartitionedFrame) else _in_memory(frame, family)
+    training = training_rows(frame, glm_family(family))
+    if isinstance(training, PartitionedRows):
+        return training, _on_partitions(training, family)
+    return training, _in_memory(training, family)
 
 
 def folds_must_relearn(blueprint: Blueprint, standardize: bool) -> bool:

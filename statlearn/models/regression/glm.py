@@ -1,61 +1,85 @@
 """Generalised linear models."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from statlearn.base.arguments import public, whole
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, one_of
 from statlearn.base.threads import serial_blas
-from statlearn.formula.response import family_response, fraction_warnings
-from statlearn.inference.diagnosis import diagnose
-from statlearn.inference.regression import Regression
-from statlearn.inference.summary import deleted_line
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
+from statlearn.models.refits import Refits
+from statlearn.models.regression.diagnostic_verbs import DiagnosticVerbs
+from statlearn.models.regression.engines import Engine, fit_by_engine
 from statlearn.models.regression.firth import fit_firth
-from statlearn.models.regression.fitted_regression import check_tolerance
-from statlearn.models.regression.likelihood import LikelihoodFit
+from statlearn.models.regression.fitted_rows import FittedRows
+from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings
 from statlearn.models.regression.on_partitions import fit_partitions
-from statlearn.output.document import Block
-from statlearn.output.numbers import format_number
-from statlearn.partitioned.partitioned_frame import PartitionedFrame, training_frame
-from statlearn.solvers.families import find_family
-from statlearn.solvers.glm_problem import Problem
-from statlearn.solvers.irls import fit_glm
+from statlearn.models.regression.regression import Regression
+from statlearn.models.regression.regression_fit import RegressionFit, check_tolerance, labels_of, problem_of
+from statlearn.models.regression.regression_refits import RegressionRefits
+from statlearn.models.regression.summaries import GeneralisedSummary
+from statlearn.models.training_data import training_frame, training_rows
+from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
+from statlearn.models.verbs.estimate_verbs import EstimateVerbs
+from statlearn.models.verbs.predictor_verbs import PredictorVerbs
+from statlearn.models.verbs.term_verbs import TermVerbs
+from statlearn.resampling.loop import is_resampling
+from statlearn.solvers.families import Family, FamilyName, find_family
+from statlearn.solvers.links import LinkName
+from statlearn.storage.records import NOT_SAVED
+from statlearn.tables.table import is_partitioned
+
+if TYPE_CHECKING:
+    from statsmodels.base.wrapper import ResultsWrapper
 
 
-class Glm(LikelihoodFit):
-    """A fitted generalised linear model."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Glm(
+    GeneralisedFit,
+    RegressionFit,
+    DiagnosticVerbs,
+    EstimateVerbs[GeneralisedSummary],
+    PredictorVerbs,
+    TermVerbs,
+    ClassifierVerbs,
+):
+    """A fitted generalised linear model, as `glm` returns it. R: class ``glm``.
 
-    @property
-    def converged(self) -> bool:
-        return self._model.solution.converged
+    Attributes
+    ----------
+    engine : {"statsmodels", "native"}
+        Which gave the estimates.
+    """
 
-    @property
-    def null_deviance(self) -> float:
-        return self._model.null_deviance
+    engine: Literal["statsmodels", "native"] = "native"
+    _result: Any = field(default=None, metadata=NOT_SAVED)  # statsmodels' own, whose class is imported late
 
-    @property
-    def df_null(self) -> int:
-        return self.nobs() - self.blueprint.terms.intercept
+    def refits(self) -> Refits:
+        """How `cv` and `boot` fit this model again to some of its rows."""
+        return RegressionRefits(self, self._on_resample, self._model)
 
-    def _blocks(self) -> list[Block]:
-        null, deviance, aic = (
-            format_number(float(f"{value:.4g}")) for value in (self.null_deviance, self.deviance(), self.aic())
-        )
-        return [
-            *super()._blocks(),
-            "",
-            f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual()} Residual",
-            *deleted_line(self._frame.dropped.rows),
-            f"Null Deviance:\t    {null}",
-            f"Residual Deviance: {deviance} \tAIC: {aic}",
-        ]
+    def _on_resample(self, call: ModelCall, rows: TrainingRows) -> Self:
+        return replace(super()._on_resample(call, rows), engine="native", _result=None)
+
+    def caveats(self) -> list[str]:
+        """What any table of this fit's numbers must say: its warnings, and how it was chosen or estimated."""
+        method = ["Estimates are by Firth's penalised likelihood."] if self._model.method == "firth" else []
+        return [*super().caveats(), *method]
+
+    def to_statsmodels(self) -> "ResultsWrapper":
+        return super().to_statsmodels() if self._result is None else self._result
+
+    to_statsmodels.__doc__ = RegressionFit.to_statsmodels.__doc__
 
 
-def _starting_values(start: Any, names: list[str]) -> Vector | None:
+def _starting_values(start: ArrayLike | None, names: list[str]) -> Vector | None:
     if start is None:
         return None
     values = np.array(start, float, ndmin=1)
@@ -64,32 +88,71 @@ def _starting_values(start: Any, names: list[str]) -> Vector | None:
     return np.nan_to_num(values)  # another fit's coefficients have NaN where it is aliased
 
 
+def _check_method(family: Family, method: str, engine: Engine, is_on_dask: bool) -> None:
+    one_of("method", method, ("glm.fit", "firth"))
+    one_of("engine", engine, get_args(Engine))
+    if family.theta is not None:
+        raise ValueError("For a negative binomial family use glm_nb, which estimates theta.")
+    if method == "firth" and not (family.fixed_dispersion and family.is_canonical):
+        raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
+    if method == "firth" and engine == "statsmodels":
+        raise ValueError("statsmodels has no Firth's method. Leave engine= out.")
+    if is_on_dask and (method == "firth" or engine == "statsmodels"):
+        asked = 'method="firth"' if method == "firth" else 'engine="statsmodels"'
+        raise ValueError(f"{asked} is not available on a Dask DataFrame. Use its .compute(), or a sample's.")
+
+
 @public
 @serial_blas()
 def glm(
     formula: str,
-    data: Any = None,
-    family: str = "gaussian",
-    link: str | None = None,
+    data: DataLike | None = None,
+    family: FamilyName | Family = "gaussian",
+    link: LinkName | None = None,
     *,
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    contrasts: Mapping[str, Any] | None = None,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
     tol: float = 1e-11,
-    start: Any = None,
+    start: ArrayLike | None = None,
     maxit: int = 100,
-    method: str = "glm.fit",
+    method: Literal["glm.fit", "firth"] = "glm.fit",
+    engine: Engine = "auto",
 ) -> Glm:
-    """Fit a generalised linear model by maximum likelihood. The arguments that `lm` has mean the same here.
+    """Fit a generalised linear model by maximum likelihood. The data may be a Dask DataFrame. R: ``stats::glm``.
 
-    `family` is gaussian, binomial, poisson, Gamma, inverse.gaussian, quasibinomial or quasipoisson.
     A binomial response is 0 or 1, logical, two labels (the second is the event), a proportion with the trials as
-    `weights`, or cbind(successes, failures). `method="firth"` gives finite estimates under separation.
+    `weights`, or ``cbind(successes, failures)``.
 
-    >>> from statlearn import dataset
-    >>> glm("I(mpg > 25) ~ weight", dataset("auto"), family="binomial").coef().round(4)
+    Parameters
+    ----------
+    family : str or Family
+        "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or "quasipoisson".
+    link : str, optional
+        Such as "probit" or "log". By default, the family's canonical link.
+    tol : float
+        A column is aliased when the earlier ones leave less than this share of its length.
+    start : array, optional
+        A first value for each coefficient.
+    maxit : int
+        The most scoring steps.
+    method : {"glm.fit", "firth"}
+        "firth" penalises the likelihood, which gives finite estimates under separation.
+    engine : {"auto", "statsmodels", "native"}
+        By default statsmodels fits designs of up to 200,000 entries, and the native scoring loop larger ones. The
+        native loop also takes over where statsmodels' estimate fails a check of its score; `fit.engine` tells.
+
+    Returns
+    -------
+    Glm
+        With `summary`, `predict`, `anova`, `emmeans`, `roc` and more.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.glm("I(mpg > 25) ~ weight", sl.dataset("auto"), family="binomial").coef().round(4)
     (Intercept)    9.7041
     weight        -0.0037
     dtype: float64
@@ -99,24 +162,31 @@ def glm(
     check_tolerance(tol)
     whole("maxit", maxit)
     chosen = find_family(family, link)
-    one_of("method", method, ("glm.fit", "firth"))
-    if method == "firth" and not (chosen.fixed_dispersion and chosen.is_canonical):
-        raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
+    _check_method(chosen, method, engine, is_partitioned(data))
     frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
     first = _starting_values(start, frame.blueprint.names)
-    if isinstance(frame, PartitionedFrame):
-        if method == "firth":
-            raise ValueError('method="firth" is not available on a Dask DataFrame. Use its .compute(), or a sample\'s.')
-        response_spec, observed, model = fit_partitions(frame, chosen, tol, first, maxit, linear=False)
-        notes = fraction_warnings(response_spec, observed, chosen, observed.fractions)
+    frame.blueprint.check_memory_of_inverse(copies=2.5)
+    rows, result = training_rows(frame, chosen), None
+    if not isinstance(rows, TrainingRows):
+        model = fit_partitions(rows, chosen, "maximum likelihood", tol, first, maxit)
+    elif method == "firth":
+        problem = problem_of(rows, chosen)
+        model = Regression.of(FittedRows(problem, fit_firth(problem, tol, first), rows.response.trials), "firth", tol)
     else:
-        frame.blueprint.check_memory_of_inverse()
-        response_spec, observed = family_response(frame, chosen)
-        problem = Problem(frame.design, observed.y, chosen, observed.weights, frame.offset)
-        solution = fit_firth(problem, tol, first) if method == "firth" else fit_glm(problem, tol, maxit, first)
-        model = Regression(frame, problem, solution, tol, trials=observed.trials, is_firth=method == "firth")
-        notes = fraction_warnings(response_spec, observed, chosen)
-    recipe = ModelCall.of(
-        glm, frame.spec, data, family=family, link=link, tol=tol, start=start, maxit=maxit, method=method
+        problem, own = problem_of(rows, chosen), "native" if is_resampling() else engine
+        found = fit_by_engine(problem, labels_of(rows), own, tol, maxit, first, rows.response.trials)
+        model = Regression.of(FittedRows(problem, found.solution, rows.response.trials), "maximum likelihood", tol)
+        result = found.result
+    if isinstance(family, Family) and chosen.is_built_in:  # so that the call prints as if it had been named
+        family, link = chosen.name, None if chosen.is_canonical else chosen.link.name  # type: ignore[assignment]
+    options = {"tol": tol, "start": start, "maxit": maxit, "method": method, "engine": engine}
+    fit = Glm(
+        ModelCall.of(glm, frame.spec, data, family=family, link=link, **options),
+        rows,
+        warnings=glm_warnings(model, rows),
+        estimates=model.estimates(frame.blueprint.names),
+        engine="native" if result is None else "statsmodels",
+        _model=model,
+        _result=result,
     )
-    return Glm(recipe, frame, response_spec, observed, (*notes, *diagnose(model)), model)._announced()
+    return announced(fit)

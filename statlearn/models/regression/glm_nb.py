@@ -1,93 +1,110 @@
 """Negative binomial regression."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Literal
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import one_of
 from statlearn.base.threads import serial_blas
-from statlearn.formula.model_frame import ModelFrame, learn
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import bind
-from statlearn.formula.response import Response, family_response, fraction_warnings
-from statlearn.inference.anova import likelihood_ratio_tests
-from statlearn.inference.diagnosis import diagnose
-from statlearn.inference.regression import Regression
-from statlearn.models.fit import Fit
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
-from statlearn.models.regression.glm import Glm
+from statlearn.models.refits import Refits
+from statlearn.models.regression.diagnostic_verbs import DiagnosticVerbs
+from statlearn.models.regression.fitted_rows import FittedRows
+from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings
+from statlearn.models.regression.regression import Regression
+from statlearn.models.regression.regression_fit import RegressionFit, problem_of
+from statlearn.models.regression.regression_refits import ResolvingRefits
+from statlearn.models.regression.summaries import GeneralisedSummary
 from statlearn.models.regression.theta import LARGEST_THETA, fit_negative_binomial
-from statlearn.output.table_result import TableResult
+from statlearn.models.training_data import training_rows
+from statlearn.models.verbs.estimate_verbs import EstimateVerbs
+from statlearn.models.verbs.predictor_verbs import PredictorVerbs
+from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.solvers.families import find_family
-from statlearn.solvers.glm_problem import Problem
 
 _TOL = 1e-11
 
 
-class NegativeBinomial(Glm):
-    """As in R, tests and intervals within the fit hold theta at its estimate. Resampling estimates it anew."""
+def _with_best_theta(rows: TrainingRows, link: str) -> Regression:
+    problem, solution = fit_negative_binomial(problem_of(rows, find_family("poisson", link)), _TOL)
+    return Regression.of(FittedRows(problem, solution), "maximum likelihood", _TOL)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NegativeBinomial(
+    GeneralisedFit, RegressionFit, DiagnosticVerbs, EstimateVerbs[GeneralisedSummary], PredictorVerbs, TermVerbs
+):
+    """A fitted negative binomial model, as `glm_nb` returns it. R: class ``negbin``.
+
+    As in R, tests and intervals within the fit hold theta at its estimate. Folds and resamples estimate it anew.
+    """
 
     @property
     def theta(self) -> float:
-        return float(self._family.theta or np.nan)
+        """The variance is mu + mu^2 / theta. R: ``fit$theta``."""
+        assert self._model.family.theta is not None
+        return self._model.family.theta
 
     @property
     def se_theta(self) -> float:
-        return self._model.theta_error
+        """The standard error of theta. R: ``fit$SE.theta``."""
+        return self._model.statistics.theta_error
 
-    def _solve_on(self, frame: ModelFrame, observed: Response) -> Regression:
-        return _estimated(frame, observed, self._family.link.name)
+    def refits(self) -> Refits:
+        """How `cv` and `boot` fit this model again to some of its rows."""
+        return ResolvingRefits(self, self._on_resample)
 
-    def _held_out(self, train: Index, test: Index) -> Matrix:
-        return Fit._held_out(self, train, test)
-
-    def _resampled_estimates(self, counts: Index) -> Matrix:
-        return Fit._resampled_estimates(self, counts)
-
-    def _against(self, fits: Sequence[Any], heading: list[str], test: str | None) -> TableResult:
-        return likelihood_ratio_tests(
-            np.array([fit.loglik() for fit in fits]), np.array([fit.rank + 1 for fit in fits]), heading, test
-        )
-
-
-def _estimated(frame: ModelFrame, observed: Response, link: str) -> Regression:
-    problem = Problem(frame.design, observed.y, find_family("poisson", link), observed.weights, frame.offset)
-    return Regression(frame, *fit_negative_binomial(problem, _TOL), _TOL)
+    def _solved(self, rows: TrainingRows) -> Regression:
+        return _with_best_theta(rows, self._model.family.link.name)
 
 
 @public
 @serial_blas()
 def glm_nb(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
-    link: str = "log",
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    contrasts: Mapping[str, Any] | None = None,
+    link: Literal["log", "sqrt", "identity"] = "log",
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
 ) -> NegativeBinomial:
-    """Fit counts whose variance is mu + mu^2 / theta, with theta estimated, as MASS's glm.nb does.
+    """Fit counts whose variance is mu + mu^2 / theta, with theta estimated. R: ``MASS::glm.nb``.
 
+    Parameters
+    ----------
+    link : {"log", "sqrt", "identity"}
+        The function of the mean that is linear in the predictors.
+
+    Returns
+    -------
+    NegativeBinomial
+        With `theta`, and the methods of a GLM.
+
+    Examples
+    --------
+    >>> import statlearn as sl
     >>> counts = {"visits": [0, 1, 9, 2, 0, 14, 3, 25], "plan": list("aaaabbbb")}
-    >>> round(glm_nb("visits ~ plan", counts).theta, 3)
+    >>> round(sl.glm_nb("visits ~ plan", counts).theta, 3)
     0.672
     """
     one_of("link", link, ("log", "sqrt", "identity"))
-    spec = bind(formula, data, weights, offset, subset, na_action, contrasts)
-    frame, poisson = learn(spec), find_family("poisson")
-    frame.blueprint.check_memory_of_inverse()
-    response_spec, observed = family_response(frame, poisson)
-    model = _estimated(frame, observed, link)
-    notes = [*fraction_warnings(response_spec, observed, poisson), *diagnose(model)]
+    frame = learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
+    frame.blueprint.check_memory_of_inverse(copies=2.5)
+    rows = training_rows(frame, "poisson")
+    model = _with_best_theta(rows, link)
+    warnings = glm_warnings(model, rows)
     if model.family.theta == LARGEST_THETA:
-        notes.append(
+        warnings += (
             "The counts vary no more than Poisson's do, so theta is infinite, and shown as 1e+07. "
-            'Use family="poisson".'
+            'Use glm with family="poisson".',
         )
-    return NegativeBinomial(
-        ModelCall.of(glm_nb, spec, data, link=link), frame, response_spec, observed, tuple(notes), model
-    )._announced()
+    call, estimates = ModelCall.of(glm_nb, frame.spec, data, link=link), model.estimates(frame.blueprint.names)
+    return announced(NegativeBinomial(call, rows, warnings=warnings, estimates=estimates, _model=model))

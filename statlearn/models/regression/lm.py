@@ -1,77 +1,86 @@
 """Linear models."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+
+import numpy as np
 
 from statlearn.base.arguments import public
 from statlearn.base.threads import serial_blas
-from statlearn.formula.model_frame import ModelFrame
-from statlearn.formula.response import Response, ResponseSpec, family_response
-from statlearn.inference.diagnosis import diagnose
-from statlearn.inference.regression import Regression
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.inference.covariance import Covariance
+from statlearn.inference.distributions import f_tail
+from statlearn.inference.training import TrainingRows
+from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
-from statlearn.models.regression.fitted_regression import check_tolerance
-from statlearn.models.regression.likelihood import LikelihoodFit
+from statlearn.models.refits import Refits
+from statlearn.models.regression.diagnosis import diagnose
+from statlearn.models.regression.diagnostic_verbs import DiagnosticVerbs
 from statlearn.models.regression.on_partitions import fit_partitions
-from statlearn.partitioned.partitioned_frame import PartitionedFrame, training_frame
-from statlearn.resampling.cv_shortcut import CvShortcut
+from statlearn.models.regression.regression import Regression
+from statlearn.models.regression.regression_fit import RegressionFit, check_tolerance, problem_of
+from statlearn.models.regression.regression_refits import LeastSquaresRefits
+from statlearn.models.regression.summaries import LinearSummary
+from statlearn.models.training_data import training_frame, training_rows
+from statlearn.models.verbs.estimate_verbs import EstimateVerbs
+from statlearn.models.verbs.predictor_verbs import PredictorVerbs
+from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.solvers.families import find_family
-from statlearn.solvers.glm_problem import Problem
-from statlearn.solvers.irls import solve_linear
 
 
-class Lm(LikelihoodFit):
-    """A fitted linear model."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Lm(RegressionFit, DiagnosticVerbs, EstimateVerbs[LinearSummary], PredictorVerbs, TermVerbs):
+    """A fitted linear model, as `lm` returns it. R: class ``lm``."""
 
-    def _solve_on(self, frame: ModelFrame, observed: Response) -> Regression:
-        return _least_squares(frame, observed, self._model.tol)
+    def refits(self) -> Refits:
+        """How `cv` and `boot` fit this model again to some of its rows."""
+        return LeastSquaresRefits(self, self._on_resample, self._model)
 
-    def _cv_shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
-        blueprint, model = self.blueprint, self._model
-        if self._search is not None or not blueprint.span_is_fixed or not model.rank:
-            return None
-        if label is None:
-            return CvShortcut(model, [model.kept])
-        return (
-            CvShortcut(model, [blueprint.leading_columns(label, width) for width in widths])
-            if model.rank == len(model.names)
-            else None
-        )
+    def _summarised(self, notes: tuple[str, ...], found: Covariance) -> LinearSummary:
+        return LinearSummary(self.call.text(), notes, self.estimates, found, self._model, self.training)
 
-
-def _least_squares(frame: ModelFrame, observed: Response, tol: float) -> Regression:
-    problem = Problem(frame.design, observed.y, find_family("gaussian"), observed.weights, frame.offset)
-    solution, residuals = solve_linear(problem, tol)
-    return Regression(frame, problem, solution, tol, residuals)
-
-
-def linear_model(frame: ModelFrame, tol: float) -> tuple[ResponseSpec, Response, Regression]:
-    frame.blueprint.check_memory_of_inverse()
-    response_spec, observed = family_response(frame, find_family("gaussian"))
-    return response_spec, observed, _least_squares(frame, observed, tol)
+    def _measures(self) -> dict[str, float]:
+        summary = self.summary()
+        statistic, numerator, denominator = [np.nan] * 3 if summary.fstatistic is None else summary.fstatistic
+        own = {
+            "r_squared": summary.r_squared,
+            "adj_r_squared": summary.adj_r_squared,
+            "sigma": summary.sigma,
+            "statistic": statistic,
+            "p_value": float(f_tail(statistic, numerator, denominator)),
+            "df": numerator,
+        }
+        return own | super()._measures()
 
 
 @public
 @serial_blas()
 def lm(
     formula: str,
-    data: Any = None,
+    data: DataLike | None = None,
     *,
-    weights: Any = None,
-    offset: Any = None,
-    subset: Any = None,
-    na_action: str = "omit",
-    contrasts: Mapping[str, Any] | None = None,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
     tol: float = 1e-7,
 ) -> Lm:
-    """Fit a linear model by least squares.
+    """Fit a linear model by least squares. The data may be a Dask DataFrame. R: ``stats::lm``.
 
-    `weights`, `offset` and `subset` are each an R expression in the columns, or one value per row.
-    `na_action` is "omit", "exclude" (residuals and fitted values keep a NaN for each dropped row) or "fail".
-    A column is aliased when the earlier ones leave less than `tol` of its length.
+    Parameters
+    ----------
+    tol : float
+        A column is aliased when the earlier ones leave less than this share of its length.
 
-    >>> from statlearn import dataset
-    >>> lm("mpg ~ horsepower", dataset("auto"))
+    Returns
+    -------
+    Lm
+        With `summary`, `predict`, `anova`, `emmeans`, `plot` and more.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.lm("mpg ~ horsepower", sl.dataset("auto"))
     Call:
     lm(formula = mpg ~ horsepower)
     <BLANKLINE>
@@ -80,11 +89,15 @@ def lm(
         39.9359      -0.1578
     """
     check_tolerance(tol)
-    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
-    if isinstance(frame, PartitionedFrame):
-        response_spec, observed, model = fit_partitions(frame, find_family("gaussian"), tol, linear=True)
+    frame, family = (
+        training_frame(formula, data, weights, offset, subset, na_action, contrasts),
+        find_family("gaussian"),
+    )
+    frame.blueprint.check_memory_of_inverse()
+    rows = training_rows(frame, family)
+    if isinstance(rows, TrainingRows):
+        model = Regression.by_least_squares(problem_of(rows, family), tol)
     else:
-        response_spec, observed, model = linear_model(frame, tol)
-    return Lm(
-        ModelCall.of(lm, frame.spec, data, tol=tol), frame, response_spec, observed, tuple(diagnose(model)), model
-    )._announced()
+        model = fit_partitions(rows, family, "least squares", tol)
+    call, estimates = ModelCall.of(lm, frame.spec, data, tol=tol), model.estimates(frame.blueprint.names)
+    return announced(Lm(call, rows, warnings=diagnose(model, rows), estimates=estimates, _model=model))

@@ -2,134 +2,122 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.formula.model_frame import ModelFrame
-from statlearn.formula.response import ResponseSpec
-from statlearn.inference.regression import Regression
-from statlearn.partitioned.partitioned_frame import PartitionedFrame
-from statlearn.partitioned.partitions import Join, Partitions, by_field, unheld
-from statlearn.partitioned.response_totals import observe
+from statlearn.models.regression.fitted_rows import QUARTILES, FittedRows, RowStatistics, explained_squares
+from statlearn.models.regression.regression import Method, Regression
+from statlearn.partitioned.partitioned_rows import PartitionedRows
+from statlearn.partitioned.partitions import Join, Partitions, StaysBehind, by_field
 from statlearn.partitioned.statistics import Moments, quantiles
 from statlearn.solvers.compensated import joined
 from statlearn.solvers.families import Family
-from statlearn.solvers.glm_problem import Problem, Solution
-from statlearn.solvers.irls import refit
+from statlearn.solvers.glm_problem import Measure, Problem, Solution
+from statlearn.solvers.irls import null_deviance, refit
 from statlearn.solvers.least_squares import needs_precision, precise_measure, precise_sums, refined
-from statlearn.storage.estimates import remembering
-
-
-def _size(n: int, p: int) -> Any:
-    return unheld(n=n, p=p, is_small=False)
+from statlearn.solvers.r_factor import Size
 
 
 @dataclass(frozen=True, eq=False)
-class PartitionedProblem(Problem):
+class PartitionedProblem(StaysBehind):
     """Each of `parts` is a Problem whose weights are all positive."""
 
-    parts: Partitions = field(kw_only=True)
+    parts: Partitions
+    size: Size
+    family: Family
+    total_weight: float
+    has_offset: bool
 
-    def pooled(self, measure: Callable[[Problem], Any], join: Join = operator.add) -> Any:
+    def pooled(self, measure: Callable[[Problem], Measure], join: Join = operator.add) -> Measure:
         return self.parts.pooled(measure, join)
 
-    def changed(self, change: Callable[[Problem], Problem], columns: int) -> Problem:
-        return replace(self, design=_size(self.design.n, columns), parts=self.parts.then(change))
-
-    def weighted_rows(self) -> Problem:
-        return self
+    def changed(self, change: Callable[[Problem], Problem], columns: int) -> "PartitionedProblem":
+        return replace(self, parts=self.parts.then(change), size=self.size._replace(p=columns))
 
 
-@dataclass(frozen=True, eq=False)
-class PartitionedRegression(Regression):
-    """Each of `parts` is the Regression of one partition at the whole fit's coefficients."""
-
-    parts: Partitions = field(kw_only=True)
-
-    def _residual_spread(self) -> tuple[bool, Vector]:
-        def moments(part: Regression) -> tuple[Any, Any]:
-            return Moments.of(part.prior_weights), Moments.of(part.residuals("pearson"))
-
-        weights, residuals = self.parts.pooled(moments, by_field(operator.add, operator.add))
-        vectors = self.parts.then(lambda part: part.residuals("pearson"))
-        return bool(weights.low < weights.high), quantiles(vectors, residuals, np.linspace(0, 1, 5))
-
-
-def _row_sums(model: PartitionedRegression, nobs: int, total_weight: float) -> dict[str, Any]:
-    family, deviance = model.family, model.solution.deviance
-
-    def loglik(part: Regression) -> float:
-        """The part's share. Where the dispersion is estimated, it must get the same estimate as the whole."""
-        if not part.nobs:
-            return 0.0
-        if family.fixed_dispersion:
-            own = part.problem.weighted_rows().scan(part.solution.beta, gram=False).total
-        else:
-            own = deviance * (
-                part.nobs / nobs if family.name == "gaussian" else part.prior_weights.sum() / total_weight
-            )
-        return replace(part, solution=replace(part.solution, deviance=own)).loglik
-
-    def sums(part: Regression) -> Vector:
-        rows = part.problem.design.n
-        return np.array(
-            [part.pearson_statistic, part.total_working_weight, loglik(part), rows, *part.column_means * rows]
-        )
-
-    pearson, working_weight, likelihood, rows, *columns = model.parts.pooled(sums).tolist()
-    return {
-        "nobs": nobs,
-        "pearson_statistic": deviance if model.is_linear else pearson,
-        "total_working_weight": working_weight,
-        "loglik": likelihood,
-        "column_means": np.array(columns) / rows,
-    }
-
-
-def _refined(problem: Problem, solution: Solution) -> Solution:
+def _refined(problem: PartitionedProblem, solution: Solution) -> Solution:
     """Least squares with the extra precision that it would get in memory."""
     r_factor = solution.r_factor
-    if not needs_precision(problem.design, r_factor):
+    if not needs_precision(problem.size, r_factor):
         return solution
 
     def sums(beta: Vector, part: Problem) -> Matrix:
         y = part.y if part.offset is None else part.y - part.offset
         return precise_sums(part.design, beta, y, part.weights, np.empty(len(y)))
 
-    beta, rss = refined(
-        r_factor, solution.beta, lambda beta: precise_measure(r_factor, problem.pooled(partial(sums, beta), joined))
-    )
+    def measure(beta: Vector) -> tuple[Vector, float]:
+        return precise_measure(r_factor, problem.pooled(partial(sums, beta), joined))
+
+    beta, rss = refined(r_factor, solution.beta, measure)
     return replace(solution, beta=beta, deviance=rss)
 
 
+def _row_sums(nobs: int, total_weight: float, part: FittedRows) -> Vector:
+    """Pearson's statistic, the working weight, the log likelihood, the number of rows, and the columns' sums."""
+    family, rows, loglik = part.family, part.design.n, 0.0
+    if part.nobs:
+        if family.fixed_dispersion:
+            deviance = part.problem.weighted_rows().scan(part.solution.beta, gram=False).total
+        else:  # the part must get the same estimate of the dispersion as the whole
+            share = part.nobs / nobs if family.is_gaussian else part.prior_weights.sum() / total_weight
+            deviance = share * part.solution.deviance
+        loglik = replace(part, solution=replace(part.solution, deviance=deviance)).loglik
+    return np.array([part.pearson_statistic, part.total_working_weight, loglik, rows, *part.column_means * rows])
+
+
+def _residual_spread(parts: Partitions) -> tuple[bool, Vector]:
+    """Whether the weights differ, and the residuals' quartiles."""
+
+    def moments(part: FittedRows) -> tuple[Moments | None, Moments | None]:
+        return Moments.of(part.prior_weights), Moments.of(part.residuals("pearson"))
+
+    weights, residuals = parts.pooled(moments, by_field(operator.add, operator.add))
+    vectors = parts.then(lambda part: part.residuals("pearson"))
+    return bool(weights.low < weights.high), quantiles(vectors, residuals, QUARTILES)
+
+
+def _statistics(
+    rows: PartitionedRows, problem: PartitionedProblem, solution: Solution, parts: Partitions, is_least_squares: bool
+) -> RowStatistics:
+    """All are found now, so that a summary does not depend on the cluster still being there."""
+    pearson, working_weight, loglik, size, *sums = parts.pooled(
+        partial(_row_sums, rows.nobs, rows.total_weight)
+    ).tolist()
+    intercept, null, weights_differ, quartiles = rows.blueprint.terms.intercept, np.nan, False, None
+    is_shown = not rows.frame.spec.table.closed  # a fold's fit is not, and is spared the passes for its summary
+    if is_least_squares:
+        pearson, null = solution.deviance, solution.deviance + explained_squares(solution, intercept)
+        if is_shown:
+            weights_differ, quartiles = _residual_spread(parts)
+    elif is_shown:
+        null = null_deviance(problem, intercept)
+    means = np.array(sums) / size
+    return RowStatistics(rows.nobs, loglik, pearson, null, working_weight, means, np.nan, weights_differ, quartiles)
+
+
 def fit_partitions(
-    frame: PartitionedFrame, family: Family, tol: float, start: Vector | None = None, maxit: int = 100, *, linear: bool
-) -> tuple[ResponseSpec, Any, Regression]:
-    frame.blueprint.check_memory_of_inverse()
-    read, observed = observe(frame, family)
+    rows: PartitionedRows, family: Family, method: Method, tol: float, start: Vector | None = None, maxit: int = 100
+) -> Regression:
+    read, blueprint = rows.read, rows.blueprint
 
-    def problem_of(part: ModelFrame) -> tuple[Problem, Vector | None]:
-        own = read(part)
-        return Problem(part.design, own.y, family, own.weights, part.offset), own.trials
+    def posed(part: ModelFrame) -> tuple[Problem, Vector | None]:
+        response = read(part)
+        return Problem(part.design, response.y, family, response.weights, part.offset), response.trials
 
-    def in_use(part: tuple[Problem, Any]) -> Problem | None:
+    def with_weight(part: tuple[Problem, Vector | None]) -> Problem | None:
         return used if (used := part[0].weighted_rows()).design.n else None
 
-    problems, design = frame.frames.then(problem_of), _size(observed.nobs, len(frame.blueprint.assign))
-    offset = unheld() if frame.blueprint.offsets else None
-    problem = PartitionedProblem(design, unheld(), family, unheld(), offset, parts=problems.then(in_use))
-    solution = refit(remembering(problem, total_weight=observed.total_weight), start, tol, maxit)
-    solution = _refined(problem, solution) if linear else solution
-    solution = replace(solution, iterations=solution.iterations + (start is None))
-
-    parts = problems.then(lambda part: Regression(unheld(), part[0], solution, tol, trials=part[1]))
-    held: Any = frame
-    model = PartitionedRegression(held, problem, solution, tol, unheld() if linear else None, parts=parts)
-    remembering(model, **_row_sums(model, observed.nobs, observed.total_weight))
-    if not frame.spec.table.closed:  # a summary must not depend on the cluster still being there; a fold needs none
-        remembering(model, null_deviance=model.null_deviance, residual_digest=linear and model.residual_quartiles)
-    return read.response_spec, observed, model
+    problems, size = rows.frame.frames.then(posed), Size(rows.nobs, len(blueprint.assign), False)
+    problem = PartitionedProblem(problems.then(with_weight), size, family, rows.total_weight, bool(blueprint.offsets))
+    solution = refit(problem, start, tol, maxit)
+    if method == "least squares":
+        solution = _refined(problem, solution)
+    if start is None:  # R counts the first step
+        solution = replace(solution, iterations=solution.iterations + 1)
+    parts = problems.then(lambda part: FittedRows(part[0], solution, part[1]))
+    statistics = _statistics(rows, problem, solution, parts, method == "least squares")
+    return Regression(family, method, tol, solution, statistics, partitions=problem)

@@ -21,7 +21,7 @@ def simulated(rows, columns, seed=0, correlation=0.5, effects=(1.5, -1, 0.5)):
 def optimality_gap(fit, family, alpha, place, stiffness=1):
     """The largest violation of the optimality conditions, from nothing but the public results."""
     s, x = fit.lambda_[place], fit.model_matrix().to_numpy()[:, 1:]
-    y, sds = fit._training.problem.y.T, x.std(axis=0)[:, None]
+    y, sds = fit._problem.problem.y.T, x.std(axis=0)[:, None]
     residuals = y - np.reshape(fit.predict(s=s, type="response").to_numpy(), y.shape)
     beta = np.reshape(fit.coef(s).to_numpy()[1:], (len(sds), -1)) * sds
     slopes = (x - x.mean(axis=0)).T @ residuals / len(y) / sds - s * (1 - alpha) * beta / (

@@ -219,6 +219,17 @@ class Path:
     missed: Mask  # where the optimality conditions were not met
     relaxed: "Path | None" = None
 
+    def check_sizes(self, classes: int, columns: int) -> None:
+        """For a path that was read from a file. `columns` counts the design's, and the intercept."""
+        steps, used = self.lambdas.shape, self.columns.shape
+        shapes = self.values.shape, self.dev_ratio.shape, self.missed.shape, self.spreads.shape
+        if shapes != ((*steps, classes, *used), steps, steps, used) or self.columns.dtype.kind != "i":
+            raise ValueError("the parts of the path do not agree in size")
+        if not 0 <= self.columns.min() <= self.columns.max() < columns:
+            raise ValueError("the path has columns that the design lacks")
+        if self.relaxed is not None:
+            self.relaxed.check_sizes(classes, columns)
+
     def selected(self) -> Mask:
         """Lambdas x columns after the first: whether any class has a non-zero coefficient."""
         return np.count_nonzero(self.values[..., 1:], axis=1) > 0

@@ -15,7 +15,7 @@ def test_groups_of_unscaled_columns_far_from_zero_meet_the_optimality_conditions
     data = ordinary(family, np.random.default_rng(1), rows).assign(u=lambda d: 50 + 3 * d.a, v=lambda d: 1000 + d.b)
     formula = f"y ~ {intercept} + g + poly(u, 2, raw=TRUE) + cbind(v, c)"
     fit = sl.glmnet(formula, data, family, group=True, standardize=False, lambda_=[0.1, 0.003])
-    x, y, terms = fit.model_matrix().to_numpy(), fit._training.problem.y.T, fit.blueprint.assign
+    x, y, terms = fit.model_matrix().to_numpy(), fit._problem.problem.y.T, fit.blueprint.assign
     if intercept == "1":
         x = x - x.mean(axis=0)
     for s in fit.lambda_:

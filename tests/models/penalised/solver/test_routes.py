@@ -57,7 +57,7 @@ def model_of(route, family):
 def assert_folds_equal_refits(fit, refits, data, gamma=1, tolerance=3e-3):
     """Their linear predictors agree on the ordinary rows. Of a multinomial's, only the differences count."""
     x = refits[0].update(data=data, lambda_=1e30, relax=False).model_matrix().to_numpy()[PLANTED:]
-    for path, refit in zip(fit._record.fold_paths, refits, strict=True):
+    for path, refit in zip(fit._validation.fold_paths, refits, strict=True):
         found = path.at(fit.lambda_, gamma) @ x[:, path.columns].T
         expected = refit.predict(data[PLANTED:], gamma=gamma).to_numpy().T.reshape(found.shape)
         if found.shape[1] > 1:
@@ -140,7 +140,7 @@ def test_wide_folds_equal_refits_that_neither_screen_nor_rotate(family, fault, a
 def test_a_tall_fold_keeps_a_column_whose_outlier_it_holds_out_by_default(family, monkeypatch):
     data = ordinary(family, np.random.default_rng(0), 16_000)
     data.loc[1, "a"] = -999_999
-    assert routes.uses_gram(sl.glmnet(FORMULA, data, family, lambda_=1)._training.problem)
+    assert routes.uses_gram(sl.glmnet(FORMULA, data, family, lambda_=1)._problem.problem)
     fit = sl.cv_glmnet(FORMULA, data, family, folds="fold", lambda_=LAMBDAS)
     force("residuals", monkeypatch)
     assert_folds_equal_refits(fit, refitted(FORMULA, data, family, {"lambda_": LAMBDAS}), data)
@@ -163,7 +163,7 @@ def test_an_outlier_on_the_right_side_does_not_hold_its_coefficient_back(route, 
     force(route, monkeypatch)
     fit = sl.cv_glmnet(FORMULA, data, "binomial", folds="fold", lambda_=1e-6, standardize=False)
     np.testing.assert_allclose(fit.coef(), expected, atol=1e-3)
-    assert all(abs(path.values[0, 0, 1] - expected["a"]) < 0.2 for path in fit._record.fold_paths)
+    assert all(abs(path.values[0, 0, 1] - expected["a"]) < 0.2 for path in fit._validation.fold_paths)
 
 
 def test_a_nearly_perfect_fit_has_the_squared_error_of_its_rows():

@@ -1,0 +1,185 @@
+"""The data's columns behind a model's terms, and the values at which marginal means hold or average each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statlearn.base.arrays import Vector
+from statlearn.base.errors import listing, suggestion
+from statlearn.base.types import Names
+from statlearn.formula.blueprint import Blueprint, read_offsets
+from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.groupings import named_parts
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS
+from statlearn.formula.operators import as_dates
+from statlearn.formula.screening import Screen
+from statlearn.formula.syntax import Name, children, deparse
+from statlearn.inference.nesting import NestedFactor, find_nested
+from statlearn.output.numbers import format_number
+from statlearn.tables.columns import python_value
+from statlearn.tables.levels import LOGICAL_LEVELS, as_factor, ranks, spelled_like
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, length, missing, raw, take
+
+# A saved model keeps a number's distinct values only if they are few, and shared by several rows each.
+_MOST_SAVED_VALUES = 100
+_ROWS_PER_SAVED_VALUE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    name: str
+    values: Value  # the distinct ones to average over, or else the mean; none where a saved model withholds them
+    is_factor: bool  # as in R's emmeans, a number with two values counts as one
+    has_levels: bool  # whether other values than these are errors
+    extent: tuple[float, float] | None  # of a number or a date
+
+    def like(self, numbers: Vector) -> Value:
+        return replace(self.values, values=numbers) if isinstance(self.values, Dates) else numbers
+
+    def given(self, values: object) -> Value:
+        """The user's values for this column, checked."""
+        found = python_value(self.name, values if np.ndim(values) else [values])  # type: ignore[arg-type]
+        if found is None or not length(found):
+            raise ValueError(f"at gives {self.name} no value.")
+        if self.has_levels and length(self.values):
+            known = as_factor(self.values).used_levels()
+            if strange := [one for one in spelled_like(as_factor(found), known).used_levels() if one not in known]:
+                raise ValueError(
+                    f"{self.name} has no level {strange[0]!r}.{suggestion(strange[0], known)} "
+                    f"Its levels are {listing(known)}."
+                )
+        return as_dates(found) if isinstance(self.values, Dates) else found
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceGrid:
+    """All that marginal means need to know of the training rows."""
+
+    predictors: dict[str, Predictor]
+    nested: list[NestedFactor]
+    mean_offset: float | None  # of the argument offset=
+
+    def for_saving(self, blueprint: Blueprint, rows: int) -> "ReferenceGrid":
+        """Without the values that would give away single rows, such as the addresses behind endsWith(email, ...)."""
+        saved_levels = {level for factor in blueprint.factors.values() for level in factor.levels}
+        predictors = {}
+        for name, predictor in self.predictors.items():
+            values, size = predictor.values, size_of(predictor.values)
+            is_few = size <= min(_MOST_SAVED_VALUES, rows / _ROWS_PER_SAVED_VALUE)
+            if isinstance(values, Factor):
+                may_stay = is_few or saved_levels.issuperset(values.used_levels())
+                values = replace(values.recoded(values.used_levels() if may_stay else []), contrast=None)
+            else:
+                may_stay = is_few or size <= 2 or saved_levels.issuperset(as_factor(values).levels)
+            predictors[name] = replace(predictor, values=values if may_stay else take(values, slice(0)))
+        whole = {name for name, predictor in predictors.items() if length(predictor.values)}
+        nested = [one for one in self.nested if whole.issuperset([one.name, *one.parents])]
+        return ReferenceGrid(predictors, nested, self.mean_offset)
+
+
+def size_of(value: Value) -> int:
+    return length(value) or 1
+
+
+def inputs_of(blueprint: Blueprint, labels: Iterable[str]) -> set[str]:
+    """The columns behind some of the terms' variables."""
+    return {name for label in labels for name in blueprint.inputs(blueprint.terms.variables[label])}
+
+
+def training_column(frame: ModelFrame, name: str) -> Value:
+    column = frame.spec.table.column(name)
+    return column if frame.rows is None else take(column, frame.rows)
+
+
+def _binned(blueprint: Blueprint) -> set[str]:
+    """The columns behind factors that the formula makes. As in R, a bare comparison such as x > 5 makes none."""
+    nodes = blueprint.terms.variables
+    made = [
+        label
+        for label, factor in blueprint.factors.items()
+        if tuple(factor.levels) != LOGICAL_LEVELS or (nodes[label], "levels") in blueprint.learned_calls(nodes[label])
+    ]
+    return inputs_of(blueprint, made)
+
+
+def _distinct(values: Value) -> Value:
+    codes = ranks(values)
+    examples = np.empty(codes.max() + 1, np.intp)
+    examples[codes] = np.arange(len(codes))
+    return take(values, examples)
+
+
+def _predictor(name: str, column: Value, is_coerced: bool, is_binned: bool) -> Predictor:
+    absent = missing(column)
+    present = take(column, np.flatnonzero(~absent)) if absent.any() else column
+    if isinstance(present, Factor | Logical):
+        return Predictor(name, _distinct(present), True, isinstance(present, Factor) or is_coerced, None)
+    numbers = raw(present)
+    if isinstance(present, Columns):
+        return Predictor(name, replace(present, values=numbers.mean(axis=1, keepdims=True)), False, False, None)
+    low, high = numbers.min(), numbers.max()
+    is_factor = is_coerced or bool(((numbers == low) | (numbers == high)).all())
+    predictor = Predictor(name, present, is_factor, is_coerced, (float(low), float(high)))
+    is_averaged = is_factor or is_binned
+    return replace(predictor, values=_distinct(present) if is_averaged else predictor.like(numbers.mean(keepdims=True)))
+
+
+def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
+    blueprint = frame.blueprint
+    nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
+    calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
+    coerced = {child.key for call in calls for child in children(call) if isinstance(child, Name)}
+    binned = _binned(blueprint)
+    names = dict.fromkeys(name for node in nodes for name in blueprint.inputs(node))
+    return {name: _predictor(name, training_column(frame, name), name in coerced, name in binned) for name in names}
+
+
+def reference_grid(frame: ModelFrame) -> ReferenceGrid:
+    blueprint, predictors = frame.blueprint, predictors_of(frame)
+    in_terms = inputs_of(blueprint, blueprint.terms.variables)
+    factors = {
+        name: training_column(frame, name)
+        for name, one in predictors.items()
+        if one.is_factor and name in in_terms and size_of(one.values) > 1
+    }
+    nested = find_nested(blueprint, {name: column for name, column in factors.items() if not missing(column).any()})
+    argument = blueprint.offsets[len(blueprint.terms.offsets) :]
+    offsets = read_offsets(Screen(Evaluator(frame.spec.table, blueprint.memory)), argument)
+    return ReferenceGrid(predictors, nested, None if offsets is None else float(offsets[frame.positions].mean()))
+
+
+def named_columns(known: Sequence[str], names: Names | None, argument: str) -> list[str]:
+    """The columns that an argument names: one, a list, or a formula's worth such as "a * b"."""
+    found = []
+    for text in [] if names is None else [names] if isinstance(names, str) else names:
+        if not isinstance(text, str):
+            raise TypeError(f"{argument} takes the names of columns, and {text!r} is none.")
+        if text.replace(" ", "") not in ("1", "~1"):
+            nodes = [node for part in named_parts(argument, text, known) for node in part]
+            found += [node.key if isinstance(node, Name) else deparse(node) for node in nodes]
+    shown_names = [name for name in known if name != ARGUMENT_COLUMNS["offset"].id]
+    for name in found:
+        if name not in known:
+            raise ValueError(
+                f"{argument} names {name!r}, which is no column that the model uses.{suggestion(name, shown_names)} "
+                f"It uses {listing(shown_names, 12)}."
+            )
+    return list(dict.fromkeys(found))
+
+
+def shown(value: Value) -> Sequence[object]:
+    """Values as a table should hold them: numbers as numbers, and the rest as labels."""
+    return raw(value).tolist() if isinstance(value, np.ndarray) else as_factor(value).labels()
+
+
+def in_words(value: Value) -> str:
+    if isinstance(value, np.ndarray | Columns):
+        return listing((format_number(number, 5) for number in raw(value).ravel()), 4, quote=False)
+    whole_days = replace(value, values=np.round(value.values)) if isinstance(value, Dates) else value
+    return listing(shown(whole_days), 4, quote=False)
+
+
+def described(values: Mapping[str, Value]) -> str:
+    return listing((f"{name.strip('()')} = {in_words(value)}" for name, value in values.items()), 10, quote=False)

@@ -1,0 +1,133 @@
+"""What a fit knows of its training rows: the rows themselves, or what a saved model keeps of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn, Protocol
+
+from statlearn.base.arrays import Index
+from statlearn.formula.blueprint import Blueprint, NewRows
+from statlearn.formula.checking import training_ranges
+from statlearn.formula.model_frame import Dropped, ModelFrame
+from statlearn.formula.response import Response, ResponseSpec
+from statlearn.inference.reference_grid import ReferenceGrid, reference_grid
+from statlearn.tables.table import Table
+
+Ranges = dict[str, tuple[float, float]]
+
+
+class NoRowsError(ValueError):
+    """A verb needs training rows that the fit does not hold. A DataError would pass for one failed fit."""
+
+
+class Training(Protocol):
+    """Rows in memory, rows on Dask, or a saved model's record of them."""
+
+    @property
+    def blueprint(self) -> Blueprint: ...
+
+    @property
+    def response_spec(self) -> ResponseSpec: ...
+
+    @property
+    def nobs(self) -> int: ...
+
+    @property
+    def total_weight(self) -> float: ...
+
+    @property
+    def dropped(self) -> Dropped: ...
+
+    @property
+    def ranges(self) -> Ranges | None:
+        """The least and greatest value of each numeric predictor."""
+
+    @property
+    def grid(self) -> ReferenceGrid | None: ...
+
+    def in_memory(self) -> "TrainingRows":
+        """The rows, or a NoRowsError that says why they are not there."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """The rows that a model is fitted to, in memory."""
+
+    frame: ModelFrame
+    response_spec: ResponseSpec
+    response: Response
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self.frame.blueprint
+
+    @cached_property
+    def nobs(self) -> int:
+        return self.response.nobs
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.response.total_weight
+
+    @property
+    def dropped(self) -> Dropped:
+        return self.frame.dropped
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return training_ranges(self.in_memory().frame)
+
+    @cached_property
+    def grid(self) -> ReferenceGrid:
+        return reference_grid(self.in_memory().frame)
+
+    def in_memory(self) -> "TrainingRows":
+        self.frame.check_unchanged()
+        return self
+
+    def __len__(self) -> int:
+        return self.frame.design.n
+
+    @property
+    def table(self) -> Table:
+        """The data's own columns, in just these rows."""
+        frame = self.frame
+        return frame.spec.table if frame.rows is None else frame.spec.table.take(frame.rows)
+
+    def as_new(self) -> NewRows:
+        return NewRows(self.frame.design, self.frame.offset, None, len(self), self.frame.specials)
+
+    def resampled(self, rows: Index, table: Table) -> "TrainingRows":
+        """Some of the rows under the same blueprint, as if `table`, which holds just those, had been the data."""
+        frame = self.frame.take(rows)
+        frame = replace(frame, spec=replace(frame.spec, table=table, subset=None), rows=None)
+        return TrainingRows(frame, self.response_spec, self.response.take(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class SavedTraining:
+    """What is left of the training rows in a saved model."""
+
+    blueprint: Blueprint
+    response_spec: ResponseSpec
+    nobs: int
+    total_weight: float
+    dropped: Dropped
+    ranges: Ranges | None
+    grid: ReferenceGrid | None
+
+    @staticmethod
+    def of(training: Training, ranges: Ranges | None, grid: ReferenceGrid | None) -> "SavedTraining":
+        return SavedTraining(
+            training.blueprint,
+            training.response_spec,
+            training.nobs,
+            training.total_weight,
+            replace(training.dropped, gaps={}),
+            ranges,
+            grid,
+        )
+
+    def in_memory(self) -> NoReturn:
+        raise NoRowsError(
+            "This needs the training rows, which a loaded model does not have. Fit the model to its data again."
+        )

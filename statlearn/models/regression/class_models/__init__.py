@@ -1,0 +1,1 @@
+"""Multinomial and ordinal regression."""

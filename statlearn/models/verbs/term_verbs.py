@@ -1,0 +1,124 @@
+"""What a model gets from fits to some of its columns: tests of its terms, `step`, and profile intervals."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+
+from statlearn.base.arguments import public
+from statlearn.base.docstrings import documented, parameter_table
+from statlearn.base.errors import collected_warnings, count, warn
+from statlearn.base.threads import serial_blas
+from statlearn.inference.anova import AnovaType, Test, anova_of_terms, anova_type
+from statlearn.inference.estimates import Estimates
+from statlearn.inference.single_terms import add_each, drop_each, terms_to_add
+from statlearn.inference.submodels import Submodels
+from statlearn.inference.term_changes import Scope
+from statlearn.models.fit import Fit, live_call
+from statlearn.models.updating import with_terms
+from statlearn.output.table_result import TableResult
+
+_PARAMETERS = parameter_table("""
+test : {"F", "Chisq", "LRT", "none"}, optional
+    The test of each term. By default, none.
+k : float
+    The AIC's penalty for each coefficient.
+""")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TermVerbs(Fit):
+    """For a model with a likelihood that can be fitted to some of its columns."""
+
+    estimates: Estimates = field(kw_only=True)
+
+    @abstractmethod
+    def submodels(self) -> Submodels:
+        """Fits to some of the columns, or with one coefficient held. Users call `anova`, `drop1` and `confint`."""
+
+    @public
+    @serial_blas()
+    def anova(self, type: AnovaType | None = None, *, test: Test | None = None) -> TableResult:
+        """A test of each term. R: ``anova`` for type 1, and ``car::Anova`` for the others.
+
+        Parameters
+        ----------
+        type : {1, 2, 3}, optional
+            Each term comes after the earlier ones (1), after all that do not contain it (2), or after all others (3).
+            Type 3 always tests under sum contrasts, as it must to mean anything. By default 1 for `lm` and `glm`, and
+            else 2.
+        test : {"F", "Chisq", "LRT", "none"}, optional
+            By default F where the dispersion is estimated, and else chi-squared.
+
+        Returns
+        -------
+        TableResult
+            A row for each term, under R's headings.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).anova().table["F value"].round(1).tolist()
+        [1404.6, 234.3, nan]
+        """
+        if type is None:
+            type = 2 if self.submodels().layout == "likelihood" else 1
+        kind, fit = anova_type(type), self
+        if kind == 3 and self.blueprint.factors:
+            with collected_warnings():
+                fit = live_call(self).refit(contrasts=dict.fromkeys(self.blueprint.factors, "contr.sum"))
+        return anova_of_terms(fit, kind, test)
+
+    @public
+    @documented(_PARAMETERS)
+    @serial_blas()
+    def drop1(self, scope: Scope | None = None, *, test: Test | None = None, k: float = 2) -> TableResult:
+        """The fit without each term in turn. R: ``drop1``.
+
+        Parameters
+        ----------
+        scope : str or list of str, optional
+            The terms to drop. By default, each that is no margin of another.
+
+        Returns
+        -------
+        TableResult
+            A row for the model as it is, and one for each term.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.lm("mpg ~ weight * year", sl.dataset("auto")).drop1(test="F").table.index)
+        ['<none>', 'weight:year']
+        """
+        return drop_each(self, scope, test, k)
+
+    @public
+    @documented(_PARAMETERS)
+    @serial_blas()
+    def add1(self, scope: Scope, *, test: Test | None = None, k: float = 2) -> TableResult:
+        """The fit with each further term in turn, all on the rows that all can use. R: ``add1``.
+
+        Parameters
+        ----------
+        scope : str, list of str or fit
+            The terms to try. In a formula, a dot stands for the model's own. A term is tried once its margins are in.
+
+        Returns
+        -------
+        TableResult
+            A row for the model as it is, and one for each term.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).add1("~ . + year + cylinders").table.index)
+        ['<none>', 'year', 'cylinders']
+        """
+        rows, added = self.training.in_memory(), terms_to_add(self.blueprint.terms, scope)
+        with collected_warnings():
+            widest = self.update(with_terms(added))
+            frame = widest.training.in_memory().frame
+            lost = len(rows) - frame.design.n
+            base = live_call(self).restricted(frame).refit(formula=self.formula()) if lost else self
+        if lost:
+            warn(f"The added terms are missing in {count(lost, 'row')}, so every model here is fitted without them.")
+        return add_each(base, widest, added, test, k)

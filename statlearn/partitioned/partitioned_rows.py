@@ -1,0 +1,113 @@
+"""Training rows on Dask: how to read their response, and its totals."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from statlearn.base.arrays import Vector
+from statlearn.base.errors import DataError
+from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.model_frame import Dropped, ModelFrame, refuse_no_weight
+from statlearn.formula.response import (
+    NumericResponse,
+    Response,
+    ResponseSpec,
+    binomial_spec,
+    check_in_range,
+    class_spec,
+    count_fractions,
+    labelled_response,
+    response_of,
+)
+from statlearn.inference.training import NoRowsError, Ranges, SavedTraining
+from statlearn.partitioned.partitioned_frame import PartitionedFrame
+from statlearn.partitioned.pooled_levels import pooled_distinct
+from statlearn.solvers.families import Family
+from statlearn.tables.values import Factor, numbers
+
+
+@dataclass(frozen=True)
+class ResponseReader:
+    response_spec: ResponseSpec
+    family: Family | None  # none for classes
+
+    def __call__(self, frame: ModelFrame) -> Response:
+        response = self.response_spec.observe(response_of(frame)[1], frame.weights)
+        if self.family is not None:
+            check_in_range(self.response_spec.label, response.y, self.family)
+        return response
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedRows:
+    """The rows that a model is fitted to, which stay on Dask's workers."""
+
+    frame: PartitionedFrame
+    read: ResponseReader
+    nobs: int
+    total_weight: float
+    fractions: int  # the rows whose count is not whole
+    is_weighted: bool
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self.frame.blueprint
+
+    @property
+    def response_spec(self) -> ResponseSpec:
+        return self.read.response_spec
+
+    @property
+    def dropped(self) -> Dropped:
+        return self.frame.dropped
+
+    @property
+    def ranges(self) -> Ranges:
+        return self.frame.ranges
+
+    @property
+    def grid(self) -> None:
+        return None
+
+    def in_memory(self) -> NoReturn:
+        raise NoRowsError(
+            "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, its "
+            'own anova and drop1, confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() '
+            "of the data or of a sample."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A fit that is sent to the workers, or pickled, leaves its data behind.
+        return SavedTraining, tuple(vars(SavedTraining.of(self, None, None)).values())
+
+
+def _response_spec(frame: PartitionedFrame, family: Family | None) -> ResponseSpec:
+    label, value = labelled_response(frame.blueprint.terms, frame.response_digest)
+    if family is None:
+        if not isinstance(value, Factor):
+            value = pooled_distinct(label, frame.frames, lambda part: [part.response])[0]
+        return class_spec(label, value)
+    if not family.is_binomial:
+        return NumericResponse(label)
+    if isinstance(value, np.ndarray):
+        has_shares = frame.frames.pooled(lambda part: not np.isin(numbers(part.response), (0, 1)).all(), operator.or_)
+        value = np.array([0.5 if has_shares else 0.0])
+    return binomial_spec(label, value)
+
+
+def partitioned_rows(frame: PartitionedFrame, family: Family | None) -> PartitionedRows:
+    """This checks every row's response."""
+    read = ResponseReader(_response_spec(frame, family), family)
+
+    def totals(part: ModelFrame) -> Vector:
+        response = read(part)
+        fractions = 0 if family is None else count_fractions(response, family)
+        return np.array([response.nobs, response.total_weight, fractions, response.weights is not None])
+
+    nobs, total_weight, fractions, weighted_parts = frame.frames.pooled(totals)
+    if not total_weight and frame.spec.weights is None:
+        raise DataError(f"The response {read.response_spec.label} counts no trials at all.")
+    refuse_no_weight(total_weight)
+    return PartitionedRows(frame, read, int(nobs), float(total_weight), int(fractions), bool(weighted_parts))

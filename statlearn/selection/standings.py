@@ -1,0 +1,81 @@
+"""How a selection came out: as a table, a plot and a verdict."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from statlearn.base.arrays import Index
+from statlearn.base.errors import count
+from statlearn.output.document import Grid
+from statlearn.output.numbers import format_general
+from statlearn.resampling.scores import best_index
+from statlearn.selection.comparison import Comparison, CvRun
+from statlearn.selection.plots import loss_plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _cell(column: str, value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return (
+        f"{value:.0%}" if column == "wins" else format_general(value, 3 if column in ("se", "diff", "diff_se") else 5)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    call: str
+    comparison: Comparison
+    run: CvRun
+    table: pd.DataFrame  # with a row for every candidate that was asked for
+    entered: Index  # the rows of those that could be fitted, which `best` and `simplest` count among
+    best: int
+    simplest: int
+
+    def grid(self) -> Grid:
+        table = self.table
+        labels = [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in table.index]
+        columns = [[_cell(name, value) for value in table[name]] for name in table]
+        marks = [""] * len(table)
+        marks[self.entered[self.simplest]] = "one_se"
+        marks[self.entered[self.best]] = "best"
+        corner = ", ".join(str(name) for name in table.index.names if name is not None)
+        return Grid([corner, *table.columns, ""], [labels, *columns, marks], None, [0, len(columns) + 1])
+
+    def plot(self, ax: "Axes | None") -> "Axes":
+        names, loss = [str(candidate.name) for candidate in self.comparison.candidates], self.comparison.loss
+        marks = {"best": self.best, "simplest within 1 SE": self.simplest}
+        return loss_plot(ax, self.table.iloc[self.entered], names, marks, loss.name, bool(loss.higher_is_better))
+
+    def verdict(self) -> str:
+        estimates, errors = self.run.summary
+        best, error = self.comparison.candidates[self.best], errors[self.best]
+        spread = f" (standard error {format_general(error, 2)})" if np.isfinite(error) else ""
+        return (
+            f"Of {count(len(self.table), 'candidate')}, {best.name} predicts held-out rows best, with "
+            f"{self.comparison.loss.name} {format_general(estimates[self.best])}{spread}. {self._runner_up()}"
+        )
+
+    def _runner_up(self) -> str:
+        candidates, estimates = self.comparison.candidates, self.run.summary[0]
+        if self.simplest != self.best:
+            return (
+                f"The simplest that comes within one standard error of it is {candidates[self.simplest].name}, with "
+                f"{format_general(estimates[self.simplest])}."
+            )
+        others = np.where(np.arange(len(candidates)) == self.best, np.nan, estimates)
+        if np.isnan(others).all():
+            return "There was no other to compare it with."
+        second = best_index(others, self.comparison.loss)
+        name, (gap, error) = candidates[second].name, self.table[["diff", "diff_se"]].iloc[self.entered[second]].abs()
+        if np.isnan(error):
+            return f"The next, {name}, is behind by {format_general(gap, 3)}, and one split cannot say how surely."
+        how = "clearly behind" if gap > 2 * error else "too close to call"
+        return (
+            f"The next, {name}, is {how}: "
+            f"the gap is {format_general(gap, 3)}, with standard error {format_general(error, 2)}."
+        )
