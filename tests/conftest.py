@@ -34,6 +34,10 @@ def cars():
 
 @pytest.fixture
 def mixed():
+    return mixed_rows()
+
+
+def mixed_rows():
     """120 rows with every kind of column and response, on an index that is not 0, 1, 2."""
     rng = np.random.default_rng(5)
     n = 120

@@ -6,8 +6,10 @@ from statlearn.base.errors import suggestion
 
 _REASONS = {
     "it has no standard errors or likelihood. cv() measures how well it predicts, and boot() how much it varies": (
-        "vcov confint loglik aic bic linear_hypothesis plot_coef tidy coef estimates"
+        "vcov confint loglik aic bic linear_hypothesis plot_coef estimates"
     ),
+    "it has no coefficients. plot_effect() shows what a column does": "coef",
+    "it has no table of estimates. summary() says what it found": "tidy",
     "it has no linear predictor with standard errors. plot_effect() shows what a column does": "emmeans avg_slopes",
     "it has no likelihood to test terms by. compare() sets it beside a model without the term": "anova drop1 add1",
     "that is for a model of classes, and its response is a number": "roc confusion calibration",

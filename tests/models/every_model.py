@@ -1,0 +1,35 @@
+"""One row for each kind of model, for the `mixed` data with a column `fold`."""
+
+from functools import partial
+
+from sklearn.linear_model import Ridge
+
+import statlearn as sl
+
+RIGHT = "x + log(z) + g + flag"
+TIGHT = {"thresh": 1e-14}
+# name: (fitter, response, options for predict)
+MODELS = {
+    "lm": (sl.lm, "y", {}),
+    "logistic": (partial(sl.glm, family="binomial"), "event", {}),
+    "poisson": (partial(sl.glm, family="poisson"), "visits", {}),
+    "lasso": (partial(sl.glmnet, lambda_=0.05, **TIGHT), "y", {}),
+    "group lasso": (partial(sl.glmnet, family="poisson", lambda_=0.05, group=True, **TIGHT), "visits", {}),
+    "multinomial net": (partial(sl.glmnet, family="multinomial", alpha=0.5, lambda_=0.02, **TIGHT), "grade", {}),
+    "cv_glmnet": (partial(sl.cv_glmnet, family="binomial", folds="fold", **TIGHT), "event", {}),
+    "regsubsets": (partial(sl.regsubsets, nvmax=3, criterion="adjr2"), "y", {}),
+    "glm_nb": (sl.glm_nb, "I(visits^2)", {}),
+    "firth": (partial(sl.glm, family="binomial", method="firth"), "event", {}),
+    "multinom": (sl.multinom, "grade", {"type": "probs"}),
+    "polr": (sl.polr, "grade", {"type": "probs"}),
+    "step": (lambda *given, **named: sl.step(sl.lm(*given, **named), k=0), "y", {}),
+    "tree": (sl.tree, "y", {}),
+    "tree of classes": (partial(sl.tree, max_leaves=4), "grade", {}),
+    "forest": (partial(sl.random_forest, ntree=10), "event", {"type": "probs"}),
+    "svm": (sl.svm, "grade", {}),
+    "svm regression": (partial(sl.svm, tolerance=1e-8), "y", {}),
+    "naive_bayes": (sl.naive_bayes, "grade", {"type": "probs"}),
+    "neural_net": (partial(sl.neural_net, hidden=3, learning_rate=0.05, tol=0.01), "event", {"type": "probs"}),
+    "learner": (partial(sl.learner, Ridge()), "y", {}),
+    "gradient_descent": (partial(sl.gradient_descent, family="poisson"), "visits", {}),
+}
