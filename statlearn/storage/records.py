@@ -18,6 +18,7 @@ from statlearn.formula.response import BinomialResponse, ClassResponse, NumericR
 from statlearn.formula.syntax import Name, Node
 from statlearn.solvers.families import Family, find_family, negative_binomial
 from statlearn.solvers.links import LINKS, Link
+from statlearn.solvers.r_factor import RFactor
 from statlearn.storage.blueprints import loaded_blueprint, loaded_expression, saved_blueprint, saved_expression
 
 Record = TypeVar("Record")
@@ -66,12 +67,21 @@ def _loaded_table(saved: Mapping[str, Any]) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name=from_plain(str | None, saved["index"])))
 
 
+def _loaded_r_factor(saved: Mapping[str, Any]) -> RFactor:
+    """LAPACK would answer other sizes with errors of its own."""
+    r_factor = record_from(RFactor, saved)
+    if r_factor.kept.dtype.kind != "i" or r_factor.rows.shape != (*r_factor.kept.shape, *r_factor.centre.shape):
+        raise ValueError("the parts of a triangular factor do not agree in size")
+    return r_factor
+
+
 # The types that are not stored field by field.
 _OWN_FORMS: dict[object, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
     Blueprint: (saved_blueprint, lambda saved: saved if isinstance(saved, Blueprint) else loaded_blueprint(saved)),
     Family: (_saved_family, _loaded_family),
     Link: (_saved_link, LINKS.__getitem__),
     pd.DataFrame: (_saved_table, _loaded_table),
+    RFactor: (lambda r_factor: as_plain(r_factor), _loaded_r_factor),
     Node: (saved_expression, loaded_expression),
     ResponseSpec: (
         lambda spec: {"kind": spec.kind, **as_plain(spec)},

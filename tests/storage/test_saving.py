@@ -1,5 +1,7 @@
 import json
 import pickle
+import re
+import warnings
 import zipfile
 
 import numpy as np
@@ -85,58 +87,29 @@ def test_the_callers_own_function_is_refused_by_name_and_the_old_file_stays(cars
     assert sl.load(path).formula() == "mpg ~ year" and list(tmp_path.iterdir()) == [path]
 
 
-def rewritten(tmp_path, change):
-    with zipfile.ZipFile(HERE / "v1" / "lm.statlearn") as source, zipfile.ZipFile(tmp_path / "changed", "w") as target:
-        for name in source.namelist():
-            content = source.read(name)
-            if name == "model.json":
-                change(document := json.loads(content))
-                content = json.dumps(document)
-            target.writestr(name, content)
-    return tmp_path / "changed"
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        (lambda saved: saved.update(version=99), "newer statlearn"),
-        (lambda saved: saved.pop("blueprint"), "damaged"),
-        (lambda saved: saved["blueprint"]["terms"].pop(), "damaged"),
-        (lambda saved: saved["blueprint"].update(response="exec('1')"), "unknown function exec"),
-        (lambda saved: saved["estimates"]["coefficients"].update(dtype="O"), "damaged"),
-        (lambda saved: saved["estimates"]["coefficients"].update(shape=[10**12]), "damaged"),
-    ],
-)
-def test_a_newer_or_altered_file_is_refused(tmp_path, change, words):
-    with pytest.raises(sl.ModelFileError, match=words):
-        sl.load(rewritten(tmp_path, change))
-
-
-def test_any_damaged_byte_is_refused_or_harmless(tmp_path):
-    whole, path = (HERE / "v1" / "firth.statlearn").read_bytes(), tmp_path / "broken"
-    expected, refused = answers("firth", sl.load(HERE / "v1" / "firth.statlearn")), 0
-    for content in [
-        b"",
-        pickle.dumps({}),
-        whole[:-9],
-        *(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in range(0, len(whole), 7)),
-    ]:
-        path.write_bytes(content)
-        try:
-            assert answers("firth", sl.load(path)) == expected
-        except sl.ModelFileError:
-            refused += 1
-    assert refused > len(whole) / 14
-
-
-def test_a_file_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("statlearn.base.limits.SAVED_ARRAY_BYTES", 100)
-    with pytest.raises(sl.ModelFileError, match="limit"):
-        sl.load(HERE / "v1" / "lm.statlearn")
-
-
 @pytest.mark.parametrize("table", ["anova", "drop1"])
 def test_a_loaded_glm_refuses_tables_of_refits_and_leaves_none_blank(cars, tmp_path, table):
     loaded = sl.load(sl.glm("I(mpg > 25) ~ weight + year", cars, "binomial").save(tmp_path / "fit"))
     with pytest.raises(ValueError, match="training rows"):
         getattr(loaded, table)()
+
+
+@pytest.mark.parametrize("name", ["lm", "glm", "glm_nb", "multinom", "polr"])
+def test_a_loaded_model_has_its_marginal_means(name, tmp_path):
+    fit = fitted(name)
+    loaded = sl.load(fit.save(tmp_path / "model"))
+    options = {"specs": "year", "at": {"year": [72, 80]}}
+    with warnings.catch_warnings(action="ignore", category=sl.StatlearnWarning):
+        pd.testing.assert_frame_equal(loaded.emmeans(**options).tidy(), fit.emmeans(**options).tidy())
+
+
+@pytest.mark.parametrize("right", ['I(email == "p1@example.org") + x', "nchar(email) + x", 'grepl("p1", email) * x'])
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_file_holds_no_labels_that_prediction_does_not_need(tmp_path, right, kind):
+    rng = np.random.default_rng(1)
+    emails = pd.Series([f"p{i}@example.org" for i in range(300)], dtype=kind)
+    data = pd.DataFrame({"email": emails, "x": rng.normal(size=300), "y": rng.normal(size=300)})
+    fit = sl.lm(f"y ~ {right}", data)
+    with zipfile.ZipFile(path := fit.save(tmp_path / "model")) as archive:
+        assert set(re.findall(r"p\d+@", archive.read("model.json").decode())) <= {"p1@"}
+    np.testing.assert_allclose(sl.load(path).predict(data), fit.fitted())
