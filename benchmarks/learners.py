@@ -1,4 +1,4 @@
-"""Each wrapper beside scikit-learn called directly with the same settings, from a data frame to predictions."""
+"""Each learner beside scikit-learn called directly with the same settings, from a data frame to predictions."""
 
 from functools import partial
 
@@ -42,7 +42,7 @@ def columns_only(rng, rows):
     return regression_data(rng, rows, COLUMNS).drop(columns="y")
 
 
-def supervised(name, rows, data, fitter, estimator, tolerance=1e-6):
+def supervised(name, rows, data, fitter, estimator, tolerance=1e-6, same_model=True):
     def ours(d):
         fit, new = fitter("y ~ .", d), d.head(PREDICTED)
         return fit.predict(new, type="probs")["1"] if hasattr(estimator, "predict_proba") else fit.predict(new)
@@ -52,8 +52,11 @@ def supervised(name, rows, data, fitter, estimator, tolerance=1e-6):
         fit, new = estimator.fit(x, d.y), x.head(PREDICTED)
         return fit.predict_proba(new)[:, 1] if hasattr(fit, "predict_proba") else fit.predict(new)
 
-    def close(_, first, second):
-        return np.abs(first - second).max() < tolerance
+    def close(d, first, second):
+        if same_model:
+            return np.abs(first - second).max() < tolerance
+        errors = [np.mean((d.y.head(PREDICTED) - predicted) ** 2) for predicted in (first, second)]
+        return abs(errors[0] / errors[1] - 1) < tolerance
 
     peers = {"scikit-learn": Python(direct, np.asarray)}
     return Job(f"{name}, {rows:,} rows", partial(data, rows=rows), Python(ours, np.asarray), peers, TARGET, check=close)
@@ -77,6 +80,8 @@ def jobs(rows):
             numbers,
             partial(sl.tree, max_depth=10),
             DecisionTreeRegressor(max_depth=10, min_samples_split=20, min_samples_leaf=7, random_state=1),
+            tolerance=0.01,
+            same_model=False,  # ties between splits fall differently
         ),
         supervised(
             "random_forest, 20 trees",
@@ -84,6 +89,8 @@ def jobs(rows):
             classes,
             partial(sl.random_forest, ntree=20),
             RandomForestClassifier(20, n_jobs=-1, random_state=1),
+            tolerance=0.1,
+            same_model=False,  # each draws its own resamples
         ),
         supervised("svm", rows, far_apart, sl.svm, make_pipeline(Scaler(), machine), 0.002),
         # scikit-learn divides its variances by n, and R by n - 1.
