@@ -443,7 +443,7 @@ class Fit(Printable, ABC):
         >>> import statlearn as sl
         >>> sl.lm("mpg ~ weight", sl.dataset("auto")).save("cars.statlearn")  # doctest: +SKIP
         """
-        return write_archive(Path(path), {"kind": self.__class__.__name__, **as_plain(self._without_rows())})
+        return write_archive(Path(path), {"kind": saved_name(type(self)), **as_plain(self._without_rows())})
 
     def _notes(self) -> tuple[str, ...]:
         """What an analyst would otherwise have to guess."""
@@ -464,6 +464,11 @@ class Fit(Printable, ABC):
             raise AttributeError(missing_verb(name, self.call.name, dir(self.__class__)))
 
 
+def saved_name(kind: type[Fit]) -> str:
+    """What a file calls a class. statlearn's own go without their module, so that they are free to move."""
+    return kind.__name__ if kind.__module__.startswith("statlearn.") else f"{kind.__module__}.{kind.__qualname__}"
+
+
 def announced(fit: AnyFit) -> AnyFit:
     """The fit, once its warnings have been raised. A fitter returns this."""
     for message in fit.warnings:
@@ -474,6 +479,6 @@ def announced(fit: AnyFit) -> AnyFit:
 def live_call(fit: Fit) -> ModelCall:
     """The call of a fit that can be made again, in memory or on Dask."""
     if isinstance(fit.training, SavedTraining):
-        fit.training.in_memory()
+        fit.training.in_memory()  # which raises, and says why
     assert isinstance(fit.call, ModelCall)
     return fit.call

@@ -1,4 +1,7 @@
-"""Files of format 1, which named each kind's parts by hand, as the fields of today's classes."""
+"""Files of format 1, which named each kind's parts by hand, as the fields of today's classes.
+
+Parts whose names have not changed pass straight through, so a new field in a saved record needs a value here.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -13,7 +13,7 @@ from statlearn.base.types import FilePath
 from statlearn.design import Design
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.training import SavedTraining
-from statlearn.models.fit import Fit, SeveralModelsError
+from statlearn.models.fit import Fit, SeveralModelsError, saved_name
 from statlearn.models.format_1 import from_format_1
 from statlearn.models.model_call import SavedCall
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
@@ -30,13 +30,13 @@ def _kinds(parent: type[Fit]) -> Iterator[type[Fit]]:
 
 def _class_named(name: str, path: Path) -> type[Fit]:
     """A file names a class that is already defined. It never has anything imported."""
-    found = [kind for kind in _kinds(Fit) if kind.__name__ == name]  # type: ignore[type-abstract]
+    found = [kind for kind in _kinds(Fit) if saved_name(kind) == name]  # type: ignore[type-abstract]
     if not found:
         raise ModelFileError(
             f"{path.name} holds a model of class {name}, which is not statlearn's own. "
             "Import the module that defines it, and then load it."
         )
-    return next((kind for kind in found if kind.__module__.startswith("statlearn.")), found[-1])
+    return found[-1]  # a notebook may have run its definition twice
 
 
 def _check_parts_agree(fit: Fit) -> None:
@@ -46,8 +46,9 @@ def _check_parts_agree(fit: Fit) -> None:
     row = np.ones((1, len(fit.blueprint.assign)))
     with collected_warnings(), np.errstate(all="ignore"):
         repr(fit)
-        with suppress(SeveralModelsError):
-            fit.means(NewRows(Design.of(row, fit.blueprint.terms.intercept), None, None, 1))
+        if not fit.blueprint.terms.specials:  # whose columns cannot be made up
+            with suppress(SeveralModelsError):
+                fit.means(NewRows(Design.of(row, fit.blueprint.terms.intercept), None, None, 1))
         if isinstance(fit, EstimateVerbs):
             repr(fit.summary())
 

@@ -9,7 +9,7 @@ _REASONS = {
         "vcov confint loglik aic bic linear_hypothesis plot_coef estimates"
     ),
     "it has no coefficients. plot_effect() shows what a column does": "coef",
-    "it has no table of estimates. summary() says what it found": "tidy",
+    "it has no table of estimates. Printing it shows what it found": "tidy summary",
     "it has no linear predictor with standard errors. plot_effect() shows what a column does": "emmeans avg_slopes",
     "it has no likelihood to test terms by. compare() sets it beside a model without the term": "anova drop1 add1",
     "that is for a model of classes, and its response is a number": "roc confusion calibration",

@@ -58,7 +58,9 @@ def _saved_link(link: Link) -> str:
 
 
 def _saved_table(table: pd.DataFrame) -> dict[str, object]:
-    """Its rows must be numbered from 1."""
+    is_plain = all(column.dtype.kind in "iuf" or column.dtype == "str" for _, column in table.items())
+    if not is_plain or list(table.index) != list(range(1, len(table) + 1)):
+        raise NotPlainError("a DataFrame is saved only with numbers or text in it, and rows that are numbered from 1")
     return {"index": table.index.name, "columns": {name: column.tolist() for name, column in table.items()}}
 
 
@@ -77,6 +79,7 @@ def _loaded_r_factor(saved: Mapping[str, Any]) -> RFactor:
 
 # The types that are not stored field by field.
 _OWN_FORMS: dict[object, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
+    # `load` makes the blueprint first, because only the fit's class knows its specials.
     Blueprint: (saved_blueprint, lambda saved: saved if isinstance(saved, Blueprint) else loaded_blueprint(saved)),
     Family: (_saved_family, _loaded_family),
     Link: (_saved_link, LINKS.__getitem__),
@@ -113,9 +116,15 @@ def _members(hint: object) -> list[Any] | None:
 def _is_instance(value: object, hint: Any) -> bool:
     if get_origin(hint) is Literal:
         return any(type(value) is type(choice) and value == choice for choice in get_args(hint))
+    if hint in (Any, object):  # nothing says how to read such a value back
+        return value is None
     if hint in _NUMBERS:
         return isinstance(value, _NUMBERS[hint]) and (hint is bool or not isinstance(value, bool))
     return isinstance(value, hint if hint == Node else get_origin(hint) or hint)
+
+
+def _named(hint: object) -> str:
+    return hint.__name__ if isinstance(hint, type) else str(hint)
 
 
 def _item_hints(hint: object, size: int) -> Sequence[object]:
@@ -137,8 +146,10 @@ def to_plain(hint: Any, value: Any) -> object:
         return {"is": member.__name__, **as_plain(value)} if is_ambiguous else to_plain(member, value)
     if hint in _OWN_FORMS:
         return _OWN_FORMS[hint][0](value)
-    if _is_record(hint):
+    if _is_record(hint) and type(value) is hint:
         return as_plain(value)
+    if _is_record(hint) or not _is_instance(value, hint):
+        raise NotPlainError(f"a {type(value).__name__} stands where its annotation says {_named(hint)}")
     if get_origin(hint) in (dict, Mapping):
         key, item = get_args(hint)
         pairs = [[to_plain(key, name), to_plain(item, one)] for name, one in value.items()]
@@ -151,13 +162,22 @@ def to_plain(hint: Any, value: Any) -> object:
         or (isinstance(value, np.ndarray) and value.dtype.kind in "fiub")
     ):
         return value
-    raise NotPlainError(f"a {type(value).__name__} is no plain data")
+    raise NotPlainError(
+        f"a {type(value).__name__} is no plain data. Arrays must hold numbers, and lists and dicts need the types of "
+        "their items, as in list[float]"
+    )
 
 
 def as_plain(record: object) -> dict[str, object]:
     """A dataclass's fields, under their names without any leading underscore."""
     kind: type = type(record)
-    return {name.lstrip("_"): to_plain(hint, getattr(record, name)) for name, hint in _saved_fields(kind).items()}
+    plain = {}
+    for name, hint in _saved_fields(kind).items():
+        try:
+            plain[name.lstrip("_")] = to_plain(hint, getattr(record, name))
+        except NotPlainError as error:
+            raise NotPlainError(f"{kind.__name__}.{name}: {error}") from None
+    return plain
 
 
 def _member_for(members: list[Any], plain: object) -> object:
@@ -166,8 +186,11 @@ def _member_for(members: list[Any], plain: object) -> object:
         return types.NoneType
     if len(others) == 1:
         return others[0]
-    if isinstance(plain, dict):
-        return {one.__name__: one for one in others if _is_record(one)}[plain["is"]]
+    records = {one.__name__: one for one in others if _is_record(one)}
+    if isinstance(plain, dict) and records:
+        return records[plain["is"]]
+    if isinstance(plain, list):  # which is also how a tuple is written, and a dict whose keys are not text
+        return next((one for one in others if get_args(one)), others[0])
     return next((one for one in others if _is_instance(plain, one)), others[0])
 
 
@@ -186,8 +209,8 @@ def from_plain(hint: Any, plain: Any) -> Any:
     if origin in (list, tuple, Sequence) and isinstance(plain, list):
         items = [from_plain(item, one) for item, one in zip(_item_hints(hint, len(plain)), plain, strict=True)]
         return tuple(items) if origin is tuple else items
-    if origin in (list, tuple, Sequence) or not (plain is None if hint is Any else _is_instance(plain, hint)):
-        raise TypeError(f"a {type(plain).__name__} stands where {getattr(hint, '__name__', hint)} is needed")
+    if origin in (list, tuple, Sequence) or not _is_instance(plain, hint):
+        raise TypeError(f"a {type(plain).__name__} stands where {_named(hint)} is needed")
     return plain
 
 

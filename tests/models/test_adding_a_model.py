@@ -57,3 +57,9 @@ def test_it_is_saved_whole(tlm, cars, tmp_path):
     assert (type(loaded), loaded.scale, str(loaded.summary())) == (type(fit), fit.scale, str(fit.summary()))
     pd.testing.assert_frame_equal(loaded.emmeans("origin").tidy(), fit.emmeans("origin").tidy())
     pd.testing.assert_frame_equal(loaded.predict(cars, se_fit=True), fit.predict(cars, se_fit=True))
+
+
+def test_a_class_of_the_same_name_elsewhere_is_not_mistaken_for_it(tlm, cars, tmp_path):
+    fit = tlm(FORMULA, cars)
+    namesake = type("Tlm", (type(fit),), {"__module__": "elsewhere"})
+    assert type(sl.load(fit.save(tmp_path / "model"))) is type(fit) is not namesake

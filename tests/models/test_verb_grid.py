@@ -71,7 +71,7 @@ VERBS = {
     "calibration": Verb(lambda fit: fit.calibration(event=last_class(fit)).tidy(), CLASSIFIERS, NO_CLASSES),
     "confusion": Verb(lambda fit: fit.confusion().tidy(), CLASSIFIERS, NO_CLASSES),
     "coef": Verb(lambda fit: fit.coef(), WITH_COEFFICIENTS, "it has no coefficients"),
-    "tidy": Verb(lambda fit: fit.tidy()[["term", "estimate"]], SAVED, "summary"),
+    "tidy": Verb(lambda fit: fit.tidy()[["term", "estimate"]], SAVED, "no table of estimates"),
     "vcov": Verb(lambda fit: fit.vcov(), LIKELIHOODS, NO_ERRORS),
     "robust": Verb(lambda fit: fit.vcov("HC0"), LIKELIHOODS, NO_ERRORS),
     "clustered": Verb(lambda fit: fit.vcov(cluster="~fold:w"), LIKELIHOODS, NO_ERRORS),
