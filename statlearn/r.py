@@ -1,6 +1,7 @@
 """`from statlearn.r import *` gives all of statlearn, R's spellings such as summary(fit), and R's random streams."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import statlearn
@@ -58,39 +59,74 @@ def Anova(fit: TermVerbs, type: AnovaType = 2, *, test: Test | None = None) -> T
     return _method("anova")(fit, type=type, test=test)
 
 
-AIC = _method("aic")
-BIC = _method("bic")
-coef = coefficients = _method("coef")
+def _function_or_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a name that in R takes either a formula or a fit."""
+    method = _method(function.__name__)
+
+    @wraps(function)
+    def forward(*arguments: Any, **named: Any) -> Any:
+        is_result = bool(arguments) and hasattr(type(arguments[0]), function.__name__)
+        return (method if is_result else function)(*arguments, **named)
+
+    return forward
+
+
+model_matrix = _function_or_method(statlearn.model_matrix)
+plot = _function_or_method(statlearn.plot)
+
 add1 = _method("add1")
+AIC = aic = _method("aic")
 augment = _method("augment")
 avg_slopes = _method("avg_slopes")
+BIC = bic = _method("bic")
+biplot = _method("biplot")
 bptest = _method("bptest")
+calibration = _method("calibration")
+check = _method("check")
+coef = coefficients = _method("coef")
 confint = _method("confint")
+confusion = _method("confusion")
 cooks_distance = _method("cooks_distance")
+cutree = _method("cutree")
 deviance = _method("deviance")
 df_residual = _method("df_residual")
 dfbetas = _method("dfbetas")
 drop1 = _method("drop1")
 dwtest = _method("dwtest")
 emmeans = _method("emmeans")
+family = _method("family")
 fitted = _method("fitted")
+formula = _method("formula")
 glance = _method("glance")
 hatvalues = _method("hatvalues")
-linearHypothesis = _method("linear_hypothesis")
-logLik = _method("loglik")
+importance = _method("importance")
+inference = _method("inference")
+linearHypothesis = linear_hypothesis = _method("linear_hypothesis")
+logLik = loglik = _method("loglik")
 nobs = _method("nobs")
+overdispersion = _method("overdispersion")
 pairs = _method("pairs")
+plot_coef = _method("plot_coef")
+plot_effect = _method("plot_effect")
+plot_silhouette = _method("plot_silhouette")
 predict = _method("predict")
+profile = _method("profile")
 resid = residuals = _method("residuals")
 roc = _method("roc")
 rstandard = _method("rstandard")
 rstudent = _method("rstudent")
+rules = _method("rules")
+save = _method("save")
+score = _method("score")
+screeplot = _method("screeplot")
 sigma = _method("sigma")
 summary = _method("summary")
 tidy = _method("tidy")
+to_statsmodels = _method("to_statsmodels")
 update = _method("update")
 vcov = _method("vcov")
 vif = _method("vif")
+weights = _method("weights")
 
 __all__ = ["rbinom", "rnorm", "runif", "sample", "set_seed"]
 __all__ += statlearn.__all__

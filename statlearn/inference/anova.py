@@ -136,9 +136,11 @@ def _sequential_deviances(submodels: Submodels, effects: _Effects, test: str | N
     return pd.DataFrame(columns | tests, ["NULL", *effects.labels])
 
 
-def _likelihood_ratios(submodels: Submodels, effects: _Effects) -> pd.DataFrame:
+def _likelihood_ratios(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
     statistics = effects.falls / submodels.estimates.dispersion
-    columns = {"LR Chisq": statistics, "Df": effects.dfs, "Pr(>Chisq)": chi_square_tail(statistics, effects.dfs)}
+    columns = {"LR Chisq": statistics, "Df": effects.dfs}
+    if test is not None:
+        columns["Pr(>Chisq)"] = chi_square_tail(statistics, effects.dfs)
     return pd.DataFrame(columns, effects.labels)
 
 
@@ -162,7 +164,7 @@ def anova_of_terms(fit: HasSubmodels, kind: int, asked: Test | None) -> TableRes
     if layout == "variance" or (kind > 1 and asked == "F"):
         table = _sums_of_squares(submodels, effects, kind, test)
     elif kind > 1 or layout == "likelihood":
-        table = _likelihood_ratios(submodels, effects)
+        table = _likelihood_ratios(submodels, effects, test)
     else:
         heading += [f"Model: {submodels.kind}", "Terms added sequentially (first to last)"]
         table = _sequential_deviances(submodels, effects, test)

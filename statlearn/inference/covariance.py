@@ -1,5 +1,7 @@
 """Covariances of the estimates: the model's own, heteroscedasticity-consistent, and clustered."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -20,6 +22,7 @@ Vcov: TypeAlias = Literal["HC0", "HC1", "HC2", "HC3"] | Matrix | pd.DataFrame
 # Below these shares, a robust variance is only rounding: of the same variance without clusters, and of an average one.
 _LEFT_BY_CLUSTERS = 1e-11
 _ROUNDING = 1e-14
+_MOST_WAYS = 6  # each more doubles the passes over the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +85,27 @@ def _heteroscedastic_meat(scores: RowScores, kind: str, model_name: str) -> Matr
     return _unclustered_meat(scores, 1 / (1 - leverage) ** (1 if kind == "HC2" else 2))
 
 
+def _clusters_used(scores: RowScores, codes: Index) -> int:
+    return int(np.count_nonzero(np.bincount(codes, scores.cases)))
+
+
 def _cluster_meat(scores: RowScores, codes: Index) -> Matrix:
-    used = np.count_nonzero(np.bincount(codes, scores.cases))
+    used = _clusters_used(scores, codes)
     if used < 2:
         raise DataError("cluster has one value, and clustered errors need at least two clusters.")
     sums = scores.cluster_sums(codes)
     return sums.T @ sums * used / (used - 1)
+
+
+def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
+    """By inclusion and exclusion, so that two rows count once however many clusters they share."""
+    meat = np.zeros((scores.estimates.rank,) * 2)
+    for size in range(1, len(ways) + 1):
+        for cells, *others in itertools.combinations(ways, size):
+            for codes in others:
+                cells = ranks(cells * (codes.max() + 1) + codes)
+            meat -= (-1) ** size * _cluster_meat(scores, cells)
+    return meat
 
 
 def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, cluster: Grouping) -> tuple[Matrix, str]:
@@ -95,17 +113,17 @@ def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, clus
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
     frame = fit.training.in_memory().frame
     ways = read_groupings(frame.spec.table, "cluster", cluster)
-    if len(ways) > 2:
-        raise ValueError(f"cluster takes one or two ways of grouping the rows, and this names {len(ways)}.")
+    if len(ways) > _MOST_WAYS:
+        raise ValueError(
+            f"cluster takes up to {_MOST_WAYS} ways of grouping the rows, and this names {len(ways)}. "
+            'For one cluster in each combination of some columns, write "a:b".'
+        )
     codes = [complete_codes("cluster", way.values, frame.positions) for way in ways]
-    meat = _cluster_meat(scores, codes[0])
-    if len(codes) == 2:
-        both = ranks(codes[0] * (codes[1].max() + 1) + codes[1])
-        meat += _cluster_meat(scores, codes[1]) - _cluster_meat(scores, both)
+    meat = _multiway_meat(scores, codes)
     if kind == "HC1":
         meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
     names = [
-        f"{way.name or 'the given labels'} ({count(int(own.max()) + 1, 'cluster')})"
+        f"{way.name or 'the given labels'} ({count(_clusters_used(scores, own), 'cluster')})"
         for way, own in zip(ways, codes, strict=True)
     ]
     return meat, f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
@@ -131,7 +149,7 @@ def _with_lost_errors_named(found: Covariance, estimates: Estimates, is_clustere
     why = (
         "There are too few clusters for it, or it is estimated from one cluster's own mean."
         if is_clustered
-        else "It rests on rows that the model fits exactly."
+        else "It rests on rows that the model fits exactly, or far more closely than the others."
     )
     message = (
         f"The robust variance of {listing(lost, quote=False)} is zero or negative, so it has no standard error. {why}"

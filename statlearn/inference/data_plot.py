@@ -1,6 +1,7 @@
 """plot(): the data behind a formula, before any fit."""
 
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _MOST_PANELS = 24
 
 @runtime_checkable
 class Plots(Protocol):
-    def plot(self, ax: Any = None) -> Any: ...
+    def plot(self, ax: "Axes | None" = None) -> "Axes | Sequence[Axes]": ...
 
 
 def axis_of(label: str, value: Value, as_levels: bool = False) -> Axis:
@@ -40,7 +41,7 @@ def axis_of(label: str, value: Value, as_levels: bool = False) -> Axis:
 @public
 def plot(
     formula: str | Plots, data: DataLike | None = None, *, subset: PerRow | None = None, ax: "Axes | None" = None
-) -> "Axes | list[Axes]":
+) -> "Axes | Sequence[Axes]":
     """Show the data before any fit: the response against each variable, or with no response each one's distribution.
 
     Numbers get points and a smoother, a factor gets box plots, and a response of classes gets rates.

@@ -48,15 +48,18 @@ def _linear(node: Node, names: Sequence[str], text: str) -> Vector:
     )
 
 
+def _without_names(text: str, names: Sequence[str]) -> str:
+    """Each coefficient's number in place of its name, since one such as I(x^2) would be parsed as a call."""
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.])({pattern})(?![\w.])", lambda found: f"`#{names.index(found[0])}`", text)
+
+
 def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:
     """
     >>> parse_hypothesis("2 I(x^2) = (Intercept) + 1", ["(Intercept)", "I(x^2)"])
     array([-1.,  2., -1.])
     """
-    # A name such as I(x^2) would be parsed as a call, so each gives way to its number first.
-    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    marked = re.sub(rf"(?<![\w.])({pattern})(?![\w.])", lambda found: f"`#{names.index(found[0])}`", text)
-    sides = re.split("==?", re.sub(r"(?<=[\d.])\s+(?=`#)", " * ", marked))
+    sides = re.split("==?", re.sub(r"(?<=[\d.])\s+(?=`#)", " * ", _without_names(text, names)))
     if len(sides) > 2:
         raise FormulaError(f"{text!r} has more than one =. Give a list, with one equation in each entry.")
     try:
@@ -86,6 +89,17 @@ def _check_independent(matrix: Matrix, estimates: Estimates) -> None:
         raise ValueError("A hypothesis is empty, or follows from the others. Leave it out.")
 
 
+def _equations(texts: Sequence[str], rhs: ArrayLike, names: Sequence[str]) -> list[str]:
+    """Each hypothesis with its right side, which is in the text or in `rhs`."""
+    equations = []
+    for text, value in zip(texts, np.resize(np.asarray(rhs, float), len(texts)), strict=True):
+        is_equation = "=" in _without_names(text, names)
+        if is_equation and value:
+            raise ValueError(f"{text!r} has its own right side, and rhs gives another, {value:g}. Leave rhs out.")
+        equations.append(text if is_equation else f"{text} = {value:g}")
+    return equations
+
+
 def linear_hypothesis(
     estimates: Estimates,
     hypothesis: ArrayLike,
@@ -94,11 +108,13 @@ def linear_hypothesis(
     covariance: Covariance,
 ) -> HypothesisTest:
     one_of("test", test, (None, "F", "Chisq"))
+    if not estimates.names:
+        raise ValueError("The model has no coefficients to test.")
     entries, notes = np.ravel(np.array(hypothesis, object)).tolist(), []
     if entries and all(isinstance(entry, str) for entry in entries):
         rows = np.array([parse_hypothesis(text, estimates.labels) for text in entries])
         matrix, constants = rows[:, :-1], rows[:, -1]
-        equations = [text if "=" in text or np.any(rhs) else f"{text} = 0" for text in entries]
+        equations = _equations(entries, rhs, estimates.labels)
         notes.append(f"Hypothesis: {'; '.join(equations)}")
     else:
         matrix = np.array(hypothesis, float, ndmin=2)

@@ -17,16 +17,18 @@ from statlearn.inference.protocols import HasEstimates, HasSubmodels
 IntervalMethod = Literal["profile", "wald"]
 
 
-def places_of(wanted: Names | None, names: Sequence[str]) -> Index:
+def places_of(wanted: Names | None, labels: Sequence[str], names: Sequence[str] = ()) -> Index:
+    """One of the bare `names`, such as x for the label "high:x", stands for that coefficient in every component."""
     if wanted is None:
-        return np.arange(len(names))
-    listed = np.ravel(np.array(wanted, object)).tolist()
-    for name in listed:
-        if name not in names:
+        return np.arange(len(labels))
+    places = []
+    for name in np.ravel(np.array(wanted, object)).tolist():
+        if name not in labels and name not in names:
             raise ValueError(
-                f"There is no coefficient {name!r}.{suggestion(str(name), names)} There are {listing(names)}."
+                f"There is no coefficient {name!r}.{suggestion(str(name), labels)} There are {listing(labels)}."
             )
-    return np.array([names.index(name) for name in listed], np.intp)
+        places += [labels.index(name)] if name in labels else [j for j, own in enumerate(names) if own == name]
+    return np.array(places, np.intp)
 
 
 def interval_table(ends: Matrix, names: Sequence[str], level: float, method: str) -> pd.DataFrame:

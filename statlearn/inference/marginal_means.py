@@ -183,7 +183,7 @@ def link_means(
     if common_offset is not None:
         offset[~np.isnan(offset)] = common_offset
     rows = predictor.link_rows(matrix, len(estimates.values))
-    gradients = rows.reshape(-1, len(estimates.values))
+    gradients = np.concatenate(rows)
     values = gradients @ estimates.values + np.tile(offset, len(rows))
     design_rows = np.tile(matrix if estimates.null_space else matrix[:, :0], (len(rows), 1))
     return Combinations(values, gradients @ covariance.root, covariance, design_rows, estimates.null_space)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from statlearn.base.arguments import public, whole
 from statlearn.base.errors import collected_warnings, listing, suggestion
 from statlearn.base.types import Grouping
 from statlearn.inference.covariance import Vcov, covariance
-from statlearn.inference.named_fits import named_fits
+from statlearn.inference.named_fits import Name, named_fits
 from statlearn.inference.protocols import HasEstimates, Model
 from statlearn.output.document import Grid
 from statlearn.output.numbers import stars as marks
@@ -29,7 +29,9 @@ _LARGEST_PLAIN = 1e7
 
 @runtime_checkable
 class _Tabulated(HasEstimates, Protocol):
-    def tidy(self, **options: Any) -> pd.DataFrame: ...
+    def tidy(
+        self, *, conf_int: bool, exponentiate: bool, vcov: Vcov | None, cluster: Grouping | None
+    ) -> pd.DataFrame: ...
 
     def glance(self) -> pd.DataFrame: ...
 
@@ -92,7 +94,7 @@ def _by_model(headers: Sequence[str], notes: Sequence[Sequence[str]]) -> list[st
 
 @public
 def model_table(
-    fits: Iterable[Model] | Mapping[Any, Model],
+    fits: Iterable[Model] | Mapping[Name, Model],
     *,
     labels: Mapping[str, str] | None = None,
     digits: int = 3,

@@ -5,16 +5,17 @@ from typing import TypeVar
 
 from statlearn.inference.protocols import Model
 
-AnyModel = TypeVar("AnyModel")
+Given = TypeVar("Given")
+Name = TypeVar("Name", bound=Hashable)
 
 
-def check_fit(fit: AnyModel, verb: str) -> AnyModel:
+def check_fit(fit: Given, verb: str) -> Given:
     if not isinstance(fit, Model):
         raise TypeError(f'{verb} takes a fitted model, such as lm("y ~ x", data), not a {type(fit).__name__}.')
     return fit
 
 
-def named_fits(fits: Iterable[object] | Mapping[Hashable, object], verb: str) -> dict[Hashable, Model]:
+def named_fits(fits: Iterable[object] | Mapping[Name, object], verb: str) -> dict[Hashable, Model]:
     """A list's fits go by their formulas, and by their kinds or places where that does not tell them apart.
 
     The result of `tune` or `compare` stands for its best model.

@@ -92,7 +92,8 @@ def _likelihood_ratio_table(models: Sequence[Submodels], heading: list[str], tes
     sizes = np.where(statistics * np.sign(dfs) > -_LIKELIHOOD_ROUNDING, np.abs(statistics), np.nan)
     p_values, notes = chi_square_tail(sizes, np.abs(dfs)), []
     for place, (before, model) in enumerate(itertools.pairwise(models), 1):
-        if before.kind != model.kind:
+        larger = model if dfs[place] > 0 else before
+        if before.kind != model.kind and dfs[place] and larger.limit_of_kind:
             fewer = abs(dfs[place]) - 1
             p_values[place] = (p_values[place] + (chi_square_tail(sizes[place], fewer) if fewer else 0)) / 2
             notes.append(

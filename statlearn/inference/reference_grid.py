@@ -43,6 +43,8 @@ class Predictor:
         found = python_value(self.name, values if np.ndim(values) else [values])  # type: ignore[arg-type]
         if found is None or not length(found):
             raise ValueError(f"at gives {self.name} no value.")
+        if missing(found).any():
+            raise ValueError(f"at gives {self.name} a missing value, where the model has no mean. Leave that one out.")
         if self.has_levels and length(self.values):
             known = as_factor(self.values).used_levels()
             if strange := [one for one in spelled_like(as_factor(found), known).used_levels() if one not in known]:

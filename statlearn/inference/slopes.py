@@ -14,6 +14,7 @@ from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.groupings import combination, complete_codes, read_groupings
 from statlearn.formula.syntax import Call, Chain, Name, Node, walk
 from statlearn.inference.covariance import Covariance, lost_error_notes
+from statlearn.inference.difference_steps import STEP, difference_steps
 from statlearn.inference.distributions import wald_ends, wald_tests
 from statlearn.inference.linear_predictor import group_sums
 from statlearn.inference.protocols import HasLinearPredictor
@@ -22,10 +23,9 @@ from statlearn.inference.response_scale import computed_response
 from statlearn.inference.training import TrainingRows
 from statlearn.output.table_result import TableResult, beside
 from statlearn.tables.levels import as_factor
+from statlearn.tables.table import Table
 from statlearn.tables.values import Columns, Value, numbers, take
 
-_STEP = 1e-4  # of a standard deviation; a central difference then errs by about its square
-_STEADY = 0.05  # the share by which a true slope may change when that step narrows
 _LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
 _ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer"})
 _BREAKING = frozenset({"<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"})
@@ -56,11 +56,17 @@ class _Counterfactuals:
     Each result is means x groups x (1 + estimates): the average, and then its gradient.
     """
 
-    def __init__(self, fit: HasLinearPredictor, on_response_scale: bool, groups: Index, shares: Vector) -> None:
-        blueprint, rows = fit.blueprint, fit.training.in_memory()
-        self.blueprint, self.rows, self.table = blueprint, rows, rows.table
-        self.estimates, self.predictor = fit.estimates, fit.linear_predictor()
-        self.on_response_scale, self.groups, self.shares = on_response_scale, groups, shares
+    def __init__(
+        self, fit: HasLinearPredictor, rows: TrainingRows, on_response_scale: bool, groups: Index, shares: Vector
+    ) -> None:
+        self.blueprint = blueprint = fit.blueprint
+        self.estimates = fit.estimates
+        self.predictor = fit.linear_predictor()
+        self.rows = rows
+        self.table = rows.table
+        self.on_response_scale = on_response_scale
+        self.groups = groups
+        self.shares = shares
         variables = blueprint.terms.variables
         self.stepped = inputs_of(blueprint, blueprint.factors)
         self.may_jump = inputs_of(blueprint, [label for label, node in variables.items() if _may_jump(node)])
@@ -101,7 +107,7 @@ class _Counterfactuals:
             return found
         link, new = self.predictor.link, self.rows.as_new()
         eta = self.predictor.eta(self.estimates.values, new)[:, 0]
-        step = _STEP * (np.abs(eta) if link.name in _LINKS_WITH_A_POLE else 1)
+        step = STEP * (np.abs(eta) if link.name in _LINKS_WITH_A_POLE else 1)
         above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
         bends = self.shares * (above - below) / (2 * step)
         found[0, :, 0] = np.bincount(self.groups, self.shares * at)
@@ -114,22 +120,17 @@ class _Counterfactuals:
         found[..., 1 + column] += self._along_predictor[..., 0]
         return found
 
-    def _slope(self, predictor: Predictor, size: float = _STEP) -> Matrix:
-        x = numbers(self.table.column(predictor.name))
-        step = np.full(len(x), size * np.nanstd(x))
-        if x.min() > 0:  # a logarithm bends on the scale of x itself
-            step = np.minimum(step, size * x)
-        above, below = (self.at(predictor.name, predictor.like(x + side * step), 0.5 / step) for side in (1, -1))
-        return above - below
-
-    def _slope_unless_stepped(self, predictor: Predictor) -> Matrix:
-        """A staircase is flat between its steps, and on one its slope grows as the difference narrows.
-
-        A hinge such as (x - 5) * (x > 5) does neither.
-        """
-        wide, narrow = self._slope(predictor), self._slope(predictor, _STEP / 4)
-        is_steady = np.abs(narrow - wide)[..., 0].max() <= _STEADY * np.abs(wide[..., 0]).max()
-        return wide if wide.any() and is_steady else self._nothing()
+    def _slope(self, predictor: Predictor) -> Matrix:
+        name = predictor.name
+        if (steps := difference_steps(self.blueprint, self.table, predictor)) is None:
+            return self._nothing()
+        x = numbers(self.table.column(name))
+        above, below = x + steps, x - steps
+        # Beside a large origin, the width is not quite twice the step. Where x is missing, it moves nothing.
+        per_width = np.nan_to_num(1 / (above - below))
+        found = self.at(name, predictor.like(above), per_width) - self.at(name, predictor.like(below), per_width)
+        is_staircase = name in self.may_jump and not found.any()
+        return self._nothing() if is_staircase else found
 
     def effects(self, predictor: Predictor) -> Iterator[tuple[str, Matrix]]:
         """Each contrast's label, and its averages."""
@@ -145,17 +146,24 @@ class _Counterfactuals:
         elif name in self.stepped or isinstance(predictor.values, Columns):
             yield "dY/dX", self._nothing()
         else:
-            yield "dY/dX", self._slope_unless_stepped(predictor) if name in self.may_jump else self._slope(predictor)
+            yield "dY/dX", self._slope(predictor)
 
 
-def _groups(rows: TrainingRows, by: Grouping | None) -> tuple[Index, dict[str, Sequence[str | None]]]:
-    """Each row's group, and each of the columns' labels in the groups."""
+def _rows_with_weight(rows: TrainingRows) -> tuple[TrainingRows, Index]:
+    """Those rows, and their positions in the data. The others may hold anything, since the fit never saw them."""
+    if rows.nobs == len(rows):
+        return rows, rows.frame.positions
+    used = np.flatnonzero(rows.response.row_weights)
+    return rows.resampled(used, rows.table.take(used)), rows.frame.positions[used]
+
+
+def _groups(table: Table, positions: Index, by: Grouping | None) -> tuple[Index, dict[str, Sequence[str | None]]]:
+    """The group of the row at each position, and each of the columns' labels in the groups."""
     if by is None:
-        return np.zeros(len(rows), np.int64), {}
-    frame = rows.frame
-    ways = read_groupings(frame.spec.table, "by", by)
-    codes = complete_codes("by", combination([way.values for way in ways]), frame.positions)
-    examples = frame.positions[np.unique(codes, return_index=True)[1]]
+        return np.zeros(len(positions), np.int64), {}
+    ways = read_groupings(table, "by", by)
+    codes = complete_codes("by", combination([way.values for way in ways]), positions)
+    examples = positions[np.unique(codes, return_index=True)[1]]
     names = [way.name or ("by" if len(ways) == 1 else f"by{number}") for number, way in enumerate(ways, 1)]
     return codes, {name: as_factor(take(way.values, examples)).labels() for name, way in zip(names, ways, strict=True)}
 
@@ -169,14 +177,15 @@ def average_slopes(
     on_response_scale: bool,
     level: float,
 ) -> TableResult:
-    rows, blueprint, predictor = fit.training.in_memory(), fit.blueprint, fit.linear_predictor()
+    training, blueprint, predictor = fit.training.in_memory(), fit.blueprint, fit.linear_predictor()
+    rows, positions = _rows_with_weight(training)
     predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.terms.variables)
     names = named_columns(list(predictors), variables, "variables") or [one for one in predictors if one in in_terms]
-    groups, group_labels = _groups(rows, by)
+    groups, group_labels = _groups(training.frame.spec.table, positions, by)
     # The weights of events and classes count cases. Others are precisions, and do not make a row more typical.
     counts_cases = fit.response_spec.kind != "numeric"
-    weights = rows.response.row_weights if counts_cases else (rows.response.row_weights > 0).astype(float)
-    world = _Counterfactuals(fit, on_response_scale, groups, weights / np.bincount(groups, weights)[groups])
+    weights = rows.response.row_weights if counts_cases else np.ones(len(rows))
+    world = _Counterfactuals(fit, rows, on_response_scale, groups, weights / np.bincount(groups, weights)[groups])
 
     effects = [(name, *effect) for name in names for effect in world.effects(predictors[name])]
     found = np.reshape([averages for *_, averages in effects], (-1, 1 + len(fit.estimates.values)))
@@ -199,7 +208,8 @@ def average_slopes(
     notes += covariance.notes + lost_error_notes(values, errors, covariance)
     if lost := list(dict.fromkeys(effects[j][0] for j in effect[np.isnan(values)])):
         notes.append(
-            f"No effect exists for {listing(lost)}: it acts in steps, is aliased, or needs a cell that the data lacks."
+            f"No effect exists for {listing(lost)}: it acts in steps, has an infinite slope in some row, is aliased, "
+            "or needs a cell that the data lacks."
         )
         warn(notes[-1])
     return TableResult(["Average slopes"], pd.DataFrame(keys | own | results), notes, _own_columns=list(own))

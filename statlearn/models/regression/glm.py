@@ -1,7 +1,7 @@
 """Generalised linear models."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Literal, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,7 +59,7 @@ class Glm(
     """
 
     engine: Literal["statsmodels", "native"] = "native"
-    _result: Any = field(default=None, metadata=NOT_SAVED)  # statsmodels' own, whose class is imported late
+    _result: object = field(default=None, metadata=NOT_SAVED)  # statsmodels' own, whose class is imported late
 
     def refits(self) -> Refits:
         """How `cv` and `boot` fit this model again to some of its rows."""
@@ -74,7 +74,7 @@ class Glm(
         return [*super().caveats(), *method]
 
     def to_statsmodels(self) -> "ResultsWrapper":
-        return super().to_statsmodels() if self._result is None else self._result
+        return super().to_statsmodels() if self._result is None else cast("ResultsWrapper", self._result)
 
     to_statsmodels.__doc__ = RegressionFit.to_statsmodels.__doc__
 

@@ -91,6 +91,6 @@ class Regression:
             extra_parameters=int(not family.fixed_dispersion or family.theta is not None),
             df_residual=df_residual,
             df=np.inf if family.fixed_dispersion else df_residual,
-            contrast_df=np.inf if family.is_count else float(df_residual),
+            contrast_df=float(df_residual) if family.name in ("gaussian", "Gamma") else np.inf,  # as in R's emmeans
             is_exact=self.method == "least squares",
         )

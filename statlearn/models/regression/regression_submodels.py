@@ -298,16 +298,27 @@ class FirthSubmodels(_RegressionSubmodels):
             HeldFit(found.deviance + penalty(found.r_factor), found.beta) if found.converged else HeldFit(np.nan, beta)
         )
 
+    def _with_stand_ins(self, columns: Index) -> Submodel:
+        """An aliased column may take the place of one that is left out, so the model is fitted with these first."""
+        problem = self.problem.select(np.append(columns, np.setdiff1d(self.everything, columns)))
+        whole = fit_firth(problem, self.model.tol)
+        free = whole.r_factor.kept[whole.r_factor.kept < len(columns)]
+        part = fit_firth(problem, self.model.tol, np.zeros(len(self.everything)), free)
+        rise = part.deviance + penalty(part.r_factor) - whole.deviance - penalty(whole.r_factor)
+        return Submodel(self.deviance + rise if part.converged else np.nan, len(free))
+
     def fit(self, columns: Index) -> Submodel:
         free = np.intersect1d(columns, self.solution.r_factor.kept)
+        if len(free) < min(len(columns), self.estimates.rank):
+            return self._with_stand_ins(columns)
         if len(free) == self.estimates.rank:
             return Submodel(self.deviance, len(free))
         return Submodel(self._with_free(free, np.zeros(len(self.everything))).deviance, len(free))
 
     def held(self, place: int, value: float, start: Vector | None) -> HeldFit | None:
-        kept = self.solution.r_factor.kept
+        kept, near = self.solution.r_factor.kept, self.solution.beta if start is None else start
         try:
-            found = self._with_free(kept[kept != place], np.where(self.everything == place, value, self.solution.beta))
+            found = self._with_free(kept[kept != place], np.where(self.everything == place, value, near))
         except DataError:
             return None
         return None if np.isnan(found.deviance) else found

@@ -1,7 +1,7 @@
 """What a model gets from its `Estimates`: summaries, tables, and Wald's intervals and tests."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -153,7 +153,7 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         year   1.06     1.4
         """
         labels, found = self.estimates.labels, covariance(self, vcov, cluster)
-        places = places_of(parm, labels)
+        places = places_of(parm, labels, self.estimates.names)
         ends, name = coefficient_intervals(self, places, level, method, self._default_intervals, found)
         return interval_table(ends, [labels[j] for j in places], level, name)
 
@@ -301,8 +301,17 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         return coefficient_rows(estimates, tests, ends, exponentiate)
 
     @public
+    @documented(_PARAMETERS)
     def plot_coef(
-        self, ax: "Axes | None" = None, *, intercept: bool = False, exponentiate: bool = False, **options: Any
+        self,
+        ax: "Axes | None" = None,
+        *,
+        intercept: bool = False,
+        conf_level: float = 0.95,
+        exponentiate: bool = False,
+        method: IntervalMethod | None = None,
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
     ) -> "Axes":
         """Draw the estimates with their intervals. R: ``modelsummary::modelplot``.
 
@@ -310,8 +319,6 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         ----------
         intercept : bool
             Whether to draw the intercept, or an ordinal model's thresholds, too.
-        **options
-            Those of `tidy`.
 
         Returns
         -------
@@ -322,13 +329,13 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         >>> import statlearn as sl
         >>> ax = sl.lm("mpg ~ factor(origin)", sl.dataset("auto")).plot_coef(vcov="HC3")
         """
-        table = self.tidy(conf_int=True, exponentiate=exponentiate, **options).assign(term=self.estimates.labels)
+        table = self.tidy(
+            conf_int=True, conf_level=conf_level, exponentiate=exponentiate, method=method, vcov=vcov, cluster=cluster
+        ).assign(term=self.estimates.labels)
         if self.blueprint.terms.intercept and not intercept:
             table = table[self.estimates.design_columns != 0]
         table = table.dropna(subset="estimate")
-        label = (
-            f"{'exp(estimate)' if exponentiate else 'estimate'}, with {options.get('conf_level', 0.95):.0%} interval"
-        )
+        label = f"{'exp(estimate)' if exponentiate else 'estimate'}, with {100 * conf_level:g}% interval"
         ends = table[["conf_low", "conf_high"]].to_numpy()
         return estimates_plot(ax, list(table["term"]), table["estimate"].to_numpy(), ends, label, exponentiate)
 

@@ -99,13 +99,13 @@ class PredictorVerbs(Fit):
                  fit        lwr        upr
         0  24.467077  14.809396  34.124758
         """
+        interval = None if interval == "none" else interval
         if self.linear_predictor().classes:
             kind = prediction_type(self.response_spec, type or "class")
             if se_fit or interval:
                 raise ValueError("A class's probability has no standard error here. emmeans and avg_slopes give them.")
         else:
             kind = prediction_type(self.response_spec, type or "link", "link", "terms")
-        interval = None if interval == "none" else interval
         one_of("interval", interval, (None, "confidence", "prediction"))
         check_level(level)
         if weights is not None and interval != "prediction":
