@@ -1,0 +1,43 @@
+import inspect
+
+import pandas as pd
+import pytest
+
+import statlearn as sl
+from statlearn import r
+from statlearn.models import Fit
+
+
+def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(mixed):
+    fit = sl.glm("visits ~ x + g", mixed, "poisson")
+    assert r.coef(r.summary(fit)).equals(fit.summary().coefficients)
+    assert r.Anova(fit).table.equals(fit.anova(type=2).table)
+
+
+def subclasses(kind):
+    return [kind, *(one for child in kind.__subclasses__() for one in subclasses(child))]
+
+
+def test_every_verb_of_every_model_is_forwarded():
+    models = [kind for kind in subclasses(Fit) if kind.__module__.startswith("statlearn.")]
+    # A method without an example is one that a model supplies to the verbs, and not one for users.
+    verbs = {
+        name
+        for kind in models
+        for name, method in inspect.getmembers(kind, inspect.isfunction)
+        if not name.startswith("_") and "Examples" in (method.__doc__ or "")
+    }
+    assert {"emmeans", "importance", "predict"} <= verbs
+    assert verbs - set(r.__all__) == set()
+
+
+def test_model_matrix_and_plot_take_a_fit_or_a_formula(mixed, axes):
+    fit = sl.lm("y ~ x + g", mixed)
+    pd.testing.assert_frame_equal(r.model_matrix(fit), r.model_matrix("y ~ x + g", mixed))
+    assert "Cook" in r.plot(fit, axes(), which=4).get_ylabel()
+    assert r.plot("y ~ x", mixed, ax=axes()).get_xlabel() == "x"
+
+
+def test_a_verb_that_the_model_lacks_says_why(mixed):
+    with pytest.raises(TypeError, match="model of classes"):
+        r.confusion(sl.lm("y ~ x", mixed))
