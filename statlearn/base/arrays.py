@@ -28,3 +28,8 @@ def read_only(values: Vector) -> Vector:
     view = values.view()
     view.flags.writeable = False
     return view
+
+
+def spaced_rows(n: int, least: int) -> slice:
+    """Evenly spaced rows: `least` of them or a few more, or all `n`."""
+    return slice(0, n, max(n // least, 1))

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any
 
 _NOT_THE_USER = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename)
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
@@ -66,7 +65,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Iterable[Any], most: int = 8, quote: bool = True) -> str:
+def listing(items: Iterable[object], most: int = 8, quote: bool = True) -> str:
     """
     >>> listing("abcd", most=2)
     "'a', 'b' and 2 more"
@@ -87,7 +86,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {folded[near[0]]!r}?" if near else ""
 
 
-def one_of(argument: str, value: Any, choices: Iterable[Any]) -> None:
+def one_of(argument: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not among an argument's choices."""
     choices = list(choices)
     if not isinstance(value, str | int | None) or value not in choices:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector, spaced_rows
 from statlearn.base.threads import thread_map
 from statlearn.design.design import Design
 from statlearn.design.packed import Working
@@ -41,11 +41,6 @@ class Bulk(NamedTuple):
     def centre(self, means: Vector) -> Vector:
         """The means, or the median where outliers drag a mean so far that the other rows would lose digits to it."""
         return np.where(np.abs(means - self.median) > OUTLYING * self.deviation, self.median, means)
-
-
-def spaced_rows(n: int, least: int) -> slice:
-    """Evenly spaced rows: `least` of them or a few more, or all `n`."""
-    return slice(0, None, max(n // least, 1))
 
 
 def cell_moments(

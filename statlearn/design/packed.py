@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Matrix, Vector, spaced_rows
 from statlearn.base.threads import spans, thread_map
 from statlearn.design.blocks import write_term
 from statlearn.design.parts import Coded, Part, Term, numeric_parts, width
@@ -100,7 +100,7 @@ def _typical(sample: Matrix) -> Vector:
     An outlier can drag a mean so far that subtracting it rounds away the other values, and in a fold or a GLM that
     outlier may have no weight.
     """
-    few = np.sort(sample[:, :: max(sample.shape[1] // _ROWS_FOR_QUARTILES, 1)])
+    few = np.sort(sample[:, spaced_rows(sample.shape[1], _ROWS_FOR_QUARTILES)])
     quarter = few.shape[1] // 4
     means = sample.sum(axis=1) / sample.shape[1]
     return np.minimum(np.maximum(means, few[:, quarter]), few[:, -1 - quarter])
@@ -161,7 +161,7 @@ class Packed:
         """Typical values of the numeric terms' columns. Any centre is valid; a near one is accurate."""
         centre = np.zeros(self.height)
         if self.intercept and self.n:
-            sample = slice(0, self.n, max(self.n // _ROWS_FOR_A_MEAN, 1))
+            sample = spaced_rows(self.n, _ROWS_FOR_A_MEAN)
             block = self._fill(sample, np.empty((self.height, len(range(self.n)[sample]))), None)
             centre[1 : self.dense] = _typical(block[1 : self.dense])
         return centre

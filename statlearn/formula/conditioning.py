@@ -13,6 +13,7 @@ from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import collected_warnings
 from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
+from statlearn.formula.transform_state import State
 from statlearn.tables.values import Unusable, Value, numbers, take
 
 # A direction of the columns that is shorter than this, beside the columns themselves, has under ten good digits.
@@ -65,7 +66,7 @@ def _directions(products: Matrix) -> int:
     return int((np.linalg.eigvalsh(products / np.outer(lengths, lengths)) > _SHORTEST_DIRECTION**2).sum())
 
 
-def _knots_are_covered(state: Mapping[str, Any], relearned: Mapping[str, Any]) -> bool:
+def _knots_are_covered(state: State, relearned: State) -> bool:
     """A spline with inner knots beyond the fitted rows lacks directions for that reason, and is R's model as it is."""
     if "knots" not in state:
         return True
@@ -75,8 +76,8 @@ def _knots_are_covered(state: Mapping[str, Any], relearned: Mapping[str, Any]) -
 
 
 def better_state(
-    state: Mapping[str, Any], products: Matrix, relearn: Callable[[], Any], products_under: Callable[[Any], Matrix]
-) -> Any:
+    state: State, products: Matrix, relearn: Callable[[], Any], products_under: Callable[[State], Matrix]
+) -> State | None:
     """The state that the fitted rows alone give, if it has directions on them that this one has lost; or none.
 
     `products` are the `cross_products` on the fitted rows, and `products_under` gives them for another state.
@@ -93,7 +94,7 @@ def better_state(
     return relearned if is_better else None
 
 
-def _better_state_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluator) -> Any:
+def _better_state_in_memory(call: Call, basis: Value, rows: Index, evaluator: Evaluator) -> State | None:
     function = evaluator.function(call)
     assert function is not None
     data, named = function.match(call.arguments)
@@ -102,12 +103,12 @@ def _better_state_in_memory(call: Call, basis: Value, rows: Index, evaluator: Ev
         value = evaluator.value(node)
         return take(value, rows) if evaluator.varies(node) else value
 
-    def relearn() -> Any:
+    def relearn() -> State:
         assert function.learn is not None
         settings = {name: evaluator.value(node) for name, node in named.items()}
         return function.learn(*map(on_fitted_rows, data), **settings)
 
-    def products_under(state: Any) -> Matrix:
+    def products_under(state: State) -> Matrix:
         assert function.apply is not None
         return cross_products(function.apply(state, *map(on_fitted_rows, filter(evaluator.varies, data))))
 

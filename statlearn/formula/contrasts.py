@@ -13,8 +13,9 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.design import Coding
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
+from statlearn.tables.conversion import library_of
 from statlearn.tables.levels import as_factor, spelled_like
-from statlearn.tables.values import Columns, Factor, Logical, Unusable, one_number, one_string, vector
+from statlearn.tables.values import Columns, Factor, Logical, Unusable, Value, one_number, one_string, vector
 
 NAMES = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 _SPELLINGS = {spelling.lower(): name for name in NAMES for spelling in (name, name.removeprefix("contr."))}
@@ -30,7 +31,7 @@ _Coded = tuple[Coding, list[str]]  # a coding, and the suffixes of its columns
 class Contrast:
     """A request for a coding, made before the levels are known."""
 
-    kind: Any  # a name, a matrix, or an object that codes levels as patsy's contrasts do
+    kind: str | Value | pd.DataFrame | None  # a name or a matrix; none for R's default
     base: int = 1
     how_many: int | None = None
     complete: bool = False  # add columns until the matrix spans all levels, as R's C() does
@@ -59,7 +60,9 @@ def patsy_contrast(name: str, reference: Any = None) -> Contrast:
     if argument is None:
         raise Unusable(f"{name} takes no argument.")
     if name == "Poly":
-        return Contrast(kind, scores=vector(reference).copy())
+        return Contrast(
+            kind, scores=vector(reference if isinstance(reference, Value) else _matrix_of(reference)).copy()
+        )
     if isinstance(reference, bool | np.bool_ | Logical):
         return Contrast(kind, reference="TRUE" if one_number(reference, argument) else "FALSE")
     if isinstance(reference, str | Factor):
@@ -69,18 +72,47 @@ def patsy_contrast(name: str, reference: Any = None) -> Contrast:
     return Contrast(kind, reference=one_number(reference, argument))
 
 
-def plain_contrast(chosen: Any) -> Any:
-    """A value of `contrasts=` with patsy's own objects, which cannot be copied or pickled, turned into plain data."""
+@dataclass(frozen=True, eq=False)
+class OwnContrast:
+    """An object of the user's own class, written for patsy, in pieces: a subclass of patsy's refuses to be pickled."""
+
+    own_class: type
+    attributes: dict[str, object]
+
+    def for_levels(self, levels: Sequence[str]) -> Contrast:
+        coder: Any = object.__new__(self.own_class)
+        vars(coder).update(self.attributes)
+        coded = plain_contrast(coder.code_without_intercept(list(levels)))
+        if not isinstance(coded, Contrast):
+            raise Unusable(f"{self.own_class.__name__}.code_without_intercept must return a patsy.ContrastMatrix.")
+        return coded
+
+
+def plain_contrast(chosen: Any) -> object:
+    """A value of `contrasts=` as data that can be pickled, and that later edits do not reach."""
     if isinstance(chosen, type) and hasattr(chosen, "code_without_intercept"):
         chosen = chosen()
-    if not type(chosen).__module__.startswith("patsy."):
+    if chosen is None or isinstance(chosen, str | Contrast | OwnContrast):
         return chosen
+    if isinstance(chosen, pd.DataFrame):
+        return chosen.copy()
     name = type(chosen).__name__
+    if library_of(chosen) != "patsy":
+        if hasattr(chosen, "code_without_intercept"):
+            return OwnContrast(type(chosen), dict(vars(chosen)))
+        return _matrix_of(chosen)
     if name == "ContrastMatrix":
-        matrix = Columns(chosen.matrix.T, list(map(str, chosen.column_suffixes)))
+        matrix = Columns(_matrix_of(chosen.matrix).T, list(map(str, chosen.column_suffixes)))
         return Contrast(matrix, how_many=len(matrix.values))
     argument = PATSY_CONTRASTS.get(name)
     return patsy_contrast(name, None if argument is None else getattr(chosen, argument))
+
+
+def _matrix_of(given: object) -> Matrix:
+    try:
+        return np.array(given, float)
+    except (TypeError, ValueError):
+        raise Unusable(f"a contrast is one of {listing(NAMES)}, one of patsy's, or a matrix of numbers.") from None
 
 
 def _position(reference: str | float, levels: Sequence[str]) -> int:
@@ -117,16 +149,17 @@ def _sum(levels: Sequence[str], omitted: int) -> _Coded:
     return coding, [f"[S.{level}]" for j, level in enumerate(levels) if j != omitted]  # R has no such coding
 
 
-def _polynomial(size: int, scores: Vector | None) -> _Coded:
-    if size > limits.POLYNOMIAL_DEGREE + 1:
+def _polynomial(size: int, scores: Vector | None, how_many: int | None) -> _Coded:
+    degree = min(how_many or size, size - 1)
+    if degree > limits.POLYNOMIAL_DEGREE:
         raise Unusable(f"{size} levels are too many for polynomial contrasts. Use factor(..., ordered = FALSE).")
     if scores is None:
         scores = np.arange(float(size))
     elif not len(scores) == len(np.unique(scores)) == size or not np.isfinite(scores).all():
         raise Unusable(f"the scores must be {size} different numbers, one for each level.")
-    table = orthogonal(learn_orthogonal(scores, size - 1), scores).T
+    table = orthogonal(learn_orthogonal(scores, degree), scores).T
     table[np.abs(table) < _ROUNDED_ZERO * np.abs(table).max(axis=0)] = 0
-    return Coding(size, table=table), [".L", ".Q", ".C", *(f"^{j}" for j in range(4, size))][: size - 1]
+    return Coding(size, table=table), [".L", ".Q", ".C", *(f"^{j}" for j in range(4, size))][:degree]
 
 
 def _named(name: str, levels: Sequence[str], contrast: Contrast) -> _Coded:
@@ -145,7 +178,7 @@ def _named(name: str, levels: Sequence[str], contrast: Contrast) -> _Coded:
         case "contr.sum":
             return _sum(levels, size - 1 if reference is None else reference)
         case "contr.poly":
-            return _polynomial(size, contrast.scores)
+            return _polynomial(size, contrast.scores, contrast.how_many)
         case _:
             return Coding(size, table=_patsy_table("Helmert", size)), _numbered(size - 1)
 
@@ -160,10 +193,7 @@ def _given(contrast: Contrast, levels: Sequence[str]) -> _Coded:
         names = list(map(str, matrix.columns))
         if sorted(map(str, matrix.index)) == sorted(levels):
             matrix = matrix.rename(index=str).loc[list(levels)]
-    try:
-        table = np.array(matrix, float)
-    except (TypeError, ValueError):
-        raise Unusable(f"a contrast is one of {listing(NAMES)}, one of patsy's, or a matrix of numbers.") from None
+    table = _matrix_of(matrix)
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or len(table) != len(levels) or not np.isfinite(table).all():
         raise Unusable(f"its contrast matrix needs one row of numbers for each of the levels {listing(levels)}.")
@@ -176,18 +206,21 @@ def _given(contrast: Contrast, levels: Sequence[str]) -> _Coded:
     return Coding(len(levels), table=table), suffixes[:width]
 
 
-def _requested(factor: Factor, chosen: Any) -> Contrast:
+def _requested(factor: Factor, chosen: object, ordered_degree: int | None) -> Contrast:
     if chosen is None:
-        return factor.contrast or Contrast(None)
-    chosen = plain_contrast(chosen)
-    if hasattr(chosen, "code_without_intercept"):  # the user's own class, written for patsy
-        chosen = plain_contrast(chosen.code_without_intercept(list(factor.levels)))
-    return chosen if isinstance(chosen, Contrast) else Contrast(chosen)
+        return factor.contrast or Contrast(None, how_many=ordered_degree if factor.ordered else None)
+    plain: Any = plain_contrast(chosen)
+    if isinstance(plain, OwnContrast):
+        return plain.for_levels(factor.levels)
+    return plain if isinstance(plain, Contrast) else Contrast(plain)
 
 
-def coding_for(factor: Factor, chosen: Any = None) -> _Coded:
-    """A factor's contrasts and their column suffixes: as chosen, or as C() said, or by R's default."""
-    contrast = _requested(factor, chosen)
+def coding_for(factor: Factor, chosen: object = None, ordered_degree: int | None = None) -> _Coded:
+    """A factor's contrasts and their column suffixes: as chosen, or as C() said, or by R's default.
+
+    `ordered_degree` cuts short the polynomials that an ordered factor gets by default.
+    """
+    contrast = _requested(factor, chosen, ordered_degree)
     if contrast.kind is None:
         coding, suffixes = _named("contr.poly" if factor.ordered else "contr.treatment", factor.levels, contrast)
     elif isinstance(contrast.kind, str):

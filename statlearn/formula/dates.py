@@ -14,6 +14,7 @@ from statlearn.tables.values import NO_ZONE, Argument, Dates, Factor, Unusable, 
 _SPREADSHEET_ORIGIN = "1899-12-30"
 # A spreadsheet's numbers for the years 1990 to 2099. Counted from 1970, they would be the years 2060 to 2169.
 _SPREADSHEET_DAYS = (32_874, 73_050)
+_MOST_DAYS = 4_000_000  # past the year 9999 from any usual origin
 
 
 def as_dates(value: Value, format: str = "ISO8601") -> Dates:
@@ -21,7 +22,7 @@ def as_dates(value: Value, format: str = "ISO8601") -> Dates:
         return value
     if not isinstance(value, Factor):
         return Dates(numbers(value))
-    way_out = "Convert it with pandas.to_datetime(column, utc=True) first."
+    way_out = 'Convert it first, naming the zone: pandas.to_datetime(column, utc=True).dt.tz_convert("Europe/Paris").'
     try:
         days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
     except ValueError as problem:
@@ -29,11 +30,22 @@ def as_dates(value: Value, format: str = "ISO8601") -> Dates:
     if days.tz is not None:
         raise Unusable(f"{value.levels[0]!r} has a time zone. {way_out}")
     if bad := value.used_levels(days.isna()):
-        raise Unusable(
-            f"{listing(bad, 3)} is not a date of the form {'2024-12-31' if format == 'ISO8601' else format}. "
-            'Say how it is written, as in as.Date(x, format = "%d/%m/%Y").'
-        )
+        form = "2024-12-31" if format == "ISO8601" else format
+        way_out = 'Say how it is written, as in as.Date(x, format = "%d/%m/%Y").'
+        if bad[0].isdecimal() and _SPREADSHEET_DAYS[0] <= int(bad[0]) <= _SPREADSHEET_DAYS[1]:
+            way_out = (
+                f'For a spreadsheet\'s day numbers, write as.Date(as.numeric(x), origin = "{_SPREADSHEET_ORIGIN}").'
+            )
+        raise Unusable(f"{listing(bad, 3)} is not a date of the form {form}. {way_out}")
     return Dates(value.per_row(days_since_1970(days), np.nan), NO_ZONE)
+
+
+def _check_day_numbers(days: Vector) -> None:
+    if len(far := days[np.isfinite(days) & (np.abs(days) > _MOST_DAYS)]):
+        raise Unusable(
+            f"it counts days, and {far[0]:.15g} of them are over 10,000 years. For dates such as 20241231, write "
+            'as.Date(as.character(x), format = "%Y%m%d"); for seconds since 1970, as.Date(x / 86400).'
+        )
 
 
 def _warn_of_spreadsheet_days(days: Vector) -> None:
@@ -52,11 +64,13 @@ def as_date(x: Value, format: Value | None = None, *, origin: Value | None = Non
         days = as_dates(x, "ISO8601" if format is None else one_string(format, "format")).values
     elif isinstance(x, Dates):
         days = on_local_clock(_seen_from(x, format if tz is None else tz)).values
-    elif (start := format if origin is None else origin) is not None:
-        days = numbers(x) + one_number(as_dates(start), "origin")
     else:
         days = numbers(x)
-        _warn_of_spreadsheet_days(days)
+        _check_day_numbers(days)
+        if (start := format if origin is None else origin) is not None:
+            days = days + one_number(as_dates(start), "origin")
+        else:
+            _warn_of_spreadsheet_days(days)
     return Dates(np.floor(days), NO_ZONE)
 
 

@@ -1,5 +1,6 @@
 """Evaluating an expression on a table: learning from training data, or applying what was learned to new data."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from statlearn.base.arrays import Mask
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion
 from statlearn.formula.functions import CONSTANTS, FUNCTIONS, Function, find_function
-from statlearn.formula.operators import COMPARISONS, as_written, binary, check_lengths, truth, unary
+from statlearn.formula.operators import COMPARISONS, as_written, binary, check_lengths, rounded_to, truth, unary
 from statlearn.formula.own_functions import OwnCall
 from statlearn.formula.syntax import Bracket, Call, Chain, Keyword, Name, Node, Number, String, Unary, children, deparse
 from statlearn.formula.transform_state import TransformState, kind_of, misread_numbers
@@ -24,6 +25,7 @@ from statlearn.tables.values import (
     Value,
     all_finite,
     by_row,
+    has_long_integers,
     length,
     missing,
     numbers,
@@ -136,29 +138,51 @@ class Evaluator:
             return column
         return memory.conformed(name, column)
 
-    def _chain(self, node: Chain) -> Value:
-        left = self.value(node.operands[0])
+    def _chain(self, node: Chain, dtype: np.dtype | None = None) -> Value:
+        """With a `dtype`, arithmetic is done in that precision."""
+        compares = any(operator in COMPARISONS or operator == "%in%" for operator in node.operators)
+        read = self._compared if compares or dtype is not None else self.value
+        left = read(node.operands[0])
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
             if operator == "%in%" and self.varies(operand):
                 raise Unusable("what follows %in% must be a fixed set of values, not a column.")
-            right = self.value(operand)
+            right = read(operand)
             if operator in COMPARISONS or operator == "%in%":
                 if not self.varies(operand):
                     left = self._as_written(node, left, right)
                 elif not self.varies(node.operands[0]):
                     right = self._as_written(node, right, left)
-            left = self._watch(binary(operator, left, right), [left, right])
+                result = binary(operator, left, right)
+            else:
+                result = rounded_to(dtype, binary(operator, rounded_to(dtype, left), rounded_to(dtype, right)))
+            left = self._watch(result, [left, right])
         return left
 
+    def _compared(self, node: Node) -> Value:
+        """One side of a comparison. Arithmetic on float32 columns stays float32, so 10 * 0.2 is 2, as in pandas."""
+        if isinstance(node, Bracket):
+            return self._compared(node.inner)
+        if isinstance(node, Chain):
+            dtypes = {self.table.narrow_float_type(name) for name in self.inputs(node)}
+            if len(dtypes) == 1 and (dtype := dtypes.pop()) is not None:
+                return self._chain(node, dtype)
+        return self.value(node)
+
     def _as_written(self, node: Node, value: Value, constants: Value) -> Value:
-        """So that the 0.2 of a float32 column equals the constant 0.2, as it does in pandas."""
-        if isinstance(value, np.ndarray) and isinstance(constants, np.ndarray):
+        """So that the 0.2 of a float32 column equals the constant 0.2, as it does in pandas.
+
+        Likewise a long identifier equals its digits in quotes.
+        """
+        if isinstance(value, np.ndarray) and isinstance(constants, Factor) and len(names := self.inputs(node)) == 1:
+            if names[0] in self.table and value is self.table.column(names[0]):
+                return self.table.column_for_levels(names[0])
+        elif isinstance(value, np.ndarray) and isinstance(constants, np.ndarray):
             for name in self.inputs(node):
                 if (dtype := self.table.narrow_float_type(name)) is not None:
                     return as_written(numbers(value), numbers(constants), dtype)
         return value
 
-    def _watch(self, result: Any, arguments: list[Any]) -> Any:
+    def _watch(self, result: Any, arguments: Sequence[Value | None]) -> Any:
         """Note the rows in which a NaN or an infinity has just appeared."""
         if (
             isinstance(result, np.ndarray | Columns)
@@ -207,6 +231,9 @@ class Evaluator:
             if faults is not None:
                 check_lengths(chosen, branches[-1])
                 self._note(by_row(faults & (truth(chosen) == taken)))
+        for column in filter(has_long_integers, branches):
+            if len(np.unique(column)) > len(np.unique(numbers(column))):
+                raise Unusable("it would merge integers too long for floats. If they are labels, use as.character().")
         return ifelse(chosen, *branches)
 
     def argument(self, function: Function, node: Node) -> Any:

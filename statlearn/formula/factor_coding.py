@@ -54,7 +54,7 @@ def learn_levels(spec: ModelSpec, values: Mapping[VariableKey, Value], rows_were
     levels = {}
     for label, factor in factors.items():
         try:
-            levels[label] = Levels(list(factor.levels), *coding_for(factor, chosen.get(label)))
+            levels[label] = Levels(list(factor.levels), *coding_for(factor, chosen.get(label), spec.ordered_degree))
         except Unusable as problem:
             raise FormulaError(f"{label} cannot be coded: {problem}") from None
     return levels

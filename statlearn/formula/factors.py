@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,14 @@ from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.formula.contrasts import Contrast, contrast_matrix, patsy_contrast
 from statlearn.formula.operators import check_lengths
+from statlearn.formula.transform_state import State
 from statlearn.output.numbers import format_general
 from statlearn.tables.dates import in_one_zone
 from statlearn.tables.levels import as_factor, labelled, spelled_like
 from statlearn.tables.values import (
     Argument,
     Columns,
+    Dates,
     Factor,
     Unusable,
     Value,
@@ -41,7 +42,7 @@ def learn_factor(
     labels: Value | None = None,
     exclude: Value | str = "NA",
     ordered: Argument = None,
-) -> dict[str, Any]:
+) -> State:
     factor = as_factor(x)
     chosen = factor.used_levels() if levels is None else _labels(spelled_like(as_factor(levels), factor.levels))
     if len(set(chosen)) < len(chosen):
@@ -78,19 +79,19 @@ def _missing_is_level(factor: Factor, levels: Value | None, exclude: Value | str
     return bool(listed.any())
 
 
-def learn_droplevels(x: Value, exclude: Value | str = "NA") -> dict[str, Any]:
+def learn_droplevels(x: Value, exclude: Value | str = "NA") -> State:
     return learn_factor(x, exclude=exclude)
 
 
-def learn_missing_level(x: Value, ifany: Value | bool = False) -> dict[str, Any]:
+def learn_missing_level(x: Value, ifany: Value | bool = False) -> State:
     return {**learn_as_factor(x), "missing_is_level": bool(missing(x).any())}
 
 
-def learn_ordered(x: Value, levels: Value | None = None, labels: Value | None = None) -> dict[str, Any]:
+def learn_ordered(x: Value, levels: Value | None = None, labels: Value | None = None) -> State:
     return learn_factor(x, levels, labels, ordered=True)
 
 
-def apply_factor(state: dict[str, Any], x: Value) -> Factor:
+def apply_factor(state: State, x: Value) -> Factor:
     factor = spelled_like(as_factor(x), [*state["levels"], *state["left_out"]])
     met = {*state["levels"], *state["left_out"]}
     unseen = [] if state["others_are_missing"] else [level for level in factor.levels if level not in met]
@@ -105,14 +106,14 @@ def apply_factor(state: dict[str, Any], x: Value) -> Factor:
     return replace(labelled(codes, labels, ordered=state["ordered"]), known=len(known))
 
 
-def learn_as_factor(x: Value) -> dict[str, Any]:
+def learn_as_factor(x: Value) -> State:
     state = learn_factor(x)
     if isinstance(x, Factor) and not x.text:  # unlike factor(), this keeps the unused levels
         state |= {"levels": list(x.levels), "labels": list(x.levels)}
     return state
 
 
-def learn_relevel(x: Value, ref: Value) -> dict[str, Any]:
+def learn_relevel(x: Value, ref: Value) -> State:
     state = learn_as_factor(x)
     levels = state["levels"]
     if isinstance(ref, Factor) or not isinstance(x, Factor):
@@ -129,10 +130,10 @@ def learn_relevel(x: Value, ref: Value) -> dict[str, Any]:
 
 def learn_interaction(
     *factors: Value, drop: Value | bool = False, sep: Value | str = ".", lex_order: Value | bool = False
-) -> dict[str, Any]:
+) -> State:
     if not factors:
         raise Unusable("it needs the factors to combine.")
-    state: dict[str, Any] = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
+    state: State = {"parts": [learn_as_factor(factor) for factor in factors], "sep": one_string(sep, "sep")}
     state["lexical"] = flag(lex_order, "lex.order")
     if math.prod(len(part["levels"]) for part in state["parts"]) > limits.DESIGN_COLUMNS:
         raise Unusable(f"it would have more than {limits.DESIGN_COLUMNS:,} levels.")
@@ -142,7 +143,7 @@ def learn_interaction(
     return {**state, "levels": crossed.used_levels() if flag(drop, "drop") else crossed.levels}
 
 
-def _crossed(state: dict[str, Any], values: Sequence[Value]) -> Factor:
+def _crossed(state: State, values: Sequence[Value]) -> Factor:
     check_lengths(*values)
     if len(values) != len(state["parts"]):
         raise Unusable("each of its factors needs a value in every row.")
@@ -157,7 +158,7 @@ def _crossed(state: dict[str, Any], values: Sequence[Value]) -> Factor:
     return Factor(codes, [state["sep"].join(combination[::order]) for combination in combinations])
 
 
-def apply_interaction(state: dict[str, Any], *values: Value) -> Factor:
+def apply_interaction(state: State, *values: Value) -> Factor:
     return _crossed(state, values).conformed(state["levels"], ordered=False)
 
 
@@ -184,7 +185,12 @@ def learn_cut(
     right: Value | bool = True,
     dig_lab: Value | int = 3,
     ordered_result: Value | bool = False,
-) -> dict[str, Any]:
+) -> State:
+    if isinstance(x, Dates) and isinstance(breaks, Factor):
+        raise Unusable(
+            "its breaks must be a number of intervals, or dates in as.Date(). For the months of each year, write "
+            "substr(x, 1, 7); for years, substr(x, 1, 4)."
+        )
     values = vector(x)
     ends = np.sort(vector(in_one_zone([x, breaks], constants=True)[1]))
     if len(ends) == 1:
@@ -213,7 +219,7 @@ def learn_cut(
     }
 
 
-def apply_cut(state: dict[str, Any], x: Value) -> Value:
+def apply_cut(state: State, x: Value) -> Value:
     values = vector(x)
     ends = state["breaks"]
     codes = np.searchsorted(ends, values, "left" if state["right"] else "right") - 1
@@ -239,7 +245,7 @@ def learn_contrast(
     base: Argument = 1,
     contrast: Value | None = None,
     levels: Value | None = None,
-) -> dict[str, Any]:
+) -> State:
     """`contrast` and `levels` are patsy's arguments."""
     if contr is not None and contrast is not None:
         raise Unusable("it takes one contrast.")
@@ -254,7 +260,7 @@ def learn_contrast(
     return {**(learn_as_factor(object) if levels is None else learn_factor(object, levels)), "contrast": request}
 
 
-def apply_contrast(state: dict[str, Any], x: Value) -> Factor:
+def apply_contrast(state: State, x: Value) -> Factor:
     return replace(apply_factor(state, x), contrast=state["contrast"])
 
 

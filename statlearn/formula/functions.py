@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
+from statlearn.base.arrays import Vector
 from statlearn.base.errors import FormulaError, listing, suggestion
 from statlearn.formula import dates, factors, polynomials, scaling, splines, strings, vectors
 from statlearn.formula.contrasts import NAMES as CONTRASTS
@@ -16,7 +17,7 @@ from statlearn.formula.contrasts import PATSY_CONTRASTS, is_contrast_name
 from statlearn.formula.operators import binary, truth
 from statlearn.formula.other_models import OTHER_MODELS_CALLS
 from statlearn.formula.syntax import Name, Node, String
-from statlearn.tables.values import Logical, Unusable, length, like, numbers
+from statlearn.tables.values import Logical, Unusable, Value, length, like, numbers
 
 Arguments = Sequence[tuple[str | None, Node]]
 
@@ -101,11 +102,11 @@ def _quoted_contrast(node: Node) -> Node:
     return String(node.id) if isinstance(node, Name) and is_contrast else node
 
 
-def _maths(operation: Callable[[Any], Any]) -> Function:
+def _maths(operation: Callable[[Vector], Vector]) -> Function:
     return Function(lambda x: like(operation(numbers(x)), x))
 
 
-_MATHS: dict[str, Callable[[Any], Any]] = {
+_MATHS: dict[str, Callable[[Vector], Vector]] = {
     **{
         name: getattr(np, name)
         for name in ["abs", "sign", "sqrt", "exp", "expm1", "log1p", "log2", "log10", "floor", "trunc"]
@@ -233,7 +234,7 @@ _NUMPY: dict[str, Function] = {
     "std": Function(learn=vectors.summary(np.std)),
 }
 
-CONSTANTS: dict[str, Any] = {
+CONSTANTS: dict[str, Value | None] = {
     **dict.fromkeys(["T", "True"], Logical(np.array(1.0))),
     **dict.fromkeys(["F", "False"], Logical(np.array(0.0))),
     **dict.fromkeys(["pi", "np.pi"], np.array(np.pi)),

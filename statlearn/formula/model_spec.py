@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.base.errors import DataError, listing, one_of
+from statlearn.base.errors import DataError, FormulaError, listing, one_of
 from statlearn.base.types import Contrasts, DataLike, PerRow
 from statlearn.formula.contrasts import plain_contrast
 from statlearn.formula.evaluate import Evaluator
@@ -15,7 +15,7 @@ from statlearn.formula.scope import capture
 from statlearn.formula.specials import Specials
 from statlearn.formula.syntax import Formula, Name, Node, String, deparse, names_in
 from statlearn.tables.table import Table, as_table
-from statlearn.tables.values import Factor, Logical, Value, length, numbers
+from statlearn.tables.values import Factor, Logical, Unusable, Value, length, numbers
 
 # Arrays passed as arguments become columns under these names, so that they follow the rows.
 ARGUMENT_COLUMNS = {name: Name(f"({name})") for name in ("weights", "offset", "subset")}
@@ -33,6 +33,7 @@ class ModelSpec:
     subset_text: str | None = None  # as it was written
     companions: tuple[str, ...] = ()  # further columns, such as fold labels, that a row needs to be complete
     specials: Specials = field(default_factory=dict)
+    ordered_degree: int | None = None  # of an ordered factor's polynomials, for a fitter that does not need them all
 
     def arguments(self) -> dict[str, Any]:
         """What a fitter must be given, beside the formula and the table, to make this spec again."""
@@ -47,6 +48,16 @@ class ModelSpec:
 def column_or_expression(text: str, table: Table) -> Node:
     """As an argument, a column's name needs no backticks."""
     return Name(text) if text in table else parse_expression(text)
+
+
+def _plain_contrasts(contrasts: Contrasts) -> Contrasts:
+    plain = {}
+    for factor, chosen in contrasts.items():
+        try:
+            plain[factor] = plain_contrast(chosen)
+        except Unusable as problem:
+            raise FormulaError(f"{factor} cannot be coded: {problem}") from None
+    return plain
 
 
 def bind(
@@ -87,7 +98,7 @@ def bind(
         nodes.get("offset"),
         nodes.get("subset"),
         na_action,
-        contrasts and {factor: plain_contrast(chosen) for factor, chosen in contrasts.items()},
+        contrasts and _plain_contrasts(contrasts),
         specials=specials or {},
     )
     return spec if subset is None else _with_fixed_subset(replace(spec, subset_text=deparse(nodes["subset"])))

@@ -12,7 +12,7 @@ from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.factors import apply_interaction
 from statlearn.formula.functions import FUNCTIONS, find_function
 from statlearn.formula.syntax import Bracket, Call, Chain, Name, Node, children, deparse, walk
-from statlearn.formula.transform_state import TransformState
+from statlearn.formula.transform_state import State, TransformState
 from statlearn.tables.levels import exact_number, label_of
 from statlearn.tables.values import Factor, Value
 
@@ -50,7 +50,7 @@ def _needed(levels: Collection[str], in_design: Collection[str]) -> list[str]:
     return [level for level in levels if level in in_design or _has_two_spellings(level)]
 
 
-def _lean_factor(state: dict[str, Any], in_design: Collection[str], keeps_order: bool, is_listed: bool) -> Any:
+def _lean_factor(state: State, in_design: Collection[str], keeps_order: bool, is_listed: bool) -> Any:
     if "contrast" in state:
         state = {**state, "contrast": None}  # the Blueprint has the coding that it led to
     if is_listed:  # the formula lists the levels, and need not list all the values that are not among them

@@ -1,7 +1,6 @@
 """R's arithmetic, comparisons and three-valued logic."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from statlearn.base import limits
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.formula.dates import as_dates
+from statlearn.tables.conversion import EXACT_INTEGERS
 from statlearn.tables.dates import in_one_zone
 from statlearn.tables.levels import as_factor, dictionary_order, spelled_like
 from statlearn.tables.values import (
@@ -19,6 +19,7 @@ from statlearn.tables.values import (
     NeedsNumbers,
     Unusable,
     Value,
+    has_long_integers,
     like,
     missing,
     numbers,
@@ -32,7 +33,7 @@ def power(base: Vector, exponent: Vector) -> Vector:
     return base * base if np.ndim(exponent) == 0 and exponent == 2 else np.power(base, exponent)
 
 
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+_ARITHMETIC: dict[str, Callable[[Vector, Vector], Vector]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -89,12 +90,34 @@ def _ranked(left: Value, right: Value, ordering: bool) -> tuple[Vector, Vector]:
     return spelled_like(first, levels).recoded(levels).ranks(), spelled_like(second, levels).recoded(levels).ranks()
 
 
+def _refuse_rounded_matches(values: Value, others: Value) -> None:
+    """A long identifier equals its neighbours once it is a float, as every number written in a formula is."""
+    if not has_long_integers(values):
+        return
+    integers = raw(values)
+    long = integers[np.abs(integers) >= EXACT_INTEGERS]
+    if len(matched := long[np.isin(long.astype(float), numbers(others))]):
+        raise Unusable(
+            f"integers as long as {matched[0]} cannot be told from their neighbours as numbers. "
+            "Give the ones to match as text, in quotes."
+        )
+
+
+def _is_integer_column(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "i"
+
+
 def _compare(operator: str, left: Value, right: Value) -> Value:
     if isinstance(left, Dates) or isinstance(right, Dates):
         left, right = in_one_zone([as_dates(left), as_dates(right)])
     if isinstance(left, Factor) or isinstance(right, Factor):
         first, second = _ranked(left, right, operator not in ("==", "!="))
+    elif _is_integer_column(left) and _is_integer_column(right):
+        first, second = raw(left), raw(right)
     else:
+        if operator in ("==", "!="):
+            _refuse_rounded_matches(left, right)
+            _refuse_rounded_matches(right, left)
         first, second = numbers(left), numbers(right)
     result = np.where(np.isnan(first) | np.isnan(second), np.nan, COMPARISONS[operator](first, second))
     if result.ndim < 2:
@@ -110,6 +133,7 @@ def _contains(left: Value, right: Value) -> Logical:
         wanted = set(spelled_like(as_factor(right), factor.levels).used_levels())
         found = factor.per_row([level in wanted for level in factor.levels], False)
     else:
+        _refuse_rounded_matches(left, right)
         found = np.isin(vector(left) if isinstance(left, Columns) else numbers(left), numbers(right))
     return Logical(np.where(missing(left), missing(right).any(), found).astype(float))
 
@@ -123,7 +147,17 @@ def sequence(start: float, stop: float, step: float) -> Vector:
     return start + step * np.arange(int(steps + 1e-10) + 1)
 
 
+def _divides_long_integers(operator: str, left: Value, right: Value) -> bool:
+    """As in id %% 10, which needs the digits that a float would lose."""
+    if operator not in ("%%", "%/%") or not _is_integer_column(left) or not isinstance(right, np.ndarray):
+        return False
+    is_whole_divisor = (right % 1 == 0) & (right != 0) & (np.abs(right) < EXACT_INTEGERS)
+    return bool(is_whole_divisor.all()) and has_long_integers(left)
+
+
 def _arithmetic(operator: str, left: Value, right: Value) -> Value:
+    if _divides_long_integers(operator, left, right):
+        return _ARITHMETIC[operator](raw(left), raw(right).astype(np.int64))
     dates = [value for value in (left, right) if isinstance(value, Dates)]
     if len(dates) == 2:
         left, right = in_one_zone(dates)
@@ -144,6 +178,14 @@ def as_written(values: Vector, constants: Vector, dtype: np.dtype) -> Vector:
     rounded = constants.astype(dtype).astype(float)
     nearest = np.minimum(rounded.searchsorted(values), len(rounded) - 1)
     return np.where((rounded[nearest] == values) & np.isfinite(values), constants[nearest], values)
+
+
+def rounded_to(dtype: np.dtype | None, value: Value) -> Value:
+    """Numbers as a narrow type of float holds them, but for those too large or too small for it."""
+    if dtype is None or not isinstance(value, np.ndarray):
+        return value
+    rounded = value.astype(dtype).astype(float)
+    return np.where(np.isfinite(rounded) & (rounded != 0), rounded, value)
 
 
 def binary(operator: str, left: Value, right: Value) -> Value:

@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arrays import Index
+from statlearn.base.arrays import ALL, Index, Rows, spaced_rows
 from statlearn.base.errors import TermError
 from statlearn.base.library_warnings import captured_warnings
 from statlearn.base.threads import spans
 from statlearn.formula.tracing import Traced
 from statlearn.tables.columns import python_value
 from statlearn.tables.levels import as_factor, label_of
-from statlearn.tables.values import Factor, Logical, Value, all_finite, length, raw, take
+from statlearn.tables.values import Factor, Logical, Value, all_finite, has_long_integers, length, raw, take
 
 _ROWS_COMPARED_AT_ONCE = 256
+_ROWS_REPEATED = 10_000  # of training, at each prediction
 # numpy rounds one value and a vector of them differently. Near zero, that is measured against a typical value.
 _RELATIVE_ROUNDING = 1e-10
 _ROUNDING_NEAR_ZERO = 1e-13
@@ -37,7 +38,7 @@ class OwnCall:
     """
 
     text: str
-    function: Callable[..., Any]
+    function: Callable[..., object]
     names: Sequence[str | None]  # of the arguments
     varying: Sequence[bool]  # whether each argument is a column
     arguments: Values
@@ -65,6 +66,8 @@ class OwnCall:
         self._require(self.is_row_wise)
         checked_on_partitions = is_refit and self.value is None
         if checked_on_partitions or not self._rows(arguments) or self._is_traceable:
+            if not is_refit:
+                self._require_unchanged(spaced_rows(self._rows(self.arguments), _ROWS_REPEATED))
             value = self._evaluated(_for_python(arguments))
         else:
             value = self._beside_training_rows(arguments)
@@ -74,10 +77,22 @@ class OwnCall:
 
     def _require(self, holds: bool) -> None:
         if not holds:
+            self._require_unchanged(ALL)
             raise TermError(
                 f"{self.text} gives a row a value that depends on the other rows, so it cannot be applied to new data, "
                 "to a fold or to a resample. Write it with scale(), mean(), max() and the like, which remember the "
                 "training data, as in I(x / max(x)); or make it a column first."
+            )
+
+    def _require_unchanged(self, rows: Rows) -> None:
+        """On some training rows. The function may read a variable that has been given another value since."""
+        if self.value is None or length(self.value) != self._rows(self.arguments):
+            return
+        arguments = self._each_column(lambda value: take(value, rows), self.arguments)
+        if not same_value(self._evaluated(_for_python(arguments)), take(self.value, rows)):
+            raise TermError(
+                f"{self.text} no longer gives the training rows the values that it gave in the fit: it is random, or "
+                "it reads something that has changed since. Fit the model again, or make it a column first."
             )
 
     def _rows(self, arguments: Values) -> int:
@@ -177,6 +192,8 @@ def _python_argument(value: Value) -> object:
             return value.labels()[0]
         return pd.Series(pd.array(list(value.levels), "str").take(value.codes, allow_fill=True))
     array = raw(value)
+    if has_long_integers(value):
+        return array.copy()
     array = array.astype(bool if isinstance(value, Logical) and all_finite(array) else float)
     if array.ndim:
         return array.T

@@ -8,7 +8,6 @@ training values, exact to rounding, at most one in size on the data, and far fro
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,13 @@ from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.threads import spans, thread_map
 from statlearn.formula.operators import check_lengths, power
+from statlearn.formula.transform_state import State
 from statlearn.tables.values import Columns, Unusable, Value, all_finite, flag, length, numbers, whole_number
 
 _BLOCK_ROWS = 32_768
 
 
-def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
+def learn_orthogonal(x: Vector, degree: int) -> State:
     x = x if all_finite(x) else x[np.isfinite(x)]
     basis = np.ones((degree + 1, len(x)))
     nodes = np.empty(degree)
@@ -48,7 +48,7 @@ def learn_orthogonal(x: Vector, degree: int) -> dict[str, Any]:
     return {"nodes": nodes, "scales": scales, "weights": weights[1:]}
 
 
-def orthogonal(state: dict[str, Any], x: Vector) -> Matrix:
+def orthogonal(state: State, x: Vector) -> Matrix:
     out = np.empty((len(state["nodes"]), len(x)))
 
     def fill(rows: slice) -> None:
@@ -69,7 +69,7 @@ def _columns(variables: Sequence[Value]) -> list[Vector]:
 
 def learn_poly(
     x: Value, *more: Value, degree: Value | None = None, raw: Value | bool = False, simple: Value | bool = False
-) -> dict[str, Any]:
+) -> State:
     if len(more) == 1 and length(more[0]) is None and degree is None:
         degree, more = more[0], ()
     if any(length(variable) is None for variable in more):
@@ -89,7 +89,7 @@ def _exponents(variables: int, degree: int) -> list[tuple[int, ...]]:
     return sorted(mixes, key=lambda mix: mix[::-1])[1:]
 
 
-def apply_poly(state: dict[str, Any], *variables: Value) -> Columns:
+def apply_poly(state: State, *variables: Value) -> Columns:
     columns = _columns(variables)
     degree = state["degree"]
     if state["bases"] is None:

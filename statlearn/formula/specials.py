@@ -6,16 +6,15 @@ columns in the design. The model frame holds its columns beside the design, and 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from statlearn.base.arrays import Matrix, Rows
 from statlearn.base.errors import TermError
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.screening import Screen
 from statlearn.formula.terms import SpecialTerm
+from statlearn.formula.transform_state import State
 from statlearn.tables.values import Unusable, Value, take
 
-State = dict[str, Any]  # of numbers, text, arrays, lists and dicts, so that it can be saved
 # A term's variables go by their text, and its named arguments by their names: s(log(x), k = 5) has "log(x)" and "k".
 Arguments = Mapping[str, Value]
 
@@ -31,7 +30,7 @@ class Special:
     role: str  # what the columns are to the fitter, such as "smooth", "random" or "strata"
     learn: Callable[[SpecialTerm, Arguments, Arguments], State]
     apply: Callable[[State, Arguments], Value]
-    is_state: Callable[[Any], bool]
+    is_state: Callable[[object], bool]
     penalties: Callable[[State], Sequence[Matrix]] | None = None
 
 

@@ -1,13 +1,25 @@
 """Spline bases: bs() and ns() with R's knots and parametrisation, and cr() and cc() with patsy's."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from statlearn.base import limits
 from statlearn.base.arrays import Matrix, Vector, quantiles_by_rank
 from statlearn.base.errors import warn
-from statlearn.tables.values import Columns, Unusable, all_finite, flag, one_number, one_string, vector, whole_number
+from statlearn.formula.transform_state import State
+from statlearn.tables.values import (
+    Argument,
+    Columns,
+    Unusable,
+    Value,
+    all_finite,
+    flag,
+    one_number,
+    one_string,
+    vector,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     from scipy.interpolate import BSpline
@@ -21,7 +33,7 @@ def _spline(knots: Vector, coefficients: Matrix, degree: int) -> "BSpline":
     return BSpline.construct_fast(knots, np.ascontiguousarray(coefficients), degree)
 
 
-def _finite(x: Any) -> Vector:
+def _finite(x: Value) -> Vector:
     x = vector(x)
     return x if all_finite(x) else x[np.isfinite(x)]
 
@@ -41,7 +53,7 @@ def _quantile_knots(x: Vector, number: int, low: float, high: float) -> Vector:
     return knots
 
 
-def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) -> Vector:
+def _knots(x: Value, df: Argument, knots: Value | None, boundary: Value | None, degree: int, least: int) -> Vector:
     """The whole knot sequence. `least` is the number of columns with no interior knot."""
     x = _finite(x)
     ends = (
@@ -65,15 +77,20 @@ def _knots(x: Any, df: Any, knots: Any, boundary: Any, degree: int, least: int) 
 
 
 def learn_bs(
-    x: Any, df: Any = None, knots: Any = None, degree: Any = 3, intercept: Any = False, Boundary_knots: Any = None
-) -> dict[str, Any]:
+    x: Value,
+    df: Argument = None,
+    knots: Value | None = None,
+    degree: Argument = 3,
+    intercept: Argument = False,
+    Boundary_knots: Value | None = None,
+) -> State:
     degree = whole_number(degree, "the degree", 1, 20)
     full = flag(intercept, "intercept")
     sequence = _knots(x, df, knots, Boundary_knots, degree, degree + full)
     return {"knots": sequence, "degree": degree, "mix": np.eye(len(sequence) - degree - 1)[:, 1 - full :]}
 
 
-def _end_pieces(state: dict[str, Any]) -> "BSpline":
+def _end_pieces(state: State) -> "BSpline":
     """The spline without the basis functions that a knot on the boundary leaves with no width."""
     knots = state["knots"]
     degree = state["degree"]
@@ -81,13 +98,17 @@ def _end_pieces(state: dict[str, Any]) -> "BSpline":
     return _spline(knots[before : len(knots) - after], state["mix"][before : len(state["mix"]) - after], degree)
 
 
-def apply_bs(state: dict[str, Any], x: Any) -> Columns:
+def apply_bs(state: State, x: Value) -> Columns:
     return Columns(_end_pieces(state)(vector(x)).T)
 
 
 def learn_ns(
-    x: Any, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None
-) -> dict[str, Any]:
+    x: Value,
+    df: Argument = None,
+    knots: Value | None = None,
+    intercept: Argument = False,
+    Boundary_knots: Value | None = None,
+) -> State:
     full = flag(intercept, "intercept")
     sequence = _knots(x, df, knots, Boundary_knots, 3, 1 + full)
     cubic = {"knots": sequence, "degree": 3, "mix": np.eye(len(sequence) - 4)[:, 1 - full :]}
@@ -96,7 +117,7 @@ def learn_ns(
     return {**cubic, "mix": cubic["mix"] @ straight_at_ends}
 
 
-def apply_ns(state: dict[str, Any], x: Any) -> Columns:
+def apply_ns(state: State, x: Value) -> Columns:
     x = vector(x)
     spline = _end_pieces(state)
     nearest = np.clip(x, state["knots"][0], state["knots"][-1])
@@ -106,7 +127,9 @@ def apply_ns(state: dict[str, Any], x: Any) -> Columns:
     return Columns(basis.T)
 
 
-def _regression_knots(x: Vector, inner_count: int | None, knots: Any, lower_bound: Any, upper_bound: Any) -> Vector:
+def _regression_knots(
+    x: Vector, inner_count: int | None, knots: Value | None, lower_bound: Argument, upper_bound: Argument
+) -> Vector:
     """The bounds, and between them the given knots or else quantiles of the distinct values."""
     low = x.min(initial=np.inf) if lower_bound is None else one_number(lower_bound, "lower_bound")
     high = x.max(initial=-np.inf) if upper_bound is None else one_number(upper_bound, "upper_bound")
@@ -132,20 +155,20 @@ def _regression_knots(x: Vector, inner_count: int | None, knots: Any, lower_boun
     return sequence
 
 
-def _is_centred(constraints: Any) -> bool:
+def _is_centred(constraints: Argument) -> bool:
     if constraints is not None and one_string(constraints, "constraints") != "center":
         raise Unusable('constraints can only be "center".')
     return constraints is not None
 
 
-def _inner_count(df: Any, without_knots: int, least: int) -> int | None:
+def _inner_count(df: Argument, without_knots: int, least: int) -> int | None:
     """The inner knots that give `df` columns. Each adds one to the columns that there are `without_knots`."""
     if df is None:
         return None
     return whole_number(df, "df", without_knots + least, limits.SPLINE_COLUMNS) - without_knots
 
 
-def _interpolating(knots: Vector, values: Matrix, ends: str) -> dict[str, Any]:
+def _interpolating(knots: Vector, values: Matrix, ends: str) -> State:
     """The cubic splines that take each column of `values` at the knots."""
     from scipy.interpolate import make_interp_spline
 
@@ -153,31 +176,44 @@ def _interpolating(knots: Vector, values: Matrix, ends: str) -> dict[str, Any]:
     return {"knots": spline.t, "degree": 3, "mix": spline.c}
 
 
-def _centred(state: dict[str, Any], basis: Columns) -> dict[str, Any]:
-    """With one column fewer, each of mean zero on the training rows."""
-    means = basis.values.mean(axis=1, keepdims=True)
-    return {**state, "mix": state["mix"] @ np.linalg.qr(means, mode="complete")[0][:, 1:]}
+def column_sums(basis: Columns) -> Matrix:
+    return basis.values.sum(axis=1, keepdims=True)
+
+
+def centred_state(state: State, sums: Matrix) -> State:
+    """With one column fewer, each of mean zero on the rows that gave these `column_sums`."""
+    return {**state, "mix": state["mix"] @ np.linalg.qr(sums, mode="complete")[0][:, 1:]}
 
 
 def learn_cr(
-    x: Any, df: Any = None, knots: Any = None, lower_bound: Any = None, upper_bound: Any = None, constraints: Any = None
-) -> dict[str, Any]:
+    x: Value,
+    df: Argument = None,
+    knots: Value | None = None,
+    lower_bound: Argument = None,
+    upper_bound: Argument = None,
+    constraints: Argument = None,
+) -> State:
     """A natural cubic spline whose coefficients are its values at the knots."""
     x = _finite(x)
     centred = _is_centred(constraints)
     inner_count = _inner_count(df, without_knots=1 if centred else 2, least=0)
     sequence = _regression_knots(x, inner_count, knots, lower_bound, upper_bound)
     state = _interpolating(sequence, np.eye(len(sequence)), "natural")
-    return _centred(state, apply_cr(state, x)) if centred else state
+    return centred_state(state, column_sums(apply_cr(state, x))) if centred else state
 
 
-def apply_cr(state: dict[str, Any], x: Any) -> Columns:
+def apply_cr(state: State, x: Value) -> Columns:
     return apply_ns(state, x)
 
 
 def learn_cc(
-    x: Any, df: Any = None, knots: Any = None, lower_bound: Any = None, upper_bound: Any = None, constraints: Any = None
-) -> dict[str, Any]:
+    x: Value,
+    df: Argument = None,
+    knots: Value | None = None,
+    lower_bound: Argument = None,
+    upper_bound: Argument = None,
+    constraints: Argument = None,
+) -> State:
     """A cyclic cubic spline whose coefficients are its values at the knots, of which the last is the first again."""
     x = _finite(x)
     centred = _is_centred(constraints)
@@ -187,8 +223,8 @@ def learn_cc(
         raise Unusable(f"a cyclic spline needs at least {_LEAST_CYCLIC_KNOTS} knots between its bounds.")
     values = np.eye(len(sequence) - 1)
     state = _interpolating(sequence, np.vstack([values, values[0]]), "periodic")
-    return _centred(state, apply_cc(state, x)) if centred else state
+    return centred_state(state, column_sums(apply_cc(state, x))) if centred else state
 
 
-def apply_cc(state: dict[str, Any], x: Any) -> Columns:
+def apply_cc(state: State, x: Value) -> Columns:
     return Columns(_spline(state["knots"], state["mix"], state["degree"])(vector(x), extrapolate="periodic").T)

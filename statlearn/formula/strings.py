@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ def relabelled(x: Value, change: Callable[[str], str]) -> Factor:
     return labelled(factor.codes, [change(level) for level in factor.levels], text=True)
 
 
-def _tested(x: Value, test: Callable[[str], Any], missing: float = np.nan) -> np.ndarray:
+def _tested(x: Value, test: Callable[[str], float], missing: float = np.nan) -> np.ndarray:
     factor = as_factor(x)
     return np.asarray(factor.per_row([float(test(level)) for level in factor.levels], missing))
 

@@ -17,6 +17,8 @@ LABELS = "labels"
 LOGICAL = "true or false"
 DATES = "dates"
 
+State = dict[str, Any]  # what one call has learned: numbers, text, arrays, lists and dicts, so that it can be saved
+
 
 def kind_of(value: Value) -> str:
     """In the words that messages and saved models use."""

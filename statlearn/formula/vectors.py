@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from statlearn.base import limits
 from statlearn.base.arrays import Vector
@@ -88,8 +88,11 @@ def ifelse(test: Value, yes: Value, no: Value) -> Value:
 def extreme(plain: np.ufunc, skipping: np.ufunc) -> Callable[..., Value]:
     def parallel(first: Value, *more: Value, na_rm: Value | bool = False) -> Value:
         check_lengths(first, *more)
-        columns = map(numbers, in_one_zone([first, *more]))
-        return like(reduce(skipping if flag(na_rm, "na.rm") else plain, columns), first, *more)
+        values = in_one_zone([first, *more])
+        result = reduce(skipping if flag(na_rm, "na.rm") else plain, map(numbers, values))
+        if isinstance(values[0], Dates) and np.ndim(result) < 2:
+            return Dates(np.asarray(result), values[0].zone)
+        return like(result, first, *more)
 
     return parallel
 
@@ -198,7 +201,7 @@ def _present(*values: Value) -> Vector:
     return joined
 
 
-def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Callable[..., Value]:
+def summary(statistic: Callable[[Vector], ArrayLike], keeps_dates: bool = False) -> Callable[..., Value]:
     """A statistic of the values present."""
 
     def learn(x: Value, *, na_rm: Value | bool = True) -> Value:
@@ -208,7 +211,7 @@ def summary(statistic: Callable[[Vector], Any], keeps_dates: bool = False) -> Ca
     return learn
 
 
-def pooled_summary(statistic: Callable[[Vector], Any]) -> Callable[..., Value]:
+def pooled_summary(statistic: Callable[[Vector], ArrayLike]) -> Callable[..., Value]:
     def learn(x: Value, *more: Value, na_rm: Value | bool = True) -> Value:
         return summary(statistic, keeps_dates=True)(combine(x, *more))
 

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from statlearn.base.errors import DataError, listing
 from statlearn.formula.evaluate import TransformState, kind_of
 from statlearn.formula.functions import CONSTANTS, find_function
 from statlearn.formula.syntax import Call, Node, names_in, walk
-from statlearn.partitioned.partitions import Partitions, by_field
+from statlearn.partitioned.partitions import DaskFrame, Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
 from statlearn.tables.columns import long_integers_error
 from statlearn.tables.conversion import EXACT_INTEGERS
@@ -23,7 +22,7 @@ from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Value, missing, raw
 
 
-def _is_open(dtype: Any) -> bool:
+def _is_open(dtype: object) -> bool:
     """Only the rows can tell a categorical's levels, what objects are, or what a file with no values lacked."""
     return dtype in (object, "category") or str(dtype) == "null[pyarrow]"
 
@@ -63,7 +62,7 @@ def as_in_whole(part: pd.DataFrame, memory: TransformState, floats: Sequence[str
     return part
 
 
-def check_not_shifted(data: Any, schema: Table) -> None:
+def check_not_shifted(data: DaskFrame, schema: Table) -> None:
     """The sign of shifted columns is in the last one, which the formula may not use."""
     index = schema.index
     if (
@@ -107,7 +106,7 @@ def _join_column(name: str, first: Value, second: Value) -> Value:
     return join_digests(name, first, second)
 
 
-def survey_columns(nodes: Sequence[Node], data: Any, schema: Table) -> tuple[TransformState, list[str]]:
+def survey_columns(nodes: Sequence[Node], data: DaskFrame, schema: Table) -> tuple[TransformState, list[str]]:
     """The constants and each column's kind; and the integer columns that missing values turn into floats."""
     names = dict.fromkeys(name for node in nodes for name in names_in(node))
     known = CONSTANTS | schema.captured

@@ -13,7 +13,7 @@ from statlearn.base.errors import DataError, count, suggestion
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.response import ResponseSpec
 from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, RowsChangedError, schema_of
-from statlearn.partitioned.partitions import Partitions
+from statlearn.partitioned.partitions import DaskFrame, Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.resampling.folds import Folding, Holdout, Plan, check_scheme, random_plan
 from statlearn.resampling.loss_choice import LossLike, find_loss
@@ -38,13 +38,13 @@ class Folded:
     """The complete rows as a Dask DataFrame, with a column of folds for each repeat."""
 
     plan: Folding
-    data: Any
+    data: DaskFrame
 
     @property
     def columns(self) -> list[str]:
         return [fold_column(repeat) for repeat in range(self.plan.repeats)]
 
-    def side(self, repeat: int, fold: int, held_out: bool) -> Any:
+    def side(self, repeat: int, fold: int, held_out: bool) -> DaskFrame:
         chosen = (self.data[fold_column(repeat)] == fold) == held_out
         return self.data[chosen].drop(columns=self.columns)
 

@@ -31,7 +31,7 @@ from statlearn.formula.scope import capture
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
 from statlearn.partitioned.column_survey import as_in_whole, check_declared, check_not_shifted, survey_columns
-from statlearn.partitioned.partitions import DaskSource, Partitions, by_field
+from statlearn.partitioned.partitions import DaskFrame, DaskSource, Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
 from statlearn.partitioned.row_wise import by_position, check_not_array
 from statlearn.partitioned.states import learn_states, relearn_imprecise_bases
@@ -126,7 +126,7 @@ class PartitionedFrame:
 
         return self.frames.pooled(training_ranges, widest)
 
-    def tables_of(self, data: Any, more: Sequence[str] = ()) -> Partitions:
+    def tables_of(self, data: DaskFrame, more: Sequence[str] = ()) -> Partitions:
         return Partitions.of(data, [*self.columns, *more]).then(self.reader.table)
 
     def on(self, tables: Partitions) -> "PartitionedFrame":
@@ -158,7 +158,9 @@ def table_standing_for(data: Any) -> Table:
     return replace(schema_of(data), partitioned=DaskSource(data))
 
 
-def _bound(formula: str, data: Any, given: dict[str, Any], na_action: str, contrasts: Any) -> ModelSpec:
+def _bound(
+    formula: str, data: DaskFrame, given: dict[str, Any], na_action: str, contrasts: Contrasts | None
+) -> ModelSpec:
     for name, value in given.items():
         check_not_array(name, value)
     spec = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts)
@@ -196,7 +198,7 @@ def _survey(tables: Partitions, reader: Reader) -> Variables:
     return Variables(values, response.get(left), None, None, None, Dropped(incomplete, offered, dict(by_column)))
 
 
-def _learned(spec: ModelSpec, data: Any) -> PartitionedFrame:
+def _learned(spec: ModelSpec, data: DaskFrame) -> PartitionedFrame:
     schema = spec.table
     terms = expand(spec.formula, schema.names)
     arguments = terms.response, spec.weights, spec.subset

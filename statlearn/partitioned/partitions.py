@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,12 @@ import pandas as pd
 from statlearn.base.errors import DataError, FormulaError, collected_warnings
 from statlearn.base.threads import as_worker, serial_blas, spans
 
+if TYPE_CHECKING:
+    import dask.dataframe
+
 _JOINED_AT_ONCE = 8
 
+DaskFrame: TypeAlias = "dask.dataframe.DataFrame"
 Step = Callable[[Any], Any]
 Join = Callable[[Any, Any], Any]
 
@@ -29,7 +33,7 @@ class StaysBehind:
 class DaskSource(StaysBehind):
     """The Dask DataFrame that a table with no rows stands for."""
 
-    data: Any
+    data: DaskFrame
 
 
 def on_worker(steps: Sequence[Step], number: int, part: Any) -> Any:
@@ -53,7 +57,7 @@ def _joined(join: Join, *results: Any) -> Any:
     return reduce(join, present) if present else None
 
 
-def _discard(_: Any) -> None:
+def _discard(_: object) -> None:
     return None
 
 
@@ -61,12 +65,12 @@ def _discard(_: Any) -> None:
 class Partitions(StaysBehind):
     """A frame's partitions, and the steps that each is put through. A step that gives none ends its partition."""
 
-    data: Any
+    data: DaskFrame
     parts: Sequence[Any]
     steps: tuple[Step, ...] = ()
 
     @staticmethod
-    def of(data: Any, columns: Sequence[str]) -> "Partitions":
+    def of(data: DaskFrame, columns: Sequence[str]) -> "Partitions":
         """With just these columns, so that no others are read from a file."""
         wanted = set(columns)
         return Partitions(data, data[[name for name in data.columns if str(name) in wanted]].to_delayed())
@@ -98,7 +102,7 @@ class Partitions(StaysBehind):
         """One pass, with a result for each partition that gives one."""
         return self.pooled(lambda part: [measure(part)]) or []
 
-    def as_frame(self, last: Sequence[Step], like: pd.DataFrame) -> Any:
+    def as_frame(self, last: Sequence[Step], like: pd.DataFrame) -> DaskFrame:
         """A lazy Dask DataFrame of what a last step, one for each partition, makes of it."""
         from dask import config
         from dask.dataframe import from_delayed

@@ -21,8 +21,9 @@ from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import FUNCTIONS, Function, find_function
 from statlearn.formula.model_frame import Variables
 from statlearn.formula.polynomials import learn_orthogonal, orthogonal
-from statlearn.formula.splines import apply_cc, apply_cr
+from statlearn.formula.splines import apply_cc, apply_cr, centred_state, column_sums
 from statlearn.formula.syntax import Call, Node, children, deparse
+from statlearn.formula.transform_state import State
 from statlearn.partitioned.partitions import Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.partitioned.row_wise import check_no_positions, check_own_function
@@ -71,18 +72,19 @@ class _Column:
 
 # The function's own learn. It takes a few numbers in place of each column, and any changes to its settings.
 _Learn = Callable[..., Any]
+_Settings = Mapping[str, Value | None]  # a call's named arguments
 
 
-def _from(stand_in: Callable[[_Column], Any]) -> _Learn:
+def _from(stand_in: Callable[[_Column], Vector | float]) -> _Learn:
     return lambda learn, _, *columns: learn(*(np.atleast_1d(stand_in(column)) for column in columns))
 
 
-def _quantile(learn: _Learn, _: Any, x: _Column) -> Any:
+def _quantile(learn: _Learn, _: _Settings, x: _Column) -> Vector:
     shares = learn(np.array([0.0, 1.0]))
     return x.quantiles(*np.ravel(shares)).reshape(np.shape(shares))
 
 
-def _scale(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+def _scale(learn: _Learn, settings: _Settings, x: _Column) -> State:
     moments = x.moments
     scale = settings.get("scale", True)
     centre = learn(np.array([moments.mean]), scale=False)["centre"]
@@ -91,7 +93,7 @@ def _scale(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
     return learn(x.ends, center=centre, scale=scale)
 
 
-def _spline(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+def _spline(learn: _Learn, settings: _Settings, x: _Column) -> State:
     if (boundary := settings.get("Boundary_knots")) is not None and len(ends := np.sort(vector(boundary))) == 2:
         x = _Column(x.vectors.then(lambda values: values[(values >= ends[0]) & (values <= ends[1])]))
     with collected_warnings():
@@ -101,7 +103,7 @@ def _spline(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
     return learn(np.repeat(x.quantiles(*np.linspace(0, 1, inner + 2)), 3))
 
 
-def _standardize(learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+def _standardize(learn: _Learn, settings: _Settings, x: _Column) -> State:
     lost = whole_number(settings.get("ddof", 0), "ddof", 0, 1)
     centre = learn(np.array([x.moments.mean]), rescale=False)["centre"]
     learn(x.ends)  # which refuses a constant column
@@ -120,7 +122,7 @@ def _distinct_values(x: _Column) -> Vector:
     return x.vectors.pooled(lambda values: few(np.unique(values)), lambda one, other: few(np.union1d(one, other)))
 
 
-def _regression_spline(apply: Callable[..., Columns], learn: _Learn, settings: dict[str, Any], x: _Column) -> Any:
+def _regression_spline(apply: Callable[..., Columns], learn: _Learn, settings: _Settings, x: _Column) -> State:
     """cr() or cc(), whose knots are quantiles of the distinct values."""
     values = x.ends
     if settings.get("knots") is None:
@@ -131,11 +133,10 @@ def _regression_spline(apply: Callable[..., Columns], learn: _Learn, settings: d
     # That state is centred on the distinct values. The same knots must be centred on all the rows.
     outer = state["degree"] + 1
     free = learn(values, df=None, constraints=None, knots=state["knots"][outer:-outer])
-    sums = x.vectors.pooled(lambda part: apply(free, part).values.sum(axis=1, keepdims=True))
-    return {**free, "mix": free["mix"] @ np.linalg.qr(sums, mode="complete")[0][:, 1:]}
+    return centred_state(free, x.vectors.pooled(lambda part: column_sums(apply(free, part))))
 
 
-def _orthogonal(x: _Column, degree: int) -> dict[str, Any]:
+def _orthogonal(x: _Column, degree: int) -> State:
     def far_apart(values: Vector) -> Vector:
         values = np.unique(values)
         return values if len(values) <= degree + 1 else learn_orthogonal(values, degree + 1)["nodes"]
@@ -154,7 +155,7 @@ def _orthogonal(x: _Column, degree: int) -> dict[str, Any]:
     return state
 
 
-def _poly(learn: _Learn, _: Any, *columns: _Column) -> Any:
+def _poly(learn: _Learn, _: _Settings, *columns: _Column) -> State:
     trial = learn(*(np.linspace(-1, 1, 2 * limits.POLYNOMIAL_DEGREE) for _ in columns))
     return trial if trial["bases"] is None else {**trial, "bases": [_orthogonal(x, trial["degree"]) for x in columns]}
 
@@ -193,7 +194,7 @@ def _column(tables: Partitions, memory: TransformState, node: Node, is_summary: 
     return _Column(tables.then(finite))
 
 
-def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator) -> Any:
+def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator) -> object:
     memory = schema.memory
     data, named = function.match(call.arguments)
     varying = [node for node in data if schema.varies(node)]
@@ -201,7 +202,7 @@ def _state(call: Call, function: Function, tables: Partitions, schema: Evaluator
         raise Unusable("on a Dask DataFrame, only its first argument may be a column.")
     settings = {name: schema.value(node) for name, node in named.items()}
 
-    def learn(*stand_ins: Value, **changes: Any) -> Any:
+    def learn(*stand_ins: Value, **changes: object) -> object:
         given = dict(zip(varying, stand_ins, strict=True))
         for node in varying:
             if isinstance(like := schema.value(node), Dates):

@@ -4,10 +4,16 @@ A type that pandas lacks becomes Python objects, so that it troubles only a form
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    import polars
+    import pyarrow
+
+    ArrowColumn: TypeAlias = pyarrow.Array | pyarrow.ChunkedArray
 
 # Past this, floats cannot hold every integer.
 EXACT_INTEGERS = 2**53
@@ -17,7 +23,7 @@ def library_of(thing: object) -> str:
     return type(thing).__module__.partition(".")[0]
 
 
-def _is_plain_in_arrow(column: Any) -> bool:
+def _is_plain_in_arrow(column: "ArrowColumn") -> bool:
     """Whether to_pandas() gives what is wanted. It would turn integers beside a null into floats."""
     from pyarrow import types
 
@@ -28,7 +34,7 @@ def _is_plain_in_arrow(column: Any) -> bool:
     return any(test(kind) for test in tests)
 
 
-def _is_plain_in_polars(column: Any) -> bool:
+def _is_plain_in_polars(column: "polars.Series") -> bool:
     import polars
 
     if column.dtype in (polars.Int64, polars.UInt64):
@@ -36,7 +42,7 @@ def _is_plain_in_polars(column: Any) -> bool:
     return column.dtype in (polars.Float64, polars.Float32, polars.Int32, polars.Boolean, polars.String)
 
 
-def from_arrow_column(column: Any, keep_dictionary: bool = False) -> pd.Series:
+def from_arrow_column(column: "ArrowColumn", keep_dictionary: bool = False) -> pd.Series:
     """An unordered dictionary is only a way to store values, in an order that follows the rows', so it is undone."""
     import pyarrow
 
@@ -49,7 +55,7 @@ def from_arrow_column(column: Any, keep_dictionary: bool = False) -> pd.Series:
         return pd.Series(list(column), dtype=object)
 
 
-def from_polars_column(column: Any) -> pd.Series:
+def from_polars_column(column: "polars.Series") -> pd.Series:
     import polars
 
     if isinstance(column.dtype, polars.Enum):  # its order is no claim that its levels are ranked
@@ -81,7 +87,7 @@ def from_polars(data: Any) -> pd.DataFrame:
     return _with_columns(data.drop([names[place] for place in others]).to_pandas(), others, names)
 
 
-def from_arrow(data: Any) -> pd.DataFrame:
+def from_arrow(data: "pyarrow.Table") -> pd.DataFrame:
     import pyarrow
 
     # In a table that came from pandas, a dictionary was a Categorical, whose order is meant.
@@ -107,6 +113,8 @@ def as_series(column: Any) -> pd.Series:
         return from_polars_column(column)
     if library_of(column) == "pyarrow":
         return from_arrow_column(column)
+    if isinstance(column, np.ma.MaskedArray) and column.dtype.kind in "iu":
+        return pd.Series(pd.arrays.IntegerArray(column.data, np.ma.getmaskarray(column)))
     series = pd.Series(column, copy=False)
     if (
         isinstance(column, list | tuple)

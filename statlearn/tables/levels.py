@@ -4,10 +4,10 @@ import datetime
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from statlearn.base.arrays import Index
 from statlearn.output.numbers import format_number
@@ -16,6 +16,7 @@ from statlearn.tables.values import MIXED_ZONES, Dates, Factor, Logical, Unusabl
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 _MILLISECONDS_IN_A_DAY = 86_400_000
+_LONGEST_INTEGER = 2**64
 # Spaces, punctuation and symbols sort before digits and letters, in the order of Unicode's collation.
 _SYMBOLS = "\t\n\r _-\u2013\u2014,;:!?.'\u2019\"()[]{}@*/\\&#%`^\u00b0+\u00b1<=>|~\u2264\u2265$\u00a3\u00a5\u20ac"
 _BASE_LETTERS = {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d"}
@@ -36,13 +37,24 @@ def dictionary_order(label: str) -> tuple[str, str, str]:
     return folded.translate(_PRIMARY), folded, label.swapcase()
 
 
+def _number_label(number: float) -> str:
+    """To R's 15 digits, but with all of a longer whole number's, which may be an identifier.
+
+    >>> _number_label(0.1 + 0.2), _number_label(4e15), _number_label(4e15 + 1)
+    ('0.3', '4e+15', '4000000000000001')
+    """
+    label = format_number(number, 15)
+    is_long_integer = number.is_integer() and abs(number) < _LONGEST_INTEGER and float(label) != number
+    return str(int(number)) if is_long_integer else label
+
+
 def label_of(value: object) -> str:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool | np.bool_):
         return LOGICAL_LEVELS[int(value)]
     if isinstance(value, float | np.floating):
-        return format_number(float(value), 15)
+        return _number_label(float(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
@@ -57,7 +69,7 @@ def labelled(codes: Index, labels: Sequence[str], ordered: bool = False, text: b
     return factor if levels == factor.levels else factor.recoded(levels)
 
 
-def text(values: Any) -> Factor:
+def text(values: str | list[str] | list[str | None] | np.ndarray | ExtensionArray) -> Factor:
     """Strings, or one string, as a factor."""
     if isinstance(values, str):
         return Factor(np.array(0), [values], text=True)

@@ -308,4 +308,4 @@ def _needs_converting(column: object) -> bool:
     if isinstance(column, list | tuple):
         kinds = set(map(type, column))
         return len(kinds) > 1 and not kinds.isdisjoint([int, np.int64])
-    return library_of(column) in ("polars", "pyarrow")
+    return isinstance(column, np.ma.MaskedArray) or library_of(column) in ("polars", "pyarrow")

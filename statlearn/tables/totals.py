@@ -12,7 +12,7 @@ from statlearn.base.errors import warn
 from statlearn.tables.table import Table
 
 _FEWEST_ROWS = 6
-_FAR_OUT = 3  # a total is more than this many times any one value
+_FAR_OUT = 3  # a total with no label is more than this many times any one value
 _ROUNDING = 1e-3  # a total may differ from the sum by this share
 _ROWS_GLANCED_AT = 200
 _COLUMNS_EXAMINED = 200
@@ -29,8 +29,8 @@ def _others(values: Vector, row: int) -> Vector:
     return others[np.isfinite(others)]
 
 
-def _is_far_out(values: Vector, row: int) -> bool:
-    limit = abs(float(values[row])) / _FAR_OUT
+def _exceeds_others(values: Vector, row: int, times: float) -> bool:
+    limit = abs(float(values[row])) / times
     if not limit > 0 or np.count_nonzero(np.abs(values[:_ROWS_GLANCED_AT]) >= limit) > 1:
         return False  # nearly every column ends here, without a pass over it
     return bool(limit > np.abs(_others(values, row)).max(initial=0))
@@ -51,16 +51,24 @@ def _chance_of_matching_sum(values: Vector, row: int) -> float:
     return min(max(miss, step) / abs(total), 1.0)
 
 
-def _chance_of_row(table: Table, row: int, values: Vector) -> float:
-    """Roughly how often ordinary data would have a row like this one, whose entry in `values` is near their sum."""
-    if _LABEL.match(str(table.row_label(row))):
-        return 0.0
-    chances = {_chance_of_matching_sum(values, row)}  # a set, since a column's copy is no further evidence
+def _is_labelled(table: Table, row: int) -> bool:
+    """Whether the row's name, or a cell that no other row shares, is a word such as "Total"."""
     for _, column in table.frame.iloc[:, :_COLUMNS_EXAMINED].items():
         cell = column.iloc[row]
         if isinstance(cell, str) and _LABEL.match(cell) and column.isin([cell]).sum() == 1:
-            return 0.0
-        if pd.isna(cell) is True:
+            return True
+    return _LABEL.match(str(table.row_label(row))) is not None
+
+
+def _chance_of_row(table: Table, row: int, values: Vector) -> float:
+    """Roughly how often ordinary data would have a row like this one, whose entry in `values` is near their sum."""
+    if _is_labelled(table, row):
+        return 0.0
+    if not _exceeds_others(values, row, _FAR_OUT):  # two like values among zeros are each the sum of the rest
+        return 1.0
+    chances = {_chance_of_matching_sum(values, row)}  # a set, since a column's copy is no further evidence
+    for _, column in table.frame.iloc[:, :_COLUMNS_EXAMINED].items():
+        if pd.isna(column.iloc[row]) is True:
             chances.add(_CHANCE_OF_A_LONE_BLANK if column.isna().sum() == 1 else 1.0)
         elif column.dtype.kind in "iuf":
             chances.add(_chance_of_matching_sum(column.to_numpy(float, na_value=np.nan), row))
@@ -78,7 +86,7 @@ def warn_of_totals(table: Table, names: Iterable[str], rows: Index | None) -> No
         if not isinstance(values, np.ndarray):
             continue
         for row in ends:
-            is_sum = _is_far_out(values, row) and _chance_of_matching_sum(values, row) < 1
+            is_sum = _exceeds_others(values, row, 1) and _chance_of_matching_sum(values, row) < 1
             if is_sum and _chance_of_row(table, row, values) < _STRONG_EVIDENCE:
                 warn(
                     f"Row {table.row_label(row)!r} looks like a row of totals: its {name}, {values[row]:g}, is the "

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.base.errors import listing
+from statlearn.tables.conversion import EXACT_INTEGERS
 
 _GLANCE = 10_000  # rows, which nearly always show every level of a long column
 _SHORT = 1000  # values, below which a sum is no quicker than testing each
@@ -138,6 +139,13 @@ def all_finite(array: np.ndarray) -> bool:
     # One fast sum settles nearly every case.
     with np.errstate(all="ignore"):
         return array.dtype.kind != "f" or bool(np.isfinite(array.sum()) or np.isfinite(array).all())
+
+
+def has_long_integers(value: Value | None) -> bool:
+    """Whether this is a column of integers, some of which a float would round."""
+    if not isinstance(value, np.ndarray) or value.dtype.kind != "i":
+        return False
+    return bool(value.max(initial=0) >= EXACT_INTEGERS or value.min(initial=0) <= -EXACT_INTEGERS)
 
 
 def by_row(mask: Mask) -> Mask:

@@ -90,3 +90,30 @@ def test_a_spreadsheets_day_number_gets_a_warning_whose_origin_gives_the_right_d
     for call in ('as.Date(day, origin = "1899-12-30")', 'as.Date(day, "1899-12-30")'):
         assert columns(f"~ 0 + factor({call})", data)[0].endswith("2024-01-01")
     assert columns("~ 0 + factor(as.Date(day))", {"day": [19723, 19724]})[0].endswith("2024-01-01")
+
+
+def test_the_later_of_two_times_keeps_their_zone(zoned):
+    both = zoned.assign(before=zoned["at"] - pd.Timedelta(hours=30))
+    later = sl.model_matrix("~ weekdays(pmax(before, at))", both)
+    np.testing.assert_array_equal(later, sl.model_matrix("~ weekdays(at)", on_the_clock(zoned)))
+
+
+def test_the_advice_for_cutting_dates_by_month_gives_the_months(zoned):
+    with pytest.raises(sl.FormulaError, match=re.escape("substr(x, 1, 7)")):
+        sl.model_matrix("~ cut(at, 'month')", zoned)
+    months = pd.get_dummies(zoned["at"].dt.strftime("%Y-%m"))
+    np.testing.assert_array_equal(sl.model_matrix("~ 0 + substr(at, 1, 7)", zoned), months)
+
+
+@pytest.mark.parametrize(
+    ("column", "advice"),
+    [
+        ([20240101, 20240301], 'as.Date(as.character(x), format = "%Y%m%d")'),
+        ([1_704_067_200, 1_709_251_200], "as.Date(x / 86400)"),
+        (["45292", "45352"], 'as.Date(as.numeric(x), origin = "1899-12-30")'),
+    ],
+)
+def test_dates_in_another_code_are_refused_with_the_expression_that_reads_them(column, advice):
+    with pytest.raises(sl.DataError, match=re.escape(advice)):
+        sl.model_matrix("~ months(as.Date(x))", {"x": column})
+    assert sl.model_matrix(f"~ {advice}", {"x": column}).iloc[:, 1].tolist() == [19723, 19783]

@@ -121,7 +121,7 @@ def test_an_elementwise_function_is_not_called_row_by_row(cars, column, function
     fit = sl.lm(f"mpg ~ own({column})", data)
     assert len(calls) == 1
     np.testing.assert_allclose(fit.predict(data[:9]), fit.fitted()[:9])
-    assert len(calls) == 3
+    assert len(calls) == 4  # traced, on the training rows again, and on the new ones
 
 
 def test_categories_from_a_function_keep_their_training_numbers(cars):
@@ -141,3 +141,19 @@ def test_a_function_may_take_a_summary_that_each_fold_learns(cars):
         for term in ("above(weight, mean(weight))", "pmax(weight - mean(weight), 0)")
     )
     np.testing.assert_allclose(own.cvm, built_in.cvm)
+
+
+@pytest.mark.parametrize("reading", [lambda x: x, np.asarray], ids=["traced", "row by row"])
+@pytest.mark.parametrize("has_predicted", [False, True])
+def test_a_function_whose_variable_has_changed_since_the_fit_is_refused(cars, reading, has_predicted):
+    power = 2
+
+    def bent(x):
+        return reading(x) ** power
+
+    fit = sl.lm("mpg ~ bent(year)", cars)
+    if has_predicted:
+        np.testing.assert_allclose(fit.predict(cars.head(3)), fit.fitted().head(3))
+    power = 3
+    with pytest.raises(sl.DataError, match="has changed since"):
+        fit.predict(cars.head(3))

@@ -59,3 +59,30 @@ def test_a_function_of_ones_own_comes_before_patsys_of_that_name(mixed):
 def test_a_fit_with_patsys_contrast_object_can_be_pickled(mixed):
     fit = sl.lm("y ~ g", mixed, contrasts={"g": patsy.Treatment("b")})
     assert list(pickle.loads(pickle.dumps(fit)).update().coef().index) == ["(Intercept)", "ga", "gc"]
+
+
+class LastFirst(patsy.Treatment):
+    def code_without_intercept(self, levels):
+        return patsy.ContrastMatrix(np.eye(len(levels))[:, :-1], levels[:-1])
+
+
+@pytest.mark.parametrize(
+    "contrast", [patsy.Sum, patsy.Poly([1, 2, 5]), patsy.ContrastMatrix(np.eye(3)[:, 1:], ["b", "c"]), LastFirst()]
+)
+def test_a_fit_with_a_patsy_contrast_can_be_pickled_saved_and_refitted(cars, tmp_path, contrast):
+    fit = sl.lm("mpg ~ factor(origin)", cars, contrasts={"factor(origin)": contrast})
+    assert pickle.loads(pickle.dumps(fit)).update().coef().equals(fit.coef())
+    np.testing.assert_allclose(sl.load(fit.save(tmp_path / "fit")).predict(cars), fit.fitted())
+
+
+@pytest.mark.parametrize("contrast", [patsy.Treatment(object()), patsy.Poly(["a", "b"]), patsy.Term([]), len])
+def test_an_unusable_contrast_is_refused_with_its_factor(cars, contrast):
+    with pytest.raises(sl.FormulaError, match=r"factor\(origin\) cannot be coded"):
+        sl.lm("mpg ~ factor(origin)", cars, contrasts={"factor(origin)": contrast})
+
+
+def test_editing_a_contrast_matrix_never_changes_a_refit(cars):
+    matrix = np.eye(3)[:, 1:]
+    fit = sl.lm("mpg ~ factor(origin)", cars, contrasts={"factor(origin)": matrix})
+    matrix *= 5
+    assert fit.update().coef().equals(fit.coef())

@@ -77,3 +77,23 @@ def test_a_basis_that_a_sentinel_spoils_is_learned_again_from_the_fitted_rows(ca
     )
     expected = sl.model_matrix(formula, data, subset="acceleration < 999")
     np.testing.assert_allclose(pd.concat(frame.frames.each(design_table)), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("response", ["cut(mpg, 2)", "I(mpg > median(mpg))"])
+def test_a_response_keeps_its_classes_in_every_fold_on_partitions(cars, response):
+    fit = sl.glm(f"{response} ~ weight", partitioned(cars), family="binomial")
+    fixed = cars.assign(made=sl.model_matrix(f"~ {response}", cars).iloc[:, 1])
+    plain = sl.glm("made ~ weight", fixed, family="binomial")
+    assert sl.cv(fit, folds=4).estimate == pytest.approx(sl.cv(plain, folds=4).estimate)
+
+
+@pytest.mark.parametrize("way", ["subset", "weights", "missing response"])
+def test_a_fit_with_poly_beside_a_left_out_sentinel_is_the_fit_without_that_row(cars, way):
+    marked = cars.copy()
+    marked.loc[0, "acceleration"] = 99_999
+    options = {} if way == "missing response" else {way: "acceleration < 999"}
+    if not options:
+        marked.loc[0, "mpg"] = np.nan
+    formula = "mpg ~ poly(acceleration, 6)"
+    fit = sl.lm(formula, partitioned(marked), **options)
+    np.testing.assert_allclose(fit.predict(cars[1:]), sl.lm(formula, cars[1:]).fitted(), rtol=1e-8)

@@ -200,3 +200,54 @@ def test_a_float32_level_is_the_level_that_it_prints_as():
     data = pd.DataFrame({"y": [1.0, 2, 5, 6], "x": np.float32([0.2, 0.2, 0.5, 0.5])})
     assert sl.lm("y ~ factor(x, levels = c(0.5, 0.2))", data).nobs() == 4
     assert sl.lm("y ~ factor(x)", data).predict({"x": [0.2]}).item() == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("term", ["factor(id)", "as.character(id)", "interaction(id)"])
+@pytest.mark.parametrize("kind", [polars.Series, pyarrow.array, pd.Series])
+def test_identifiers_of_sixteen_digits_beside_a_null_stay_apart(kind, term):
+    ids = [4 * 10**15 + 1, 4 * 10**15 + 2, 4 * 10**15 + 3]
+    found = sl.model_matrix(f"~ 0 + {term}", {"id": kind([*ids, None])})
+    assert list(found.columns) == [f"{term}{number}" for number in ids]
+
+
+def test_a_masked_array_does_not_merge_long_identifiers():
+    ids = np.ma.array([2**60 + 1, 2**60 + 2, 2**61, 0], mask=[False, False, False, True])
+    with pytest.raises(sl.DataError, match="too long"):
+        sl.model_matrix("~ factor(id)", {"id": ids})
+
+
+@pytest.mark.parametrize("test", ["id == {}", "{} == id", "!(id != {})", "id %in% c({})"])
+def test_a_long_identifier_is_matched_in_quotes_and_never_as_a_rounded_number(test):
+    wanted = 2**60 + 1
+    close = {"id": [wanted, wanted + 1, 5]}
+    with pytest.raises(sl.DataError, match="in quotes"):
+        sl.model_matrix("~ 1", close, subset=test.format(wanted))
+    for data in (close, {"id": pd.array([wanted, 2**61, None], "Int64")}):
+        with_mark = sl.model_matrix(f"~ I({test.format(repr(str(wanted)))})", data)
+        assert with_mark.iloc[:2, 1].tolist() == [1, 0]
+
+
+def test_long_integers_keep_their_last_digits_in_remainders_and_beside_each_other():
+    data = {"a": 2**60 + np.arange(4), "b": 2**60 + np.array([0, 0, 2, 2])}
+    found = sl.model_matrix("~ I(a %% 4) + I(a == b)", data)
+    assert found.iloc[:, 1:].T.to_numpy().tolist() == [[0, 1, 2, 3], [1, 0, 1, 0]]
+
+
+@pytest.mark.parametrize("test", ["x * 10 <= 2", "x - 0.2 <= 0", "(x + z) / 2 >= 0.35", "7 == 100 * x", "x + z == 0.3"])
+def test_comparing_arithmetic_on_float32_keeps_the_rows_that_pandas_keeps(test):
+    data = pd.DataFrame(
+        np.random.default_rng(0).integers(60, size=(2000, 2)) / 100, columns=["x", "z"], dtype="float32"
+    )
+    kept = eval(test, {"x": data["x"], "z": data["z"]})
+    assert sl.model_matrix("~ x", data, subset=test).index.equals(data.index[kept])
+
+
+def test_long_identifiers_pass_whole_through_an_own_function_and_are_not_merged_by_ifelse():
+    def last_digit(ids):
+        return ids % 10
+
+    data = {"id": 10**18 + np.arange(3)}
+    assert sl.model_matrix("~ 0 + last_digit(id)", data).iloc[:, 0].tolist() == [0, 1, 2]
+    with pytest.raises(sl.DataError, match=r"as\.character"):
+        sl.model_matrix("~ factor(ifelse(id > 0, id, 0))", data)
+    assert sl.model_matrix("~ factor(ifelse(id > 0, as.character(id), 0))", data).shape == (3, 3)

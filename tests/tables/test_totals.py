@@ -42,3 +42,10 @@ def test_a_small_total_is_found_where_another_column_agrees(other):
 def test_one_column_is_enough_where_it_matches_to_many_digits():
     with pytest.warns(sl.StatlearnWarning, match="row of totals"):
         sl.model_matrix("~ x", {"x": [*CLEAN.x[:9] + 0.01, (CLEAN.x[:9] + 0.01).sum()]})
+
+
+def test_a_labelled_total_is_noticed_though_one_row_makes_up_most_of_it():
+    data = pd.DataFrame({"x": [900, 10, 20, 30, 45, 17, 8, 1030], "name": [*"abcdefg", "Total"]})
+    with pytest.warns(sl.StatlearnWarning, match="row of totals"):
+        sl.lm("x ~ 1", data)
+    assert not sl.lm("x ~ 1", {"x": [0, 1234.567, 0, 0, 0, 0, 0, 1234.567]}).warnings

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector, spaced_rows
 from statlearn.design import Design
-from statlearn.design.moments import OUTLYING, ROWS_FOR_A_MEDIAN, Bulk, spaced_rows
+from statlearn.design.moments import OUTLYING, ROWS_FOR_A_MEDIAN, Bulk
 from statlearn.models.penalised.solver.likelihood import likelihood_of
 
 TINY = 1e-300  # stands for zero in a denominator
