@@ -16,7 +16,7 @@ from statlearn.base.types import DataLike
 from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.syntax import deparse
-from statlearn.models.learners.features import Scaling, feature_matrix, feature_names
+from statlearn.models.learners.features import Scaling, feature_matrix, feature_names, training_matrix
 from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block, Heading, Note, Printable
 from statlearn.tables.table import as_table
@@ -100,7 +100,7 @@ def read_points(spec: ModelSpec, who: str, scale: bool, center: bool = False) ->
         )
     if blueprint.offsets or not blueprint.terms.terms:
         raise FormulaError(f'{who} needs columns on the right of ~, and no offset, as in "~ x + z" or "~ .".')
-    x = feature_matrix(frame.design)
+    x = training_matrix(frame)
     if len(x) < 2:
         raise DataError(f"{who} needs at least two complete rows, and there is one.")
     ranges = np.ptp(x, axis=0)

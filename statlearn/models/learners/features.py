@@ -10,6 +10,8 @@ from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.formula.blueprint import Blueprint, Levels, loose_terms
 from statlearn.formula.model_frame import ModelFrame
 
+_BYTES_PER_ENTRY = 24  # of a matrix of features: itself, a scaled or sorted copy, and the learner's own
+
 Recoding = Callable[[Levels, bool], Levels]  # from a factor, and whether it is the formula's first
 
 
@@ -47,6 +49,15 @@ def recoded(frame: ModelFrame, recode: Recoding) -> ModelFrame:
 
 def feature_matrix(design: Design) -> Matrix:
     return Design(design.n, design.terms[design.intercept :]).dense()
+
+
+def check_matrix_fits(frame: ModelFrame, columns: int) -> None:
+    frame.blueprint.check_memory(_BYTES_PER_ENTRY * frame.design.n * columns)
+
+
+def training_matrix(frame: ModelFrame) -> Matrix:
+    check_matrix_fits(frame, frame.design.p)
+    return feature_matrix(frame.design)
 
 
 def feature_names(blueprint: Blueprint) -> list[str]:

@@ -11,7 +11,7 @@ from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
 from statlearn.inference.training import TrainingRows
 from statlearn.models.fit import announced
-from statlearn.models.learners.features import Scaling, even_handed, feature_matrix, feature_names
+from statlearn.models.learners.features import Scaling, even_handed, feature_names, training_matrix
 from statlearn.models.learners.single_precision import precision_warnings
 from statlearn.models.learners.supervised import Supervised
 from statlearn.models.learners.task import read_task
@@ -94,14 +94,14 @@ def learner(
     """
     from sklearn.base import clone, is_classifier
 
-    from statlearn.models.learners.estimator_setup import configured, nested_parts, renumber_class_weights
+    from statlearn.models.learners.estimator_setup import configured, nested_parts, renumber_classes
 
     own = configured(estimator, settings, random_state(seed), weights is not None)
     spec = bind(formula, data, weights, subset=subset, na_action=na_action)
     frame, response_spec, observed = read_task(spec, type(own).__name__, even_handed, is_classifier(own))
     if response_spec.classes:
-        renumber_class_weights(own, response_spec, present_classes(response_spec, observed))
-    x = feature_matrix(frame.design)
+        renumber_classes(own, response_spec, present_classes(response_spec, observed))
+    x = training_matrix(frame)
     columns = standardising(frame, x, observed)[0] if switch("scale", scale) else Scaling()
     trained = train(own, x, response_spec, observed, columns, Scaling())
     warnings = trained.warnings + precision_warnings(nested_parts(own), x, columns, feature_names(frame.blueprint))

@@ -194,7 +194,7 @@ def svm(
         if is_given and name not in _KERNELS[kernel]:
             raise ValueError(f"The {kernel} kernel has no {name}. Leave it out, or choose another kernel.")
     spec = bind(formula, data, weights, subset=subset, na_action=na_action)
-    frame, response_spec, observed = read_task(spec, "svm", _as_e1071_codes)
+    frame, response_spec, observed = read_task(spec, "svm", _as_e1071_codes, keeps_contrasts=True)
     x, counted = rows_that_count(frame, response_spec, observed)
     columns, response = _scalings(frame, x, counted, kernel, switch("scale", scale))
     settings = {

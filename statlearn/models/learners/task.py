@@ -3,6 +3,8 @@
 The first fit decides. A fold or a resample keeps its task and its classes, whichever values happen to be drawn.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
@@ -11,7 +13,7 @@ from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.response import Response, ResponseSpec, class_response, family_response, response_of
 from statlearn.formula.syntax import deparse
-from statlearn.models.learners.features import Recoding, feature_matrix, recoded
+from statlearn.models.learners.features import Recoding, recoded, training_matrix
 from statlearn.solvers.families import find_family
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Logical, numbers
@@ -62,10 +64,13 @@ def _read_response(frame: ModelFrame, who: str, classifies: bool | None) -> tupl
 
 
 def read_task(
-    spec: ModelSpec, who: str, recode: Recoding, classifies: bool | None = None
+    spec: ModelSpec, who: str, recode: Recoding, classifies: bool | None = None, keeps_contrasts: bool = False
 ) -> tuple[ModelFrame, ResponseSpec, Response]:
-    """Labels, true or false, and 0 or 1 are classes, unless `classifies` says that the model has only one task."""
-    frame = learn(spec)
+    """Labels, true or false, and 0 or 1 are classes, unless `classifies` says that the model has only one task.
+
+    Unless it `keeps_contrasts`, `recode` asks only whether a factor is ordered, so any number of levels will do.
+    """
+    frame = learn(spec if keeps_contrasts else replace(spec, ordered_degree=1))
     terms = frame.blueprint.terms
     if terms.offsets:
         raise FormulaError(f"{who} cannot honour the offset {deparse(terms.offsets[0])}. Make it a term, or use glm.")
@@ -83,7 +88,7 @@ def class_sizes(response_spec: ResponseSpec, observed: Response) -> Index:
 
 def rows_that_count(frame: ModelFrame, response_spec: ResponseSpec, observed: Response) -> tuple[Matrix, Response]:
     """The features and the response, without the rows of zero weight."""
-    x = feature_matrix(frame.design)
+    x = training_matrix(frame)
     if observed.weights is None:
         return x, observed
     rows = np.flatnonzero(observed.weights)

@@ -9,7 +9,7 @@ from statlearn.base.arrays import Mask, Matrix
 from statlearn.design import Coded, Design, Numeric
 from statlearn.formula.blueprint import Levels
 from statlearn.formula.model_frame import ModelFrame
-from statlearn.models.learners.features import as_ranks, even_handed, feature_names
+from statlearn.models.learners.features import as_ranks, check_matrix_fits, even_handed, feature_names
 from statlearn.tables.table import Table
 
 
@@ -50,6 +50,7 @@ def tree_columns(frame: ModelFrame) -> list[TreeColumn]:
             columns.append(TreeColumn(label, number, is_date=True, zone=_zone_of(frame.spec.table, label.strip("`"))))
         else:
             columns += [TreeColumn(name, number) for name in names[edges[number] : edges[number + 1]]]
+    check_matrix_fits(frame, len(columns))
     return columns
 
 

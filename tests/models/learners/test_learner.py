@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose as close
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_predict
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsRegressor, RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -110,3 +112,17 @@ def test_the_seed_reaches_a_nested_splitter_and_leaves_the_users_own_alone(mixed
     assert first.equals(again)
     assert not first.equals(other)
     assert splitter.random_state is None
+
+
+def test_every_parameter_that_names_a_class_means_the_responses_own_value(cars):
+    data = cars.assign(made=cars["origin"].clip(upper=2))
+    x = data[["mpg", "acceleration"]].to_numpy()
+    recall = make_scorer(recall_score, pos_label=1)
+    for model in [
+        DummyClassifier(strategy="constant", constant=1),
+        GridSearchCV(LogisticRegression(), {"class_weight": [{1: 20}, {2: 20}]}, scoring=recall),
+        RadiusNeighborsClassifier(0.5, outlier_label=1),
+    ]:
+        fit = sl.learner(model, "factor(made) ~ mpg + acceleration", data)
+        ours = fit.predict({"mpg": [25.0, 99.0], "acceleration": [15.0, 15.0]}, type="probs")
+        close(ours, model.fit(x, data["made"]).predict_proba([[25, 15], [99, 15]]), atol=1e-6)

@@ -183,3 +183,10 @@ def test_a_split_on_a_time_is_told_in_its_own_zone():
 def test_a_drawn_set_names_whole_levels_and_counts_the_rest(axes):
     ax = sl.tree("y ~ shop", shops(20, 400)).plot(axes())
     assert "shop\nin {s000, s002,\ns004 and 7 more}" in [text.get_text() for text in ax.texts]
+
+
+@pytest.mark.parametrize("fitter", [sl.tree, forest])
+def test_an_ordered_factor_of_many_levels_splits_as_its_ranks_do(fitter):
+    rank = np.arange(1500) % 150
+    data = pd.DataFrame({"rank": rank, "grade": pd.Categorical(rank, ordered=True), "y": np.sin(rank / 20)})
+    close(fitter("y ~ grade", data).predict(data), fitter("y ~ rank", data).predict(data))
