@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from statlearn.base import limits
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.threads import spans, thread_map
+from statlearn.base.errors import DataError
+from statlearn.base.threads import serial_blas, spans, thread_map
 from statlearn.design import Design, Sums, Working
 
 ALIASING_TOL = 1e-7  # R's, in lm
@@ -23,8 +25,8 @@ _HUGE_OPERATIONS = 1e11
 _NOISE = 1e-13  # what centring may leave of a column, as a share of its centred length
 _INVOLVED = 1e-6  # the least share of an aliased column that another must supply to count in its relation
 _RELATION_TOL = 1e-9  # the closest that a relation found from a Gram matrix can be expected to hold
-_NEW_ROW_SLACK = 100  # a relation holds on average in training, and a single row may miss it by more
 _CHOLESKY_PANEL, _QR_PANEL = 64, 32
+_GRAM_MATRICES = 4
 _QR_CHUNKS = 4  # fixed, so that the factor is the same for any number of threads
 
 # Measures each part of the rows from its design and weights, and joins the results in pairs.
@@ -120,19 +122,6 @@ class RFactor:
         """The step in orthonormal coordinates. `root` turns it into a step in the coefficients."""
         return centred_score[..., self.kept] @ self._inverse
 
-    def inestimable(self, design: Design, weight: float, tol: float) -> Index:
-        """The rows whose prediction would change with the choice of which aliased column to drop."""
-        null = self.null_space
-        typical = self.norms[self.aliased] / np.sqrt(weight)
-        # A relation that held in training to within tol must hold as closely, measured against the size of its parts.
-        slack = _NEW_ROW_SLACK * max(tol, _RELATION_TOL)
-        found = [np.empty(0, np.intp)]
-        for rows in design.dense_spans() if null.size else []:
-            block = design.dense(rows)
-            is_broken = np.abs(block @ null) > slack * (np.abs(block) @ np.abs(null) + typical)
-            found.append(rows.start + np.flatnonzero(is_broken.any(axis=1)))
-        return np.concatenate(found)
-
     def orthonormal_gram(self, design: Design, weights: Vector) -> Matrix:
         """X'WX under other weights, in the coordinates in which this one is the identity."""
         if design.is_small:
@@ -225,19 +214,37 @@ def upper_factor(matrix: Matrix) -> Matrix:
     return np.triu(packed[:size])
 
 
+def _check_memory_of_qr(design: Design, block_rows: int, chunks: int) -> None:
+    with serial_blas() as threads:
+        at_once = min(threads, chunks)
+    factor_rows = min(design.n, design.p)
+    # Each thread has a block, and a copy of it below a factor. The Gram route's matrices are still held.
+    rows = at_once * (2 * block_rows + 2 * factor_rows) + (chunks + _GRAM_MATRICES) * factor_rows
+    if (needed := 8 * rows * design.p) > limits.memory():
+        raise DataError(
+            f"Some of the {design.p:,} columns are collinear, or nearly so, and an accurate fit would need about "
+            f"{limits.memory_text(needed)}. The limit here is {limits.memory_text(limits.memory())}. "
+            "Merge levels, or leave out terms that nearly repeat others."
+        )
+
+
 def _upper_of_rows(centre: Vector, design: Design, weights: Vector | None) -> Matrix:
-    def upper_of(blocks: list[slice]) -> Matrix:
-        upper = np.empty((0, design.p))
-        for rows in blocks:
-            block = design.dense(rows) - centre
-            if weights is not None:
-                block *= np.sqrt(weights[rows])[:, None]
-            upper = upper_factor(np.vstack([upper, block]))
-        return upper
+    def with_rows(upper: Matrix, rows: slice) -> Matrix:
+        stacked = np.empty((len(upper) + len(range(design.n)[rows]), design.p), order="F")
+        stacked[: len(upper)] = upper
+        block = np.subtract(design.dense(rows), centre, out=stacked[len(upper) :])
+        if weights is not None:
+            block *= np.sqrt(weights[rows])[:, None]
+        return upper_factor(stacked)
 
     blocks = design.dense_spans(at_least=4 * design.p)
-    uppers = thread_map(upper_of, [blocks[share] for share in spans(len(blocks), math.ceil(len(blocks) / _QR_CHUNKS))])
-    return uppers[0] if len(uppers) == 1 else upper_factor(np.vstack(uppers))
+    chunks = [blocks[share] for share in spans(len(blocks), math.ceil(len(blocks) / _QR_CHUNKS))]
+    if not design.is_small:
+        _check_memory_of_qr(design, len(range(design.n)[blocks[0]]), len(chunks))
+    uppers = thread_map(lambda chunk: reduce(with_rows, chunk, np.empty((0, design.p))), chunks)
+    if len(uppers) == 1:
+        return uppers[0]
+    return upper_factor(np.concatenate(uppers, out=np.empty((sum(map(len, uppers)), design.p), order="F")))
 
 
 def _by_qr(centre: Vector, pooled: Pooled, tol: float) -> RFactor:

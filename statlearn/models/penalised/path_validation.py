@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statlearn.base import limits
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError
 from statlearn.base.threads import spans, thread_map
 from statlearn.models.penalised.diagnosis import FoldTrouble, diagnose_fold, may_separate
 from statlearn.models.penalised.solver.likelihood import likelihood_of
 from statlearn.models.penalised.solver.problem import Fits, NetProblem, NetSettings, Path, stand_ins
-from statlearn.models.penalised.solver.routes import Paths, fit_paths, fits_at_once
+from statlearn.models.penalised.solver.routes import Paths, fit_paths, fits_at_once, least_memory
 from statlearn.resampling.folds import Plan
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scores import Scores, fold_totals, score_fold
@@ -81,7 +82,11 @@ class PathValidator:
             whole, folds = self._in_batches(settings)
         else:
             whole = whole_path(self.problem, settings)
-            folds = thread_map(lambda split: self._relearned(settings, whole, *split), self.plan.splits)
+            splits = self.plan.splits
+            at_once = max(int(limits.memory() / least_memory(self.problem)), 1)  # each has a design of its own
+            folds = []
+            for span in spans(len(splits), at_once):
+                folds += thread_map(lambda split: self._relearned(settings, whole, *split), splits[span])
         paths, troubles = [fold.path for fold in folds], [fold.trouble for fold in folds]
         return ValidatedPath(whole, paths, troubles, self._scores(folds))
 

@@ -147,7 +147,7 @@ class PenalisedFit(ClassifierVerbs):
         """
         reading = self._at(s, gamma)
         full = self._for_every_column(reading)
-        steps, classes, columns = np.nonzero((full != 0) | return_zeros)
+        classes, columns, steps = np.nonzero((full.transpose(1, 2, 0) != 0) | return_zeros)
         table = {"y_level": np.array(self.response_spec.classes)[classes]} if full.shape[1] > 1 else {}
         table |= {"term": np.array(self.blueprint.names)[columns], "estimate": full[steps, classes, columns]}
         return pd.DataFrame(table | {"lambda": reading.lambdas[steps]})

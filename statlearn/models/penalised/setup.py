@@ -20,9 +20,6 @@ from statlearn.partitioned.partitioned_frame import PartitionedFrame
 from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.resampling.losses import indicators
 
-_BYTES_PER_ENTRY = 20  # of the design: itself, a centred copy, and one in single precision
-_BYTES_PER_SQUARE_ENTRY = 96  # of a Gram matrix or a Cholesky factor, for a dozen fits
-
 
 @dataclass(frozen=True, eq=False)
 class PathProblem:
@@ -65,12 +62,12 @@ def _on_partitions(training: PartitionedRows, family: str) -> PooledProblem:
 
 
 def _in_memory(training: TrainingRows, family: str) -> NetProblem:
+    from statlearn.models.penalised.solver.routes import least_memory
+
     problem = _net_problem(training.frame, family, training.response_spec, training.response)
     shape = problem.shape
     check_response_varies(ResponseRanges.of(problem, np.zeros(shape.rows, np.intp), 1), shape, training.response_spec)
-    dense = _BYTES_PER_ENTRY * shape.rows * shape.columns
-    square = _BYTES_PER_SQUARE_ENTRY * (min(shape.rows, shape.columns) * shape.classes) ** 2
-    training.blueprint.check_memory(min(dense, square) if shape.rows > shape.columns else dense + square)
+    training.blueprint.check_memory(least_memory(problem))
     return problem
 
 

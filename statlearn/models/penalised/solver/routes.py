@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from statlearn.base import limits
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.threads import serial_blas, spans, thread_map
 from statlearn.design.moments import cell_moments
@@ -26,6 +27,8 @@ _MANY_RESIDUALS = 15_000
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 _WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
 _BYTES_AT_ONCE = 2e9
+_BYTES_PER_ENTRY = 20  # of a dense design: itself, a centred copy, and one in single precision
+_FEWEST_FITS_AT_ONCE = 2
 _MOST_FITS_AT_ONCE = 16
 _LEAST_ERROR_SHARE = 1e-8  # of the terms that cancel to give a squared error, which leaves it eight digits
 
@@ -68,9 +71,26 @@ def uses_gram(problem: NetProblem) -> bool:
 
 
 def fits_at_once(problem: NetProblem) -> int:
-    """How many fits may be solved together. Each needs about four square matrices, and four numbers for each row."""
+    """How many fits may be solved together: fewer where memory is short."""
+    spare = min(_BYTES_AT_ONCE, limits.memory() - _shared_bytes(problem))
+    return int(np.clip(spare / _bytes_for_a_fit(problem), _FEWEST_FITS_AT_ONCE, _MOST_FITS_AT_ONCE))
+
+
+def least_memory(problem: NetProblem) -> float:
+    """The bytes that a path needs, or its cross-validation with the fewest fits at a time."""
+    return _shared_bytes(problem) + _FEWEST_FITS_AT_ONCE * _bytes_for_a_fit(problem)
+
+
+def _bytes_for_a_fit(problem: NetProblem) -> float:
+    """About four square matrices, and four numbers for each row."""
     side = min(problem.design.p, 2 * problem.design.n) * len(problem.y)
-    return int(np.clip(_BYTES_AT_ONCE / (32 * side**2 + 32 * problem.y.size), 2, _MOST_FITS_AT_ONCE))
+    return 32 * side**2 + 32 * problem.y.size
+
+
+def _shared_bytes(problem: NetProblem) -> float:
+    if uses_gram(problem):
+        return _bytes_for_a_fit(problem)
+    return _BYTES_PER_ENTRY * problem.design.n * problem.design.p
 
 
 @serial_blas()
