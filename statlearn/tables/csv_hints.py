@@ -60,6 +60,8 @@ def _number_mends(numerals: Sequence[re.Match[str]]) -> list[str]:
             f"{shown!r} has a currency, percent or other sign: "
             "take it off with converters= or .str.replace, then use pandas.to_numeric"
         )
+    if shown := example("digits", r"(?![0-9])\d"):
+        mends.append(f"{shown!r} has other digits than 0 to 9: convert the column with .map(float)")
     return mends
 
 

@@ -29,11 +29,14 @@ def _others(values: Vector, row: int) -> Vector:
     return others[np.isfinite(others)]
 
 
-def _exceeds_others(values: Vector, row: int, times: float) -> bool:
-    limit = abs(float(values[row])) / times
-    if not limit > 0 or np.count_nonzero(np.abs(values[:_ROWS_GLANCED_AT]) >= limit) > 1:
-        return False  # nearly every column ends here, without a pass over it
-    return bool(limit > np.abs(_others(values, row)).max(initial=0))
+def _may_be_total(values: Vector, row: int) -> bool:
+    """Only a few parts of a total can each be a large share of it. Nearly every column fails this without a pass."""
+    large = abs(float(values[row])) / _FAR_OUT
+    return large > 0 and np.count_nonzero(np.abs(values[:_ROWS_GLANCED_AT]) >= large) <= _FAR_OUT + 1
+
+
+def _is_far_out(values: Vector, row: int) -> bool:
+    return bool(abs(float(values[row])) / _FAR_OUT > np.abs(_others(values, row)).max(initial=0))
 
 
 def _chance_of_matching_sum(values: Vector, row: int) -> float:
@@ -64,7 +67,7 @@ def _chance_of_row(table: Table, row: int, values: Vector) -> float:
     """Roughly how often ordinary data would have a row like this one, whose entry in `values` is near their sum."""
     if _is_labelled(table, row):
         return 0.0
-    if not _exceeds_others(values, row, _FAR_OUT):  # two like values among zeros are each the sum of the rest
+    if not _is_far_out(values, row):  # two like values among zeros are each the sum of the rest
         return 1.0
     chances = {_chance_of_matching_sum(values, row)}  # a set, since a column's copy is no further evidence
     for _, column in table.frame.iloc[:, :_COLUMNS_EXAMINED].items():
@@ -86,7 +89,7 @@ def warn_of_totals(table: Table, names: Iterable[str], rows: Index | None) -> No
         if not isinstance(values, np.ndarray):
             continue
         for row in ends:
-            is_sum = _exceeds_others(values, row, 1) and _chance_of_matching_sum(values, row) < 1
+            is_sum = _may_be_total(values, row) and _chance_of_matching_sum(values, row) < 1
             if is_sum and _chance_of_row(table, row, values) < _STRONG_EVIDENCE:
                 warn(
                     f"Row {table.row_label(row)!r} looks like a row of totals: its {name}, {values[row]:g}, is the "

@@ -61,3 +61,10 @@ def test_plus_and_minus_are_labels():
 def test_numbers_that_a_spreadsheet_wrapped_as_text_are_no_identifier():
     with pytest.raises(sl.DataError, match=r"numbers as text.*converters="):
         sl.lm("y ~ x", CLEAN.assign(x=CLEAN.x.map('="{}"'.format)))
+
+
+def test_the_advice_for_full_width_digits_reads_them():
+    data = pd.DataFrame({"x": ["\uff11\uff16", "2", "3"]})
+    with pytest.raises(sl.DataError, match=r"\.map\(float\)"):
+        sl.model_matrix("~ I(x + 0)", data)
+    assert sl.model_matrix("~ x", data.assign(x=data["x"].map(float)))["x"].tolist() == [16, 2, 3]
