@@ -32,7 +32,7 @@ def _others(values: Vector, row: int) -> Vector:
 def _may_be_total(values: Vector, row: int) -> bool:
     """Only a few parts of a total can each be a large share of it. Nearly every column fails this without a pass."""
     large = abs(float(values[row])) / _FAR_OUT
-    return large > 0 and np.count_nonzero(np.abs(values[:_ROWS_GLANCED_AT]) >= large) <= _FAR_OUT + 1
+    return large > 0 and int(np.count_nonzero(np.abs(values[:_ROWS_GLANCED_AT]) >= large)) <= _FAR_OUT + 1
 
 
 def _is_far_out(values: Vector, row: int) -> bool:
