@@ -6,7 +6,7 @@ from statlearn.base.arrays import EPSILON, Mask, Matrix, Vector
 from statlearn.base.errors import collected_warnings
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator
-from statlearn.formula.syntax import Call, Name, Node
+from statlearn.formula.syntax import Bracket, Call, Chain, Name, Node, Number
 from statlearn.inference.reference_grid import Predictor
 from statlearn.tables.table import Table
 from statlearn.tables.values import numbers
@@ -17,24 +17,36 @@ _STEADY = 1e-5  # the share by which a true slope may change when the step narro
 _ROUNDING = 64 * EPSILON
 _NARROWING = 16
 _MOST_NARROWINGS = 16
-_SMOOTH_BASES = ("poly", "ns", "bs")
+_SAMPLED_ROWS = 1000  # enough to tell a column's scale
 
 
 def _is_smooth(node: Node) -> bool:
     """Whether the variable is defined everywhere, and bends only on the scale of its column."""
     match node:
-        case Name():
+        case Name() | Number():
             return True
-        case Call(function, ((None, Name()), *_)):
-            return function in _SMOOTH_BASES
+        case Bracket(inner) | Call("I" | "poly" | "ns" | "bs", ((None, inner), *_)):
+            return _is_smooth(inner)
+        case Chain((base, Number(2 | 3)), ("^",)):
+            return _is_smooth(base)
+    return False
+
+
+def _is_logarithm(node: Node) -> bool:
+    match node:
+        case Call("log" | "log2" | "log10", ((None, Name()),)):
+            return True
     return False
 
 
 def _first_steps(x: Vector) -> Vector:
     """On the scale of the ordinary rows. A standard deviation would let one outlier set it."""
-    distances = np.nan_to_num(np.abs(x - np.nanmedian(x)))
-    spread = np.median(distances[distances > 0]) if distances.any() else 1.0
-    return np.fmax(np.maximum(STEP * spread, _LEAST_STEP * distances), _NARROWING * np.spacing(np.abs(x)))
+    sample = x[~np.isnan(x)]
+    sample = sample[:: max(len(sample) // _SAMPLED_ROWS, 1)]
+    distances = np.abs(x - np.median(sample))
+    apart = distances[distances > 0]
+    spread = np.median(apart[:: max(len(apart) // _SAMPLED_ROWS, 1)]) if len(apart) else 1.0
+    return np.fmax(STEP * spread, np.maximum(_LEAST_STEP * distances, _ROUNDING * np.abs(x)))
 
 
 class _Variables:
@@ -76,8 +88,8 @@ def difference_steps(blueprint: Blueprint, table: Table, predictor: Predictor) -
     x = numbers(table.column(predictor.name))
     steps = _first_steps(x)
     variables = _Variables(blueprint, table, predictor)
-    if not variables.nodes:
-        return steps
+    if all(map(_is_logarithm, variables.nodes)):  # the common cases need no trials
+        return np.minimum(steps, STEP * x) if variables.nodes else steps
     for _ in range(_MOST_NARROWINGS):
         is_steady = variables.is_steady(x, steps)
         if is_steady.all():

@@ -57,6 +57,13 @@ def slope(fit, name="x"):
     return fit.avg_slopes(name).table["estimate"].to_numpy()
 
 
+@pytest.mark.parametrize("term", ["log({})", "I({}^3)", "poly({}, 3)", "ns({}, 3)"])
+def test_the_steps_of_common_transforms_give_the_slope_that_tried_steps_give(mixed, term):
+    data = mixed.assign(x=np.exp(3 * mixed.x))
+    known, tried = (sl.glm(f"event ~ {term.format(x)}", data, "binomial") for x in ("x", "abs(x)"))
+    pd.testing.assert_frame_equal(known.avg_slopes().table, tried.avg_slopes().table, rtol=1e-4)
+
+
 def test_the_log_of_incomes_with_zeros_has_a_slope(mixed):
     income = np.where(mixed.flag, 0, np.exp(11 + 2 * mixed.x))
     fit = sl.lm("y ~ log(x + 1)", mixed.assign(x=income))
