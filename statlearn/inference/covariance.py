@@ -11,7 +11,7 @@ import pandas as pd
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, listing, one_of, warn
 from statlearn.base.types import Grouping
-from statlearn.formula.groupings import complete_codes, read_groupings
+from statlearn.formula.groupings import complete_codes
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.protocols import HasEstimates, HasRowScores
 from statlearn.inference.row_scores import RowScores
@@ -111,14 +111,14 @@ def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
 def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, cluster: Grouping) -> tuple[Matrix, str]:
     kind = kind or ("HC1" if fit.estimates.is_exact else "HC0")  # as in R's vcovCL
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
-    frame = fit.training.in_memory().frame
-    ways = read_groupings(frame.spec.table, "cluster", cluster)
+    rows = fit.training.in_memory()
+    ways = rows.groupings("cluster", cluster)
     if len(ways) > _MOST_WAYS:
         raise ValueError(
             f"cluster takes up to {_MOST_WAYS} ways of grouping the rows, and this names {len(ways)}. "
             'For one cluster in each combination of some columns, write "a:b".'
         )
-    codes = [complete_codes("cluster", way.values, frame.positions) for way in ways]
+    codes = [complete_codes("cluster", way.values, np.arange(len(rows))) for way in ways]
     meat = _multiway_meat(scores, codes)
     if kind == "HC1":
         meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
@@ -133,6 +133,8 @@ def _given_matrix(estimates: Estimates, matrix: Matrix | pd.DataFrame) -> Matrix
     kept = estimates.kept
     names = [estimates.labels[j] for j in kept]
     if isinstance(matrix, pd.DataFrame):
+        if list(matrix.index) == list(matrix.columns) == estimates.labels:  # even where two share a name
+            return matrix.to_numpy(float)[np.ix_(kept, kept)]
         if matrix.index.is_unique and set(names) <= set(matrix.index) & set(matrix.columns):
             return matrix.loc[names, names].to_numpy(float)
     elif np.shape(matrix) == (len(kept),) * 2:

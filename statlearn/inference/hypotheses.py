@@ -50,8 +50,16 @@ def _linear(node: Node, names: Sequence[str], text: str) -> Vector:
 
 def _without_names(text: str, names: Sequence[str]) -> str:
     """Each coefficient's number in place of its name, since one such as I(x^2) would be parsed as a call."""
+
+    def number(found: re.Match[str]) -> str:
+        if names.count(found[0]) > 1:
+            raise FormulaError(
+                f"Several coefficients are named {found[0]!r}. Rename a column, or give the hypothesis as a matrix."
+            )
+        return f"`#{names.index(found[0])}`"
+
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w.])({pattern})(?![\w.])", lambda found: f"`#{names.index(found[0])}`", text)
+    return re.sub(rf"(?<![\w.])({pattern})(?![\w.])", number, text)
 
 
 def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:

@@ -13,6 +13,7 @@ from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import interval_labels, wald_ends
 from statlearn.inference.profile import profile_ends
 from statlearn.inference.protocols import HasEstimates, HasSubmodels
+from statlearn.inference.training import NoRowsError
 
 IntervalMethod = Literal["profile", "wald"]
 
@@ -27,7 +28,7 @@ def places_of(wanted: Names | None, labels: Sequence[str], names: Sequence[str] 
             raise ValueError(
                 f"There is no coefficient {name!r}.{suggestion(str(name), labels)} There are {listing(labels)}."
             )
-        places += [labels.index(name)] if name in labels else [j for j, own in enumerate(names) if own == name]
+        places += [j for j, own in enumerate(labels if name in labels else names) if own == name]
     return np.array(places, np.intp)
 
 
@@ -48,6 +49,9 @@ def coefficient_intervals(
     if (method or default) == "profile" and not (estimates.is_exact or found.is_robust):
         if not isinstance(fit, HasSubmodels):
             raise ValueError(f'{fit.call.name} has no profile likelihood. Use method="wald", or boot.')
-        return profile_ends(fit.submodels(), places, level), "profile"
+        try:
+            return profile_ends(fit.submodels(), places, level), "profile"
+        except NoRowsError as error:
+            raise NoRowsError(f'{error} Intervals by method="wald" need no rows.') from None
     ends = wald_ends(estimates.reported[places], found.errors()[places], level, estimates.wald_df)
     return ends, "robust Wald" if found.is_robust else "t" if estimates.is_exact else "Wald"

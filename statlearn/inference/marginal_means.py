@@ -1,5 +1,6 @@
 """Estimated marginal means and their pairwise contrasts, as in R's emmeans."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -204,13 +205,17 @@ def _probabilities(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], cov
     return Combinations(flat[:, 0], flat[:, 1:] @ covariance.root, covariance, flat[:, :0], None)
 
 
+def _split_outside_backticks(text: str, sign: str) -> list[str]:
+    return [part.strip() for part in re.split(rf"{re.escape(sign)}(?=(?:[^`]*`[^`]*`)*[^`]*$)", text)]
+
+
 def _specs_and_groups(known: list[str], specs: Names | None, by: Names | None) -> tuple[list[str], list[str]]:
     if isinstance(specs, str) and specs not in known:
-        left, _, specs = specs.rpartition("~")
-        if left.strip():
-            raise ValueError(f'For pairwise contrasts, write emmeans("{specs.strip()}").pairs().')
-        if "|" in specs and by is None:
-            specs, by = (part.strip() for part in specs.split("|", 1))
+        *left, specs = _split_outside_backticks(specs, "~")
+        if "".join(left).strip():
+            raise ValueError(f'For pairwise contrasts, write emmeans("{specs}").pairs().')
+        if by is None and len(parts := _split_outside_backticks(specs, "|")) == 2:
+            specs, by = parts
     return named_columns(known, specs, "specs"), named_columns(known, by, "by")
 
 

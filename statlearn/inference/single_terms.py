@@ -1,6 +1,6 @@
 """drop1 and add1: each term out, or in, on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,15 @@ from statlearn.inference.anova import Test, chosen_test, table_of_tests
 from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.protocols import HasSubmodels
 from statlearn.inference.submodels import Submodel, Submodels
-from statlearn.inference.term_changes import Scope, TermColumns, addable, droppable, scope_terms, term_sets
+from statlearn.inference.term_changes import (
+    Scope,
+    TermColumns,
+    addable,
+    droppable,
+    is_coded_alike,
+    scope_terms,
+    term_sets,
+)
 from statlearn.output.table_result import TableResult
 
 
@@ -73,11 +81,25 @@ def terms_to_add(own: Terms, scope: Scope) -> Terms:
     return wanted.only(term for term in wanted.terms if frozenset(term) in allowed)
 
 
-def add_each(fit: HasSubmodels, widest: HasSubmodels, added: Terms, test: Test | None, penalty: float) -> TableResult:
-    """`widest` is the fit with all the `added` terms, on the same rows."""
+def add_each(
+    fit: HasSubmodels,
+    widest: HasSubmodels,
+    added: Terms,
+    refit: Callable[[str], HasSubmodels],
+    test: Test | None,
+    penalty: float,
+) -> TableResult:
+    """`widest` is the fit with all the `added` terms, and `refit` fits any formula. All are of the same rows."""
     submodels, columns = fit.submodels(), TermColumns(widest.blueprint)
-    present = columns.of_model(term_sets(fit.blueprint.terms.terms))
-    groups = [columns[term] for term in term_sets(added.terms)]
-    fits = submodels.widened(widest.submodels()).neighbours(present, [], groups)
+    present, candidates = term_sets(fit.blueprint.terms.terms), term_sets(added.terms)
+    groups = [columns[term] for term in candidates]
+    fits = submodels.widened(widest.submodels()).neighbours(columns.of_model(present), [], groups)
+    if widest.blueprint.factors and submodels.why_not_comparable is None:
+        terms = widest.blueprint.terms
+        for place, wanted in enumerate([present, *([*present, term] for term in candidates)]):
+            if not is_coded_alike(widest.blueprint, wanted):
+                formula = terms.only(term for term in terms.terms if frozenset(term) in wanted).text()
+                own = submodels.widened(refit(formula).submodels())
+                fits[place] = Submodel(own.deviance, own.estimates.rank)
     table = _single_term_table(submodels, added.labels, fits, True, test, penalty)
     return table_of_tests(submodels, ["Single term additions", f"Model: {fit.blueprint.terms.text()}"], table, [])

@@ -11,7 +11,7 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import count, listing, warn
 from statlearn.base.types import Grouping, Names
 from statlearn.formula.blueprint import Blueprint
-from statlearn.formula.groupings import combination, complete_codes, read_groupings
+from statlearn.formula.groupings import combination, complete_codes
 from statlearn.formula.syntax import Call, Chain, Name, Node, walk
 from statlearn.inference.covariance import Covariance, lost_error_notes
 from statlearn.inference.difference_steps import STEP, difference_steps
@@ -23,7 +23,6 @@ from statlearn.inference.response_scale import computed_response
 from statlearn.inference.training import TrainingRows
 from statlearn.output.table_result import TableResult, beside
 from statlearn.tables.levels import as_factor
-from statlearn.tables.table import Table
 from statlearn.tables.values import Columns, Value, numbers, take
 
 _LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
@@ -149,21 +148,13 @@ class _Counterfactuals:
             yield "dY/dX", self._slope(predictor)
 
 
-def _rows_with_weight(rows: TrainingRows) -> tuple[TrainingRows, Index]:
-    """Those rows, and their positions in the data. The others may hold anything, since the fit never saw them."""
-    if rows.nobs == len(rows):
-        return rows, rows.frame.positions
-    used = np.flatnonzero(rows.response.row_weights)
-    return rows.resampled(used, rows.table.take(used)), rows.frame.positions[used]
-
-
-def _groups(table: Table, positions: Index, by: Grouping | None) -> tuple[Index, dict[str, Sequence[str | None]]]:
-    """The group of the row at each position, and each of the columns' labels in the groups."""
+def _groups(rows: TrainingRows, used: Index, by: Grouping | None) -> tuple[Index, dict[str, Sequence[str | None]]]:
+    """The group of each of the `used` rows, and each of the columns' labels in the groups."""
     if by is None:
-        return np.zeros(len(positions), np.int64), {}
-    ways = read_groupings(table, "by", by)
-    codes = complete_codes("by", combination([way.values for way in ways]), positions)
-    examples = positions[np.unique(codes, return_index=True)[1]]
+        return np.zeros(len(used), np.int64), {}
+    ways = rows.groupings("by", by)
+    codes = complete_codes("by", combination([way.values for way in ways]), used)
+    examples = used[np.unique(codes, return_index=True)[1]]
     names = [way.name or ("by" if len(ways) == 1 else f"by{number}") for number, way in enumerate(ways, 1)]
     return codes, {name: as_factor(take(way.values, examples)).labels() for name, way in zip(names, ways, strict=True)}
 
@@ -178,10 +169,11 @@ def average_slopes(
     level: float,
 ) -> TableResult:
     training, blueprint, predictor = fit.training.in_memory(), fit.blueprint, fit.linear_predictor()
-    rows, positions = _rows_with_weight(training)
+    used = np.flatnonzero(training.response.row_weights)  # the others may hold anything, since the fit never saw them
+    rows = training if len(used) == len(training) else training.resampled(used, training.table.take(used))
     predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.terms.variables)
     names = named_columns(list(predictors), variables, "variables") or [one for one in predictors if one in in_terms]
-    groups, group_labels = _groups(training.frame.spec.table, positions, by)
+    groups, group_labels = _groups(training, used, by)
     # The weights of events and classes count cases. Others are precisions, and do not make a row more typical.
     counts_cases = fit.response_spec.kind != "numeric"
     weights = rows.response.row_weights if counts_cases else np.ones(len(rows))

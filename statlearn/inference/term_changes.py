@@ -41,6 +41,19 @@ def addable(present: Sequence[Term], scope: Sequence[Term]) -> list[Term]:
     return [term for term in absent if len(term) == 1 or not any(other < term for other in absent)]
 
 
+def is_coded_alike(widest: Blueprint, present: Sequence[Term]) -> bool:
+    """Whether a model with just these terms has the widest one's columns for them.
+
+    It may not: without an intercept, only the first factor has a column for every level.
+    """
+
+    def dummies(terms: Terms) -> set[tuple[Term, str]]:
+        return {(frozenset(terms.terms[number]), label) for number, label in terms.dummy_coded(widest.factors)}
+
+    own = widest.terms.only(term for term in widest.terms.terms if frozenset(term) in present)
+    return dummies(own) == {(term, label) for term, label in dummies(widest.terms) if term in present}
+
+
 class TermColumns(dict[Term, Index]):
     """Each term's columns of the design."""
 

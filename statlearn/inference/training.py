@@ -1,16 +1,20 @@
 """What a fit knows of its training rows: the rows themselves, or what a saved model keeps of them."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn, Protocol
 
 from statlearn.base.arrays import Index
+from statlearn.base.types import Grouping
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.checking import training_ranges
+from statlearn.formula.groupings import Groups, read_groupings
 from statlearn.formula.model_frame import Dropped, ModelFrame
 from statlearn.formula.response import Response, ResponseSpec
 from statlearn.inference.reference_grid import ReferenceGrid, reference_grid
 from statlearn.tables.table import Table
+from statlearn.tables.values import take
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -92,6 +96,14 @@ class TrainingRows:
         """The data's own columns, in just these rows."""
         frame = self.frame
         return frame.spec.table if frame.rows is None else frame.spec.table.take(frame.rows)
+
+    def groupings(self, argument: str, given: Grouping) -> list[Groups]:
+        """Each way of grouping these rows. Labels may be one for each of the data's rows, or for each of these."""
+        frame = self.frame
+        if not isinstance(given, str) and isinstance(given, Sized) and len(given) == len(self) != len(frame.spec.table):
+            return read_groupings(self.table, argument, given)
+        ways = read_groupings(frame.spec.table, argument, given)
+        return ways if frame.rows is None else [Groups(way.name, take(way.values, frame.rows)) for way in ways]
 
     def as_new(self) -> NewRows:
         return NewRows(self.frame.design, self.frame.offset, None, len(self), self.frame.specials)

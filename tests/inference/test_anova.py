@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -52,3 +53,28 @@ def test_single_term_deletions_of_a_negative_binomial_count_theta():
 @pytest.mark.parametrize("make", [sl.polr, sl.multinom])
 def test_no_test_means_no_p_values(mixed, make):
     assert list(make("grade ~ x + g", mixed).anova(test="none").table) == ["LR Chisq", "Df"]
+
+
+@pytest.mark.parametrize(
+    ("right", "more"),
+    [("0 + x", ["g", "flag", "z"]), ("x:g", ["x", "z"]), ("x", ["z", "z:g"]), ("g:x", ["x", "g", "gap"])],
+)
+@pytest.mark.parametrize("family", [None, "poisson"])
+@pytest.mark.filterwarnings("ignore:The added terms are missing")
+def test_each_row_of_add1_is_that_models_own_fit_however_its_factors_are_coded(mixed, right, more, family):
+    data = mixed.assign(gap=mixed.z.where(mixed.w > 1))
+
+    def fitted(right, rows):
+        return sl.lm(f"visits ~ {right}", rows) if family is None else sl.glm(f"visits ~ {right}", rows, family)
+
+    table = fitted(right, data).add1(more).table
+    rows = data.dropna() if "gap" in more else data
+    refits = [fitted(right, rows), *(fitted(f"{right} + {term}", rows) for term in table.index[1:])]
+    np.testing.assert_allclose(table["RSS" if family is None else "Deviance"], [fit.deviance() for fit in refits])
+    assert list(table["Df"][1:]) == [fit.rank - refits[0].rank for fit in refits[1:]]
+
+
+def test_starting_values_do_not_follow_a_fit_to_other_columns(mixed):
+    plain = sl.glm("visits ~ x + g", mixed, "poisson")
+    started = plain.update(start=plain.coef())
+    pd.testing.assert_frame_equal(started.add1("z").table, plain.add1("z").table)

@@ -103,3 +103,11 @@ def test_only_the_coefficients_that_rest_on_one_cluster_lose_their_errors(panel)
 
 def test_clusters_without_weight_are_not_counted(panel):
     assert "firm (10 clusters)" in repr(sl.lm("y ~ x", panel, weights="firm > 1").summary(cluster="firm"))
+
+
+@pytest.mark.parametrize("form", [pd.Series, np.array, list, pd.DataFrame])
+def test_labels_may_be_for_all_the_datas_rows_or_for_those_that_were_fitted(panel, form):
+    data = panel.assign(x=panel.x.where(panel.year != 3))
+    fit = sl.lm("y ~ x", data)
+    for rows in (data, data.dropna()):
+        pd.testing.assert_frame_equal(fit.vcov(cluster=form(rows.firm)), fit.vcov(cluster="firm"))

@@ -111,3 +111,9 @@ def test_a_missing_value_in_at_is_named(mixed):
 
 def test_the_mean_of_a_model_without_coefficients_is_its_offset(mixed):
     assert sl.lm("y ~ 0 + offset(z)", mixed).emmeans().table["emmean"].item() == pytest.approx(mixed.z.mean())
+
+
+def test_a_name_in_backticks_may_hold_the_signs_of_a_formula(mixed):
+    fit = sl.lm("y ~ `a|b` * `c~d`", mixed.rename(columns={"g": "a|b", "flag": "c~d"}))
+    expected = sl.lm("y ~ g * flag", mixed).emmeans("g", "flag").pairs().table["estimate"]
+    pd.testing.assert_series_equal(fit.emmeans("`a|b` | `c~d`").pairs().table["estimate"], expected)

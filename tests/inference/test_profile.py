@@ -81,3 +81,11 @@ def test_a_slopes_profile_does_not_depend_on_the_origin(mixed, method):
         for origin in (0, 1e6)
     )
     pd.testing.assert_frame_equal(near, far, rtol=1e-4)
+
+
+def test_a_loaded_glm_is_sent_to_walds_intervals(mixed, tmp_path):
+    fit = sl.glm("event ~ x", mixed, "binomial")
+    loaded = sl.load(fit.save(tmp_path / "m"))
+    with pytest.raises(ValueError, match='method="wald"'):
+        loaded.confint()
+    pd.testing.assert_frame_equal(loaded.confint(method="wald"), fit.confint(method="wald"))

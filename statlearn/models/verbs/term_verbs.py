@@ -34,6 +34,10 @@ class TermVerbs(Fit):
     def submodels(self) -> Submodels:
         """Fits to some of the columns, or with one coefficient held. Users call `anova`, `drop1` and `confint`."""
 
+    def _without_start(self) -> dict[str, None]:
+        """The change to the call for a fit to other columns, which the user's starting values would not suit."""
+        return {"start": None} if "start" in live_call(self).arguments else {}
+
     @public
     @serial_blas()
     def anova(self, type: AnovaType | None = None, *, test: Test | None = None) -> TableResult:
@@ -63,8 +67,9 @@ class TermVerbs(Fit):
             type = 2 if self.submodels().layout == "likelihood" else 1
         kind, fit = anova_type(type), self
         if kind == 3 and self.blueprint.factors:
+            contrasts = dict.fromkeys(self.blueprint.factors, "contr.sum")
             with collected_warnings():
-                fit = live_call(self).refit(contrasts=dict.fromkeys(self.blueprint.factors, "contr.sum"))
+                fit = live_call(self).refit(contrasts=contrasts, **self._without_start())
         return anova_of_terms(fit, kind, test)
 
     @public
@@ -114,11 +119,17 @@ class TermVerbs(Fit):
         ['<none>', 'year', 'cylinders']
         """
         rows, added = self.training.in_memory(), terms_to_add(self.blueprint.terms, scope)
+        afresh = self._without_start()
         with collected_warnings():
-            widest = self.update(with_terms(added))
-            frame = widest.training.in_memory().frame
-            lost = len(rows) - frame.design.n
-            base = live_call(self).restricted(frame).refit(formula=self.formula()) if lost else self
+            widest = self.update(with_terms(added), **afresh)
+        frame = widest.training.in_memory().frame
+        lost = len(rows) - frame.design.n
+        call = live_call(self).restricted(frame)
+
+        def refit(formula: str) -> TermVerbs:
+            with collected_warnings():
+                return call.refit(formula=formula, **afresh)
+
         if lost:
             warn(f"The added terms are missing in {count(lost, 'row')}, so every model here is fitted without them.")
-        return add_each(base, widest, added, test, k)
+        return add_each(refit(self.formula()) if lost else self, widest, added, refit, test, k)
