@@ -106,7 +106,9 @@ class Grid:
         one_of("nesting", nesting, ("auto", None))
         if not isinstance(at, Mapping | None):
             raise TypeError('at must be a dict from columns to their values, such as {"dose": [1, 2]}.')
-        blueprint, reference, at = fit.blueprint, reference_grid_of(fit), at or {}
+        blueprint = fit.blueprint
+        reference = reference_grid_of(fit)
+        at = at or {}
         predictors = reference.predictors
         named_columns(list(predictors), list(at), "at")
         values = {

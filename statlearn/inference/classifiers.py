@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_ROUNDING = 1e-12  # of a sum of weights
+
+
 def trial_counts(weights: Vector | None, rows: int) -> Vector:
     """Whole weights count trials. Others only say how much each row matters, so they are scaled to average one."""
     if weights is None:
@@ -195,7 +198,7 @@ def confusion(
             "specificity": counts[0, 0] / counts[0].sum(),
             "precision": counts[1, 1] / counts[:, 1].sum(),
         }
-    are_whole = np.allclose(counts, counts.round(), rtol=1e-12)
+    are_whole = np.allclose(counts, counts.round(), rtol=_ROUNDING)
     table = pd.DataFrame(
         counts.round().astype(int) if are_whole else counts,
         pd.Index(classes, name="truth"),
@@ -245,7 +248,8 @@ def calibration(y: Vector, p: Vector, weights: Vector | None, bins: int, notes: 
     codes = np.searchsorted(np.sort(p)[(np.arange(1, bins) * len(p) - 1) // bins], p)
     sizes, predicted, observed = (np.bincount(codes, counts * values).astype(float) for values in (1, p, y))
     used, z = sizes > 0, critical_value(0.95, np.inf)
-    sizes, predicted, observed = sizes[used], predicted[used] / sizes[used], observed[used] / sizes[used]
+    sizes = sizes[used]
+    predicted, observed = predicted[used] / sizes, observed[used] / sizes
     centre = (observed * sizes + z**2 / 2) / (sizes + z**2)
     reach = z * np.sqrt(sizes * observed * (1 - observed) + z**2 / 4) / (sizes + z**2)
     table = pd.DataFrame(

@@ -9,6 +9,9 @@ from statlearn.base.errors import check_level
 
 # Past this many values, Tukey's distribution is interpolated between as many exact ones.
 _TUKEY_NODES = 500
+_NEGLIGIBLE_TAIL = 1e-15  # of the estimated standard deviation's distribution
+_LEAST_TAIL = 1e-300  # whose logarithm can be interpolated
+_ROUNDING = 1e-12
 
 
 def two_sided_p(statistic: Vector, df: float) -> Vector:
@@ -58,7 +61,7 @@ def _exact_range_tail(q: Vector, means: int, df: float) -> Vector:
     """
     scales, weights = np.ones(1), np.ones(1)
     if df < np.inf:
-        low, high = np.log(special.chdtri(df, [1 - 1e-15, 1e-15]) / df) / 2
+        low, high = np.log(special.chdtri(df, [1 - _NEGLIGIBLE_TAIL, _NEGLIGIBLE_TAIL]) / df) / 2
         logs = np.linspace(low, high, 60 + int(400 / df))
         weights = np.exp(df * (logs - np.expm1(2 * logs) / 2))
         scales, weights = np.exp(logs), weights / weights.sum()
@@ -86,8 +89,8 @@ def studentised_range_tail(q: ArrayLike, means: int, df: float) -> Vector:
     finite = np.isfinite(q)
     nodes = np.sinh(np.linspace(0, np.arcsinh(q[finite].max(initial=1)), _TUKEY_NODES))
     exact = _exact_range_tail(nodes, means, df)
-    usable = exact > 1e-300
-    inside = finite & (q <= nodes[usable][-1] * (1 + 1e-12))
+    usable = exact > _LEAST_TAIL
+    inside = finite & (q <= nodes[usable][-1] * (1 + _ROUNDING))
     tails = np.where(np.isnan(q), np.nan, 0.0)
     tails[inside] = np.exp(CubicSpline(np.arcsinh(nodes[usable]), np.log(exact[usable]))(np.arcsinh(q[inside])))
     return np.minimum(tails, 1)

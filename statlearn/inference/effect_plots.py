@@ -82,7 +82,9 @@ def _without_offset(
     It is zero, so that counts become rates, unless `at` sets it.
     Only under the log and the identity can a single response be moved to another offset.
     """
-    blueprint, spec, family = model.blueprint, model.response_spec, family_of(model)
+    blueprint = model.blueprint
+    spec = model.response_spec
+    family = family_of(model)
     y = Axis(spec.label, rows.response.y, spec.classes or None)
     if rows.frame.offset is None or spec.kind != "numeric":
         return y, None
@@ -120,7 +122,9 @@ def _one_name(known: list[str], given: str, argument: str) -> str:
 
 
 def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] | None, ax: "Axes | None") -> "Axes":
-    rows, predictors, at = model.training.in_memory(), reference_grid_of(model).predictors, at or {}
+    rows = model.training.in_memory()
+    predictors = reference_grid_of(model).predictors
+    at = at or {}
     focus = predictors[_one_name(list(predictors), x, "plot_effect")]
     groups = named_columns(list(predictors), by, "by")
     if focus.name in at or focus.name in groups:

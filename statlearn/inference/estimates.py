@@ -14,6 +14,9 @@ from statlearn.solvers.r_factor import RFactor
 # A share of a column's length that is no more than rounding.
 _NEGLIGIBLE = 1e-6
 _ALIASES_EXPLAINED = 5
+# A relation that held in training to within tol must hold nearly as closely in a new row.
+_SLACK = 100
+_LEAST_TOL = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +37,7 @@ class NullSpace:
 
     def breaks(self, rows: Matrix) -> Mask:
         """Whether each row's prediction would change with the choice of which aliased column to drop."""
-        # A relation that held in training to within tol must hold nearly as closely, against the size of its parts.
-        slack = 100 * max(self.tol, 1e-9)
+        slack = _SLACK * max(self.tol, _LEAST_TOL)
         sizes = np.abs(rows) @ np.abs(self.directions) + self.typical
         return (np.abs(rows @ self.directions) > slack * sizes).any(axis=1)
 

@@ -148,8 +148,12 @@ class MarginalMeans(TableResult):
             size: 0 if level is None else simultaneous_quantile(level, size, df, adjust) for size in set(tests)
         }
         reach = np.repeat([quantiles[size] for size in tests], sizes) * errors
-        effects, spreads, ends = values, errors, np.array([values - reach, values + reach])
-        name, sign, notes = "estimate", "-", list(self._grid_notes)
+        effects = values
+        spreads = errors
+        ends = np.array([values - reach, values + reach])
+        name = "estimate"
+        sign = "-"
+        notes = list(self._grid_notes)
         if self._ratios is not None:
             effects, spreads, ends = self._ratios.as_ratios().undo(values, errors, ends)
             name, sign = str(self._ratios.ratio), "/"

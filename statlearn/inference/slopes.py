@@ -168,7 +168,9 @@ def average_slopes(
     on_response_scale: bool,
     level: float,
 ) -> TableResult:
-    training, blueprint, predictor = fit.training.in_memory(), fit.blueprint, fit.linear_predictor()
+    training = fit.training.in_memory()
+    blueprint = fit.blueprint
+    predictor = fit.linear_predictor()
     used = np.flatnonzero(training.response.row_weights)  # the others may hold anything, since the fit never saw them
     rows = training if len(used) == len(training) else training.resampled(used, training.table.take(used))
     predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.terms.variables)
@@ -185,7 +187,9 @@ def average_slopes(
     keys: dict[str, object] = {"term": [effects[j][0] for j in effect], "contrast": [effects[j][1] for j in effect]}
     if world.means > 1:
         keys["y_level"] = [predictor.classes[j] for j in mean]
-    values, errors, df = found[:, 0], covariance.errors(found[:, 1:]), fit.estimates.wald_df
+    values = found[:, 0]
+    errors = covariance.errors(found[:, 1:])
+    df = fit.estimates.wald_df
     lower, upper = wald_ends(values, errors, level, df).T
     statistics, p_values = wald_tests(values, errors, df)[:, 2:].T
     results = {"estimate": values, "std_error": errors, "conf_low": lower, "conf_high": upper}

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FamilyName = Literal["gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial", "quasipoisson"]
 Means = Callable[[], Vector]  # asked for only when needed, since they cost a pass over the design
 
+_WHOLE = 1e-7  # a count may be this far from a whole number, as in R
 _CERTAIN = -np.log(EPSILON)  # the log odds beyond which a probability rounds to one
 
 
@@ -102,7 +103,7 @@ class Family:
             return _binomial_loglik(y, means, weights, trials, deviance)
         if self.is_gaussian:  # R takes its weights for precisions, and the other families' for counts of rows
             return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
-        if self.name == "poisson" and not np.allclose(y, np.round(y), 1e-7, 1e-7):
+        if self.name == "poisson" and not np.allclose(y, np.round(y), _WHOLE, _WHOLE):
             return -np.inf  # a fraction has no probability
         dispersion = 1.0 if self.fixed_dispersion else deviance / weights.sum()
         return float(weights @ self.saturated(y, dispersion) - deviance / (2 * dispersion))

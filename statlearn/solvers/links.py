@@ -65,7 +65,7 @@ _LINKS = [
         "cauchit",
         lambda mu: np.tan(np.pi * (mu - 0.5)),
         lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
-        lambda eta, mu: _above_zero(1 / (np.pi * (1 + eta**2))),
+        lambda eta, mu: 1 / (np.pi * (1 + eta**2)),  # a floor would give a far outlier weight that it does not have
         "Cauchy",
     ),
     Link(

@@ -44,3 +44,12 @@ def test_a_links_inverse_undoes_it_and_its_slope_is_the_derivative(link):
 def test_each_log_density_equals_scipys(family, y, dispersion, expected):
     y, mu = np.array(y, float), np.array([0.3, 0.8])
     np.testing.assert_allclose(family.log_density(y, mu, dispersion), expected(y, mu))
+
+
+@pytest.mark.parametrize("outlier", [1e9, -1e12, 1e14])
+def test_the_heavy_tail_of_the_cauchit_link_gives_a_far_outlier_no_weight(mixed, outlier):
+    far = mixed.head(1).assign(x=outlier, event="yes" if outlier > 0 else "no")
+    without, beside = (
+        sl.glm("event ~ x + g", data, "binomial", "cauchit") for data in (mixed, pd.concat([mixed, far]))
+    )
+    pd.testing.assert_frame_equal(beside.tidy(), without.tidy(), rtol=1e-4)

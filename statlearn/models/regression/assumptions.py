@@ -98,7 +98,9 @@ def _exact_durbin_watson(basis: Matrix, statistic: float) -> float:
 
 def _normal_durbin_watson(basis: Callable[[slice], Matrix], n: int, rank: int, statistic: float) -> float:
     """The same from Durbin and Watson's mean and variance, whose traces need only first and second differences."""
-    first, second, df = np.zeros((rank, rank)), 0.0, n - rank
+    first = np.zeros((rank, rank))
+    second = 0.0
+    df = n - rank
     for rows in spans(n - 1, max(_BLOCK_CELLS // max(rank, 1), 100)):
         steps = np.diff(basis(slice(rows.start, rows.stop + 2)), axis=0)
         own = steps[: rows.stop - rows.start]
@@ -136,7 +138,9 @@ def durbin_watson(model: Regression, rows: FittedRows, alternative: Alternative)
 
 
 def overdispersion(model: Regression, has_single_trials: bool) -> HypothesisTest:
-    family, df, statistic = model.family, _df_residual(model), model.statistics.pearson_statistic
+    family = model.family
+    df = _df_residual(model)
+    statistic = model.statistics.pearson_statistic
     title, name = "Overdispersion check", "Pearson's chi-squared"
     if not family.is_count:
         raise ValueError(f"Overdispersion is about counts. The {family.name} family estimates its own dispersion.")

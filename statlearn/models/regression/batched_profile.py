@@ -22,7 +22,9 @@ _ALONG, _ACROSS = 1e-8, 1e-4
 def _distances(problem: Problem, solution: Solution, columns: Matrix, directions: Matrix, root_rise: float) -> Vector:
     """How far along each unit direction the least deviance has risen by root_rise squared; NaN if that is not found."""
     eta = problem.predictor(solution.beta)
-    found, going, moves = np.full(len(directions), np.nan), np.arange(len(directions)), root_rise * directions
+    found = np.full(len(directions), np.nan)
+    going = np.arange(len(directions))
+    moves = root_rise * directions
     last_sizes = np.full(len(directions), np.inf)
     for _ in range(_MOST_STEPS):
         _, row_scores, deviances = problem.working(ALL, eta + moves @ columns.T)
@@ -40,7 +42,9 @@ def _distances(problem: Problem, solution: Solution, columns: Matrix, directions
         found[going[is_done]] = np.vecdot(moves, own)[is_done]
         sizes = gains + steps**2
         goes_on = ~is_done & (sizes < last_sizes)  # a step that grows says that the information is a poor guide there
-        going, moves, last_sizes = going[goes_on], moves[goes_on], sizes[goes_on]
+        going = going[goes_on]
+        moves = moves[goes_on]
+        last_sizes = sizes[goes_on]
         if not len(going):
             break
     return found

@@ -52,7 +52,9 @@ def lost_rows_note(dropped: Dropped) -> list[str]:
 
 
 def diagnose(model: Regression, training: Training) -> tuple[str, ...]:
-    solution, blueprint, notes = model.solution, training.blueprint, []
+    solution = model.solution
+    blueprint = training.blueprint
+    notes = []
     if len(solution.r_factor.aliased):
         notes.append(aliasing_note(solution.r_factor, blueprint.names))
     if solution.on_boundary and solution.separating_direction is None:

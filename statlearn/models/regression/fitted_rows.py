@@ -105,7 +105,9 @@ class FittedRows:
 
     @np.errstate(all="ignore")
     def residuals(self, kind: str) -> Vector:
-        y, mu, family = self.problem.y, self.mu, self.family
+        y = self.problem.y
+        mu = self.mu
+        family = self.family
         if kind == "pearson":
             return self._weighted((y - mu) / np.sqrt(family.variance(mu)))
         if kind == "deviance":

@@ -89,10 +89,8 @@ def lm(
         39.9359      -0.1578
     """
     check_tolerance(tol)
-    frame, family = (
-        training_frame(formula, data, weights, offset, subset, na_action, contrasts),
-        find_family("gaussian"),
-    )
+    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
+    family = find_family("gaussian")
     frame.blueprint.check_memory_of_inverse()
     rows = training_rows(frame, family)
     if isinstance(rows, TrainingRows):

@@ -58,7 +58,9 @@ def _refined(problem: PartitionedProblem, solution: Solution) -> Solution:
 
 def _row_sums(nobs: int, total_weight: float, part: FittedRows) -> Vector:
     """Pearson's statistic, the working weight, the log likelihood, the number of rows, and the columns' sums."""
-    family, rows, loglik = part.family, part.design.n, 0.0
+    family = part.family
+    rows = part.design.n
+    loglik = 0.0
     if part.nobs:
         if family.fixed_dispersion:
             deviance = part.problem.weighted_rows().scan(part.solution.beta, gram=False).total
@@ -87,7 +89,10 @@ def _statistics(
     pearson, working_weight, loglik, size, *sums = parts.pooled(
         partial(_row_sums, rows.nobs, rows.total_weight)
     ).tolist()
-    intercept, null, weights_differ, quartiles = rows.blueprint.terms.intercept, np.nan, False, None
+    intercept = rows.blueprint.terms.intercept
+    null = np.nan
+    weights_differ = False
+    quartiles = None
     is_shown = not rows.frame.spec.table.closed  # a fold's fit is not, and is spared the passes for its summary
     if is_least_squares:
         pearson, null = solution.deviance, solution.deviance + explained_squares(solution, intercept)

@@ -73,8 +73,12 @@ class Regression:
         return Regression.of(FittedRows(problem, solution, trials), self.method, self.tol)
 
     def estimates(self, names: list[str]) -> Estimates:
-        family, statistics, r_factor = self.family, self.statistics, self.solution.r_factor
-        df_residual, dispersion, null_space = statistics.nobs - r_factor.rank, 1.0, None
+        family = self.family
+        statistics = self.statistics
+        r_factor = self.solution.r_factor
+        df_residual = statistics.nobs - r_factor.rank
+        dispersion = 1.0
+        null_space = None
         if not family.fixed_dispersion:
             dispersion = statistics.pearson_statistic / df_residual if df_residual else np.nan
         if len(r_factor.aliased):

@@ -23,6 +23,7 @@ from statlearn.solvers.irls import null_deviance, refit, solve_linear
 _BATCH_CELLS = 2_000_000
 _BATCH_TOL = 1e-12
 _WELL_CONDITIONED = 1e-9  # the least eigenvalue of an information matrix with unit columns
+_SINGULAR = 1e-10  # a direction this much shorter than the longest plays no part in a start
 _CLEAR = 1e-8  # the share of a column's sum of squares that others must leave, for a formula to give its gain
 _RUNS_OFF = 1e-4  # a separating direction's change in the linear predictor, through one column
 _TELLING_CHANGE = 4.0  # in a linear predictor
@@ -64,7 +65,9 @@ class _RegressionSubmodels(Submodels):
         else:
             super().__init__(estimates, f"negative binomial with the {link} link", f"poisson with the {link} link")
             self.why_no_search = "each submodel of a negative binomial fit would have its own theta"
-        self.model, self.training, self.solution = model, training, model.solution
+        self.model = model
+        self.training = training
+        self.solution = model.solution
         self.estimates_dispersion = not family.fixed_dispersion
         self.everything = np.arange(len(estimates.values))
         if not family.has_likelihood:
@@ -168,11 +171,13 @@ class GlmSubmodels(_RegressionSubmodels):
         """`columns` may come in any order, which decides those that count as aliased."""
         if np.array_equal(columns, self.everything):
             return self.solution
-        problem, model, r_factor = self._selected(columns), self.model, self.solution.r_factor
+        problem = self._selected(columns)
+        model = self.model
+        r_factor = self.solution.r_factor
         if start is None:  # the nearest point on the model's quadratic
             scales = np.where(r_factor.norms[columns] > 0, r_factor.norms[columns], 1)
             target = r_factor.factor @ self.solution.beta
-            start = np.linalg.lstsq(r_factor.factor[:, columns] / scales, target, rcond=1e-10)[0] / scales
+            start = np.linalg.lstsq(r_factor.factor[:, columns] / scales, target, rcond=_SINGULAR)[0] / scales
         found = refit(problem, start if model.is_regular else None, model.tol)
         if model.family.has_one_optimum and (found.converged or found.separating_direction is not None):
             return found

@@ -92,7 +92,9 @@ class LinearSummary(_RegressionSummary):
         return pd.Series([self._f_statistic, self._model_df, self.df_residual], ["value", "numdf", "dendf"], float)
 
     def _residual_blocks(self) -> list[Block]:
-        statistics, rows, training = self._model.statistics, self._model.rows, self._training
+        statistics = self._model.statistics
+        rows = self._model.rows
+        training = self._training
         heading = Heading("Weighted Residuals:" if statistics.weights_differ else "Residuals:")
         if not self.df_residual:
             return [heading, f"ALL {self._estimates.rank} residuals are 0: no residual degrees of freedom!"]
@@ -106,7 +108,9 @@ class LinearSummary(_RegressionSummary):
         return [heading, NamedValues(["Min", "1Q", "Median", "3Q", "Max"], quartiles)]
 
     def _fit_lines(self) -> list[Block]:
-        statistic, numerator, denominator = self._f_statistic, self._model_df, self.df_residual
+        statistic = self._f_statistic
+        numerator = self._model_df
+        denominator = self.df_residual
         plain, adjusted = (format_general(value).rjust(5) for value in (self.r_squared, self.adj_r_squared))
         shares = f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted}"
         if np.isnan(statistic) and self._covariance.is_robust and denominator:

@@ -284,7 +284,9 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).tidy(conf_int=True))
         ['term', 'estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high']
         """
-        estimates, found, ends = self.estimates, covariance(self, vcov, cluster), None
+        estimates = self.estimates
+        found = covariance(self, vcov, cluster)
+        ends = None
         if (
             exponentiate
             and isinstance(self, HasLinearPredictor)

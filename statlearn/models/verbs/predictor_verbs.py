@@ -126,7 +126,9 @@ class PredictorVerbs(Fit):
 
     @np.errstate(divide="ignore")
     def _new_variances(self, rows: RowsToPredict, weights: PerRow | None) -> Vector | float:
-        family, dispersion, source = family_of(self), self.estimates.dispersion, rows.source
+        family = family_of(self)
+        dispersion = self.estimates.dispersion
+        source = rows.source
         if family is None or not family.is_gaussian or family.link.name != "identity":
             raise ValueError('interval="prediction" needs normal errors. For the mean, use interval="confidence".')
         if weights is not None:

@@ -36,7 +36,9 @@ def class_rows(frame: ModelFrame) -> TrainingRows:
 
 
 def class_problem(rows: TrainingRows, link: Link | None) -> ClassProblem:
-    spec, y, weights = rows.response_spec, rows.response.y, rows.response.row_weights
+    spec = rows.response_spec
+    y = rows.response.y
+    weights = rows.response.row_weights
     totals = np.bincount(y.astype(np.intp), weights, len(spec.classes))
     if empty := [name for name, total in zip(spec.classes, totals, strict=True) if not total]:
         raise DataError(f"The response {spec.label} has no weight in {listing(empty)}. Leave those rows out.")

@@ -89,7 +89,9 @@ class _Intervals:
             self.log_probability[self.tail] = self._log_tail_probability()
 
     def _log_tail_probability(self) -> Vector:
-        upper, lower, rows = self.upper, self.lower, self.tail
+        upper = self.upper
+        lower = self.lower
+        rows = self.tail
 
         def logged(function: Callable[[Vector], Vector], limit: _Limit, beyond: float) -> Vector:
             return np.where(limit.exists[rows], function(limit.at[rows]), beyond)
@@ -172,7 +174,9 @@ class Ordinal:
         return deviance, lambda: self._derivatives(intervals)
 
     def _derivatives(self, intervals: _Intervals) -> tuple[Vector, Matrix]:
-        codes, weights, unit = self.codes, self.weights, self._unit
+        codes = self.codes
+        weights = self.weights
+        unit = self._unit
 
         def by_class(values: Vector) -> Vector:
             return np.bincount(codes, values, self.classes)
