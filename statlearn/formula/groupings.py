@@ -6,6 +6,7 @@ separate several columns, and `:` and `^` combine them. None of these is ever ar
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,16 @@ from statlearn.base.arrays import Index
 from statlearn.base.errors import DataError, FormulaError, count
 from statlearn.base.types import Grouping
 from statlearn.formula.model_spec import row_values
-from statlearn.formula.parser import parse_expression
-from statlearn.formula.syntax import Bracket, Chain, Name, Node, Unary, deparse, names_in
+from statlearn.formula.parser import parse_expression, parse_formula
+from statlearn.formula.syntax import DOT, Bracket, Chain, Name, Node, Number, Unary, deparse, names_in, quote_name
 from statlearn.tables.levels import as_factor, ranks
 from statlearn.tables.table import Table
 from statlearn.tables.values import Columns, Factor, Value, missing, take
 
 _SEPARATING = {"+", "*"}
 _COMBINING = {":", "^"}
-_ARITHMETIC = {"-", "/"}
+# These mean one thing in a formula and another in arithmetic, so neither reading is safe.
+_AMBIGUOUS = {"-", "/", "|", "||"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +54,31 @@ def named_parts(argument: str, text: str, known: Container[str]) -> list[tuple[N
                 found = [parts(operand) for operand in operands]
                 if all(len(one) == 1 for one in found):
                     return [tuple(member for one in found for member in one[0])]
-            case Chain(_, operators) if not _ARITHMETIC.isdisjoint(operators):
+            case Chain(_, operators) if not _AMBIGUOUS.isdisjoint(operators):
                 pass
             case Unary("-" | "+", _):
                 pass
-            case _ if names_in(node):
+            case _ if names_in(node) and node != DOT:
                 return [(node,)]
         raise FormulaError(
-            f"{argument}={text!r} names columns: a + b for several, and a:b for their combination. "
-            f"For arithmetic, write I({text.lstrip('~ ')})."
+            f"{argument}={text!r} names columns: a + b for several, and a:b for their combination.{_way_out(node)}"
         )
 
-    return list(dict.fromkeys(parts(parse_expression(text.strip().removeprefix("~")))))
+    one_sided = text.strip().removeprefix("~")
+    if "~" in one_sided and parse_formula(text).left is not None:
+        raise FormulaError(f"{argument}={text!r} names columns, so it has nothing on the left of ~.")
+    return list(dict.fromkeys(parts(parse_expression(one_sided))))
+
+
+def _way_out(node: Node) -> str:
+    """What to write for a part that is no name, sum or combination."""
+    match node:
+        case Chain((Number(), groups), ("|" | "||",)):
+            return f" For the groups after the bar, write {deparse(groups)}."
+        case Chain(operands, operators) if set(operators) == {"/"} and all(map(names_in, operands)):
+            inner = ":".join(map(deparse, operands))
+            return f" For groups within groups, write {inner}; for arithmetic, I({deparse(node)})."
+    return f" For arithmetic, write I({deparse(node)})." if names_in(node) and node != DOT else ""
 
 
 def combination(columns: Sequence[Value]) -> Value:
@@ -102,6 +117,8 @@ def read_groupings(table: Table, argument: str, given: Grouping) -> list[Groups]
             )
             for part in named_parts(argument, given, table)
         ]
+    if isinstance(given, Real):
+        raise TypeError(f"{argument}={given!r} must name a column, or give one value for each row.")
     if isinstance(given, pd.DataFrame):
         given = [column for _, column in given.items()]
     if isinstance(given, list | tuple) and _lists_several(table, given):
@@ -129,10 +146,14 @@ def read_one_grouping(table: Table, argument: str, given: Grouping) -> Value:
     """For an argument such as groups=, where several columns could mean their combination or each on its own."""
     found = read_groupings(table, argument, given)
     if len(found) > 1:
-        names = [groups.name or "a" for groups in found]
+        names = [groups.name for groups in found if groups.name in table or isinstance(given, str)]
+        if len(names) == len(found):
+            written = [quote_name(name) if name in table else name for name in map(str, names)]
+            way_out = f'Name one, or their combination: {argument}="{":".join(written)}".'
+        else:
+            way_out = "Give one, or a label for each row that combines them."
         raise FormulaError(
-            f"{argument} names {count(len(found), 'column')}, and it takes one way of grouping the rows. "
-            f'Name one, or their combination: {argument}="{":".join(names)}".'
+            f"{argument} names {count(len(found), 'column')}, and it takes one way of grouping the rows. {way_out}"
         )
     return found[0].values
 

@@ -105,6 +105,13 @@ class Refits:
             )
         return found
 
+    def unidentified(self, resample: "Fit") -> list[str]:
+        """The names of the coefficients that this fit has and the fit to a resample has not."""
+        own, other = coefficients_of(self.fit), coefficients_of(resample)
+        if own is None or other is None:
+            return []
+        return [name for name in own.dropna().index if np.isnan(other.get(name, np.nan))]
+
     @property
     def batch_size(self) -> int:
         """How many resamples `resampled_coefficients` should be given at once."""

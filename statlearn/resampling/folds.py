@@ -12,6 +12,9 @@ from statlearn.base.arguments import public, whole
 from statlearn.base.arrays import Index, Mask
 from statlearn.base.errors import count
 from statlearn.base.random_streams import Stream
+from statlearn.resampling.loop import is_resampling
+
+ROUNDING_SLACK = 1e-6  # so that a count such as 100 * 0.29 is not rounded down to 28
 
 
 @dataclass(frozen=True)
@@ -154,7 +157,7 @@ def _dealt(stream: Stream, units: int, folds: int, strata: Index | None) -> Inde
 
 
 def _held_out(stream: Stream, units: int, share: float, strata: Index | None) -> Index:
-    training = int(units * (1 - share) + 1e-6)  # R rounds a sample's size down
+    training = int(units * (1 - share) + ROUNDING_SLACK)  # R rounds a sample's size down
     if not 0 < training < units:
         raise ValueError(f"holdout({share:g}) of {units} leaves one side empty. Choose a share nearer a half.")
     labels = np.zeros(units, np.int64)
@@ -174,6 +177,11 @@ def unit_strata(strata: Index | None, groups: Index | None) -> Index | None:
 
 
 def given_plan(codes: Index, names: Sequence[object]) -> Plan:
+    if len(names) < 2 and is_resampling():
+        raise ValueError(
+            "the search is left with one of its given folds, and it needs two. Give the search three or more, or "
+            "validate it on other folds."
+        )
     if len(names) < 2:
         raise ValueError(
             f"folds has the one label {names[0]!r}, which leaves no rows to train on. It needs at least two."
@@ -198,6 +206,8 @@ def _number_of_folds(folds: object, units: int, unit: str) -> int:
     if isinstance(folds, float) and 0 < folds < 1:
         raise ValueError(f"folds={folds} is no number of folds. For one validation set, write folds=holdout({folds}).")
     number = whole("folds", folds, 2)
+    if number > units > 1 and is_resampling():
+        return units  # a search with a fold for each group has fewer groups when it is repeated within a fold
     if number > units:
         raise ValueError(f'folds={number} is more than the {count(units, unit)}. Use fewer, or folds="loo".')
     return number
@@ -236,6 +246,6 @@ def check_scheme(folds: object, repeats: int, stratified: bool, grouped: bool) -
     is_loo = isinstance(folds, str) and folds == "loo"
     is_random = isinstance(folds, Holdout) or (not isinstance(folds, str | Forward | Sized))
     given = {"repeats": whole("repeats", repeats, 1) > 1, "strata": stratified, "groups": grouped and not is_loo}
-    for name in given:
-        if given[name] and not is_random:
+    for name, is_given in given.items():
+        if is_given and not is_random:
             raise ValueError(f"{name}= needs folds that are drawn at random: a number of folds, or holdout().")

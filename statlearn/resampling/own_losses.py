@@ -99,7 +99,10 @@ def _called(function: LossFunction, own_axes: int, y: Vector, predicted: Matrix)
     """The function's value for each candidate. It gets copies, and a row for each row of the data."""
     if predicted.ndim > own_axes:
         return np.array([_called(function, own_axes, y, one) for one in predicted])
-    return np.asarray(function(y.copy(), predicted.T.copy()), float)
+    value = function(y.copy(), predicted.T.copy())
+    if value is None:
+        raise TypeError(f"The loss {_name(function)} must return numbers, and it returned None.")
+    return np.asarray(value, float)
 
 
 def _one_number(function: LossFunction, y: Vector, predicted: Matrix, weights: Vector | None) -> float:
@@ -119,8 +122,15 @@ def own_loss(given: LossFunction, y: Vector, example: Matrix, choosing: bool) ->
             f"A model is chosen by this loss, so say which way is better: loss=lower_is_better({name}) for an error, "
             f"or loss=higher_is_better({name}) for a score."
         )
-    with captured_warnings(), np.errstate(all="ignore"):
-        shape = _called(function, example.ndim, y, example).shape
+    try:
+        with captured_warnings(), np.errstate(all="ignore"):
+            shape = _called(function, example.ndim, y, example).shape
+    except (TypeError, ValueError) as error:
+        error.add_note(
+            "A loss takes two arrays: the truth, with classes as numbers from 0, and the predicted means or "
+            "probabilities. One that needs predicted classes must make them, as with p > 0.5."
+        )
+        raise
     if shape == y.shape:
         return Loss(name, partial(_called, function, example.ndim), higher_is_better=higher)
     if shape:

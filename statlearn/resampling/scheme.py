@@ -2,7 +2,7 @@
 
 from collections.abc import Sized
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _fold_column(table: Table, folds: Folds) -> Value:
         return read_one_grouping(table, "folds", folds)  # type: ignore[arg-type]
     except FormulaError as error:
         raise FormulaError(
-            f'folds={folds!r}: {error} It may be a number, "loo", holdout(), forward(), a column or one label per row.'
+            f'{error} folds may be a number, "loo", holdout(), forward(), a column or one label per row.'
         ) from None
 
 
@@ -138,9 +138,9 @@ class Scheme:
     def companions(self) -> tuple[str, ...]:
         return tuple(f"({name})" for name in self.columns)
 
-    def as_arguments(self, table: Table) -> dict[str, Any]:
+    def as_arguments(self, table: Table) -> dict[str, object]:
         """Put the columns into the table, so that they follow its rows, and give the arguments that name them."""
         table.extras |= dict(zip(self.companions, self.columns.values(), strict=True))
-        named: dict[str, Any] = {name: self.texts.get(name, f"({name})") for name in self.columns}
+        named = {name: self.texts.get(name, f"({name})") for name in self.columns}
         folds = replace(self.folds, time=named.pop("time", None)) if isinstance(self.folds, Forward) else self.folds
-        return {"folds": folds, "repeats": self.repeats, "seed": self.seed} | named
+        return {"folds": folds, "repeats": self.repeats, "seed": self.seed, **named}

@@ -9,6 +9,8 @@ from statlearn.base.errors import DataError
 from statlearn.resampling.folds import Folding, Plan
 from statlearn.resampling.losses import Loss
 
+_TIE = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -29,7 +31,7 @@ class Scores:
         totals = weights.sum(axis=2)
         by_repeat = (weights * means).sum(axis=2) / totals
         squares = (means - by_repeat[..., None]) ** 2 + (0 if self.within is None else np.nan_to_num(self.within))
-        units = ((weights > 0) * (1 if self.within is None else self.rows)).sum(axis=2)
+        units = np.where(weights > 0, 1 if self.within is None else self.rows, 0).sum(axis=2)
         # Repeats see the same rows again, so they steady the standard error and do not shrink it.
         variances = (weights * squares).sum(axis=2) / totals / (units - 1)
         return by_repeat.mean(axis=1), np.sqrt(variances.mean(axis=1))
@@ -75,7 +77,7 @@ def score_rows(
     loss: Loss, plan: Plan, y: Vector, predicted: Matrix, weights: Vector | None, scored: Mask
 ) -> tuple[Scores, Matrix | None]:
     """The scores and the rows' losses, from candidates x repeats x rows of predictions. Only the `scored` count."""
-    counted = scored if weights is None else scored * weights
+    counted = scored if weights is None else np.where(scored, weights, 0)
     if loss.per_row is not None:
         losses = loss.per_row(y, predicted if predicted.ndim == 3 else predicted.swapaxes(2, 3))
         losses[np.isnan(losses)] = loss.worst
@@ -123,6 +125,11 @@ def check_loss_suits(loss: Loss, plan: Folding) -> None:
         raise ValueError(
             'AUC compares rows within a fold, so it cannot be leave-one-out. Use fewer folds, or loss="brier".'
         )
+
+
+def are_tied(first: Matrix, second: Matrix) -> Mask:
+    """Whether two losses differ only by rounding, as those of one model fitted in two ways do."""
+    return np.isclose(first, second, rtol=_TIE, atol=0)
 
 
 def best_index(estimates: Vector, loss: Loss) -> int:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,27 @@ from statlearn.models.fit import Fit
 from statlearn.models.refits import Refits
 from statlearn.resampling.loop import run_all
 from statlearn.selection.bootstrap_result import Bootstrap
+from statlearn.selection.selection import refuse_selection
 from statlearn.tables.table import as_table
 
 Source = TypeVar("Source", bound=Fit | pd.DataFrame | pd.Series)
+Statistic = Callable[..., object]  # of a fit or of data, whichever is resampled
 
 _MOST_COUNTS = 4_000_000_000
 _JACKKNIFE_BLOCKS = 200
 _DRAWS_AT_ONCE = 500_000
 
 
+def _has_names(value: object) -> bool:
+    """A Series that is numbered 0, 1, 2, as a column of `tidy()` is, has only places."""
+    if isinstance(value, pd.Series):
+        return value.index.name is not None or not isinstance(value.index, pd.RangeIndex)
+    return isinstance(value, dict)
+
+
 def _as_series(value: object) -> pd.Series:
+    if value is None:
+        raise TypeError("statistic must return numbers, and it returned None. Does it lack a return?")
     try:
         if isinstance(value, pd.Series | dict):
             return pd.Series(value, dtype=float)
@@ -44,7 +55,7 @@ def _as_series(value: object) -> pd.Series:
 @dataclass(frozen=True, eq=False)
 class _Resampler:
     source: Refits | pd.DataFrame | pd.Series
-    statistic: Callable[[Any], object] | None  # None for a fit's coefficients
+    statistic: Statistic | None  # None for a fit's coefficients
     units: Index | None  # each row's group
     size: int  # the number of rows or groups
     names: pd.Index
@@ -59,14 +70,20 @@ class _Resampler:
         by_row = counts if self.units is None else counts[:, self.units]
         if self.statistic is None:
             return self.source.resampled_coefficients(by_row)
-        value = self.statistic(self._resample(np.repeat(np.arange(by_row.shape[1]), by_row[0])))
+        resample = self._resample(np.repeat(np.arange(by_row.shape[1]), by_row[0]))
+        value = self.statistic(resample)
         found = _as_series(value)
-        if len(found) != len(self.names) and not isinstance(value, pd.Series | dict):
+        if found.index.equals(self.names):
+            return found.to_numpy()
+        if not _has_names(value):
             raise ValueError(
                 f"statistic returned {count(len(found), 'value')} in place of {len(self.names)}, with no names to "
-                "match them by. Return a Series or a dict."
+                "match them by. Return a dict, or a Series with labels."
             )
-        return (found if found.index.equals(self.names) else found.reindex(self.names)).to_numpy()
+        if isinstance(resample, Fit):
+            # A statistic that fits anew, without the reference level, gives the old names to other contrasts.
+            found = found.mask(found.index.isin(self.source.unidentified(resample)))
+        return found.reindex(self.names).to_numpy()
 
     def run(self, counts: Index) -> tuple[Matrix, str | None]:
         """The statistic for each row of counts, and the first error if any failed."""
@@ -95,7 +112,8 @@ def _resample_counts(units: int, replicates: int, seed: int) -> Index:
     return counts.reshape(replicates, units)
 
 
-def _check_statistic(source: object, statistic: Callable[[Any], object] | None) -> None:
+def _check_statistic(source: object, statistic: Statistic | None) -> None:
+    refuse_selection(source, "boot")
     if not isinstance(source, Fit | pd.DataFrame | pd.Series):
         raise TypeError(
             'boot takes a fitted model, such as lm("y ~ x", data), or a pandas DataFrame or Series, '
@@ -164,7 +182,8 @@ def boot(
         The number of resamples.
     groups : str or array, optional
         Rows that are drawn together: a column, a combination such as ``"school:class"``, or one label per row.
-        A group that is drawn twice keeps its label.
+        A group that is drawn twice keeps its label. With an effect for each group in the model, only the other
+        coefficients have a meaningful standard error.
     seed : int
         ``seed=n`` draws the resamples of R's ``set.seed(n); boot(...)``.
 
@@ -204,6 +223,7 @@ def boot(
         if fit.search is not None:
             notes.append("The search that chose this model is not repeated, so these errors ignore that choice.")
     else:
-        subject, notes = "a statistic of the data", _gap_notes(original, values, error or "the statistic is NaN.")
+        subject = "a statistic of the data"
+        notes = _gap_notes(original, values, error or "the statistic is NaN.")
     how = f"{replicates:,} resamples of {count(size, 'row' if units is None else 'group')}, seed {seed}"
     return Bootstrap(tuple(notes), original, values, ["Bootstrap of", subject, how], resampler.jackknife)

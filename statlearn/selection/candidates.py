@@ -21,8 +21,6 @@ from statlearn.resampling.scheme import Scheme
 
 BackTransform = Callable[[Vector], Vector]
 
-_SAME = 1e-8  # the share by which two candidates' responses or weights may differ
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Choice(Search):
@@ -135,31 +133,3 @@ def common_rows_note(candidates: Sequence[Candidate]) -> list[str]:
         return []
     rows = count(len(candidates[0].rows), "row")
     return [f"Compared on the {rows} that all can use; {listing(larger, 4)} could use more."]
-
-
-def _check_same_response(first: Candidate, y: Vector, other: Candidate) -> None:
-    ours, theirs = first.source.response_spec, other.source.response_spec
-    pair = f"{first.name!r} predicts {ours.label} and {other.name!r} predicts {theirs.label}"
-    if ours.kind != theirs.kind or len(ours.classes) != len(theirs.classes):
-        raise DataError(f"{pair}, one as a number or as other classes than the other. Their losses cannot be compared.")
-    if np.allclose(y, other.on_common_scale(other.response.y), rtol=_SAME, atol=_SAME / 100 * np.abs(y).max()):
-        return
-    if ours.label == theirs.label and not (first.back_transform or other.back_transform):
-        raise DataError(f"{pair}, but their values differ in rows with the same label. Fit both to one data frame.")
-    raise DataError(
-        f"{pair}, which are on different scales, so their losses cannot be compared. Say how to bring a "
-        "prediction back, as in back_transform={'log(y)': np.exp}."
-    )
-
-
-def check_same_target(candidates: Sequence[Candidate]) -> None:
-    first, *others = candidates
-    y, weights = first.on_common_scale(first.response.y), first.response.row_weights
-    for other in others:
-        _check_same_response(first, y, other)
-        theirs = other.response.row_weights
-        if not np.allclose(weights / weights.sum(), theirs / theirs.sum(), rtol=_SAME, atol=0):
-            raise DataError(
-                f"{first.name!r} and {other.name!r} weight the rows differently, so their losses cannot be "
-                "compared. Give both the same weights."
-            )

@@ -19,16 +19,16 @@ from statlearn.selection.candidates import (
     BackTransform,
     Candidate,
     check_predicts,
-    check_same_target,
     common_rows,
     common_rows_note,
 )
 from statlearn.selection.comparison import comparison_of
+from statlearn.selection.same_target import check_same_target
 from statlearn.selection.selection import Selection, run_selection
 
 
 def _back_transforms(
-    fits: Mapping[Hashable, Fit], given: BackTransform | Mapping[Any, BackTransform] | None
+    fits: Mapping[Hashable, Fit], given: BackTransform | Mapping[Hashable, BackTransform] | None
 ) -> list[BackTransform | None]:
     if given is None or callable(given):
         return [None if isinstance(fit.blueprint.terms.response, Name) else given for fit in fits.values()]

@@ -18,7 +18,7 @@ from statlearn.resampling.loop import run_all
 from statlearn.resampling.loss_choice import LossLike, find_loss
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Scheme
-from statlearn.resampling.scores import Scores, best_index, check_loss_suits, score_rows
+from statlearn.resampling.scores import Scores, are_tied, best_index, check_loss_suits, score_rows
 from statlearn.selection.candidates import Candidate
 from statlearn.selection.fold_log import FoldLog, Job
 
@@ -43,7 +43,9 @@ class CvRun:
 
     @property
     def best(self) -> int:
-        return best_index(self.summary[0], self.scores.loss)
+        """The first of those that tie for the best loss."""
+        estimates = self.summary[0]
+        return int(np.argmax(are_tied(estimates, estimates[best_index(estimates, self.scores.loss)])))
 
     @property
     def means(self) -> Matrix:
@@ -145,6 +147,12 @@ class Comparison:
             notes.append(
                 f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{for_all} "
                 f"({listing(self.index[rows[lost]], 5, quote=False)}){log.why_unscored()}"
+            )
+        if losses is not None and (unbounded := np.flatnonzero(np.isinf(losses[~out]).any(axis=(0, 1)))).size:
+            notes.append(
+                f"{self.loss.name} is infinite in {count(len(unbounded), 'held-out row')} "
+                f"({listing(self.index[rows[unbounded]], 5, quote=False)}), where a prediction is one that it cannot "
+                "take, such as a mean below zero for a positive response."
             )
         return CvRun(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *log.remarks()])
 

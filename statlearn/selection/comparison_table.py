@@ -11,12 +11,10 @@ from statlearn.formula.response import Response
 from statlearn.inference.prediction import means_of, read_new, training_means
 from statlearn.inference.scoring import as_scored, observed_in
 from statlearn.models.fit import Fit
-from statlearn.resampling.scores import Scores, one_se_index, pool_rows
+from statlearn.resampling.scores import Scores, are_tied, one_se_index, pool_rows
 from statlearn.selection.candidates import Candidate
 from statlearn.selection.comparison import Comparison, CvRun
 from statlearn.tables.table import Table
-
-_TIE = 1e-12  # the share by which a fold's losses may differ and still tie
 
 
 def _complexities(comparison: Comparison) -> Vector | None:
@@ -41,12 +39,15 @@ def paired_differences(run: CvRun, weights: Vector | None) -> tuple[Vector, Vect
     if run.losses is not None and scores.within is not None:
         scaled = run.losses * slopes
         differences = pool_rows(
-            plain, run.plan, scaled - scaled[best], run.scored * (1 if weights is None else weights)
+            plain, run.plan, scaled - scaled[best], np.where(run.scored, 1 if weights is None else weights, 0)
         )
     else:
         scaled = scores.means * slopes
         differences = Scores(plain, scaled - scaled[best], scores.weights, scores.rows)
-    return estimates - estimates[best], np.where(run.out, np.nan, differences.summary()[1])
+    gaps = np.where(are_tied(estimates, estimates[best]), 0, estimates - estimates[best])
+    is_same_in_every_fold = (are_tied(scores.means, scores.means[best]) | np.isnan(scores.means)).all(axis=(1, 2))
+    errors = differences.summary()[1]
+    return gaps, np.where(run.out, np.nan, np.where(is_same_in_every_fold & np.isfinite(errors), 0, errors))
 
 
 @np.errstate(all="ignore")
@@ -55,7 +56,7 @@ def shares_of_folds_won(run: CvRun) -> Vector:
     scores = run.scores
     signed = np.where(run.out[:, None, None], np.inf, -scores.means if scores.loss.higher_is_better else scores.means)
     least = signed.min(axis=0)
-    wins = (signed <= least + _TIE * np.abs(least))[:, (scores.weights > 0) & ~np.isnan(least)]
+    wins = are_tied(signed, least)[:, (scores.weights > 0) & ~np.isnan(least)]
     return np.where(run.out, np.nan, (wins / np.maximum(wins.sum(axis=0), 1)).mean(axis=1))
 
 
@@ -79,7 +80,8 @@ def training_and_test_losses(comparison: Comparison, test: Table | None) -> tupl
             as_scored(fit, loss, truth.y, candidate.on_common_scale(own))
             for candidate, (fit, _), own in zip(candidates, fits, means, strict=True)
         ]
-        return np.array([loss.score(truth.y, own.T, truth.weights) for own in scored])
+        found = np.array([loss.score(truth.y, own.T, truth.weights) for own in scored])
+        return found if loss.per_row is None else np.where(np.isnan(found), loss.worst, found)
 
     if shortcut is not None:
         columns = {"train": losses(comparison.truth, shortcut.means(first.training.as_new())[:, first.rows])}
@@ -100,4 +102,9 @@ def training_and_test_losses(comparison: Comparison, test: Table | None) -> tupl
         )
     truth, lost = response.take(usable), len(test) - len(usable)
     columns["test"] = losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows[usable]])
-    return columns, [f"The test loss leaves out {count(lost, 'row')} that some candidate cannot score."] if lost else []
+    if not lost:
+        return columns, []
+    return columns, [
+        f"The test loss leaves out {count(lost, 'row')} of {len(test):,}, for want of a response or of some "
+        "candidate's prediction."
+    ]

@@ -2,39 +2,61 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
 from statlearn.base.errors import suggestion
 from statlearn.formula.functions import FUNCTIONS, find_function
-from statlearn.formula.syntax import Call, Formula, Keyword, Name, Node, Number, String, Unary, substitute, walk
+from statlearn.formula.parser import parse_expression
+from statlearn.formula.syntax import (
+    Call,
+    Formula,
+    Keyword,
+    Name,
+    Node,
+    Number,
+    String,
+    Unary,
+    names_in,
+    substitute,
+    walk,
+)
 from statlearn.tables.table import Table
 
 _MOST_CANDIDATES = 10_000
 
 
-def _written(value: Any, table: Table) -> Node:
-    """A grid value as it would stand in the formula. Text that names a column is that column."""
+def _written(value: object, table: Table, is_term: bool) -> Node:
+    """A grid value as it would stand in the formula. Text is a column, else a piece of formula or an argument."""
     if value is None or isinstance(value, bool | np.bool_):
         return Keyword("NULL" if value is None else "TRUE" if value else "FALSE")
     if isinstance(value, str):
-        return Name(value) if value in table else String(value)
-    if np.ndim(value):
-        return Call("c", tuple((None, _written(one, table)) for one in value))
-    size: Node = Number(abs(float(value))) if np.isfinite(value) else Keyword("NA" if np.isnan(value) else "Inf")
-    return Unary("-", size) if value < 0 else size
+        if value in table:
+            return Name(value)
+        return parse_expression(value) if is_term else String(value)
+    if isinstance(value, Collection):
+        return Call("c", tuple((None, _written(one, table, False)) for one in value))
+    if not isinstance(value, Real):
+        raise TypeError(f"The grid's value {value!r} cannot stand in a formula. Give numbers, text, or lists of them.")
+    number = float(value)
+    size: Node = Number(abs(number)) if np.isfinite(number) else Keyword("NA" if np.isnan(number) else "Inf")
+    return Unary("-", size) if number < 0 else size
 
 
 def filled(tree: Formula, values: Mapping[str, object], table: Table) -> Formula:
     def fill(side: Node) -> Node:
-        return substitute(side, lambda name: _written(values[name.key], table) if name.key in values else name)
+        in_calls = {name for node in walk(side) if isinstance(node, Call) for name in names_in(node)}
+        nodes = {
+            key: _written(value, table, key not in in_calls) for key, value in values.items() if key in names_in(side)
+        }
+        return substitute(side, lambda name: nodes.get(name.key, name))
 
     return Formula(None if tree.left is None else fill(tree.left), fill(tree.right))
 
 
 def checked_grid(
-    grid: Mapping[str, Collection[Any]] | None,
+    grid: Mapping[str, Collection[object]] | None,
     fitter: Callable[..., object],
     tree: Formula,
     table: Table,

@@ -26,6 +26,7 @@ from statlearn.selection.comparison import Comparison
 from statlearn.selection.cv import solo_comparison
 from statlearn.selection.fold_log import FoldLog, Job
 from statlearn.selection.plots import learning_plot
+from statlearn.selection.selection import refuse_selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,6 +67,16 @@ def _on_fewer_rows(comparison: Comparison, plan: Plan, order: Index, sizes: Inde
     return predicted[: len(test)], comparison.loss.score(truth.y, predicted[len(test) :].T, truth.weights)
 
 
+def _row_counts(sizes: ArrayLike, most: int) -> Index:
+    asked = np.array(sizes, float, ndmin=1)
+    counts = np.unique(np.round(np.where(asked <= 1, asked * most, asked)))
+    if not (len(counts) and counts[0] >= 2 and counts[-1] <= most):
+        raise ValueError(
+            f"sizes={sizes!r} must each come to between 2 and {most:,} rows, which is all that a fold can learn from."
+        )
+    return counts.astype(np.intp)
+
+
 @public
 @serial_blas()
 def learning_curve(
@@ -89,7 +100,7 @@ def learning_curve(
     fit : fitted model
         Any model.
     sizes : list of numbers
-        Shares of the rows that a fold can learn from, or counts of them.
+        Each is a share, up to 1, of the rows that a fold can learn from, or a count of them.
 
     Returns
     -------
@@ -102,18 +113,16 @@ def learning_curve(
     >>> list(sl.learning_curve(sl.lm("mpg ~ weight", sl.dataset("auto")), [20, 100]).table.index)
     [20, 100]
     """
+    refuse_selection(fit, "learning_curve")
     resampling = Resampling(folds, repeats, strata, groups, seed)
     comparison, notes = solo_comparison(check_fit(fit, "learning_curve"), loss, n_jobs, resampling)
-    plan, asked = comparison.plan(comparison.all_rows), np.array(sizes, float, ndmin=1)
-    most = min(len(plan.train(*split)) for split in plan.splits)
-    counts = np.unique(np.round(asked * most if asked.max(initial=0) <= 1 else asked)).astype(np.intp)
-    if not len(counts) or counts[0] < 2 or counts[-1] > most:
-        raise ValueError(f"sizes must come to between 2 and {most:,} rows, which is all that a fold can learn from.")
+    plan = comparison.plan(comparison.all_rows)
+    counts = _row_counts(sizes, min(len(plan.train(*split)) for split in plan.splits))
     by_class = None if fit.response_spec.kind == "numeric" else np.round(comparison.truth.y).astype(np.int64)
     order = shuffled(Stream(seed), len(comparison.index), by_class)
     jobs = [(place, *split) for place in range(len(counts)) for split in plan.splits]
     predicted = comparison.empty_predictions(len(counts), plan)
-    log = FoldLog(plan, [f"with {size} rows" for size in counts])
+    log = FoldLog(plan, [f"size {size}" for size in counts])
     training = np.full((len(counts), plan.repeats, plan.folds), np.nan)
     attempts = run_all(partial(_on_fewer_rows, comparison, plan, order, counts), jobs, "Learning curve", n_jobs)
     for job, attempt in zip(jobs, attempts, strict=True):

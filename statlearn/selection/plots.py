@@ -1,7 +1,7 @@
 """Losses against complexity."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,28 @@ from statlearn.base.arrays import Vector
 from statlearn.output.axes import BLUE, GREEN, GREY, VERMILION, plain, prepared, shortened
 from statlearn.output.numbers import format_general
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _SERIES = {"train": ("training", GREY), "cv": ("cross-validated", BLUE), "test": ("test", GREEN)}
 
 
 def _window(table: pd.DataFrame, best: int, higher_is_better: bool) -> tuple[float, float]:
     """A range that shows the contenders, however far an overfitted candidate runs off."""
     values = table[[name for name in _SERIES if name in table]].to_numpy()
+    finite = values[np.isfinite(values)]
     estimate, error = table["cv"].iloc[best], np.nan_to_num(table["se"].iloc[best])
-    low = np.min(values, where=np.isfinite(values), initial=estimate - error)
-    high = np.max(values, where=np.isfinite(values), initial=estimate + error)
+    if not np.isfinite(estimate):
+        estimate, error = finite.max(initial=0), 0
+    low, high = finite.min(initial=estimate - error), finite.max(initial=estimate + error)
     if not higher_is_better:
-        worst_training = np.nanmax(table["train"])
-        high = min(high, max(1.15 * worst_training, estimate + 3 * (estimate - low), estimate + 4 * error))
+        worst_training = table["train"].max()
+        high = min(high, max(estimate + 3 * (estimate - low), estimate + 4 * error, 1.15 * worst_training))
     margin = 0.08 * (high - low) or 0.1 * abs(high) or 1
     return low - margin, high + margin
 
 
-def _curves(ax: Any, table: pd.DataFrame, x: Vector, window: tuple[float, float]) -> None:
+def _curves(ax: "Axes", table: pd.DataFrame, x: Vector, window: tuple[float, float]) -> None:
     for name, (label, colour) in _SERIES.items():
         if name in table:
             values = table[name].to_numpy()
@@ -41,42 +46,54 @@ def _curves(ax: Any, table: pd.DataFrame, x: Vector, window: tuple[float, float]
         ax.set_title(note, loc="right", fontsize=9, color=_SERIES[peaks.idxmax()][1])
 
 
-def loss_plot(
-    ax: Any, table: pd.DataFrame, names: Sequence[str], marks: Mapping[str, int], loss: str, higher_is_better: bool
-) -> Any:
-    """A curve where the table's index is one number, and else a row for each candidate."""
+def _against_a_number(ax: "Axes", table: pd.DataFrame, window: tuple[float, float]) -> None:
+    x = table.index.to_numpy(float)
+    _curves(ax, table.iloc[np.argsort(x)], np.sort(x), window)
+    is_geometric = x.min() > 0 and x.max() / x.min() > 50 and np.median(x) < x.max() / 4
+    if is_geometric:
+        ax.set_xscale("log")
+    elif table.index.dtype.kind != "f":
+        _whole_ticks(ax)
+    ax.set_ylim(window)
+
+
+def _whole_ticks(ax: "Axes") -> None:
     from matplotlib.ticker import MaxNLocator
 
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _row_for_each(ax: "Axes", table: pd.DataFrame, names: Sequence[str], window: tuple[float, float]) -> None:
+    y = np.arange(len(table))
+    for name, (label, colour) in _SERIES.items():
+        if name in table:
+            beyond = table[name] > window[1]
+            values = table[name].where(~beyond)
+            errors = table["se"].where(~beyond) if name == "cv" else None
+            ax.errorbar(values, y, xerr=errors, fmt="o", color=colour, markersize=5, elinewidth=1, label=label)
+            ax.plot(np.full(beyond.sum(), window[1]), y[beyond], ">", color=colour, clip_on=False)
+    ax.set_yticks(y, [shortened(name, 40) for name in names], fontsize=min(10, 240 / len(y)))
+    ax.set(xlim=window, ylim=(len(y) - 0.4, -0.6))
+    ax.grid(axis="y", color="#eeeeee")
+
+
+def loss_plot(
+    ax: "Axes | None",
+    table: pd.DataFrame,
+    names: Sequence[str],
+    marks: Mapping[str, int],
+    loss: str,
+    higher_is_better: bool,
+) -> "Axes":
+    """A curve where the table's index is one number, and else a row for each candidate."""
     window, index = _window(table, marks["best"], higher_is_better), table.index
     if index.nlevels == 1 and index.name is not None and index.dtype.kind in "iuf":
-        ax, x = prepared(ax, index.name, loss), index.to_numpy(float)
-        _curves(ax, table.iloc[np.argsort(x)], np.sort(x), window)
-        if x.min() > 0 and x.max() / x.min() > 50 and np.median(x) < x.max() / 4:
-            ax.set_xscale("log")
-        elif index.dtype.kind != "f":
-            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set_ylim(window)
-        points = {label: (x[place], table["cv"].iloc[place]) for label, place in marks.items()}
+        ax = prepared(ax, index.name, loss)
+        _against_a_number(ax, table, window)
+        points = {label: (index[place], table["cv"].iloc[place]) for label, place in marks.items()}
     else:
-        ax, y = prepared(ax, loss, ""), np.arange(len(table))
-        for name, (label, colour) in _SERIES.items():
-            if name in table:
-                beyond = table[name] > window[1]
-                errors = table["se"].where(~beyond) if name == "cv" else None
-                ax.errorbar(
-                    table[name].where(~beyond),
-                    y,
-                    xerr=errors,
-                    fmt="o",
-                    color=colour,
-                    markersize=5,
-                    elinewidth=1,
-                    label=label,
-                )
-                ax.plot(np.full(beyond.sum(), window[1]), y[beyond], ">", color=colour, clip_on=False)
-        ax.set_yticks(y, [shortened(name, 40) for name in names], fontsize=min(10, 240 / len(y)))
-        ax.set(xlim=window, ylim=(len(y) - 0.4, -0.6))
-        ax.grid(axis="y", color="#eeeeee")
+        ax = prepared(ax, loss, "")
+        _row_for_each(ax, table, names, window)
         points = {label: (table["cv"].iloc[place], place) for label, place in marks.items()}
     for (label, point), marker in zip(points.items(), "os", strict=True):
         if label == "best" or marks[label] != marks["best"]:
@@ -93,7 +110,7 @@ def loss_plot(
     return ax
 
 
-def learning_plot(ax: Any, table: pd.DataFrame, loss: str, higher_is_better: bool) -> Any:
+def learning_plot(ax: "Axes | None", table: pd.DataFrame, loss: str, higher_is_better: bool) -> "Axes":
     ax = prepared(ax, "training rows", loss)
     window = _window(table, len(table) - 1, higher_is_better)
     _curves(ax, table, table.index.to_numpy(float), window)
@@ -102,10 +119,10 @@ def learning_plot(ax: Any, table: pd.DataFrame, loss: str, higher_is_better: boo
     return ax
 
 
-def size_plot(ax: Any, criterion: pd.Series, errors: pd.Series | None, best: int | None) -> Any:
+def size_plot(ax: "Axes | None", criterion: pd.Series, errors: pd.Series | None, best: int | None) -> "Axes":
     ax = prepared(ax, "size", criterion.name)
     ax.errorbar(criterion.index, criterion, errors, fmt="o-", color=BLUE, markersize=4, elinewidth=0.8)
     if best is not None:
         ax.plot(best, criterion[best], "o", markersize=11, markerfacecolor="none", markeredgecolor=VERMILION)
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    _whole_ticks(ax)
     return ax

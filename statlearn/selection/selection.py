@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, cast
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ class Selection(Printable, Generic[AnyFit]):
     def _chosen(self, place: int, one_se: bool) -> AnyFit:
         comparison = self._standings.comparison
         candidate, threshold = comparison.candidates[place], comparison.loss.threshold
-        fit: Any = candidate.fit if threshold is None else replace(candidate.fit, threshold=threshold)
+        fit = cast(AnyFit, candidate.fit if threshold is None else replace(candidate.fit, threshold=threshold))
         if len(comparison.candidates) == 1:
             return fit
         procedure = Procedure(comparison, self._standings.call, one_se)
@@ -231,6 +231,11 @@ class Selection(Printable, Generic[AnyFit]):
         return [standings.call, how, "", standings.grid(), "", Note(standings.verdict()), *note_blocks(self.notes)]
 
 
+def refuse_selection(given: object, verb: str) -> None:
+    if isinstance(given, Selection):
+        raise TypeError(f"{verb} takes one model, and this is a choice among several. Pass its .best or .one_se.")
+
+
 def run_selection(
     call: str,
     comparison: Comparison,
@@ -239,7 +244,7 @@ def run_selection(
     test: DataLike | None,
     notes: list[str],
     warnings: list[str],
-) -> Selection[Any]:
+) -> Selection[AnyFit]:
     """`labels` names all that were asked for; `entered` are those among them that could be fitted."""
     losses, test_warnings = training_and_test_losses(comparison, None if test is None else as_table(test))
     run = comparison.run(comparison.all_rows)

@@ -1,6 +1,7 @@
 """split(): training, validation and test frames."""
 
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from statlearn.base.arrays import Index
 from statlearn.base.errors import DataError
 from statlearn.base.random_streams import Stream
 from statlearn.base.types import DataLike, Grouping
-from statlearn.resampling.folds import shuffled, unit_strata
+from statlearn.resampling.folds import ROUNDING_SLACK, shuffled, unit_strata
 from statlearn.resampling.scheme import Scheme, strata_codes
 from statlearn.tables.levels import ranks
 from statlearn.tables.table import as_table
@@ -18,13 +19,13 @@ from statlearn.tables.table import as_table
 Rows = TypeVar("Rows", bound=DataLike)
 
 
-def _taken(data: Any, rows: Index) -> Any:
-    if isinstance(data, dict):
+def _taken(data: DataLike, rows: Index) -> object:
+    if isinstance(data, Mapping):
         return {
             name: pd.Series(column).iloc[rows] if np.ndim(column) == 1 else np.asarray(column)[rows]
             for name, column in data.items()
         }
-    return data.take(rows) if hasattr(data, "take") else data[rows]
+    return data.take(rows) if hasattr(data, "take") else data[rows]  # type: ignore[index]
 
 
 def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
@@ -33,8 +34,11 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
     for name, size in asked.items():
         if positive(name, size) >= 1 and size % 1:
             raise ValueError(f"{name}={size!r} is neither a share between 0 and 1 nor a whole number.")
-    ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + 1e-6).astype(int)
-    sizes, rest = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True)), units - int(ends[-1])
+    ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + ROUNDING_SLACK).astype(
+        int
+    )
+    sizes = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True))
+    rest = units - int(ends[-1])
     remainder = next((name for name in ("train", "test") if name not in asked), None)
     if remainder == "train" or (remainder and (rest or len(sizes) == 1)):
         sizes[remainder], rest = rest, 0
@@ -92,4 +96,4 @@ def split(
     parts = np.empty(units, np.intp)
     parts[shuffled(Stream(seed), units, layers)] = np.repeat(np.arange(len(sizes)), list(sizes.values()))
     rows = [np.flatnonzero((parts if members is None else parts[members]) == part) for part in range(len(sizes))]
-    return tuple(_taken(data, own) for own in rows)
+    return tuple(cast(Rows, _taken(data, own)) for own in rows)

@@ -72,6 +72,10 @@ class Standings:
             return "There was no other to compare it with."
         second = best_index(others, self.comparison.loss)
         name, (gap, error) = candidates[second].name, self.table[["diff", "diff_se"]].iloc[self.entered[second]].abs()
+        if gap == 0:
+            return f"The next, {name}, does just as well."
+        if np.isinf(gap):
+            return f"The next, {name}, has an infinite loss."
         if np.isnan(error):
             return f"The next, {name}, is behind by {format_general(gap, 3)}, and one split cannot say how surely."
         how = "clearly behind" if gap > 2 * error else "too close to call"

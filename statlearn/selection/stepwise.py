@@ -1,6 +1,6 @@
 """step(): R's stepwise search by AIC."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -11,34 +11,45 @@ import pandas as pd
 
 from statlearn.base.arguments import public, whole
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import FormulaError, collected_warnings, count, listing, one_of, warn
+from statlearn.base.errors import collected_warnings, count, listing, one_of, warn
 from statlearn.base.threads import serial_blas
-from statlearn.formula.parser import parse_formula
-from statlearn.formula.syntax import DOT, Name, walk
-from statlearn.formula.terms import Terms, expand
+from statlearn.formula.terms import Terms
 from statlearn.inference.named_fits import check_fit
-from statlearn.inference.reference_grid import inputs_of
+from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import Predict
 from statlearn.inference.submodels import Submodel
-from statlearn.inference.term_changes import Scope, Term, TermColumns, addable, droppable, scope_terms, term_sets
+from statlearn.inference.term_changes import Term, TermColumns, addable, droppable, term_sets
 from statlearn.models.fit import live_call
 from statlearn.models.model_call import ModelCall
 from statlearn.models.search import Search
 from statlearn.models.updating import with_terms
 from statlearn.models.verbs.term_verbs import TermVerbs
+from statlearn.selection.selection import refuse_selection
+from statlearn.selection.step_scope import StepScope, check_dot_adds_something, scope_bounds
 
 Searchable = TypeVar("Searchable", bound=TermVerbs)
 Direction = Literal["both", "backward", "forward"]
 
-_NO_GAIN, _TIE = 1e-7, 1e-9  # in AIC
+_NO_GAIN = 1e-7  # in AIC
+_TIE = 1e-9  # likewise
+
+
+def _has_theta(fit: TermVerbs) -> bool:
+    """Each negative binomial model has a theta of its own, which the submodels of one fit do not."""
+    family = family_of(fit)
+    return family is not None and family.theta is not None
 
 
 class _Models:
     """The models within a scope: some of the widest one's columns, unless R would code the factors otherwise."""
 
     def __init__(self, widest: TermVerbs, penalty: float) -> None:
-        self.call, self.blueprint, self.penalty = live_call(widest), widest.blueprint, penalty
-        self.submodels, self.columns = widest.submodels(), TermColumns(self.blueprint)
+        self.call = live_call(widest)
+        self.blueprint = widest.blueprint
+        self.penalty = penalty
+        self.has_theta = _has_theta(widest)
+        self.submodels = widest.submodels()
+        self.columns = TermColumns(self.blueprint)
         self.spelled = dict(zip(self.columns, self.blueprint.terms.terms, strict=True))
         self.dummies = self._dummies(self.blueprint.terms)
 
@@ -54,7 +65,7 @@ class _Models:
 
     def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[list[Submodel], Vector]:
         """The model as it is, without each of `drops`, and with each of `adds`; and the AIC of each."""
-        if self._is_coded_alike(present):
+        if not self.has_theta and self._is_coded_alike(present):
             columns = self.columns.of_model(present)
             dropped, added = ([self.columns[term] for term in terms] for terms in (drops, adds))
             fits = self.submodels.neighbours(columns, dropped, added)
@@ -62,6 +73,8 @@ class _Models:
         others = [[term for term in present if term != drop] for drop in drops] + [[*present, add] for add in adds]
         refits = [self.call.refit(formula=self.terms(terms).text()) for terms in (present, *others)]
         fits = [Submodel(refit.estimates.deviance, refit.estimates.rank) for refit in refits]
+        if self.has_theta:  # as in R's extractAIC, theta is not counted
+            return fits, np.array([self.penalty * one.estimates.rank - 2 * one.estimates.loglik for one in refits])
         return fits, refits[0].submodels().criteria(None, fits, self.penalty)
 
 
@@ -140,56 +153,22 @@ class _Stepwise:
         return predict(live_call(fit).refit(formula=formula), widest.table.take(test))
 
 
-def _bounds(own: Terms, scope: Scope | Mapping[str, Scope] | None) -> tuple[Terms | None, Terms | None]:
-    """The smallest and the largest model, where the scope gives them."""
-    given = dict(scope) if isinstance(scope, Mapping) else {"upper": scope}
-    for key in given:
-        one_of("scope's key", key, ("lower", "upper"))
-    lower, upper = (None if (one := given.get(key)) is None else scope_terms(own, one) for key in ("lower", "upper"))
-    start = set(term_sets(own.terms))
-    for outside, problem in (
-        (set(term_sets(lower.terms)) - start if lower else set(), "is in the lower scope but not in the model"),
-        (start - set(term_sets(upper.terms)) if upper else set(), "is in the model but not in the upper scope"),
-    ):
-        if outside:
-            names = sorted(":".join(sorted(term)) for term in outside)
-            raise FormulaError(f"{listing(names)} {problem}. A dot stands for the model's terms.")
-    return lower, upper
-
-
-def _check_dot_adds_something(fit: TermVerbs, scope: object, upper: Terms) -> None:
-    """In a scope, R reads a dot as the model's own terms, and whoever writes one alone means all the columns."""
-    text = scope.get("upper") if isinstance(scope, Mapping) else scope
-    if not isinstance(text, str) or len(upper.terms) > len(fit.blueprint.terms.terms):
-        return
-    if DOT not in walk(parse_formula(text if "~" in text else f"~ {text}").right):
-        return
-    whole_formula = f"{fit.response_spec.label} ~ ."
-    columns = expand(parse_formula(whole_formula), live_call(fit).table.names).variables.values()
-    used = inputs_of(fit.blueprint, fit.blueprint.terms.variables)
-    if any(isinstance(column, Name) and column.key not in used for column in columns):
-        raise FormulaError(
-            f"In scope={text!r}, the dot stands for the model's own terms, so there is nothing to add. For all the "
-            f"data's columns, give the largest model as the scope: {fit.call.name}({whole_formula!r}, data)."
-        )
-
-
 @public
 @serial_blas()
 def step(
     fit: Searchable,
-    scope: Scope | Mapping[str, Scope] | None = None,
+    scope: StepScope | None = None,
     *,
     direction: Direction | None = None,
     k: float = 2,
     steps: int = 1000,
 ) -> Searchable:
-    """Add and drop terms while that lowers the AIC. R: ``stats::step``.
+    """Add and drop terms while that lowers the AIC. R: ``stats::step`` and ``MASS::stepAIC``.
 
     Parameters
     ----------
     fit : fitted model
-        Where to start: a fit by `lm`, `glm`, `multinom` or `polr`.
+        Where to start: a fit by `lm`, `glm`, `glm_nb`, `multinom` or `polr`.
     scope : str, fitted model or dict, optional
         The largest model, as a formula or a fit; or a dict of "lower" and "upper". In a formula, a dot stands for the
         terms of `fit`. For all the data's columns, give a fit such as ``lm("y ~ .", data)``.
@@ -211,12 +190,13 @@ def step(
     >>> sl.step(sl.lm("mpg ~ weight + year + cylinders", sl.dataset("auto"))).formula()
     'mpg ~ weight + year'
     """
+    refuse_selection(fit, "step")
     if not isinstance(check_fit(fit, "step"), TermVerbs):
         raise TypeError(
             f"step needs a likelihood to test terms by, which {fit.call.name} does not have. Use tune or compare."
         )
     rows = fit.training.in_memory()
-    if why := fit.submodels().why_no_search:
+    if not _has_theta(fit) and (why := fit.submodels().why_no_search):
         raise ValueError(f"step needs a plain AIC, and {why}. Use drop1, or compare.")
     if fit.search is not None:
         raise ValueError(
@@ -226,11 +206,14 @@ def step(
     if not (isinstance(k, Real) and float(k) >= 0):
         raise ValueError(f"k={k!r} is the penalty for each coefficient, from 0 up: 2 for AIC, np.log(rows) for BIC.")
     whole("steps", steps, 0)
-    start, (lower, upper) = term_sets(fit.blueprint.terms.terms), _bounds(fit.blueprint.terms, scope)
+    start = term_sets(fit.blueprint.terms.terms)
+    lower, upper = scope_bounds(fit.blueprint, scope)
     if direction == "forward" and upper is None:
         raise ValueError('A forward search needs the terms that may enter, as in scope="~ a + b + c".')
-    if upper is not None and direction != "backward":
-        _check_dot_adds_something(fit, scope, upper)
+    if direction == "backward":
+        upper = None  # its other terms cannot enter, so their missing values must cost no rows
+    if upper is not None:
+        check_dot_adds_something(fit, scope, upper)
     search = _Stepwise(
         start,
         [] if lower is None else term_sets(lower.terms),
@@ -245,9 +228,10 @@ def step(
         call = live_call(widest).restricted(frame) if frame.dropped.rows else live_call(widest)
         formula, path = search.run(replace(widest, call=call))
     if (lost := len(rows) - frame.design.n) > 0:
+        missing = [label for label in frame.dropped.gaps if label not in rows.frame.dropped.gaps]
         warn(
-            f"The scope's terms are missing in {count(lost, 'row')} that the model used. "
-            "All models are fitted without them."
+            f"The scope's terms ({listing(missing, quote=False)}) are missing in {count(lost, 'row')} that the model "
+            "used. All models are fitted without them."
         )
     note = "This model was chosen by a stepwise search on these rows. Its p-values and intervals ignore that choice."
     return replace(call.refit(formula=formula), search=Search(note, path, partial(search.held_out, call)))

@@ -25,13 +25,14 @@ from statlearn.resampling.folds import Folds
 from statlearn.resampling.loop import attempt, run_all
 from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.scheme import Scheme
-from statlearn.selection.candidates import Candidate, check_predicts, check_same_target, common_rows, common_rows_note
+from statlearn.selection.candidates import Candidate, check_predicts, common_rows, common_rows_note
 from statlearn.selection.comparison import comparison_of
 from statlearn.selection.grid import checked_grid, filled, setting_label, swept_polynomial
+from statlearn.selection.same_target import check_same_target
 from statlearn.selection.selection import Selection, run_selection
 from statlearn.tables.table import Table, as_table
 
-Setting = dict[str, Any]
+Setting = dict[str, Any]  # a grid's values can be anything that the fitter takes
 
 _FAILURES_TOLD = 2
 
@@ -101,7 +102,7 @@ def _fitted_each(
         Candidate(setting_label(settings[place]), fit, rows, settings[place])
         for (place, fit), rows in zip(fits.items(), common_rows(list(fits.values())), strict=True)
     ]
-    check_same_target(candidates)
+    check_same_target(candidates, can_transform=False)
     return candidates, list(fits), failures
 
 
@@ -118,7 +119,7 @@ def tune(
     fitter: Callable[..., AnyFit],
     formula: str,
     data: DataLike | None = None,
-    grid: Mapping[str, Collection[Any]] | None = None,
+    grid: Mapping[str, Collection[object]] | None = None,
     *,
     folds: Folds = 10,
     loss: LossLike | None = None,
@@ -138,6 +139,7 @@ def tune(
         Such as `lm` or `tree`, or your own function of a formula and a data frame that returns a fit.
     grid : dict
         The values to try. A key is a name in the formula, as `k` is in ``poly(x, k)``, or an argument of the fitter.
+        A name that stands as a term takes pieces of formula, as in ``{"v": ["x", "log(x)", "x + z"]}``.
     test : DataFrame or dict, optional
         Rows to score each candidate on. They play no part in the choice.
     **fixed
@@ -171,7 +173,9 @@ def tune(
     polynomial = swept_polynomial(tree, values, in_formula)
     shortcut: CvShortcut | None = None
     if polynomial is not None and (found := _from_one_fit(calls, settings, polynomial)) is not None:
-        (candidates, shortcut), entered, failures = found, list(range(len(calls))), list[str]()
+        candidates, shortcut = found
+        entered = list(range(len(calls)))
+        failures: list[str] = []
     else:
         candidates, entered, failures = _fitted_each(calls, settings)
     scheme = Scheme.of(table, folds, repeats, strata, groups, seed)

@@ -15,11 +15,21 @@ from statlearn.resampling.cv_shortcut import Pending
 from statlearn.resampling.folds import Plan
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.irls import solve_linear
-from statlearn.solvers.r_factor import cholesky
+from statlearn.solvers.r_factor import RFactor, cholesky
 
 # A fold that is worse conditioned than this, or has lost a column, is left to a plain refit.
 _MOST_INFLATION = 1e7
 _MOST_MOMENT_CELLS = 50_000_000
+# Beyond this, others leave less than 1e-7 of some column's length, which is where lm calls it aliased.
+_MOST_UNCENTRED_INFLATION = 1e14
+
+
+def keeps_its_digits(fold: RFactor) -> bool:
+    """Whether columns that were built from all the rows still tell a fold's training rows apart.
+
+    They may not: beside an outlier, scale(x) and poly(x) are all but constant in the other rows.
+    """
+    return bool(np.square(fold.norms[:, None] * fold.root).sum() < _MOST_UNCENTRED_INFLATION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +61,10 @@ class LinearFolds:
             return predicted, self._leave_one_out(problem, whole, predicted[:, 0])
         if (plan.folds + 1) * (problem.design.p + 1) ** 2 > _MOST_MOMENT_CELLS:
             return predicted, [(member, *split) for member in range(len(self.members)) for split in plan.splits]
-        return predicted, [
-            job
-            for repeat in range(len(plan.labels))
-            for job in self._by_folds(problem, plan, repeat, predicted[:, repeat])
-        ]
+        pending = []
+        for repeat in range(plan.repeats):
+            pending += self._by_folds(problem, plan, repeat, predicted[:, repeat])
+        return predicted, pending
 
     def _leave_one_out(self, problem: Problem, whole: bool, out: Matrix) -> Pending:
         pending = []
@@ -93,7 +102,9 @@ class LinearFolds:
 
     def _solve(self, moments: Matrix, centre: Vector, columns: Index, beta: Vector) -> bool:
         r_factor = cholesky(moments[np.ix_(columns, columns)], centre[columns])
-        if r_factor.rank < len(columns) or not r_factor.inflation() < _MOST_INFLATION:
+        if not (
+            r_factor.rank == len(columns) and r_factor.inflation() < _MOST_INFLATION and keeps_its_digits(r_factor)
+        ):
             return False
         beta[columns] = r_factor.root @ r_factor.effects(moments[-1, columns])
         beta[0] += centre[-1]

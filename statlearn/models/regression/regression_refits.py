@@ -12,7 +12,7 @@ from statlearn.inference.training import TrainingRows
 from statlearn.models.fit import Fit
 from statlearn.models.model_call import ModelCall
 from statlearn.models.refits import Refits
-from statlearn.models.regression.linear_folds import LinearFolds
+from statlearn.models.regression.linear_folds import LinearFolds, keeps_its_digits
 from statlearn.models.regression.regression import Regression
 from statlearn.models.regression.regression_submodels import LeastSquaresSubmodels
 from statlearn.resampling.cv_shortcut import CvShortcut
@@ -25,6 +25,7 @@ _BATCH_TOL = 1e-17
 _SOUND = 0.05  # the least eigenvalue of a resample's information, where the fit's own is the identity
 _CERTAIN = 1e-4  # how near its bound a separated row's mean comes
 _NEGLIGIBLE = 1e-6  # of a column's length
+_ROUNDING = 1e-8  # the share of a column's typical size that is left to excuse a row from an exact relation
 
 
 def newly_unidentified(resample: RFactor, fit: RFactor) -> Mask:
@@ -69,14 +70,17 @@ class RegressionRefits(ResolvingRefits):
     def __init__(self, fit: Fit, resolve: Callable[[ModelCall, TrainingRows], Fit], model: Regression) -> None:
         super().__init__(fit, resolve)
         assert model.rows is not None
-        self.model, self.fitted_rows = model, model.rows
+        self.model = model
+        self.fitted_rows = model.rows
         self.keeps_its_design = fit.search is None and fit.blueprint.span_is_fixed
 
     def held_out(self, train: Index, test: Index, predict: Predict = means_of) -> Matrix:
         model, problem = self.model, self.fitted_rows.problem
         if predict is means_of and self.keeps_its_design and model.solution.converged:
             found = model.solved(problem.take(train))
-            if found.is_regular and np.array_equal(found.solution.r_factor.kept, model.solution.r_factor.kept):
+            r_factor = found.solution.r_factor
+            has_same_columns = np.array_equal(r_factor.kept, model.solution.r_factor.kept)
+            if found.is_regular and has_same_columns and keeps_its_digits(r_factor):
                 with np.errstate(all="ignore"):
                     return model.family.link.inverse(problem.take(test).predictor(found.solution.beta))
         return super().held_out(train, test, predict)
@@ -107,9 +111,18 @@ class RegressionRefits(ResolvingRefits):
 
 
 class LeastSquaresRefits(RegressionRefits):
+    def _aliasing_holds_in_every_row(self) -> bool:
+        """One huge value in two columns aliases them, and a fold that holds that row out can tell them apart."""
+        r_factor, rows = self.model.solution.r_factor, self.fitted_rows
+        if not len(r_factor.aliased):
+            return True
+        return not len(r_factor.inestimable(rows.design, rows.total_working_weight / _ROUNDING**2, self.model.tol))
+
     def shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
         blueprint, r_factor = self.fit.blueprint, self.model.solution.r_factor
         if not self.keeps_its_design or not r_factor.rank or (label is not None and len(r_factor.aliased)):
+            return None
+        if not self._aliasing_holds_in_every_row():
             return None
         members = [r_factor.kept] if label is None else [blueprint.leading_columns(label, width) for width in widths]
         submodels = LeastSquaresSubmodels(self.model.estimates(blueprint.names), self.model, self.rows)
