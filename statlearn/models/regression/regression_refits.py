@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix
+from statlearn.inference.estimates import NullSpace
 from statlearn.inference.prediction import means_of
 from statlearn.inference.scoring import Predict
 from statlearn.inference.training import TrainingRows
@@ -113,10 +114,11 @@ class RegressionRefits(ResolvingRefits):
 class LeastSquaresRefits(RegressionRefits):
     def _aliasing_holds_in_every_row(self) -> bool:
         """One huge value in two columns aliases them, and a fold that holds that row out can tell them apart."""
-        r_factor, rows = self.model.solution.r_factor, self.fitted_rows
-        if not len(r_factor.aliased):
+        model, rows = self.model, self.fitted_rows
+        null_space = NullSpace.of(model.solution.r_factor, rows.total_working_weight, model.tol)
+        if null_space is None:
             return True
-        return not len(r_factor.inestimable(rows.design, rows.total_working_weight / _ROUNDING**2, self.model.tol))
+        return not len(replace(null_space, typical=_ROUNDING * null_space.typical).inestimable(rows.design))
 
     def shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
         blueprint, r_factor = self.fit.blueprint, self.model.solution.r_factor
