@@ -64,10 +64,16 @@ def named_parts(argument: str, text: str, known: Container[str]) -> list[tuple[N
             f"{argument}={text!r} names columns: a + b for several, and a:b for their combination.{_way_out(node)}"
         )
 
-    one_sided = text.strip().removeprefix("~")
-    if "~" in one_sided and parse_formula(text).left is not None:
+    if _has_left_side(text):
         raise FormulaError(f"{argument}={text!r} names columns, so it has nothing on the left of ~.")
-    return list(dict.fromkeys(parts(parse_expression(one_sided))))
+    return list(dict.fromkeys(parts(parse_expression(text.strip().removeprefix("~")))))
+
+
+def _has_left_side(text: str) -> bool:
+    try:
+        return "~" in text and parse_formula(text).left is not None
+    except FormulaError:  # the ~ may be part of a name in backticks
+        return False
 
 
 def _way_out(node: Node) -> str:
