@@ -127,9 +127,10 @@ def check_loss_suits(loss: Loss, plan: Folding) -> None:
         )
 
 
+@np.errstate(invalid="ignore")
 def are_tied(first: Matrix, second: Matrix) -> Mask:
     """Whether two losses differ only by rounding, as those of one model fitted in two ways do."""
-    return np.isclose(first, second, rtol=_TIE, atol=0)
+    return (first == second) | (np.abs(first - second) < _TIE * np.abs(second))
 
 
 def best_index(estimates: Vector, loss: Loss) -> int:

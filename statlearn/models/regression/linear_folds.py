@@ -32,6 +32,23 @@ def keeps_its_digits(fold: RFactor) -> bool:
     return bool(np.square(fold.norms[:, None] * fold.root).sum() < _MOST_UNCENTRED_INFLATION)
 
 
+def _most_inflation(moments: Matrix, centre: Vector) -> float:
+    """The variance inflation up to which any of a fold's columns keep their digits, from its centred moments."""
+    squares = moments.diagonal()[:-1]
+    lost = squares[0] * centre[:-1] ** 2 / np.where(squares > 0, squares, np.inf)  # to centring, for each column
+    return min(_MOST_INFLATION, _MOST_UNCENTRED_INFLATION / (1 + lost.max()))
+
+
+def _solve(moments: Matrix, centre: Vector, columns: Index, most_inflation: float, beta: Vector) -> bool:
+    """Fill in these columns' coefficients, if the moments determine them well."""
+    r_factor = cholesky(moments[np.ix_(columns, columns)], centre[columns])
+    if r_factor.rank < len(columns) or not r_factor.inflation() < most_inflation:
+        return False
+    beta[columns] = r_factor.root @ r_factor.effects(moments[-1, columns])
+    beta[0] += centre[-1]
+    return True
+
+
 @dataclass(frozen=True, eq=False)
 class LinearFolds:
     """Linear models whose members each use some of one model's columns."""
@@ -91,21 +108,15 @@ class LinearFolds:
         for fold in range(plan.folds):
             training = before[fold] if plan.is_forward or fold + 1 == plan.folds else before[fold] + after[fold + 2]
             coefficients = np.zeros((design.p, len(self.members)))
+            most = _most_inflation(training, centre)
             solved = np.array(
-                [self._solve(training, centre, columns, coefficients[:, m]) for m, columns in enumerate(self.members)]
+                [
+                    _solve(training, centre, columns, most, beta)
+                    for columns, beta in zip(self.members, coefficients.T, strict=True)
+                ]
             )
             pending += [(int(member), repeat, fold) for member in np.flatnonzero(~solved)]
             test = plan.test(repeat, fold)
             eta = design.take(test).dot(coefficients).T + (0 if problem.offset is None else problem.offset[test])
             out[:, test] = np.where(solved[:, None], eta, np.nan)
         return pending
-
-    def _solve(self, moments: Matrix, centre: Vector, columns: Index, beta: Vector) -> bool:
-        r_factor = cholesky(moments[np.ix_(columns, columns)], centre[columns])
-        if not (
-            r_factor.rank == len(columns) and r_factor.inflation() < _MOST_INFLATION and keeps_its_digits(r_factor)
-        ):
-            return False
-        beta[columns] = r_factor.root @ r_factor.effects(moments[-1, columns])
-        beta[0] += centre[-1]
-        return True

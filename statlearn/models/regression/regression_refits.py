@@ -74,6 +74,7 @@ class RegressionRefits(ResolvingRefits):
         self.model = model
         self.fitted_rows = model.rows
         self.keeps_its_design = fit.search is None and fit.blueprint.span_is_fixed
+        self.learned_columns = bool(fit.blueprint.relearning())  # else a refit would have the very same design
 
     def held_out(self, train: Index, test: Index, predict: Predict = means_of) -> Matrix:
         model, problem = self.model, self.fitted_rows.problem
@@ -81,7 +82,7 @@ class RegressionRefits(ResolvingRefits):
             found = model.solved(problem.take(train))
             r_factor = found.solution.r_factor
             has_same_columns = np.array_equal(r_factor.kept, model.solution.r_factor.kept)
-            if found.is_regular and has_same_columns and keeps_its_digits(r_factor):
+            if found.is_regular and has_same_columns and (not self.learned_columns or keeps_its_digits(r_factor)):
                 with np.errstate(all="ignore"):
                     return model.family.link.inverse(problem.take(test).predictor(found.solution.beta))
         return super().held_out(train, test, predict)
