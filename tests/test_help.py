@@ -52,6 +52,11 @@ def test_every_member_and_result_class_has_a_docstring():
     assert not bare
 
 
+@pytest.mark.parametrize("name", sorted(FUNCTIONS | METHODS))
+def test_a_signature_fits_in_a_few_lines(name):
+    assert len(str(inspect.signature((FUNCTIONS | METHODS)[name]))) < 400
+
+
 def test_dir_shows_the_public_names_alone():
     assert dir(sl) == sorted(sl.__all__)
     assert all(callable(getattr(sl, name)) for name in dir(sl))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import signature
+from inspect import Signature, signature, unwrap
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from statlearn.base.docstrings import SHARED_PARAMETERS, with_parameters
-from statlearn.base.errors import DataError, FormulaError, suggestion
+from statlearn.base.errors import PUBLIC_CODE, DataError, FormulaError, suggestion
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -36,7 +36,8 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     """For every function and method that users call. It goes above any other decorator.
 
     It completes the docstring with the shared parameters, and answers an unknown keyword with the name that was
-    probably meant. An error in the user's formula or data gets a traceback that ends at the user's own line.
+    probably meant. An error in the user's formula or data gets a traceback that ends at the user's own line, and a
+    formula's other variables are looked for there.
     """
     parameters = signature(function).parameters
     known = [name for name in parameters if name != "self"]
@@ -52,10 +53,13 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
         try:
             return function(*given, **named)
         except (DataError, FormulaError) as error:
-            error.__traceback__ = None
-            raise
+            raise error.with_traceback(None) from error.__cause__
 
     checked.__doc__ = with_parameters(function.__doc__, known, SHARED_PARAMETERS)
+    # help() would spell out every alias, which fills a screen. The docstring has the types.
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters.values()]
+    checked.__signature__ = Signature(plain)  # type: ignore[attr-defined]
+    PUBLIC_CODE.add(unwrap(function).__code__)
     return checked
 
 

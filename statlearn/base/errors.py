@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
+from types import CodeType, FrameType
 
 _NOT_THE_USER = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename)
+PUBLIC_CODE: set[CodeType] = set()  # of `public` functions, which are never the user, wherever they are written
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
@@ -32,7 +33,9 @@ class StatlearnWarning(UserWarning):
 def caller() -> tuple[FrameType, int]:
     """The nearest frame outside this package, and its stack level as seen by whoever asks."""
     frame, level = sys._getframe(1), 1  # noqa: SLF001
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_NOT_THE_USER):
+    while frame.f_back is not None and (
+        frame.f_code.co_filename.startswith(_NOT_THE_USER) or frame.f_code in PUBLIC_CODE
+    ):
         frame, level = frame.f_back, level + 1
     return frame, level
 

@@ -3,6 +3,7 @@
 The names here are what a new model needs. docs/architecture.md shows how to write one.
 """
 
+from statlearn.base.arguments import public
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import bind
@@ -17,6 +18,7 @@ from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
 from statlearn.models.verbs.term_verbs import TermVerbs
+from statlearn.solvers.families import Family, find_family
 from statlearn.solvers.links import LINKS
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "ClassifierVerbs",
     "EstimateVerbs",
     "Estimates",
+    "Family",
     "Fit",
     "HeldFit",
     "LinearPredictor",
@@ -37,6 +40,8 @@ __all__ = [
     "TermVerbs",
     "announced",
     "bind",
+    "find_family",
     "learn",
+    "public",
     "training_rows",
 ]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
-from statlearn.base.errors import DataError
+from statlearn.base.errors import DataError, listing
 from statlearn.base.types import DataLike
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ModelSpec
@@ -23,6 +23,7 @@ from statlearn.tables.table import Table, as_table, is_partitioned
 
 _LONGEST_FORMULA = 600
 _LONGEST_ARGUMENT = 60
+_BOUND = ("formula", "data", "weights", "offset", "subset", "na_action", "contrasts")  # the ModelSpec has these
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class SavedCall:
 
 @cache
 def _defaults(fitter: Callable[..., object]) -> dict[str, object]:
-    return {name: parameter.default for name, parameter in signature(fitter).parameters.items()}
+    parameters = signature(fitter).parameters.values()
+    return {one.name: one.default for one in parameters if one.kind != one.VAR_KEYWORD}
 
 
 def _is_default(value: object, default: object) -> bool:
@@ -84,7 +86,13 @@ class ModelCall:
     def of(fitter: Callable[..., Any], spec: ModelSpec, data: object, **arguments: object) -> "ModelCall":
         """`arguments` are the fitter's own: all but the formula, the data and what `bind` takes."""
         defaults = _defaults(fitter)
-        given = {name: _own_copy(value) for name, value in arguments.items() if not _is_default(value, defaults[name])}
+        if forgotten := [name for name in defaults if name not in arguments and name not in _BOUND]:
+            raise TypeError(f"ModelCall.of needs {fitter.__name__}'s {listing(forgotten)}, which a refit would lose.")
+        given = {
+            name: _own_copy(value)
+            for name, value in arguments.items()
+            if name not in defaults or not _is_default(value, defaults[name])
+        }
         if not isinstance(data, Table):
             spec.table.name = name_of(data)
         return ModelCall(fitter, str(spec.formula), spec.table, given | spec.arguments(), spec.subset_text)

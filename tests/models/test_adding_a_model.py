@@ -11,6 +11,7 @@ import pytest
 from scipy import optimize, stats
 
 import statlearn as sl
+from statlearn import models
 
 GUIDE = Path(__file__).parents[2] / "docs" / "architecture.md"
 FORMULA = "mpg ~ weight + factor(origin)"
@@ -34,7 +35,7 @@ def test_its_summary_has_the_maximum_likelihood_estimates(tlm, cars):
 
     best = optimize.minimize(deviance, [20, 0, 3], method="Nelder-Mead", options={"xatol": 1e-8, "fatol": 1e-10}).x
     np.testing.assert_allclose([*fit.summary().coefficients["Estimate"], fit.scale], best, rtol=1e-6)
-    assert "tlm(formula = mpg ~ scale(weight)" in str(fit.summary())
+    assert "tlm(formula = mpg ~ scale(weight), data = cars)" in str(fit.summary())
 
 
 def test_with_normal_errors_its_marginal_means_and_losses_are_those_of_lm(tlm, cars):
@@ -63,3 +64,17 @@ def test_a_class_of_the_same_name_elsewhere_is_not_mistaken_for_it(tlm, cars, tm
     fit = tlm(FORMULA, cars)
     namesake = type("Tlm", (type(fit),), {"__module__": "elsewhere"})
     assert type(sl.load(fit.save(tmp_path / "model"))) is type(fit) is not namesake
+
+
+def test_its_formula_sees_the_callers_variables_and_not_its_own(tlm, cars):
+    df = np.arange(392.0) % 7
+    expected = tlm("mpg ~ x", cars.assign(x=cars.weight / (df + 1))).coef()
+    np.testing.assert_allclose(tlm("mpg ~ I(weight / (df + 1))", cars).coef(), expected)
+
+
+def test_an_argument_that_refits_would_lose_is_named(cars):
+    def forgetful(formula, data, *, power=1, weights=None):
+        return models.ModelCall.of(forgetful, models.bind(formula, data, weights), data)
+
+    with pytest.raises(TypeError, match="'power'"):
+        forgetful(FORMULA, cars, power=2)

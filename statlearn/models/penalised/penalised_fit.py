@@ -241,9 +241,9 @@ class PenalisedFit(ClassifierVerbs):
     def _at(self, s: Lambdas, gamma: float | None, exact: bool = False) -> Reading:
         path = self._record.path
         s, gamma = self._resolved(s, gamma)
-        if isinstance(gamma, str) or not 0 <= gamma <= 1 or (gamma != 1 and path.relaxed is None):
+        if isinstance(gamma, str) or np.ndim(gamma) or not 0 <= gamma <= 1 or (gamma != 1 and path.relaxed is None):
             raise ValueError(
-                f"gamma={gamma!r} must lie from 0 (relaxed) to 1 (penalised), and below 1 needs relax=True."
+                f"gamma={gamma!r} must be one number from 0 (relaxed) to 1 (penalised), and below 1 needs relax=True."
             )
         lambdas = path.lambdas if s is None else lambda_values("s", s)
         if exact and s is not None:
