@@ -14,7 +14,8 @@ import statlearn as sl
 
 cars = sl.dataset("auto")
 fit = sl.lm("mpg ~ weight + year", cars)
-assert_type(fit.summary().r_squared, float)
+assert_type(fit.summary(vcov="HC9")  # wrong
+fit.summary().r_squared, float)
 assert_type(sl.step(fit).summary().adj_r_squared, float)
 assert_type(fit.update(". ~ weight").sigma(), float)
 assert_type(fit.predict(cars), pd.Series | pd.DataFrame)

@@ -66,7 +66,7 @@ class Estimates:
     aliased: Index = field(default_factory=lambda: np.empty(0, np.intp))  # the values that are reported as NaN
 
     loglik: float = np.nan
-    deviance: float = np.nan
+    deviance: float = np.nan  # by default, minus twice the log likelihood
     extra_parameters: float = 0  # such as a variance, which the AIC counts too; negative where a penalty shrinks
     df_residual: float = np.inf
     df: float = np.inf  # of a coefficient's t statistic; infinite where it is a z
@@ -74,6 +74,8 @@ class Estimates:
     is_exact: bool = False  # whether t and F hold at any sample size, as they do for least squares
 
     def __post_init__(self) -> None:
+        if np.isnan(self.deviance):  # tests of terms need only its differences
+            object.__setattr__(self, "deviance", -2 * self.loglik)
         size = len(self.names)
         sizes = [len(part) for part in (self.root, self.columns, self.components) if part is not None]
         if self.values.shape != (size,) or self.root.ndim != 2 or any(own != size for own in sizes):

@@ -11,13 +11,17 @@ from statlearn.inference.estimates import Estimates
 
 
 class Submodel(NamedTuple):
-    deviance: float  # NaN where there is no fit
+    """`deviance` is on the model's own scale, and NaN where there is no fit. `rank` counts a scale's estimate too."""
+
+    deviance: float
     rank: int
 
 
 class HeldFit(NamedTuple):
+    """`values` are laid out as the model's estimates are, with the held one among them."""
+
     deviance: float
-    values: Vector  # like the model's own estimates
+    values: Vector
 
 
 class Submodels(ABC):
@@ -35,6 +39,8 @@ class Submodels(ABC):
 
     def __init__(self, estimates: Estimates, kind: str, limit_of_kind: str | None = None) -> None:
         """`kind` names the distribution and link. `limit_of_kind` is another that lies on this one's boundary."""
+        if np.isnan(estimates.deviance):
+            raise ValueError("Tests of terms need the fit's loglik or deviance, and its Estimates have neither.")
         self.estimates = estimates
         self.kind = kind
         self.limit_of_kind = limit_of_kind
@@ -45,7 +51,7 @@ class Submodels(ABC):
 
     @abstractmethod
     def held(self, place: int, value: float, start: Vector | None) -> HeldFit | None:
-        """The best fit with one estimate held at a value; None if it cannot be found."""
+        """The best fit with any one estimate, a scale too, held at a value; None if it cannot be found."""
 
     def neighbours(self, columns: Index, drops: Sequence[Index], adds: Sequence[Index]) -> list[Submodel]:
         """The fit to some columns; then without each group of them in `drops`; then with each group in `adds`."""

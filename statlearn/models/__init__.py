@@ -13,7 +13,7 @@ from statlearn.inference.row_scores import RowScores
 from statlearn.inference.submodels import HeldFit, Submodel, Submodels
 from statlearn.models.fit import Fit, announced
 from statlearn.models.model_call import ModelCall
-from statlearn.models.training_data import training_rows
+from statlearn.models.training_data import class_rows, training_rows
 from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
@@ -40,6 +40,7 @@ __all__ = [
     "TermVerbs",
     "announced",
     "bind",
+    "class_rows",
     "find_family",
     "learn",
     "public",

@@ -33,8 +33,17 @@ def training_rows(frame: ModelFrame, family: str | Family | None) -> TrainingRow
 @overload
 def training_rows(frame: PartitionedFrame, family: str | Family | None) -> PartitionedRows: ...
 def training_rows(frame: ModelFrame | PartitionedFrame, family: str | Family | None) -> TrainingRows | PartitionedRows:
-    """The frame with its response, read and checked as this family needs it; with None for a family, as classes."""
+    """The frame with its response, read and checked as this family needs it; with None, as a share for each class."""
     found = None if family is None else find_family(family)
     if isinstance(frame, PartitionedFrame):
         return partitioned_rows(frame, found)
     return TrainingRows(frame, *(class_response(frame) if found is None else family_response(frame, found)))
+
+
+def class_rows(frame: ModelFrame) -> TrainingRows:
+    """The frame with its response read as classes.
+
+    With two classes the response is binomial, so that the model can be compared with a logistic regression.
+    """
+    spec, response = class_response(frame)
+    return TrainingRows(frame, spec.as_two_classes() if len(spec.classes) == 2 else spec, response)

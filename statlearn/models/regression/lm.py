@@ -47,7 +47,7 @@ class Lm(RegressionFit, DiagnosticVerbs, EstimateVerbs[LinearSummary], Predictor
             "sigma": summary.sigma,
             "statistic": statistic,
             "p_value": float(f_tail(statistic, numerator, denominator)),
-            "df": numerator,
+            "df": numerator if np.isnan(numerator) else int(numerator),
         }
         return own | super()._measures()
 

@@ -42,8 +42,12 @@ class ClassifierVerbs(Fit):
         """Whether each row is the event, its probability of being so, the weights, and notes."""
         response, means, notes = self._judged(data, verb)
         classes, y = list(self.response_spec.classes), response.y
-        if event is not None or means.ndim > 1:
-            one_of("event", None if event is None else label_of(event), classes)
+        if event is None and means.ndim > 1:
+            raise ValueError(
+                f"With {len(classes)} classes, {verb} sets one against the rest: pass event={classes[0]!r}."
+            )
+        if event is not None:
+            one_of("event", label_of(event), classes)
         place = 1 if event is None else classes.index(label_of(event))
         if means.ndim > 1:
             y, means = (y == place).astype(float), means[:, place]

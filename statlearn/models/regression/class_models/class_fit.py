@@ -9,8 +9,6 @@ import pandas as pd
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.errors import DataError, listing
-from statlearn.formula.model_frame import ModelFrame
-from statlearn.formula.response import class_response
 from statlearn.inference.estimates import Estimates, NullSpace, aliasing_note
 from statlearn.inference.row_scores import RowScores
 from statlearn.inference.submodels import HeldFit, Submodel, Submodels
@@ -27,12 +25,6 @@ from statlearn.solvers.r_factor import ALIASING_TOL
 
 _TAKES_PART = 1e-2  # as a share of the largest part in a separating direction
 _TELLING_CHANGE = 4.0  # in a linear predictor
-
-
-def class_rows(frame: ModelFrame) -> TrainingRows:
-    """With two classes the response is binomial, so that the model can be compared with a logistic regression."""
-    spec, response = class_response(frame)
-    return TrainingRows(frame, spec.as_two_classes() if len(spec.classes) == 2 else spec, response)
 
 
 def class_problem(rows: TrainingRows, link: Link | None) -> ClassProblem:

@@ -23,11 +23,11 @@ from statlearn.models.regression.class_models.class_fit import (
     ClassFit,
     class_estimates,
     class_problem,
-    class_rows,
     class_warnings,
 )
 from statlearn.models.regression.class_models.class_solver import ClassSolution, fit_classes
 from statlearn.models.regression.class_models.multinomial_likelihood import class_probabilities
+from statlearn.models.training_data import class_rows
 from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
