@@ -47,8 +47,9 @@ def test_a_docstring_has_each_parameter_the_result_and_an_example(name):
 
 def test_every_member_and_result_class_has_a_docstring():
     bare = [name for name, member in MEMBERS.items() if not member.__doc__]
+    classes = [kind for kind in descendants(Printable) if not kind.__name__.startswith("_")]
     # A dataclass with no docstring is given its signature as one.
-    bare += [kind.__name__ for kind in descendants(Printable) if re.match(r"[A-Z]\w+\(|$", kind.__doc__ or "")]
+    bare += [kind.__name__ for kind in classes if re.match(r"[A-Z]\w+\(|$", kind.__doc__ or "")]
     assert not bare
 
 

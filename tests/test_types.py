@@ -14,8 +14,7 @@ import statlearn as sl
 
 cars = sl.dataset("auto")
 fit = sl.lm("mpg ~ weight + year", cars)
-assert_type(fit.summary(vcov="HC9")  # wrong
-fit.summary().r_squared, float)
+assert_type(fit.summary().r_squared, float)
 assert_type(sl.step(fit).summary().adj_r_squared, float)
 assert_type(fit.update(". ~ weight").sigma(), float)
 assert_type(fit.predict(cars), pd.Series | pd.DataFrame)
@@ -27,6 +26,7 @@ sl.polr("ordered(origin) ~ weight", cars, method="probit").drop1(test="Chisq")
 sl.glm("mpg > 25 ~ weight", cars, family="binomal")  # wrong
 sl.glmnet("mpg ~ .", cars, family="gausian")  # wrong
 fit.predict(cars, interval="confidance")  # wrong
+fit.summary(vcov="HC9")  # wrong
 fit.summary().r_sqared  # wrong
 fit.roc()  # wrong
 sl.cv(fit, loss="msee")  # wrong

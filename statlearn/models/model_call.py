@@ -106,6 +106,10 @@ class ModelCall:
         own = self if rows is None else self.on_rows(rows)
         return self.fitter(formula or self.formula, own.table.copy(closed=True), **{**own.arguments, **changes})
 
+    def changes_for_other_columns(self) -> dict[str, None]:
+        """The user's starting values would not suit a fit to other columns."""
+        return {"start": None} if "start" in self.arguments else {}
+
     def on_rows(self, rows: Index) -> "ModelCall":
         """The call for a table of just these rows."""
         arguments = {name: value for name, value in self.arguments.items() if name != "subset"}

@@ -143,4 +143,4 @@ class Scheme:
         table.extras |= dict(zip(self.companions, self.columns.values(), strict=True))
         named = {name: self.texts.get(name, f"({name})") for name in self.columns}
         folds = replace(self.folds, time=named.pop("time", None)) if isinstance(self.folds, Forward) else self.folds
-        return {"folds": folds, "repeats": self.repeats, "seed": self.seed, **named}
+        return {"folds": folds, "repeats": self.repeats, "seed": self.seed, "strata": None, "groups": None, **named}

@@ -50,5 +50,5 @@ class FoldLog:
             for place, folds in self.warned.items()
         ]
         if len(told) > _MOST_REMARKS:
-            told[_MOST_REMARKS:] = [f"{len(told) - _MOST_REMARKS} more candidates warned."]
+            told[_MOST_REMARKS:] = [f"{count(len(told) - _MOST_REMARKS, 'more candidate')} warned."]
         return told

@@ -18,7 +18,7 @@ from statlearn.inference.named_fits import check_fit
 from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import Predict
 from statlearn.inference.submodels import Submodel
-from statlearn.inference.term_changes import Term, TermColumns, addable, droppable, term_sets
+from statlearn.inference.term_changes import Term, TermColumns, addable, droppable, is_coded_alike, term_sets
 from statlearn.models.fit import live_call
 from statlearn.models.model_call import ModelCall
 from statlearn.models.search import Search
@@ -51,21 +51,13 @@ class _Models:
         self.submodels = widest.submodels()
         self.columns = TermColumns(self.blueprint)
         self.spelled = dict(zip(self.columns, self.blueprint.terms.terms, strict=True))
-        self.dummies = self._dummies(self.blueprint.terms)
 
     def terms(self, present: Sequence[Term]) -> Terms:
         return self.blueprint.terms.only(self.spelled[term] for term in present)
 
-    def _dummies(self, terms: Terms) -> set[tuple[Term, str]]:
-        return {(frozenset(terms.terms[number]), label) for number, label in terms.dummy_coded(self.blueprint.factors)}
-
-    def _is_coded_alike(self, present: Sequence[Term]) -> bool:
-        widest = {(term, label) for term, label in self.dummies if term in present}
-        return not self.blueprint.factors or self._dummies(self.terms(present)) == widest
-
     def around(self, present: list[Term], drops: list[Term], adds: list[Term]) -> tuple[list[Submodel], Vector]:
         """The model as it is, without each of `drops`, and with each of `adds`; and the AIC of each."""
-        if not self.has_theta and self._is_coded_alike(present):
+        if not self.has_theta and (not self.blueprint.factors or is_coded_alike(self.blueprint, present)):
             columns = self.columns.of_model(present)
             dropped, added = ([self.columns[term] for term in terms] for terms in (drops, adds))
             fits = self.submodels.neighbours(columns, dropped, added)
@@ -196,7 +188,7 @@ def step(
             f"step needs a likelihood to test terms by, which {fit.call.name} does not have. Use tune or compare."
         )
     rows = fit.training.in_memory()
-    if not _has_theta(fit) and (why := fit.submodels().why_no_search):
+    if why := fit.submodels().why_no_search:
         raise ValueError(f"step needs a plain AIC, and {why}. Use drop1, or compare.")
     if fit.search is not None:
         raise ValueError(
@@ -222,6 +214,8 @@ def step(
         k,
         steps,
     )
+    call = live_call(fit)
+    fit = replace(fit, call=replace(call, arguments={**call.arguments, **call.changes_for_other_columns()}))
     with collected_warnings():
         widest = fit.update(with_terms(upper)) if upper is not None and upper.terms else fit
         frame = widest.training.in_memory().frame

@@ -92,7 +92,7 @@ VERBS = {
         lambda fit: sl.anova(fit.update(". ~ x"), fit).tidy(), LIKELIHOODS - {"firth"}, "likelihood|different penalties"
     ),
     "step": Verb(
-        lambda fit: sl.step(fit).steps, LIKELIHOODS - {"firth", "glm_nb", "step"}, "likelihood|plain AIC|already chosen"
+        lambda fit: sl.step(fit).steps, LIKELIHOODS - {"firth", "step"}, "likelihood|plain AIC|already chosen"
     ),
     "hatvalues": Verb(lambda fit: fit.hatvalues(), REGRESSIONS, "that is for lm, glm and glm_nb"),
 }

@@ -70,3 +70,12 @@ def test_an_infinite_loss_names_its_rows_and_can_be_plotted(r_data, axes):
         found = sl.compare([fit], sl.forward(2, "Temp"))
     assert found.table.cv.item() == np.inf
     assert np.isfinite(found.plot(axes()).get_xlim()).all()
+
+
+@pytest.mark.parametrize("left", ["scale(y)", "I(y / max(y))"])
+@pytest.mark.parametrize("search", [lambda fit: fit, sl.step], ids=["plain", "step"])
+def test_a_scaled_response_is_predicted_on_one_scale_in_every_fold(mixed, left, search):
+    data = mixed.assign(y=[40, *mixed.y[1:]])
+    fit = sl.lm(f"{left} ~ x + z", data)
+    as_column = sl.lm("scaled ~ x + z", data.assign(scaled=fit.fitted() + fit.residuals()))
+    np.testing.assert_allclose(sl.cv(search(fit), 4).predictions, sl.cv(search(as_column), 4).predictions)

@@ -78,3 +78,9 @@ def test_lost_rows_are_blamed_on_the_scopes_term_even_if_it_is_not_chosen(r_data
 def test_a_backward_search_loses_no_rows_to_terms_that_cannot_enter(r_data):
     fit = sl.lm("Ozone ~ Temp + Day", r_data("airquality"))
     pd.testing.assert_frame_equal(sl.step(fit, "~ . + Solar.R", direction="backward").steps, sl.step(fit).steps)
+
+
+def test_starting_values_for_the_first_model_do_not_stop_a_search(mixed):
+    fit = sl.glm("visits ~ x + w", mixed, "poisson")
+    expected = sl.step(fit, "~ . + g + z").coef()
+    np.testing.assert_allclose(sl.step(fit.update(start=[0, 0, 0]), "~ . + g + z").coef(), expected)

@@ -105,8 +105,8 @@ def learner(
     columns = standardising(frame, x, observed)[0] if switch("scale", scale) else Scaling()
     trained = train(own, x, response_spec, observed, columns, Scaling())
     warnings = trained.warnings + precision_warnings(nested_parts(own), x, columns, feature_names(frame.blueprint))
-    call = ModelCall.of(learner, spec, data, scale=scale, seed=seed)
-    arguments = {"estimator": clone(estimator), **clone(settings, safe=False), **call.arguments}
+    call = ModelCall.of(learner, spec, data, estimator=clone(estimator), scale=scale, seed=seed)
+    arguments = {**call.arguments, **clone(settings, safe=False)}
     call = replace(call, fitter=_formula_first, arguments=arguments)
     return announced(Learner(call, TrainingRows(frame, response_spec, observed), trained, warnings=warnings))
 

@@ -64,7 +64,6 @@ class _RegressionSubmodels(Submodels):
             super().__init__(estimates, f"{family.name} with the {link} link")
         else:
             super().__init__(estimates, f"negative binomial with the {link} link", f"poisson with the {link} link")
-            self.why_no_search = "each submodel of a negative binomial fit would have its own theta"
         self.model = model
         self.training = training
         self.solution = model.solution

@@ -34,10 +34,6 @@ class TermVerbs(Fit):
     def submodels(self) -> Submodels:
         """Fits to some of the columns, or with one coefficient held. Users call `anova`, `drop1` and `confint`."""
 
-    def _without_start(self) -> dict[str, None]:
-        """The change to the call for a fit to other columns, which the user's starting values would not suit."""
-        return {"start": None} if "start" in live_call(self).arguments else {}
-
     @public
     @serial_blas()
     def anova(self, type: AnovaType | None = None, *, test: Test | None = None) -> TableResult:
@@ -69,7 +65,7 @@ class TermVerbs(Fit):
         if kind == 3 and self.blueprint.factors:
             contrasts = dict.fromkeys(self.blueprint.factors, "contr.sum")
             with collected_warnings():
-                fit = live_call(self).refit(contrasts=contrasts, **self._without_start())
+                fit = live_call(self).refit(contrasts=contrasts, **live_call(self).changes_for_other_columns())
         return anova_of_terms(fit, kind, test)
 
     @public
@@ -119,7 +115,7 @@ class TermVerbs(Fit):
         ['<none>', 'year', 'cylinders']
         """
         rows, added = self.training.in_memory(), terms_to_add(self.blueprint.terms, scope)
-        afresh = self._without_start()
+        afresh = live_call(self).changes_for_other_columns()
         with collected_warnings():
             widest = self.update(with_terms(added), **afresh)
         frame = widest.training.in_memory().frame

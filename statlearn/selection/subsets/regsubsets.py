@@ -106,8 +106,10 @@ def regsubsets(
     model = Regression.by_least_squares(problem_of(rows, find_family("gaussian")), ALIASING_TOL)
     columns, rss, warnings = best_subsets(model, frame.blueprint, method, nvmax)
     table = criteria_table(model, frame.blueprint.terms.intercept, rss)
+    search, choice = {"nvmax": nvmax, "method": method}, {"criterion": criterion, "loss": loss, **resampling}
+    call = ModelCall.of(regsubsets, spec, data, n_jobs=None, **search, **choice)
     # Within a fold every size is scored, so its own fit needs no choice of size.
-    searched = ModelCall.of(regsubsets, spec, data, nvmax=nvmax, method=method)
+    searched = replace(call, arguments={name: value for name, value in call.arguments.items() if name not in choice})
     fit = Subsets(searched, rows, best_size=1, _model=model, _columns=columns, _table=table, _criterion=criterion)
     if criterion == "cv":
         run = _cross_validated(fit, scheme, loss, n_jobs)
@@ -117,7 +119,4 @@ def regsubsets(
         raise DataError('Cp needs more rows than columns, to estimate the noise. Use criterion="cv" or "bic".')
     else:
         size = best_size(table[criterion])
-    call = ModelCall.of(
-        regsubsets, spec, data, nvmax=nvmax, method=method, criterion=criterion, loss=loss, **resampling
-    )
     return announced(replace(fit, call=call, warnings=warnings, best_size=size))
