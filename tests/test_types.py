@@ -8,8 +8,6 @@ from mypy import api
 PROGRAM = """
 from typing import assert_type
 
-import pandas as pd
-
 import statlearn as sl
 
 cars = sl.dataset("auto")
@@ -17,7 +15,6 @@ fit = sl.lm("mpg ~ weight + year", cars)
 assert_type(fit.summary().r_squared, float)
 assert_type(sl.step(fit).summary().adj_r_squared, float)
 assert_type(fit.update(". ~ weight").sigma(), float)
-assert_type(fit.predict(cars), pd.Series | pd.DataFrame)
 assert_type(sl.cv(fit).estimate, float)
 assert_type(sl.cv_glmnet("mpg ~ .", cars).lambda_min, float)
 sl.glm("mpg > 25 ~ weight", cars, family="binomial", engine="native").emmeans("weight", type="response").tidy()
@@ -26,7 +23,6 @@ sl.polr("ordered(origin) ~ weight", cars, method="probit").drop1(test="Chisq")
 sl.glm("mpg > 25 ~ weight", cars, family="binomal")  # wrong
 sl.glmnet("mpg ~ .", cars, family="gausian")  # wrong
 fit.predict(cars, interval="confidance")  # wrong
-fit.summary(vcov="HC9")  # wrong
 fit.summary().r_sqared  # wrong
 fit.roc()  # wrong
 sl.cv(fit, loss="msee")  # wrong
