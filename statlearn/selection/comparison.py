@@ -97,8 +97,9 @@ class Comparison:
         predicted, jobs = self.empty_predictions(len(self.candidates), plan), []
         for place, candidate in enumerate(self.candidates):
             shortcut = candidate.refits.shortcut() if only_means else None
-            splits = plan.splits
-            if shortcut is not None:
+            if shortcut is None:
+                splits = plan.splits
+            else:
                 own, pending = shortcut.held_out(candidate.rows[rows], plan)
                 predicted[place] = candidate.on_common_scale(own[0])
                 splits = [(repeat, fold) for _, repeat, fold in pending]

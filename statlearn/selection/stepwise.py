@@ -218,7 +218,7 @@ def step(
     fit = replace(fit, call=replace(call, arguments={**call.arguments, **call.changes_for_other_columns()}))
     with collected_warnings():
         widest = fit.update(with_terms(upper)) if upper is not None and upper.terms else fit
-        frame = widest.training.in_memory().frame
+        frame = rows.frame if widest is fit else widest.training.in_memory().frame
         call = live_call(widest).restricted(frame) if frame.dropped.rows else live_call(widest)
         formula, path = search.run(replace(widest, call=call))
     if (lost := len(rows) - frame.design.n) > 0:

@@ -62,14 +62,12 @@ class NaiveBayes(Supervised):
     _columns: tuple[Normal | Shares, ...]
     _present: Index  # the classes that had rows, which in a resample may not be all
     _stand_in_for_zero: float
+    _class_totals: Vector
 
     @property
     def apriori(self) -> pd.Series:
         """The number of training rows in each class, or their total weight."""
-        classes = list(self.response_spec.classes)
-        return pd.Series(
-            np.bincount(self._rows.response.y.astype(np.intp), self._rows.response.weights, len(classes)), classes
-        )
+        return pd.Series(self._class_totals, list(self.response_spec.classes), copy=True)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -84,7 +82,7 @@ class NaiveBayes(Supervised):
 
     def means(self, new: NewRows) -> Matrix:
         """The mean of each row of the design in `new` or, for classes, a row of probabilities. Users call `predict`."""
-        log_prior = np.log(self.apriori.to_numpy()[self._present])
+        log_prior = np.log(self._class_totals[self._present])
         evidence = np.repeat(log_prior[:, None], new.design.n, axis=1)
         for column, values in zip(self._columns, feature_matrix(new.design).T, strict=True):
             own = column.log_likelihood(values, self._stand_in_for_zero)
@@ -101,7 +99,7 @@ class NaiveBayes(Supervised):
 
     def _details(self) -> list[Block]:
         prior = NamedValues(
-            self.response_spec.classes, format_together(self.apriori / self._rows.response.total_weight, 4)
+            self.response_spec.classes, format_together(self._class_totals / self._class_totals.sum(), 4)
         )
         blocks: list[Block] = ["", Heading("A-priori probabilities:"), prior]
         for name, table in self.tables.items():
@@ -173,4 +171,6 @@ def naive_bayes(
         else:
             columns.append(Normal.of(by_class))
     call = ModelCall.of(naive_bayes, spec, data, laplace=laplace, threshold=threshold)
-    return NaiveBayes(call, TrainingRows(frame, response_spec, observed), tuple(columns), present, stand_in_for_zero)
+    totals = np.bincount(observed.y.astype(np.intp), observed.weights, len(response_spec.classes))
+    training = TrainingRows(frame, response_spec, observed)
+    return NaiveBayes(call, training, tuple(columns), present, stand_in_for_zero, totals)
