@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 
-from benchmarks import everyday, inference, learners, memory, penalised, regression, selection, workflow
+from benchmarks import additive, everyday, inference, learners, memory, penalised, regression, selection, workflow
 from benchmarks.harness import run
 
 GROUPS = {
@@ -12,6 +12,7 @@ GROUPS = {
     "inference": inference,
     "workflow": workflow,
     "penalised": penalised,
+    "additive": additive,
     "selection": selection,
     "learners": learners,
     "everyday": everyday,

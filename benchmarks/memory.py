@@ -28,11 +28,13 @@ class Case:
     levels: tuple = ()
     limit: float | None = None  # in bytes; by default the frame's own size
     grows: bool = False  # whether to measure ten times the rows too
+    is_additive: bool = False  # with a smooth of each number
 
     @property
     def name(self):
         factors = "".join(f", a factor of {size:,} levels" for size in self.levels)
-        return f"{'lm' if self.family == 'gaussian' else self.family}, {self.rows:,} x {self.numeric}{factors}"
+        fitter = f"gam, {self.family}" if self.is_additive else "lm" if self.family == "gaussian" else self.family
+        return f"{fitter}, {self.rows:,} x {self.numeric}{factors}"
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,11 @@ def measure(case, rows, seed):
 
     def fit(data):
         start = time.perf_counter()
-        repr((sl.lm(formula, data) if case.family == "gaussian" else sl.glm(formula, data, case.family)).summary())
+        if case.is_additive:
+            found = sl.gam(re.sub(r"x\d+", r"s(\g<0>)", formula), data, case.family, method="REML")
+        else:
+            found = sl.lm(formula, data) if case.family == "gaussian" else sl.glm(formula, data, case.family)
+        repr(found.summary())
         return time.perf_counter() - start
 
     # The first large fit loads compiled code, whatever its rows. That is reported apart, or it would flatter growth.
@@ -117,4 +123,5 @@ CASES = [
     Case("poisson", 1_000_000, 10),
     *(Case(family, 1_000_000, 50) for family in ("gaussian", "binomial")),
     *(Case(family, 1_000_000, 5, (3000,), limit=1500 * MB) for family in ("gaussian", "poisson")),
+    *(Case(family, 1_000_000, 4, limit=80 * MB, is_additive=True) for family in ("gaussian", "binomial")),
 ]

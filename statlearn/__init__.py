@@ -8,6 +8,7 @@ from statlearn.formula.model_frame import model_matrix
 from statlearn.inference.data_plot import plot
 from statlearn.inference.model_table import model_table
 from statlearn.inference.nested_models import anova
+from statlearn.models.additive.gam import bam, gam
 from statlearn.models.as_sklearn import as_sklearn
 from statlearn.models.learners.forest import random_forest
 from statlearn.models.learners.gradient_descent import gradient_descent
@@ -49,6 +50,7 @@ __all__ = [
     "StatlearnWarning",
     "anova",
     "as_sklearn",
+    "bam",
     "boot",
     "compare",
     "cost",
@@ -58,6 +60,7 @@ __all__ = [
     "datasets",
     "dependency_graph",
     "forward",
+    "gam",
     "glm",
     "glm_nb",
     "glmnet",

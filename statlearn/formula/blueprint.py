@@ -24,7 +24,7 @@ from statlearn.formula.specials import (
     take_arguments,
 )
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
-from statlearn.formula.terms import Terms
+from statlearn.formula.terms import SpecialTerm, Terms
 from statlearn.tables.levels import as_factor, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Unusable, Value, column_count, numbers, take, vector
@@ -86,11 +86,36 @@ class Blueprint:
     def dummies(self) -> set[tuple[int, str]]:
         return self.terms.dummy_coded(self.factors)
 
+    @cached_property
+    def term_variables(self) -> list[list[Node]]:
+        """The variables of each term, and then of each special term."""
+        return [
+            *([self.terms.variables[label] for label in term] for term in self.terms.terms),
+            *([node for node in term.arguments.values() if self.inputs(node)] for term in self.terms.specials),
+        ]
+
+    @cached_property
+    def variables(self) -> dict[str, Node]:
+        """Those of the terms and the special terms, by their text."""
+        in_specials = self.term_variables[len(self.terms.terms) :] if self.terms.specials else []
+        return self.terms.variables | {deparse(node): node for nodes in in_specials for node in nodes}
+
     @property
     def expressions(self) -> dict[str, Node]:
         """All that is evaluated on new data, by its text."""
-        in_specials = [node for term in self.terms.specials for node in term.arguments.values() if self.inputs(node)]
-        return self.terms.variables | {deparse(node): node for node in (*self.offsets, *in_specials)}
+        return self.variables | {deparse(node): node for node in self.offsets}
+
+    def _special_levels(self, term: SpecialTerm) -> Mapping[str, Sequence[str]]:
+        levels = self.specials[term.name].levels
+        return {} if levels is None else levels(self.memory.states[term.label])
+
+    @cached_property
+    def levels(self) -> dict[str, Sequence[str]]:
+        """Of every variable that is a factor, in a term or in a special term."""
+        found: dict[str, Sequence[str]] = {label: factor.levels for label, factor in self.factors.items()}
+        for term in self.terms.specials:
+            found |= {deparse(term.arguments[key]): levels for key, levels in self._special_levels(term).items()}
+        return found
 
     def _suffixes(self, number: int, label: str) -> Sequence[str]:
         if label in self.factors:
@@ -268,6 +293,10 @@ class Blueprint:
                 values[label] = self._known_levels(label, value, screen, unseen)
             elif isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label)):
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
+        for place, term in enumerate(self.terms.specials):
+            own = arguments[place] = dict(arguments[place])
+            for key in self._special_levels(term):
+                own[key] = self._known_levels(deparse(term.arguments[key]), own[key], screen, unseen)
         if (rows := screen.usable_rows()) is not None:
             values = {label: take(value, rows) for label, value in values.items()}
             offset = take(offset, rows)
@@ -283,9 +312,8 @@ class Blueprint:
         )
 
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
-        levels = self.factors[label].levels
-        factor = as_factor(value)
-        known = self.factors[label].known(factor)
+        levels, factor = self.levels[label], as_factor(value)
+        known = spelled_like(factor, levels).recoded(levels)
         if known.codes is factor.codes:
             return known
         strange = (known.codes < 0) & (factor.codes >= 0)

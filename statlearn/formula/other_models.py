@@ -1,16 +1,16 @@
-"""What to say of a term that belongs to a kind of model that statlearn does not have."""
+"""What to say of a term that belongs to a kind of model that statlearn does not have, or to another fitter."""
 
 from collections.abc import Sequence
 
 from statlearn.formula.syntax import Bracket, Call, Chain, Formula, Name, Node, Number, deparse
 
-_NO_GAMS = "is a GAM's smooth term, and statlearn has no GAMs yet."
+_SMOOTH = "is a smooth term, which only gam(formula, data) fits."
 _NO_SURVIVAL = "and statlearn has no survival models yet."
 OTHER_MODELS_CALLS = {
-    **dict.fromkeys(["s", "lo"], f"{_NO_GAMS} A regression spline often serves, as in ns(x, df = 4)."),
-    **dict.fromkeys(
-        ["te", "ti", "t2"], f"{_NO_GAMS} Crossed regression splines often serve, as in ns(x, df = 4) * ns(z, df = 4)."
-    ),
+    "s": f"{_SMOOTH} Here, a regression spline often serves, as in ns(x, df = 4).",
+    **dict.fromkeys(["te", "ti"], f"{_SMOOTH} Here, crossed splines often serve, as in ns(x, df = 4) * ns(z, df = 4)."),
+    "t2": "is a tensor product that statlearn does not have. Write te(x, z) in gam(formula, data).",
+    "lo": "is a local regression, which statlearn does not have. Write s(x) in gam(formula, data).",
     "Surv": f"is the response of a survival model, {_NO_SURVIVAL}",
     "strata": f"gives each group its own baseline in a survival or conditional logistic model, {_NO_SURVIVAL}",
     "frailty": f"is a random effect in a survival model, {_NO_SURVIVAL}",

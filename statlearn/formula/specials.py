@@ -24,7 +24,7 @@ class Special:
     """How a fitter reads one kind of term. `learn` and `apply` may raise `Unusable`.
 
     `learn` gets the arguments that are columns, in the complete training rows, and then the constant ones. `apply` gets
-    the columns of any rows, and must deal with unseen levels. `is_state` checks a state that was read from a file.
+    the columns of any rows, less those with other `levels`. `is_state` checks a state that was read from a file.
     """
 
     role: str  # what the columns are to the fitter, such as "smooth", "random" or "strata"
@@ -32,6 +32,7 @@ class Special:
     apply: Callable[[State, Arguments], Value]
     is_state: Callable[[object], bool]
     penalties: Callable[[State], Sequence[Matrix]] | None = None
+    levels: Callable[[State], Mapping[str, Sequence[str]]] | None = None  # of the arguments that are factors
 
 
 Specials = Mapping[str, Special]

@@ -335,7 +335,8 @@ def updated(old: Terms, change: str) -> str:
         for new_part, old_part in itertools.zip_longest(_parts(new.right), _parts(before.right))
     ]
     right = parts[0] if len(parts) == 1 else Chain(tuple(parts), ("|",) * (len(parts) - 1))
-    return expand(Formula(left, right), updating=True, specials=(GROUPED, LATER_PART)).text()
+    specials = {GROUPED, LATER_PART, *(special.name for special in old.specials)}
+    return expand(Formula(left, right), updating=True, specials=specials).text()
 
 
 def _with_dot_replaced(node: Node, old: Node) -> Node:

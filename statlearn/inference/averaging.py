@@ -11,7 +11,7 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import collected_warnings, listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.syntax import Name, deparse
-from statlearn.inference.linear_predictor import group_sums
+from statlearn.inference.linear_predictor import LinearPredictor, group_sums
 from statlearn.inference.nesting import NestedFactor, Nesting, check_grid_size
 from statlearn.inference.protocols import Model
 from statlearn.inference.reference_grid import (
@@ -119,7 +119,7 @@ class Grid:
                 f"A saved model does not keep the values of {withheld[0]}, which would give away single training rows. "
                 f"Say which to use, as in at={{{withheld[0]!r}: [...]}}."
             )
-        in_terms = inputs_of(blueprint, blueprint.terms.variables)  # an offset has no coefficient to extrapolate
+        in_terms = inputs_of(blueprint, blueprint.variables)  # an offset has no coefficient to extrapolate
         warnings = [note for name in at if name in in_terms for note in _extrapolation(predictors[name], values[name])]
         values |= own or {}
         found = _nesting(reference.nested if nesting else [], predictors, values)
@@ -149,7 +149,11 @@ class Grid:
     @property
     def _used(self) -> list[str]:
         terms = self.blueprint.terms
-        used = {name for node in (*terms.variables.values(), *terms.offsets) for name in self.blueprint.inputs(node)}
+        used = {
+            name
+            for node in (*self.blueprint.variables.values(), *terms.offsets)
+            for name in self.blueprint.inputs(node)
+        }
         return [name for name in self.values if name in used]
 
     def read(self, places: Mapping[str, Index], rows: int) -> NewRows:
@@ -172,19 +176,15 @@ class Grid:
         rows = rows if new.rows is None else rows[new.rows]
         return Cells(new, rows % self.nesting.cells(kept), shares[rows])
 
-    def averaged_design(self, kept: Sequence[str]) -> tuple[Matrix, Vector]:
+    def averaged_design(self, predictor: LinearPredictor, kept: Sequence[str]) -> tuple[Matrix, Vector]:
         """The design and the offset in each combination that exists; NaN where part of the average is lacking.
 
         Terms add up, so each needs only the grid of its own columns, and the whole grid is never made.
         """
-        blueprint, variables = self.blueprint, self.blueprint.terms.variables
+        blueprint, variables = self.blueprint, self.blueprint.variables
         # A factor that the formula makes, such as interaction(a, b), may not exist at its columns' first values.
-        made = inputs_of(blueprint, [label for label in blueprint.factors if not isinstance(variables[label], Name)])
-        sources = [
-            [],
-            *([variables[label] for label in term] for term in blueprint.terms.terms),
-            blueprint.terms.offsets,
-        ]
+        made = inputs_of(blueprint, [label for label in blueprint.levels if not isinstance(variables[label], Name)])
+        sources = [[], *blueprint.term_variables, blueprint.terms.offsets]
         varying = {*self.varying, *kept}
         needs = []
         for nodes in sources:
@@ -192,7 +192,8 @@ class Grid:
             needs.append(frozenset(varying.intersection(self.nesting.with_parents(names))))
 
         rows, places = self.existing(kept), self.nesting.places(kept)
-        matrix, offset = np.zeros((len(rows), len(blueprint.assign))), np.zeros(len(rows))
+        assign = predictor.marginal_terms(blueprint, kept)
+        matrix, offset = np.zeros((len(rows), len(assign))), np.zeros(len(rows))
         for need in set(needs):
             own = [name for name in kept if name in need]
             found = self.crossed(own, [name for name in self.values if name in need and name not in kept])
@@ -200,9 +201,9 @@ class Grid:
             for name in reversed(own):
                 cell = cell * self.nesting.sizes[name] + places[name][rows]
             is_whole = found.is_whole(size)[cell]
-            columns = np.flatnonzero(np.array([need == other for other in needs[:-1]])[blueprint.assign])
+            columns = np.flatnonzero(np.array([need == other for other in needs[:-1]])[assign] & (assign >= 0))
             if is_whole.any() and len(columns):
-                sums = group_sums(found.new.design, found.cells, found.shares[:, None])[..., 0]
+                sums = group_sums(predictor.design(found.new), found.cells, found.shares[:, None])[..., 0]
                 matrix[np.ix_(is_whole, columns)] = sums[np.ix_(cell[is_whole], columns)]
             if need == needs[-1] and found.new.offset is not None:
                 offset += np.bincount(found.cells, found.shares * found.new.offset, size)[cell]

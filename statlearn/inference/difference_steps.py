@@ -53,7 +53,7 @@ class _Variables:
     """The formula's variables that use one column, as functions of it."""
 
     def __init__(self, blueprint: Blueprint, table: Table, predictor: Predictor) -> None:
-        nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
+        nodes = [*blueprint.variables.values(), *blueprint.offsets]
         self.nodes = [node for node in nodes if predictor.name in blueprint.inputs(node) and not _is_smooth(node)]
         self.blueprint = blueprint
         self.table = table

@@ -13,6 +13,12 @@ _NEGLIGIBLE_TAIL = 1e-15  # of the estimated standard deviation's distribution
 _LEAST_TAIL = 1e-300  # whose logarithm can be interpolated
 _ROUNDING = 1e-12
 
+# Shares of the way to the first pole; then the upper half of a hyperbola, with the trapezoid rule's weights along it.
+_SADDLE_TRIALS = special.expit(np.linspace(-9, 9, 91))
+_ANGLES = np.arange(0, 16, 0.125)
+_CONTOUR = (np.cosh(_ANGLES) - 1) / 2 + 1j * np.sinh(_ANGLES)
+_CONTOUR_STEPS = (np.sinh(_ANGLES) / 2 + 1j * np.cosh(_ANGLES)) * np.where(_ANGLES, 0.125, 0.0625)
+
 
 def two_sided_p(statistic: Vector, df: float) -> Vector:
     return 2 * (special.ndtr(-np.abs(statistic)) if df == np.inf else special.stdtr(df, -np.abs(statistic)))
@@ -94,3 +100,30 @@ def studentised_range_tail(q: ArrayLike, means: int, df: float) -> Vector:
     tails = np.where(np.isnan(q), np.nan, 0.0)
     tails[inside] = np.exp(CubicSpline(np.arcsinh(nodes[usable]), np.log(exact[usable]))(np.arcsinh(q[inside])))
     return np.minimum(tails, 1)
+
+
+def chi_square_mixture_tail(statistic: float, weights: Vector, dfs: Vector | int, df_residual: float) -> float:
+    """P(sum of weights times chi-squares > statistic), with a scale that is estimated on `df_residual`.
+
+    It inverts the moment generating function along a hyperbola through its saddle point, so that small tails keep their
+    digits.
+
+    >>> round(chi_square_mixture_tail(12.0, np.ones(3), 1, 20) / float(f_tail(4.0, 3, 20)), 7)
+    1.0
+    """
+    if not 0 < statistic < np.inf:
+        return 1.0 if statistic <= 0 else 0.0 if statistic > 0 else np.nan
+    halves = np.broadcast_to(dfs, weights.shape) / 2
+
+    def log_integrand(s: Vector) -> Vector:
+        scale = (
+            s * statistic if df_residual == np.inf else np.log(1 + 2 * s * statistic / df_residual) * df_residual / 2
+        )
+        return -np.log(1 - 2 * s[:, None] * weights) @ halves - scale - np.log(s)
+
+    trials = _SADDLE_TRIALS / (2 * weights.max())
+    saddle = trials[log_integrand(trials).argmin()]
+    curvature = (2 * weights / (1 - 2 * saddle * weights)) ** 2 @ halves + saddle**-2
+    width = curvature**-0.5
+    total = np.exp(log_integrand(saddle + width * _CONTOUR)) @ _CONTOUR_STEPS
+    return float(np.clip(width * total.imag / np.pi, 0, 1))

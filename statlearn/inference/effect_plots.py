@@ -178,6 +178,6 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
         labels = [f"{one}, {label}" if label else one for one in model.response_spec.classes for label in labels]
     weights = take(rows.response.weights, present)
     ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
-    shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.terms.variables)
+    shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.variables)
     caption = _caption(grid, whole, shown, is_sampled)
     return add_curves(ax, along, curves.reshape(-1, len(along)), bands, labels, focus.is_factor, caption)

@@ -1,13 +1,36 @@
 """The way from a model's estimates to its means: through the design, to a linear predictor, and through a link."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.design import Design
-from statlearn.formula.blueprint import NewRows
+from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
+from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.solvers.links import LINKS, Link
+
+
+class ModelColumns(Protocol):
+    """What the verbs need of a `Design`."""
+
+    @property
+    def p(self) -> int: ...
+
+    @property
+    def is_small(self) -> bool: ...
+
+    def take(self, rows: Rows) -> "ModelColumns": ...
+
+    def dense(self, rows: Rows = ALL) -> Matrix: ...
+
+    def dense_spans(self) -> list[slice]: ...
+
+    def dot(self, beta: Matrix) -> Matrix: ...
+
+    def tdot(self, values: Vector) -> Vector: ...
+
+    def row_norms(self, matrix: Matrix) -> Vector: ...
 
 
 @dataclass(frozen=True)
@@ -27,7 +50,8 @@ class LinearPredictor:
 
     def eta(self, values: Vector, new: NewRows) -> Matrix:
         """Rows x predictors."""
-        eta = new.design.dot(values[: new.design.p])
+        design = self.design(new)
+        eta = design.dot(values[: design.p])
         return (eta if new.offset is None else eta + new.offset)[:, None]
 
     def inverse(self, eta: Matrix) -> Matrix:
@@ -46,6 +70,14 @@ class LinearPredictor:
         """Means x rows x estimates: the combinations of estimates that are reported on the link scale."""
         return np.pad(matrix, ((0, 0), (0, size - matrix.shape[1])))[None]
 
+    def design(self, new: NewRows) -> ModelColumns:
+        """A model with special terms puts their columns after the design's."""
+        return new.design
+
+    def marginal_terms(self, blueprint: Blueprint, kept: Sequence[str]) -> Index:
+        """Each of those columns' term, counted from 1; or -1 for one that marginal means of `kept` leave at zero."""
+        return blueprint.assign
+
     @property
     def scale_name(self) -> str:
         return self.own_scale or self.link.name
@@ -58,15 +90,15 @@ class LinearPredictor:
         found = np.zeros((mu.shape[1], groups.max() + 1, 1 + len(values)))
         for which, (own, means) in enumerate(zip(found, mu.T, strict=True)):
             own[:, 0] = np.bincount(groups, shares * means)
-            sums = group_sums(new.design, groups, shares[:, None] * self.slopes(eta, mu, which))
+            sums = group_sums(self.design(new), groups, shares[:, None] * self.slopes(eta, mu, which))
             own[:, 1:] = [self.gradient(by_column, len(values)) for by_column in sums]
         return found
 
 
-def group_sums(design: Design, groups: Index, multipliers: Matrix) -> Matrix:
+def group_sums(design: ModelColumns, groups: Index, multipliers: Matrix) -> Matrix:
     """Groups x columns x multipliers: each group's sum of the design's rows, times each column of `multipliers`."""
 
-    def summed(part: Design, own: Matrix) -> Matrix:
+    def summed(part: ModelColumns, own: Matrix) -> Matrix:
         if own.shape[1] == 1 and not part.is_small:
             return part.tdot(own[:, 0])[:, None]
         return sum((part.dense(rows).T @ own[rows] for rows in part.dense_spans()), np.zeros((part.p, own.shape[1])))

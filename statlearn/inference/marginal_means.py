@@ -184,13 +184,13 @@ def link_means(
 ) -> Combinations:
     """For each combination of the kept names; with several predictors, for each of them in turn."""
     estimates, predictor = fit.estimates, fit.linear_predictor()
-    matrix, offset = grid.averaged_design(kept)
+    matrix, offset = grid.averaged_design(predictor, kept)
     if common_offset is not None:
         offset[~np.isnan(offset)] = common_offset
     rows = predictor.link_rows(matrix, len(estimates.values))
     gradients = np.concatenate(rows)
     values = gradients @ estimates.values + np.tile(offset, len(rows))
-    design_rows = np.tile(matrix if estimates.null_space else matrix[:, :0], (len(rows), 1))
+    design_rows = np.tile(matrix[:, : len(fit.blueprint.assign) if estimates.null_space else 0], (len(rows), 1))
     return Combinations(values, gradients @ covariance.root, covariance, design_rows, estimates.null_space)
 
 

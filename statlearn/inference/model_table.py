@@ -137,7 +137,7 @@ def model_table(
     models = [fit for fit in named.values() if isinstance(fit, _Tabulated)]
     headers = list(map(str, named)) if isinstance(fits, Mapping) else [f"({j})" for j in range(1, len(models) + 1)]
     tidies = [fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=vcov, cluster=cluster) for fit in models]
-    keys = [_row_keys(fit) for fit in models]
+    keys = [dict(list(_row_keys(fit).items())[: len(tidy)]) for fit, tidy in zip(models, tidies, strict=True)]
 
     labels, names = labels or {}, [name for own in keys for name in own.values()]
     for name in labels:

@@ -9,6 +9,7 @@ import pandas as pd
 from statlearn.base.arguments import public
 from statlearn.base.errors import DataError, listing, one_of, warn
 from statlearn.base.threads import serial_blas
+from statlearn.design import Design
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.inference.anova import AnovaType, Test, chosen_test, deviance_tests, table_of_tests
 from statlearn.inference.distributions import chi_square_tail
@@ -49,30 +50,32 @@ def _check_same_kind(first: Submodels, other: Submodels, number: int) -> None:
         )
 
 
-def _spans_within(small: ModelFrame, large: ModelFrame) -> bool:
+def _spans_within(small: ModelFrame, design: Design, large: ModelFrame, wider: Design) -> bool:
     """Whether the larger design can give a random mixture of the smaller one's columns, and so all of them."""
-    design = small.design
     sizes = np.sqrt(design.gram().diagonal())
     beta = np.random.default_rng(0).normal(size=design.p) / np.where(sizes > 0, sizes, 1)
     mixture = design.dot(beta)
     for sign, offset in ((1, small.offset), (-1, large.offset)):
         mixture += 0 if offset is None else sign * offset
     # Equal names spare a solve only if the values agree too: ns(x, k) is other columns for another k.
-    by_name = dict(zip(small.blueprint.names, beta, strict=True))
-    left = mixture - large.design.dot(np.array([by_name.get(name, 0.0) for name in large.blueprint.names]))
+    by_name = dict(zip(small.blueprint.names, beta, strict=False))
+    same = np.array([by_name.get(name, 0.0) for name in large.blueprint.names])
+    left = mixture - large.design.dot(same)
     noise = _ROUNDING * (mixture @ mixture)
-    return bool(left @ left <= noise or least_squares(large.design, mixture).rss <= noise)
+    return bool(left @ left <= noise or least_squares(wider, mixture).rss <= noise)
 
 
 def _are_nested(*pair: tuple[TrainingRows, Submodels]) -> bool:
     (inner, small), (outer, large) = sorted(pair, key=lambda model: model[1].estimates.parameters)
-    return small.kind in (large.kind, large.limit_of_kind) and _spans_within(inner.frame, outer.frame)
+    if small.kind not in (large.kind, large.limit_of_kind):
+        return False
+    return _spans_within(inner.frame, small.design(inner), outer.frame, large.design(outer))
 
 
 def _deviance_table(models: Sequence[Submodels], heading: list[str], test: Test | None) -> TableResult:
     """Each model against the one before it, on the dispersion of the largest."""
     largest = min(models, key=lambda model: model.estimates.df_residual)
-    left = np.array([int(model.estimates.df_residual) for model in models])
+    left = np.array([model.estimates.df_residual for model in models])
     deviances = np.array([model.deviance for model in models])
     dfs, falls = -np.diff(left, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
     if largest.layout == "variance":

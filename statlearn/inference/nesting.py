@@ -9,6 +9,7 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.errors import listing
 from statlearn.formula.blueprint import Blueprint
+from statlearn.formula.syntax import deparse
 from statlearn.tables.levels import ranks
 from statlearn.tables.values import Value
 
@@ -92,10 +93,14 @@ def _within_by_data(codes: Sequence[Index]) -> Mask:
 
 def _within_by_formula(blueprint: Blueprint, names: Sequence[str]) -> Mask:
     """Whether every term with the row's factor has the column's too, as in a/b."""
-    inputs = {label: blueprint.inputs(node) for label, node in blueprint.terms.variables.items()}
+    inputs = {label: blueprint.inputs(node) for label, node in blueprint.variables.items()}
+    in_specials = [list(map(deparse, nodes)) for nodes in blueprint.term_variables[len(blueprint.terms.terms) :]]
 
     def in_terms(variables: Mapping[str, list[str]]) -> Matrix:
-        terms = [{name for label in term for name in variables.get(label, ())} for term in blueprint.terms.terms]
+        terms = [
+            {name for label in term for name in variables.get(label, ())}
+            for term in (*blueprint.terms.terms, *in_specials)
+        ]
         return np.array([[name in term for term in terms] for name in names], float)
 
     # Sharing a call, as in interaction(a, b), does not make a parent.

@@ -40,7 +40,8 @@ def with_uncertainty(
     """`fit`, `lwr` and `upr` if there is a `level`, and `se_fit`. `noise` is a new row's own variance."""
     estimates, link = fit.estimates, fit.linear_predictor().link
     eta = estimable_eta(fit, new)[:, 0]
-    variance = estimates.dispersion * new.design.row_norms(estimates.root[: new.design.p])
+    design = fit.linear_predictor().design(new)
+    variance = estimates.dispersion * design.row_norms(estimates.root[: design.p])
     variance[np.isnan(eta)] = np.nan
     table = {"fit": link.inverse(eta) if on_response_scale else eta}
     if level is not None:

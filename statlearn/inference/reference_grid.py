@@ -65,7 +65,7 @@ class ReferenceGrid:
 
     def for_saving(self, blueprint: Blueprint, rows: int) -> "ReferenceGrid":
         """Without the values that would give away single rows, such as the addresses behind endsWith(email, ...)."""
-        saved_levels = {level for factor in blueprint.factors.values() for level in factor.levels}
+        saved_levels = {level for levels in blueprint.levels.values() for level in levels}
         predictors = {}
         for name, predictor in self.predictors.items():
             values, size = predictor.values, size_of(predictor.values)
@@ -87,7 +87,7 @@ def size_of(value: Value) -> int:
 
 def inputs_of(blueprint: Blueprint, labels: Iterable[str]) -> set[str]:
     """The columns behind some of the terms' variables."""
-    return {name for label in labels for name in blueprint.inputs(blueprint.terms.variables[label])}
+    return {name for label in labels for name in blueprint.inputs(blueprint.variables[label])}
 
 
 def training_column(frame: ModelFrame, name: str) -> Value:
@@ -97,11 +97,11 @@ def training_column(frame: ModelFrame, name: str) -> Value:
 
 def _binned(blueprint: Blueprint) -> set[str]:
     """The columns behind factors that the formula makes. As in R, a bare comparison such as x > 5 makes none."""
-    nodes = blueprint.terms.variables
+    nodes = blueprint.variables
     made = [
         label
-        for label, factor in blueprint.factors.items()
-        if tuple(factor.levels) != LOGICAL_LEVELS or (nodes[label], "levels") in blueprint.learned_calls(nodes[label])
+        for label, levels in blueprint.levels.items()
+        if tuple(levels) != LOGICAL_LEVELS or (nodes[label], "levels") in blueprint.learned_calls(nodes[label])
     ]
     return inputs_of(blueprint, made)
 
@@ -130,7 +130,7 @@ def _predictor(name: str, column: Value, is_coerced: bool, is_binned: bool) -> P
 
 def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
     blueprint = frame.blueprint
-    nodes = [*blueprint.terms.variables.values(), *blueprint.offsets]
+    nodes = [*blueprint.variables.values(), *blueprint.offsets]
     calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
     coerced = {child.key for call in calls for child in children(call) if isinstance(child, Name)}
     binned = _binned(blueprint)
@@ -140,7 +140,7 @@ def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
 
 def reference_grid(frame: ModelFrame) -> ReferenceGrid:
     blueprint, predictors = frame.blueprint, predictors_of(frame)
-    in_terms = inputs_of(blueprint, blueprint.terms.variables)
+    in_terms = inputs_of(blueprint, blueprint.variables)
     factors = {
         name: training_column(frame, name)
         for name, one in predictors.items()

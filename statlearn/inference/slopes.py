@@ -40,11 +40,11 @@ def _may_jump(node: Node) -> bool:
 
 def _lone_columns(blueprint: Blueprint) -> dict[str, int]:
     """The place in the design of each predictor that enters once, as it is."""
-    terms = [[blueprint.terms.variables[label] for label in term] for term in blueprint.terms.terms]
+    terms = blueprint.term_variables
     uses = Counter(name for nodes in (*terms, blueprint.offsets) for node in nodes for name in blueprint.inputs(node))
     return {
         node.key: int(np.searchsorted(blueprint.assign, number))
-        for number, (node, *others) in enumerate(terms, 1)
+        for number, (node, *others) in enumerate(terms[: len(blueprint.widths)], 1)
         if isinstance(node, Name) and not others and uses[node.key] == 1 and blueprint.widths[number - 1] == 1
     }
 
@@ -66,8 +66,8 @@ class _Counterfactuals:
         self.on_response_scale = on_response_scale
         self.groups = groups
         self.shares = shares
-        variables = blueprint.terms.variables
-        self.stepped = inputs_of(blueprint, blueprint.factors)
+        variables = blueprint.variables
+        self.stepped = inputs_of(blueprint, blueprint.levels)
         self.may_jump = inputs_of(blueprint, [label for label, node in variables.items() if _may_jump(node)])
         is_plain = self.estimates.null_space is None and not self.predictor.classes
         self.lone_columns = _lone_columns(blueprint) if is_plain else {}
@@ -81,7 +81,7 @@ class _Counterfactuals:
         shares = self.shares * multiplier
         if self.on_response_scale:
             return self.predictor.averages(estimates.values, new, self.groups, shares)
-        matrix = group_sums(new.design, self.groups, shares[:, None])[..., 0]
+        matrix = group_sums(self.predictor.design(new), self.groups, shares[:, None])[..., 0]
         gradients = self.predictor.link_rows(matrix, len(estimates.values))
         averages = gradients @ estimates.values + (
             0 if new.offset is None else np.bincount(self.groups, shares * new.offset)
@@ -110,7 +110,8 @@ class _Counterfactuals:
         above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
         bends = self.shares * (above - below) / (2 * step)
         found[0, :, 0] = np.bincount(self.groups, self.shares * at)
-        found[0, :, 1 : 1 + new.design.p] = group_sums(new.design, self.groups, bends[:, None])[..., 0]
+        design = self.predictor.design(new)
+        found[0, :, 1 : 1 + design.p] = group_sums(design, self.groups, bends[:, None])[..., 0]
         return found
 
     def _column_slope(self, column: int) -> Matrix:
@@ -173,7 +174,7 @@ def average_slopes(
     predictor = fit.linear_predictor()
     used = np.flatnonzero(training.response.row_weights)  # the others may hold anything, since the fit never saw them
     rows = training if len(used) == len(training) else training.resampled(used, training.table.take(used))
-    predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.terms.variables)
+    predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.variables)
     names = named_columns(list(predictors), variables, "variables") or [one for one in predictors if one in in_terms]
     groups, group_labels = _groups(training, used, by)
     # The weights of events and classes count cases. Others are precisions, and do not make a row more typical.

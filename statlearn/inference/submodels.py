@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.design import Design
 from statlearn.inference.estimates import Estimates
+from statlearn.inference.training import TrainingRows
 
 
 class Submodel(NamedTuple):
@@ -60,6 +62,10 @@ class Submodels(ABC):
             *(self.fit(columns[~np.isin(columns, group)]) for group in drops),
             *(self.fit(np.append(columns, group)) for group in adds),
         ]
+
+    def design(self, rows: TrainingRows) -> Design:
+        """The columns that another model's must span for this one to be nested in it."""
+        return rows.frame.design
 
     def widened(self, wider: "Submodels") -> "Submodels":
         """The submodels of a fit with more terms, holding whatever these hold."""

@@ -464,6 +464,11 @@ class Fit(Printable, ABC):
             raise AttributeError(missing_verb(name, self.call.name, dir(self.__class__)))
 
 
+def kinds_of_fit(parent: type[Fit] = Fit) -> list[type[Fit]]:
+    """Every class of model that has been imported."""
+    return [kind for child in parent.__subclasses__() for kind in (child, *kinds_of_fit(child))]
+
+
 def saved_name(kind: type[Fit]) -> str:
     """What a file calls a class. statlearn's own go without their module, so that they are free to move."""
     return kind.__name__ if kind.__module__.startswith("statlearn.") else f"{kind.__module__}.{kind.__qualname__}"

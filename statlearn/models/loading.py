@@ -1,6 +1,5 @@
 """load(): a saved model, back as the kind that it was."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from statlearn.base.types import FilePath
 from statlearn.design import Design
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.training import SavedTraining
-from statlearn.models.fit import Fit, SeveralModelsError, saved_name
+from statlearn.models.fit import Fit, SeveralModelsError, kinds_of_fit, saved_name
 from statlearn.models.format_1 import from_format_1
 from statlearn.models.model_call import SavedCall
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
@@ -22,15 +21,9 @@ from statlearn.storage.blueprints import loaded_blueprint
 from statlearn.storage.records import from_plain, record_from
 
 
-def _kinds(parent: type[Fit]) -> Iterator[type[Fit]]:
-    for kind in parent.__subclasses__():
-        yield kind
-        yield from _kinds(kind)
-
-
 def _class_named(name: str, path: Path) -> type[Fit]:
     """A file names a class that is already defined. It never has anything imported."""
-    found = [kind for kind in _kinds(Fit) if saved_name(kind) == name]  # type: ignore[type-abstract]
+    found = [kind for kind in kinds_of_fit() if saved_name(kind) == name]
     if not found:
         raise ModelFileError(
             f"{path.name} holds a model of class {name}, which is not statlearn's own. "

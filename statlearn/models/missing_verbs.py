@@ -11,7 +11,7 @@ _REASONS = {
     "it has no coefficients. plot_effect() shows what a column does": "coef",
     "it has no table of estimates. Printing it shows what it found": "tidy summary",
     "it has no linear predictor with standard errors. plot_effect() shows what a column does": "emmeans avg_slopes",
-    "it has no likelihood to test terms by. compare() sets it beside a model without the term": "anova drop1 add1",
+    "it has no plain likelihood to test terms by. compare() sets it beside a smaller model": "anova drop1 add1",
     "that is for a model of classes, and its response is a number": "roc confusion calibration",
     "that is for lm, glm and glm_nb": (
         "hatvalues rstandard rstudent cooks_distance dfbetas vif bptest dwtest overdispersion sigma weights "
@@ -20,6 +20,7 @@ _REASONS = {
     "it has no deviance. score() gives a loss": "deviance",
     "it has no plot of its own. plot_effect() shows what a column does": "plot",
     "only a model that step() returned has them": "steps",
+    "that is for gam": "k_check concurvity edf",
     "only polr has thresholds": "zeta",
 }
 _WHY_NOT = {verb: reason for reason, verbs in _REASONS.items() for verb in verbs.split()}
@@ -60,6 +61,8 @@ def missing_verb(name: str, fitter: str, members: Iterable[str]) -> str:
 
 def missing_function(name: str, functions: Iterable[str]) -> str:
     verb = _OWN_NAME.get(name, name)
+    if name in ("loess", "lowess", "smooth_spline"):
+        return f'statlearn has no {name!r}. For a curve that finds its own smoothness, write gam("y ~ s(x)", data).'
     if verb in _WHY_NOT or verb in _OTHER_NAMES:
         return (
             f"statlearn has no {name!r}. It is a method: fit.{verb}(). `from statlearn.r import *` gives R's spellings."

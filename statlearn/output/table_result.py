@@ -9,7 +9,7 @@ from statlearn.output.document import Block, Grid, Heading, Printable, note_bloc
 from statlearn.output.grids import frame_grid, with_stars
 from statlearn.output.numbers import format_p_values
 
-_P_VALUE_HEADINGS = ("Pr(>", "p.value", "p_value")
+_P_VALUE_HEADINGS = ("Pr(>", "p.value", "p_value", "p-value")
 # The name in a tidy table, and R's headings for the same thing.
 _R_HEADINGS = {
     "estimate": ("Estimate", "emmean", "response", "rate", "prob", "ratio", "odds.ratio", "original"),
@@ -22,14 +22,16 @@ _R_HEADINGS = {
         "t.ratio",
         "z.ratio",
         "LR Chisq",
+        "Chi.sq",
         "LRT",
         "LR stat.",
         "scaled dev.",
     ),
-    "p_value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "p.value"),
+    "p_value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "p.value", "p-value"),
     "conf_low": ("lower.CL", "asymp.LCL", "lower"),
     "conf_high": ("upper.CL", "asymp.UCL", "upper"),
     "df": ("Df",),
+    "ref_df": ("Ref.df",),
     "df_residual": ("Res.Df", "Resid. Df"),
     "sumsq": ("Sum Sq", "Sum of Sq"),
     "meansq": ("Mean Sq",),

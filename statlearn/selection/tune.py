@@ -17,7 +17,7 @@ from statlearn.formula.model_spec import bind
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import Call, Formula, deparse
 from statlearn.inference.named_fits import check_fit
-from statlearn.models.fit import AnyFit, Fit, live_call
+from statlearn.models.fit import AnyFit, Fit, kinds_of_fit, live_call
 from statlearn.models.model_call import ModelCall, name_of
 from statlearn.models.search import Search
 from statlearn.resampling.cv_shortcut import CvShortcut
@@ -162,7 +162,10 @@ def tune(
     values, in_formula = checked_grid(grid, fitter, tree, table, fixed)
     settings = [dict(zip(values, mix, strict=True)) for mix in itertools.product(*values.values())]
     formulas = [str(filled(tree, {key: params[key] for key in in_formula}, table)) for params in settings]
-    table = bind(formulas[0], table, fixed.get("weights"), fixed.get("offset"), fixed.get("subset")).table
+    # The fitter itself refuses any special term that is not its own.
+    specials = {name: special for kind in kinds_of_fit() for name, special in kind.formula_specials().items()}
+    weights, offset, subset = map(fixed.get, ("weights", "offset", "subset"))
+    table = bind(formulas[0], table, weights, offset, subset, specials=specials).table
     table.name = name_of(data)
     on_tables = fitter if _is_ours(fitter) else partial(_on_frames, fitter)
     calls = [

@@ -57,6 +57,11 @@ class Family:
         return self.statsmodels_name not in ("Gaussian", "Gamma", "InverseGaussian")
 
     @property
+    def mean_name(self) -> str:
+        """R's heading for a marginal mean."""
+        return "prob" if self.is_binomial else "rate" if self.name.endswith("poisson") else "response"
+
+    @property
     def is_canonical(self) -> bool:
         """Whether the link is the one under which Fisher scoring is Newton's method."""
         return self.link.name == self.links[0] and self.theta is None

@@ -166,3 +166,19 @@ class Solution:
     converged: bool
     on_boundary: bool = False
     separating_direction: Vector | None = None  # along which the likelihood rises for ever
+
+
+@np.errstate(all="ignore")
+def residuals_of(family: Family, y: Vector, eta: Vector, mu: Vector, weights: Vector | None, kind: str) -> Vector:
+    """`kind` is "response", "working", "pearson" or "deviance"."""
+    if kind in ("response", "working"):
+        return y - mu if kind == "response" else (y - mu) / family.link.slope(eta, mu)
+    if kind == "pearson":
+        residuals = (y - mu) / np.sqrt(family.variance(mu))
+    else:
+        residuals = np.sign(y - mu) * np.sqrt(np.maximum(family.unit_deviance(y, mu), 0))
+    return weighted_residuals(residuals, weights)
+
+
+def weighted_residuals(residuals: Vector, weights: Vector | None) -> Vector:
+    return residuals if weights is None else np.where(weights > 0, residuals * np.sqrt(weights), 0)

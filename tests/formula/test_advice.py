@@ -99,7 +99,11 @@ def test_an_example_in_an_error_can_be_pasted(mixed, term, pattern, width):
 
 @pytest.mark.parametrize(
     ("term", "words"),
-    [("s(weight)", "no GAMs yet"), ("strata(origin)", "no survival models yet"), ("Error(origin)", "split-plot")],
+    [
+        ("s(weight)", "gam(formula, data)"),
+        ("strata(origin)", "no survival models yet"),
+        ("Error(origin)", "split-plot"),
+    ],
 )
 def test_another_models_term_says_what_it_is_for(cars, term, words):
     assert words in refusal(f"mpg ~ year + {term}", cars)

@@ -8,7 +8,7 @@ import statlearn as sl
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("mpg ~ s(weight)", "no GAMs"),
+        ("mpg ~ s(weight)", "only gam"),
         ("mpg ~ weight + (1 | origin)", "random effect"),
         ("mpg ~ weight / 1000", r"I\(weight/1000\)"),
         ("mpg ~ weight + 2", "inside I"),

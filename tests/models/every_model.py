@@ -6,6 +6,12 @@ from sklearn.linear_model import Ridge
 
 import statlearn as sl
 
+
+def smoothed(fitter):
+    """With a smooth for log(z)."""
+    return lambda formula, *given, **named: fitter(formula.replace("log(z)", "s(z, k = 5)"), *given, **named)
+
+
 RIGHT = "x + log(z) + g + flag"
 TIGHT = {"thresh": 1e-14}
 # name: (fitter, response, options for predict)
@@ -22,6 +28,8 @@ MODELS = {
     "firth": (partial(sl.glm, family="binomial", method="firth"), "event", {}),
     "multinom": (sl.multinom, "grade", {"type": "probs"}),
     "polr": (sl.polr, "grade", {"type": "probs"}),
+    "gam": (smoothed(sl.gam), "y", {}),
+    "logistic gam": (smoothed(partial(sl.bam, family="binomial")), "event", {}),
     "step": (lambda *given, **named: sl.step(sl.lm(*given, **named), k=0), "y", {}),
     "tree": (sl.tree, "y", {}),
     "tree of classes": (partial(sl.tree, max_leaves=4), "grade", {}),

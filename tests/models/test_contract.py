@@ -74,6 +74,9 @@ def test_whole_number_weights_equal_repeated_rows(model, data):
     if model.name in WITHOUT_WEIGHTS:
         with pytest.raises(TypeError, match="weights"):
             model(data, weights="w")
+    elif model.name.endswith("gam"):  # the criteria count rows, and the bases are centred on them
+        sizes = {"right": "x + s(z, k = 5, fx = TRUE)"}
+        same(model(data, weights="w", **sizes).predict(data), model(repeated, **sizes).predict(data), 1e-6)
     elif hasattr(model(data), "coef"):
         same(model(data, weights="w").coef(), model(repeated).coef(), 1e-5)
     else:

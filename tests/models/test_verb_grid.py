@@ -19,12 +19,13 @@ EVERY = set(MODELS)
 REGRESSIONS = {"lm", "step", "logistic", "poisson", "firth", "glm_nb"}
 LIKELIHOODS = REGRESSIONS | {"polr", "multinom"}
 SINGLE_LAMBDAS = {"lasso", "group lasso", "multinomial net"}
-SAVED = LIKELIHOODS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
+WITH_ERRORS = LIKELIHOODS | {"gam", "logistic gam"}
+SAVED = WITH_ERRORS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
 WITH_COEFFICIENTS = SAVED | {"gradient_descent"}
 CLASSIFIERS = {name for name, (_, response, _) in MODELS.items() if response in ("event", "grade")}
 WITHOUT_A_PLOT = SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner"}
 
-NO_ERRORS = "it has no standard errors"
+NO_ERRORS = "it has no standard errors|each row's score|no profile intervals"
 NO_PREDICTOR = "it has no linear predictor"
 NO_LIKELIHOOD = "likelihood"
 NO_CLASSES = "is a number|is numeric"
@@ -72,24 +73,24 @@ VERBS = {
     "confusion": Verb(lambda fit: fit.confusion().tidy(), CLASSIFIERS, NO_CLASSES),
     "coef": Verb(lambda fit: fit.coef(), WITH_COEFFICIENTS, "it has no coefficients"),
     "tidy": Verb(lambda fit: fit.tidy()[["term", "estimate"]], SAVED, "no table of estimates"),
-    "vcov": Verb(lambda fit: fit.vcov(), LIKELIHOODS, NO_ERRORS),
+    "vcov": Verb(lambda fit: fit.vcov(), WITH_ERRORS, NO_ERRORS),
     "robust": Verb(lambda fit: fit.vcov("HC0"), LIKELIHOODS, NO_ERRORS),
     "clustered": Verb(lambda fit: fit.vcov(cluster="~fold:w"), LIKELIHOODS, NO_ERRORS),
-    "confint": Verb(lambda fit: fit.confint(), LIKELIHOODS, NO_ERRORS),
+    "confint": Verb(lambda fit: fit.confint(), WITH_ERRORS, NO_ERRORS),
     "profile": Verb(lambda fit: fit.confint(method="profile"), LIKELIHOODS, NO_ERRORS),
-    "hypothesis": Verb(lambda fit: fit.linear_hypothesis(fit.vcov().index[1]).tidy(), LIKELIHOODS, NO_ERRORS),
-    "aic": Verb(lambda fit: fit.aic(), LIKELIHOODS, NO_ERRORS),
-    "plot_coef": Verb(lambda fit: fit.plot_coef(Figure().subplots()), LIKELIHOODS, NO_ERRORS),
-    "model_table": Verb(lambda fit: str(sl.model_table([fit])), LIKELIHOODS, "standard errors"),
-    "emmeans": Verb(lambda fit: fit.emmeans("g").tidy(), LIKELIHOODS, NO_PREDICTOR),
-    "pairs": Verb(lambda fit: fit.emmeans("g").pairs().tidy(), LIKELIHOODS, NO_PREDICTOR),
-    "loaded emmeans": Verb(lambda fit: reloaded(fit).emmeans("g").tidy(), LIKELIHOODS, f"{NO_PREDICTOR}|[Pp]ickle"),
-    "avg_slopes": Verb(lambda fit: fit.avg_slopes().tidy(), LIKELIHOODS, NO_PREDICTOR),
-    "anova": Verb(lambda fit: fit.anova().tidy(), LIKELIHOODS, NO_LIKELIHOOD),
+    "hypothesis": Verb(lambda fit: fit.linear_hypothesis(fit.vcov().index[1]).tidy(), WITH_ERRORS, NO_ERRORS),
+    "aic": Verb(lambda fit: fit.aic(), WITH_ERRORS, NO_ERRORS),
+    "plot_coef": Verb(lambda fit: fit.plot_coef(Figure().subplots()), WITH_ERRORS, NO_ERRORS),
+    "model_table": Verb(lambda fit: str(sl.model_table([fit])), WITH_ERRORS, "standard errors"),
+    "emmeans": Verb(lambda fit: fit.emmeans("g").tidy(), WITH_ERRORS, NO_PREDICTOR),
+    "pairs": Verb(lambda fit: fit.emmeans("g").pairs().tidy(), WITH_ERRORS, NO_PREDICTOR),
+    "loaded emmeans": Verb(lambda fit: reloaded(fit).emmeans("g").tidy(), WITH_ERRORS, f"{NO_PREDICTOR}|[Pp]ickle"),
+    "avg_slopes": Verb(lambda fit: fit.avg_slopes().tidy(), WITH_ERRORS, NO_PREDICTOR),
+    "anova": Verb(lambda fit: fit.anova().tidy(), WITH_ERRORS, NO_LIKELIHOOD),
     "drop1": Verb(lambda fit: fit.drop1().tidy(), LIKELIHOODS, NO_LIKELIHOOD),
     "add1": Verb(lambda fit: fit.add1("~ . + w").tidy(), LIKELIHOODS, NO_LIKELIHOOD),
     "nested anova": Verb(
-        lambda fit: sl.anova(fit.update(". ~ x"), fit).tidy(), LIKELIHOODS - {"firth"}, "likelihood|different penalties"
+        lambda fit: sl.anova(fit.update(". ~ x"), fit).tidy(), WITH_ERRORS - {"firth"}, "likelihood|different penalties"
     ),
     "step": Verb(
         lambda fit: sl.step(fit).steps, LIKELIHOODS - {"firth", "step"}, "likelihood|plain AIC|already chosen"

@@ -32,6 +32,17 @@ KINDS = {
         lambda cars: sl.glm_nb("horsepower ~ year", cars, offset="log(weight)"),
         {"type": "response", "se_fit": True},
     ),
+    "gam": (
+        lambda cars: sl.gam(
+            "mpg ~ s(weight, by = ordered(origin), k = 4) + te(year, horsepower, k = 3)"
+            ' + s(factor(year > 76), bs = "re") + s(displacement, acceleration, k = 5)',
+            cars,
+            "Gamma",
+            "log",
+            method="REML",
+        ),
+        {"se_fit": True},
+    ),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

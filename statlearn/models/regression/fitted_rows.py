@@ -12,7 +12,7 @@ from statlearn.inference.estimates import Estimates
 from statlearn.inference.row_scores import RowScores
 from statlearn.models.regression.theta import LARGEST_THETA, theta_derivatives
 from statlearn.solvers.families import Family
-from statlearn.solvers.glm_problem import Problem, Solution
+from statlearn.solvers.glm_problem import Problem, Solution, residuals_of, weighted_residuals
 from statlearn.solvers.irls import null_deviance
 
 QUARTILES = np.linspace(0, 1, 5)
@@ -99,20 +99,8 @@ class FittedRows:
     def total_working_weight(self) -> float:
         return float(self.working_weights.sum())
 
-    def _weighted(self, residuals: Vector) -> Vector:
-        weights = self.problem.weights
-        return residuals if weights is None else np.where(weights > 0, residuals * np.sqrt(weights), 0)
-
-    @np.errstate(all="ignore")
     def residuals(self, kind: str) -> Vector:
-        y = self.problem.y
-        mu = self.mu
-        family = self.family
-        if kind == "pearson":
-            return self._weighted((y - mu) / np.sqrt(family.variance(mu)))
-        if kind == "deviance":
-            return self._weighted(np.sign(y - mu) * np.sqrt(np.maximum(family.unit_deviance(y, mu), 0)))
-        return (y - mu) / family.link.slope(self.eta, mu) if kind == "working" else y - mu
+        return residuals_of(self.family, self.problem.y, self.eta, self.mu, self.problem.weights, kind)
 
     @property
     def residual_quartiles(self) -> Vector | None:
@@ -177,7 +165,9 @@ class LeastSquaresRows(FittedRows):
         return self.prior_weights
 
     def residuals(self, kind: str) -> Vector:
-        return self._weighted(self.exact_residuals) if kind in ("pearson", "deviance") else self.exact_residuals
+        return weighted_residuals(
+            self.exact_residuals, self.problem.weights if kind in ("pearson", "deviance") else None
+        )
 
     @cached_property
     def residual_quartiles(self) -> Vector:

@@ -69,8 +69,7 @@ class RegressionFit(Fit):
     def linear_predictor(self) -> LinearPredictor:
         """The way from the estimates to the means. Users call ``predict(type="link")``."""
         family = self._model.family
-        name = "prob" if family.is_binomial else "rate" if family.name.endswith("poisson") else "response"
-        return LinearPredictor(family.link, name, family.is_count)
+        return LinearPredictor(family.link, family.mean_name, family.is_count)
 
     def submodels(self) -> Submodels:
         """Fits to some of the columns, or with one coefficient held. Users call `anova`, `drop1` and `confint`."""

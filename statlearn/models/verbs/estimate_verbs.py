@@ -61,6 +61,11 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
             own["df_residual"] = self.estimates.df_residual
         return own | super()._measures()
 
+    @property
+    def _tabled(self) -> slice:
+        """The leading estimates, which `tidy` lists. The rest mean nothing one by one."""
+        return slice(None)
+
     def _sample_size(self) -> float:
         """As the BIC counts it."""
         return self.nobs()
@@ -300,7 +305,7 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
             everyone = np.arange(len(estimates.values))
             ends, _ = coefficient_intervals(self, everyone, conf_level, method, self._default_intervals, found)
         tests = wald_tests(estimates.reported, estimates.blanked(found.errors()), found.df)
-        return coefficient_rows(estimates, tests, ends, exponentiate)
+        return coefficient_rows(estimates, tests, ends, exponentiate).iloc[self._tabled]
 
     @public
     @documented(_PARAMETERS)
@@ -333,9 +338,9 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         """
         table = self.tidy(
             conf_int=True, conf_level=conf_level, exponentiate=exponentiate, method=method, vcov=vcov, cluster=cluster
-        ).assign(term=self.estimates.labels)
+        ).assign(term=self.estimates.labels[self._tabled])
         if self.blueprint.terms.intercept and not intercept:
-            table = table[self.estimates.design_columns != 0]
+            table = table[self.estimates.design_columns[self._tabled] != 0]
         table = table.dropna(subset="estimate")
         label = f"{'exp(estimate)' if exponentiate else 'estimate'}, with {100 * conf_level:g}% interval"
         ends = table[["conf_low", "conf_high"]].to_numpy()

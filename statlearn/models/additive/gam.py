@@ -1,0 +1,244 @@
+"""gam() and bam()."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from statlearn.base import limits
+from statlearn.base.arguments import finite, positive, public, switch
+from statlearn.base.arrays import Vector
+from statlearn.base.docstrings import documented, parameter_table
+from statlearn.base.errors import DataError, TermError, listing, one_of
+from statlearn.base.threads import serial_blas, thread_map
+from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.formula.model_frame import ModelFrame, learn
+from statlearn.formula.model_spec import ModelSpec, bind
+from statlearn.models.additive.additive_design import AdditiveDesign
+from statlearn.models.additive.estimation import Method, Settings, solve
+from statlearn.models.additive.gam_fit import Gam
+from statlearn.models.additive.results import gam_results
+from statlearn.models.additive.smooths import Knots, Smooth, smooths_of
+from statlearn.models.additive.terms import SMOOTH_TERMS, SmoothTerm
+from statlearn.models.additive.working_model import AdditiveProblem
+from statlearn.models.fit import announced
+from statlearn.models.model_call import ModelCall
+from statlearn.models.training_data import training_rows
+from statlearn.solvers.families import Family, FamilyName, find_family, negative_binomial
+from statlearn.solvers.links import LinkName
+from statlearn.tables.values import Unusable, raw, take
+
+GamFamily = FamilyName | Literal["nb"] | Family
+
+_ROWS_FOR_THREADS = 20_000
+_BYTES_PER_COVARIANCE = 24
+
+_PARAMETERS = parameter_table("""
+formula : str
+    An R formula with smooth terms, such as ``"y ~ s(x) + te(u, v) + group"``.
+family : str or Family
+    Any that `glm` takes, or "nb" for a negative binomial whose theta is estimated.
+link : str, optional
+    By default, the family's usual one.
+method : {"GCV.Cp", "REML", "ML"}
+    What the smoothness is chosen by. "GCV.Cp" is GCV, or UBRE where the scale is known. REML overfits less often, and
+    "nb" uses it in place of "GCV.Cp".
+gamma : float
+    Above 1, each degree of freedom costs more, so curves are smoother.
+select : bool
+    Whether to penalise straight lines too, so that a term can vanish.
+sp : array, optional
+    Your own smoothing parameters, in the order of `fit.sp`. A negative one is estimated.
+knots : dict, optional
+    A variable's knots. For "cc" and "ps", two values give the ends of the range.
+scale : float
+    A known dispersion, or a negative number to estimate it. With 0, it is 1 for counts and events, and else estimated.
+""")
+
+
+def _knots(given: Mapping[str, ArrayLike] | None, terms: list[SmoothTerm]) -> Knots:
+    if not isinstance(given, Mapping | None):
+        raise TypeError('knots must be a dict from variables to their knots, such as {"day": [0, 365]}.')
+    variables = list(dict.fromkeys(name for term in terms for name in term.variables))
+    knots = {}
+    for name, values in (given or {}).items():
+        one_of("A name in knots", name, variables)
+        knots[name] = np.ravel(values)
+        if knots[name].dtype.kind not in "iuf" or not np.isfinite(knots[name]).all():
+            raise ValueError(f"The knots for {name} must be finite numbers.")
+    return {name: values.astype(float) for name, values in knots.items()}
+
+
+def _smooths(frame: ModelFrame, knots: Mapping[str, ArrayLike] | None, select: bool) -> list[Smooth]:
+    terms = [SmoothTerm(**frame.blueprint.memory.states[special.label]) for special in frame.specials]
+    checked = _knots(knots, terms)
+
+    def build(source: int) -> list[Smooth]:
+        special = frame.specials[source]
+        try:
+            return smooths_of(terms[source], source, raw(special.values), checked, select)
+        except Unusable as problem:
+            raise TermError(f"{special.label} cannot be made: {problem}") from None
+
+    each = thread_map if frame.design.n > _ROWS_FOR_THREADS else map
+    smooths = [smooth for own in each(build, range(len(terms))) for smooth in own]
+    labels = [smooth.label for smooth in smooths]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise TermError(f"The formula has {repeated[0]} twice, with different settings. Keep one.")
+    return smooths
+
+
+def _check_size(design: AdditiveDesign, rows: int) -> None:
+    if not design.p:
+        raise TermError("The model has no terms and no intercept, so there is nothing to fit.")
+    curves = {smooth.label: smooth.width for smooth in design.smooths if not smooth.is_random}
+    if (total := design.parametric.p + sum(curves.values())) > rows:
+        sizes = listing([f"{width} for {label}" for label, width in curves.items()], quote=False)
+        raise DataError(f"The model has {total:,} coefficients ({sizes}) and only {rows:,} rows. Lower k.")
+    if (needed := _BYTES_PER_COVARIANCE * design.p**2) > limits.memory():
+        raise TermError(
+            f"The model has {design.p:,} coefficients, whose covariance would need about {limits.memory_text(needed)}. "
+            f"The limit here is {limits.memory_text(limits.memory())}. Merge levels, or lower k."
+        )
+
+
+def _smoothing_parameters(given: ArrayLike | None, smooths: list[Smooth]) -> Vector:
+    """A term's own come first."""
+    own = np.array([value for smooth in smooths for value in smooth.sp], float)
+    values = own if given is None else np.ravel(given)
+    if values.shape != own.shape or values.dtype.kind not in "iuf" or not np.isfinite([values, own]).all():
+        raise ValueError(f"sp must be {len(own)} finite numbers, one for each smoothing parameter; -1 estimates one.")
+    return np.where(own < 0, values, own)
+
+
+def _known_scale(scale: float, family: Family, method: Method) -> float | None:
+    if scale and family.fixed_dispersion and method != "GCV.Cp" and scale != 1:
+        raise ValueError(f"Under {method}, the {family.name} family's scale is 1. To estimate it, use a quasi family.")
+    return scale if scale > 0 else 1.0 if scale == 0 and family.fixed_dispersion else None
+
+
+@serial_blas()
+@np.errstate(all="ignore")
+def _fit(
+    fitter: Callable[..., Gam],
+    spec: ModelSpec,
+    data: DataLike | None,
+    *,
+    family: GamFamily,
+    link: LinkName | None,
+    method: Method,
+    gamma: float,
+    select: bool,
+    sp: ArrayLike | None,
+    knots: Mapping[str, ArrayLike] | None,
+    scale: float,
+) -> Gam:
+    options = {"method": method, "gamma": gamma, "select": select, "sp": sp, "knots": knots, "scale": scale}
+    call = ModelCall.of(fitter, spec, data, family=family, link=link, **options)
+    one_of("method", method, get_args(Method))
+    is_nb = family == "nb"
+    chosen = negative_binomial(1, link or "log") if is_nb else find_family(family, link)
+    method = "REML" if method == "fREML" or (is_nb and method == "GCV.Cp") else method
+    known_scale = _known_scale(finite("scale", scale), chosen, method)
+    training = training_rows(learn(spec), chosen)
+    frame, response = training.frame, training.response
+    design = AdditiveDesign.of(training.as_new(), _smooths(frame, knots, switch("select", select)))
+    _check_size(design, training.nobs)
+    problem = AdditiveProblem(design, response.y, chosen, response.weights, frame.offset)
+    if training.nobs < len(training):
+        rows = np.flatnonzero(response.row_weights)
+        pick = partial(take, rows=rows)
+        problem = replace(
+            problem,
+            design=design.take(rows),
+            y=pick(response.y),
+            weights=pick(response.weights),
+            offset=pick(frame.offset),
+        )
+    settings = Settings(
+        method, positive("gamma", gamma), known_scale, _smoothing_parameters(sp, [*design.smooths]), is_nb
+    )
+    solution = solve(problem, settings)
+    estimates, record, warnings = gam_results(solution, training)
+    return announced(Gam(call, training, list(solution.design.smooths), record, estimates=estimates, warnings=warnings))
+
+
+@public
+@documented(_PARAMETERS)
+def gam(
+    formula: str,
+    data: DataLike | None = None,
+    family: GamFamily = "gaussian",
+    link: LinkName | None = None,
+    *,
+    method: Method = "GCV.Cp",
+    gamma: float = 1,
+    select: bool = False,
+    sp: ArrayLike | None = None,
+    knots: Mapping[str, ArrayLike] | None = None,
+    scale: float = 0,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
+) -> Gam:
+    """Fit a generalised additive model, whose curves find their own smoothness. R: ``mgcv::gam``.
+
+    ``s(x)`` is a curve, ``s(x, z)`` a surface, ``te(x, z)`` a surface over different units, and ``ti(x, z)`` just its
+    interaction. They take `k`, the largest flexibility; `bs`, one of "tp", "ts", "cr", "cs", "cc", "ps" and "re"; and
+    `m`, `fx`, `sp` and `by`.
+
+    Returns
+    -------
+    Gam
+        With `summary`, `plot`, `k_check`, `concurvity`, `predict` and `emmeans`.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.gam("mpg ~ s(weight) + s(year)", sl.dataset("auto")).summary().edf.round(1).to_dict()
+    {'s(weight)': 3.2, 's(year)': 8.5}
+    """
+    options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
+    return _fit(gam, bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS), data, **options)
+
+
+@public
+@documented(_PARAMETERS)
+def bam(
+    formula: str,
+    data: DataLike | None = None,
+    family: GamFamily = "gaussian",
+    link: LinkName | None = None,
+    *,
+    method: Method = "REML",
+    gamma: float = 1,
+    select: bool = False,
+    sp: ArrayLike | None = None,
+    knots: Mapping[str, ArrayLike] | None = None,
+    scale: float = 0,
+    weights: PerRow | None = None,
+    offset: PerRow | None = None,
+    subset: PerRow | None = None,
+    na_action: NaAction = "omit",
+    contrasts: Contrasts | None = None,
+) -> Gam:
+    """The same exact fit as `gam`, with REML as its default. Both suit large data. R: ``mgcv::bam``.
+
+    Returns
+    -------
+    Gam
+        With `summary`, `plot`, `k_check`, `concurvity`, `predict` and `emmeans`.
+
+    Examples
+    --------
+    >>> import statlearn as sl
+    >>> sl.bam("mpg ~ s(weight) + s(year)", sl.dataset("auto")).summary().edf.round(1).to_dict()
+    {'s(weight)': 4.4, 's(year)': 7.2}
+    """
+    options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
+    return _fit(bam, bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS), data, **options)

@@ -1,0 +1,170 @@
+"""The passes over the rows: a quadratic model of the deviance, and the penalised fit for given smoothing parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from statlearn.base.arrays import Vector
+from statlearn.models.additive.additive_design import AdditiveDesign, Block
+from statlearn.models.additive.criteria import Numbers
+from statlearn.models.additive.gram import Gram, Inverse
+from statlearn.solvers.families import Family
+from statlearn.solvers.glm_problem import Problem
+from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
+
+_STEP = 1e-4  # of central differences in the linear predictor, as a share of its distance to the family's bounds
+
+
+class Working(NamedTuple):
+    """Near `beta`, the deviance is ``deviance - 2 score @ step + step @ gram @ step``."""
+
+    beta: Vector
+    deviance: float
+    score: Vector
+    gram: Gram
+
+    def plus(self, other: "Working") -> "Working":
+        return Working(self.beta, self.deviance + other.deviance, self.score + other.score, self.gram.plus(other.gram))
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveProblem:
+    """Every weight is positive. Coefficients are in the order of the design's blocks."""
+
+    design: AdditiveDesign
+    y: Vector
+    family: Family
+    weights: Vector | None
+    offset: Vector | None
+    ridge: float = 0.0  # on the parametric coefficients, to keep separated ones finite
+
+    @property
+    def is_linear(self) -> bool:
+        return self.family.is_gaussian and self.family.link.name == "identity"
+
+    def parametric(self) -> Problem:
+        """The GLM without the smooths."""
+        return Problem(self.design.parametric, self.y, self.family, self.weights, self.offset)
+
+    def _eta(self, beta: Vector, rows: slice, block: Block) -> Vector:
+        return block.dot(beta) if self.offset is None else block.dot(beta) + self.offset[rows]
+
+    def _weighted(self, rows: slice, values: Vector) -> Vector:
+        return values if self.weights is None else values * self.weights[rows]
+
+    def _score_and_weight(self, rows: slice, eta: Vector, mu: Vector | None = None) -> tuple[Vector, Vector]:
+        """Each row's gradient of the log likelihood in `eta`, and its expected information."""
+        y, mu = self.y[rows], self.family.link.inverse(eta) if mu is None else mu
+        slope, ratio = self.family.slope_over_variance(y, eta, mu)
+        ratio = self._weighted(rows, ratio)
+        return ratio * (y - mu), ratio * slope
+
+    def _differences(self, rows: slice, eta: Vector, expected: bool) -> tuple[Vector, Vector]:
+        """The information in each row, observed or expected, and its slope. Differences serve any family and link."""
+        mu, (low, high) = self.family.link.inverse(eta), self.family.bounds
+        room = np.minimum(mu - low, high - mu) if np.isfinite(low) else np.abs(mu)
+        h = _STEP * np.minimum(room / np.abs(self.family.link.slope(eta, mu)), np.abs(eta) + 1)
+        below, above = self._score_and_weight(rows, eta - h), self._score_and_weight(rows, eta + h)
+        if expected or self.family.is_canonical:
+            return (above[1] + below[1]) / 2, (above[1] - below[1]) / (2 * h)
+        score = self._score_and_weight(rows, eta, mu)[0]
+        return (below[0] - above[0]) / (2 * h), (2 * score - below[0] - above[0]) / h**2
+
+    def working(self, beta: Vector, expected: bool = False) -> Working:
+        """The deviance is infinite where the family admits no such means."""
+
+        def measure(rows: slice, block: Block) -> Working:
+            eta = self._eta(beta, rows, block)
+            mu = self.family.link.inverse(eta)
+            deviance = self._weighted(rows, self.family.unit_deviance(self.y[rows], mu)).sum()
+            score, weights = self._score_and_weight(rows, eta, mu)
+            if not (expected or self.family.is_canonical):
+                weights = self._differences(rows, eta, False)[0]
+            gram = block.gram(None if self.is_linear and self.weights is None else weights)
+            return Working(beta, deviance if self.family.admits(eta, mu) else np.inf, block.tdot(score), gram)
+
+        found = self.design.pooled(measure, Working.plus)
+        if not self.ridge:
+            return found
+        ridge, gram = self.ridge * (np.arange(len(beta)) < self.design.places[0].stop), found.gram
+        gram = gram._replace(dense=gram.dense + np.diag(ridge[: len(gram.dense)]))
+        return Working(beta, found.deviance + ridge @ beta**2, found.score - ridge * beta, gram)
+
+    def expected_gram(self, working: Working) -> Gram:
+        return working.gram if self.family.is_canonical else self.working(working.beta, expected=True).gram
+
+    def trace_gradient(self, beta: Vector, matrix: Gram, expected: bool) -> Vector:
+        """The gradient in `beta` of the trace of `matrix` times the information."""
+
+        def measure(rows: slice, block: Block) -> Vector:
+            slopes = self._differences(rows, self._eta(beta, rows, block), expected)[1]
+            return block.tdot(slopes * block.quadratic_forms(matrix))
+
+        return self.design.pooled(measure, np.add)
+
+    @cached_property
+    def _distinct_weights(self) -> tuple[Vector, Vector]:
+        if self.weights is None:
+            return np.ones(1), np.array([float(len(self.y))])
+        return np.unique(self.weights, return_counts=True)
+
+    @cached_property
+    def _saturated_at_one(self) -> float:
+        """mgcv takes weights for precisions wherever there is a scale, and a quasi family's constant for zero."""
+        family, weights = self.family, 1.0 if self.weights is None else self.weights
+        if family.saturated is None:
+            return float(np.log(self._distinct_weights[0]) @ self._distinct_weights[1] / 2)
+        if family.is_binomial:
+            ways = -np.log1p(weights) - special.betaln(weights * self.y + 1, weights * (1 - self.y) + 1)
+            return float((ways + weights * family.saturated(self.y, 1)).sum())
+        if family.fixed_dispersion:
+            return float((weights * family.saturated(self.y, 1)).sum())
+        return float(family.saturated(self.y, 1 / weights).sum())  # type: ignore[arg-type]
+
+    def saturated(self, scale: Numbers) -> tuple[Numbers, Numbers]:
+        """The log likelihood of a model that fits every row, and minus twice its slope in the log of the scale."""
+        n = len(self.y)
+        if self.family.name != "Gamma":
+            return self._saturated_at_one - n * np.log(scale) / 2, n
+        weights, counts = self._distinct_weights
+        shapes = weights / np.expand_dims(scale, -1)
+        change = _gamma_peak(shapes) - _gamma_peak(weights)
+        return self._saturated_at_one + change @ counts, 2 * shapes * (np.log(shapes) - special.psi(shapes)) @ counts
+
+
+def _gamma_peak(shape: Vector) -> Vector:
+    return shape * (np.log(shape) - 1) - special.gammaln(shape)
+
+
+class _PenalisedDeviance(Objective):
+    def __init__(self, problem: AdditiveProblem, penalty: Vector) -> None:
+        self.problem, self.penalty = problem, penalty
+        self.latest: Working | None = None  # where the search stands
+
+    def evaluate(self, at: Vector) -> Point:
+        return self.point(self.problem.working(at))
+
+    def point(self, working: Working) -> Point:
+        def quadratic() -> Quadratic:
+            try:
+                inverse = Inverse.of(working.gram, self.penalty)
+            except np.linalg.LinAlgError:  # far from the optimum, the observed information may be indefinite
+                inverse = Inverse.of(self.problem.expected_gram(working), self.penalty)
+            self.latest, gradient = working, working.score - self.penalty * working.beta
+            step = inverse.times(gradient)
+            return Quadratic(working.beta, step, float(step @ gradient), np.empty((0, 0)))
+
+        return Point(working.deviance + working.beta**2 @ self.penalty, quadratic)
+
+
+def settle(problem: AdditiveProblem, penalty: Vector, start: Working, guess: Vector) -> tuple[Working, bool]:
+    """The working model at the least penalised deviance, and whether that was reached. `guess` may be nearer."""
+    objective = _PenalisedDeviance(problem, penalty)
+    objective.floor = 1e-8 * start.deviance  # the response may be on any scale
+    known, guessed = objective.point(start), objective.evaluate(guess)
+    found = minimise(objective, guessed if guessed.deviance <= known.deviance else known)
+    assert objective.latest is not None
+    return objective.latest, found.converged
