@@ -7,12 +7,12 @@ import numpy as np
 
 from statlearn.base.errors import listing, suggestion
 from statlearn.formula.specials import Arguments, Special, State
-from statlearn.formula.syntax import Bracket, Call, Chain, deparse
+from statlearn.formula.syntax import Bracket, Call, Chain, Name, deparse
 from statlearn.formula.terms import SpecialTerm
 from statlearn.storage.archive import DAMAGE
 from statlearn.storage.records import from_plain
 from statlearn.tables.levels import as_factor
-from statlearn.tables.values import Columns, Factor, Unusable, Value, column_count, flag, numbers, vector
+from statlearn.tables.values import Columns, Factor, Logical, Unusable, Value, column_count, flag, numbers, vector
 
 Setting = TypeVar("Setting")
 
@@ -30,6 +30,7 @@ _ARGUMENTS = {
     "ti": ("k", "bs", "m", "d", "fx", "by", "sp"),
 }
 _MOST_BASIS_FUNCTIONS = 2000
+_MOST_ORDER, _P_SPLINE_ORDER = 10, 2
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,39 @@ def _levels(columns: Arguments, is_random: bool) -> dict[str, list[str]]:
     return levels
 
 
+def _check_groups(call: Call, columns: Arguments, is_random: bool) -> None:
+    """Groups that are not factors would be taken for numbers, and give another model than was meant."""
+    has_factor = any(isinstance(value, Factor) for value in columns.values())
+    for name, node in call.arguments:
+        label = deparse(node)
+        value = columns.get(name or label)
+        if isinstance(value, Logical) and (is_random or name == "by"):
+            raise Unusable(
+                f"{label} is logical. Write factor({label}) for two groups, or as.numeric({label}) to multiply by it."
+            )
+        is_bare_variable = name is None and isinstance(node, Name)
+        if is_random and is_bare_variable and not has_factor and not np.any(vector(value) % 1 > 0):
+            raise Unusable(
+                f"it has no factor, and {label} holds whole numbers. Write factor() around the column that names the "
+                f"groups, as in factor({label}). For one penalised slope, write I({label})."
+            )
+
+
+def _orders(value: Value | None, bases: list[str], is_tensor: bool) -> list[list[int]]:
+    """m for each margin. An NA is a P-spline's usual order, and 0 is a thin plate's."""
+    given = np.empty(0) if value is None else np.ravel(numbers(value))
+    if np.isnan(given).all():
+        return [[] for _ in bases]
+    if "ps" in bases and (given < 0).any():
+        raise Unusable(f"m must be 0 or more for a P-spline, not {given[given < 0][0]:g}.")
+    orders = list(zip(_whole_numbers(value, "m", 0, _MOST_ORDER), np.isnan(given), strict=True))
+    by_margin = [[order] for order in _for_each_margin(orders, "m", len(bases))] if is_tensor else [orders]
+    return [
+        [_P_SPLINE_ORDER if is_missing and basis == "ps" else order for order, is_missing in own]
+        for basis, own in zip(bases, by_margin, strict=True)
+    ]
+
+
 def _learn(term: SpecialTerm, columns: Arguments, constants: Arguments) -> State:
     assert isinstance(term.node, Call)
     variables, is_tensor = _variables(term.node, columns, constants), term.name != "s"
@@ -141,7 +175,7 @@ def _learn(term: SpecialTerm, columns: Arguments, constants: Arguments) -> State
                 raise Unusable(f'bs = "{basis}" is for one variable. Use bs = "tp", or te().')
             bases[place] = "ts" if basis == "cs" else "tp"
     sizes = _for_each_margin(_whole_numbers(constants.get("k"), "k", 3, _MOST_BASIS_FUNCTIONS) or [0], "k", margins)
-    orders = _whole_numbers(constants.get("m"), "m", 0, 10) if not _is_missing(constants.get("m")) else []
+    _check_groups(term.node, columns, bases == ["re"])
     by = columns.get("by")
     found = SmoothTerm(
         kind=term.name,
@@ -149,7 +183,7 @@ def _learn(term: SpecialTerm, columns: Arguments, constants: Arguments) -> State
         dimensions=dimensions,
         bases=bases,
         sizes=[size or 5**dimension for size, dimension in zip(sizes, dimensions, strict=True)] if is_tensor else sizes,
-        orders=[[m] for m in _for_each_margin(orders, "m", margins)] if is_tensor and orders else [orders] * margins,
+        orders=_orders(constants.get("m"), bases, is_tensor),
         is_fixed="fx" in constants and flag(constants["fx"], "fx"),
         sp=np.ravel(numbers(constants["sp"])).tolist() if "sp" in constants else [],
         by=None if by is None else deparse(term.arguments["by"]),
@@ -157,10 +191,6 @@ def _learn(term: SpecialTerm, columns: Arguments, constants: Arguments) -> State
         levels=_levels(columns, bases == ["re"]),
     )
     return dict(vars(found))
-
-
-def _is_missing(value: Value | None) -> bool:
-    return value is None or bool(np.isnan(numbers(value)).all())
 
 
 def _apply(state: State, columns: Arguments) -> Value:

@@ -129,6 +129,11 @@ def test_a_fit_that_means_little_warns(formula, family, words):
         ("s(x, k = 200) + s(z, k = 200)", {}, "399 coefficients.*300 rows"),
         ('s(x, bs = "cp")', {}, "no basis 'cp'.*\"cc\""),
         ("s(x / 2)", {}, r"I\(x/2\)"),
+        ('s(w, bs = "re")', {}, r"no factor.*factor\(w\).*I\(w\)"),
+        ('s(x, w, bs = "re")', {}, r"factor\(w\)"),
+        ("s(x, by = I(w > 1))", {}, r"is logical.*factor\(.*as.numeric\("),
+        ('s(I(w > 1), bs = "re")', {}, "is logical"),
+        ('s(x, bs = "ps", m = -1)', {}, "m must be 0 or more"),
         ("s(x, 5)", {}, "k = 5"),
         ("s(x, id = 1)", {}, "no argument 'id'"),
         ("s(x, k = 2)", {}, "k must be"),
@@ -199,3 +204,23 @@ def test_each_kind_of_smooth_has_its_panel(axes):
     np.testing.assert_allclose(curve.get_ydata(), expected)
     assert (surface.get_xlabel(), surface.get_ylabel(), random.get_xlabel()) == ("z", "w", "Normal quantiles")
     assert len(fit.gam_check(axes(2, 2))) == 4
+
+
+@pytest.mark.parametrize(
+    ("term", "width"),
+    [
+        ('s(factor(w), bs = "re")', 3),
+        ('s(I(w), bs = "re")', 1),
+        ('s(w, g, bs = "re")', 8),
+        ("s(x, by = factor(w > 1))", 18),
+        ("s(x, by = as.numeric(w > 1))", 10),
+    ],
+)
+def test_the_advice_on_groups_can_be_followed(term, width):
+    assert len(sl.gam(f"y ~ {term}", curved(16)).coef()) == 1 + width
+
+
+@pytest.mark.parametrize(("term", "m"), [("s(x", "c(NA, 1)"), ("s(x", "c(3, NA)"), ("te(x, z", "c(NA, 1)")])
+def test_a_p_splines_missing_order_is_two(term, m):
+    found, expected = (sl.gam(f'y ~ {term}, bs = "ps", m = {own})', curved(17)) for own in (m, m.replace("NA", "2")))
+    assert found.gcv_ubre == expected.gcv_ubre
