@@ -177,7 +177,8 @@ class AdditiveDesign:
         return design.by_row(lambda block: block.dot(ordered), *beta.shape[1:])
 
     def tdot(self, values: Vector) -> Vector:
-        return self.pooled(lambda rows, block: block.tdot(values[rows]), np.add)[self.positions]
+        total: Vector = self.pooled(lambda rows, block: block.tdot(values[rows]), np.add)
+        return total[self.positions]
 
     def row_norms(self, matrix: Matrix) -> Vector:
         """The squared length of each row times `matrix`."""

@@ -96,8 +96,10 @@ def _check_size(design: AdditiveDesign, rows: int) -> None:
         raise TermError("The model has no terms and no intercept, so there is nothing to fit.")
     curves = {smooth.label: smooth.width for smooth in design.smooths if not smooth.is_random}
     if (total := design.parametric.p + sum(curves.values())) > rows:
-        sizes = listing([f"{width} for {label}" for label, width in curves.items()], quote=False)
-        raise DataError(f"The model has {total:,} coefficients ({sizes}) and only {rows:,} rows. Lower k.")
+        parts = {"the parametric terms": design.parametric.p, **curves}
+        sizes = listing([f"{width} for {label}" for label, width in parts.items() if width], quote=False)
+        way_out = "Lower k, or leave out a term." if curves else "Leave out a term."
+        raise DataError(f"The model has {total:,} coefficients ({sizes}) and only {rows:,} rows. {way_out}")
     if (needed := _BYTES_PER_COVARIANCE * design.p**2) > limits.memory():
         raise TermError(
             f"The model has {design.p:,} coefficients, whose covariance would need about {limits.memory_text(needed)}. "
@@ -163,7 +165,7 @@ def _fit(
     )
     solution = solve(problem, settings)
     estimates, record, warnings = gam_results(solution, training)
-    return announced(Gam(call, training, list(solution.design.smooths), record, estimates=estimates, warnings=warnings))
+    return Gam(call, training, list(solution.design.smooths), record, estimates=estimates, warnings=warnings)
 
 
 @public
@@ -204,7 +206,8 @@ def gam(
     {'s(weight)': 3.2, 's(year)': 8.5}
     """
     options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
-    return _fit(gam, bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS), data, **options)
+    spec = bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
+    return announced(_fit(gam, spec, data, **options))
 
 
 @public
@@ -241,4 +244,5 @@ def bam(
     {'s(weight)': 4.4, 's(year)': 7.2}
     """
     options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
-    return _fit(bam, bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS), data, **options)
+    spec = bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
+    return announced(_fit(bam, spec, data, **options))

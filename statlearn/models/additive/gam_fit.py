@@ -181,6 +181,12 @@ class Gam(SmoothVerbs, EstimateVerbs[GamSummary], ClassifierVerbs):
             options = {"type": type, "se_fit": se_fit, "interval": interval, "level": level, "weights": weights}
             if newdata is None:
                 raise ValueError("exclude= goes with new data. For the training rows, pass the data again.")
+            excluded = [self._smooths[number] for number in self._numbers_of(exclude, "exclude")]
+            if interval == "prediction" and (random := [smooth.label for smooth in excluded if smooth.is_random]):
+                raise ValueError(
+                    f"A prediction interval without {random[0]} would leave out how groups differ, and be too narrow. "
+                    'Use interval="confidence" for the mean over groups.'
+                )
             return self._without(exclude).predict(newdata, offset=offset, unseen=unseen, **options)  # type: ignore[arg-type]
         if type != "terms" and type != "lpmatrix":
             return super().predict(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from statlearn.base.arrays import Vector
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import listing
 from statlearn.base.threads import spans
 from statlearn.inference.estimates import Estimates, NullSpace, aliasing_note
@@ -96,7 +96,9 @@ def _separation(solution: AdditiveSolution, training: TrainingRows, mu: Vector) 
     ]
 
 
-def _warnings(solution: AdditiveSolution, training: TrainingRows, mu: Vector, left: float) -> tuple[str, ...]:
+def _warnings(
+    solution: AdditiveSolution, training: TrainingRows, mu: Vector, left: float, tests: Matrix
+) -> tuple[str, ...]:
     """`left` is the share of the null deviance that is not explained."""
     family, notes = solution.problem.family, _separation(solution, training, mu)
     if not family.fixed_dispersion and not left > _EXACT:
@@ -105,6 +107,12 @@ def _warnings(solution: AdditiveSolution, training: TrainingRows, mu: Vector, le
         notes.append(
             f"The search for the smoothness did not converge, so this may not be the best {solution.criterion.name} "
             "score. Try another method or link, or a lower k."
+        )
+    empty = [smooth.label for smooth, df in zip(solution.design.smooths, tests[:, 1], strict=True) if not df]
+    if empty and not notes:
+        notes.append(
+            f"The data say nothing about {listing(empty, quote=False)} beyond what other terms fit, so each is taken "
+            "as zero. Merge levels that have too few rows, or leave the term out."
         )
     if len(solution.r_factor.aliased):
         notes.append(aliasing_note(solution.r_factor, training.blueprint.names))
@@ -162,4 +170,4 @@ def gam_results(solution: AdditiveSolution, training: TrainingRows) -> tuple[Est
         df=df,
         contrast_df=df_residual,
     )
-    return estimates, record, _warnings(solution, training, mu, np.divide(deviance, record.null_deviance))
+    return estimates, record, _warnings(solution, training, mu, np.divide(deviance, null), tests)

@@ -77,6 +77,22 @@ class SmoothVerbs(PredictorVerbs):
         one_of("type", type, get_args(ResidualType))
         return self.training.in_memory().frame.by_row(self._residuals(type))
 
+    def model_matrix(self) -> pd.DataFrame:
+        """The training rows' columns, with those of the smooths. R: ``model.matrix``.
+
+        Returns
+        -------
+        DataFrame
+            On the data's index, with a column for each coefficient.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.gam("mpg ~ s(weight, k = 3)", sl.dataset("auto")).model_matrix())
+        ['(Intercept)', 's(weight).1', 's(weight).2']
+        """
+        return pd.DataFrame(self._design().dense(), super().model_matrix().index, self.estimates.names)
+
     def k_check(self) -> TableResult:
         """Whether each smooth's basis is large enough. R: ``mgcv::k.check``.
 
@@ -158,6 +174,8 @@ class SmoothVerbs(PredictorVerbs):
         """
         design, estimates = self._design(), self.estimates
         chosen = range(len(self._smooths)) if select is None else self._numbers_of(select, "select")
+        if not self._smooths:
+            raise ValueError("The model has no smooths to draw. Use plot_effect or gam_check.")
         if not 0 < len(chosen) <= _MOST_PANELS:
             raise ValueError(f"plot draws from 1 to {_MOST_PANELS} smooths, and there are {len(chosen)}. Use select=.")
         working = self._residuals("working") if residuals else None

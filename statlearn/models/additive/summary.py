@@ -103,12 +103,15 @@ class GamSummary(Summary):
 
     def _body(self) -> list[Block]:
         record, labels = self._record, self._estimates.labels
-        parametric = [Heading("Parametric coefficients:"), *coefficient_table(labels, self._headers, self._tests)]
+        parametric: list[Block] = []
+        if labels:
+            table = coefficient_table(labels, self._headers, self._tests)
+            parametric = ["", Heading("Parametric coefficients:"), *table]
         name = f"-{record.criterion}" if record.criterion.endswith("ML") else record.criterion
         return [
             f"Family: {record.family.name}",
             f"Link function: {record.family.link.name}",
-            *(["", *parametric] if labels else []),
+            *parametric,
             *smooth_blocks(record, self._labels),
             "",
             f"R-sq.(adj) = {format_general(self.r_sq, 3)}   Deviance explained = {100 * self.dev_expl:.3g}%",

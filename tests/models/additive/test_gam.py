@@ -224,3 +224,44 @@ def test_the_advice_on_groups_can_be_followed(term, width):
 def test_a_p_splines_missing_order_is_two(term, m):
     found, expected = (sl.gam(f'y ~ {term}, bs = "ps", m = {own})', curved(17)) for own in (m, m.replace("NA", "2")))
     assert found.gcv_ubre == expected.gcv_ubre
+
+
+def test_a_model_of_smooths_alone_prints_and_loads(tmp_path):
+    data = curved(18)
+    fit = sl.gam("y ~ s(x) - 1", data)
+    assert "s(x)" in str(fit.summary())
+    fit.save(tmp_path / "fit")
+    pd.testing.assert_series_equal(sl.load(tmp_path / "fit").predict(data), fit.predict(data))
+
+
+def test_a_model_without_smooths_is_not_told_to_change_them():
+    with pytest.raises(ValueError, match=r"no smooths.*plot_effect"):
+        sl.gam("y ~ x", curved(19)).plot()
+    with pytest.raises(sl.DataError, match=r"\(3 for the parametric terms\).*rows. Leave out"):
+        sl.gam("y ~ x + z", curved(19).head(2))
+
+
+def test_the_model_matrix_times_the_coefficients_is_the_fit():
+    data = curved(20).assign(x=lambda own: own.x.where(own.index != 4))
+    fit = sl.gam('y ~ s(g, bs = "re") + s(x) + z', data)
+    pd.testing.assert_series_equal(fit.model_matrix() @ fit.coef(), fit.fitted(), check_names=False)
+
+
+def test_a_new_group_gets_no_prediction_interval_that_ignores_groups():
+    fit = sl.gam('y ~ s(x) + s(g, bs = "re")', curved(21))
+    with pytest.raises(ValueError, match="too narrow"):
+        fit.predict({"x": [0.5]}, exclude="s(g)", interval="prediction")
+
+
+def test_a_curve_in_a_level_of_one_row_warns_at_the_callers_line():
+    data = curved(22).assign(f=["rare"] + ["usual"] * 299)
+    with pytest.warns(sl.StatlearnWarning, match=r"say nothing about s\(x\):frare") as caught:
+        sl.gam("y ~ f + s(x, by = f)", data)
+    assert caught[0].filename == __file__
+
+
+def test_dates_are_numbers_of_days_in_any_unit():
+    data = curved(23).assign(day=np.arange(300))
+    data["date"] = pd.to_datetime(data.day + 18000, unit="D")
+    found = sl.gam("y ~ s(x) + s(date)", data).predict(data.assign(date=data.date.dt.as_unit("s")))
+    np.testing.assert_allclose(found, sl.gam("y ~ s(x) + s(day)", data).fitted(), atol=1e-6)
