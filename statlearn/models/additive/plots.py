@@ -50,15 +50,15 @@ def _curve(ax: Axes, effect: Effect, x: Matrix, residuals: Vector | None, rug: b
         ax.vlines(ticks, 0, 0.025, GREY, linewidth=0.6, transform=ax.get_xaxis_transform())
 
 
-def _surface(ax: Axes, effect: Effect, x: Matrix, rug: bool) -> None:
-    """Over the first two variables, with any others at their medians."""
+def _surface(ax: Axes, effect: Effect, x: Matrix, in_all_levels: Matrix, rug: bool) -> None:
+    """Over the first two variables, with any others at their medians. In its own level, one may not vary."""
     from scipy.spatial import KDTree
 
     names, medians = effect.smooth.variables, np.median(x[2:], axis=1)
-    held = "".join(f", {name} = {value:.3g}" for name, value in zip(names[2:], medians, strict=True))
+    held = "".join(f"\nat {name} = {value:.3g}" for name, value in zip(names[2:], medians, strict=True))
     prepared(ax, names[0], names[1], effect.title + held)
-    mesh = np.array(np.meshgrid(*(np.linspace(one.min(), one.max(), _SURFACE_POINTS) for one in x[:2])))
-    grid, ranges = mesh.reshape(2, -1), np.ptp(x[:2], axis=1)
+    mesh = np.array(np.meshgrid(*(np.linspace(one.min(), one.max(), _SURFACE_POINTS) for one in in_all_levels[:2])))
+    grid, ranges = mesh.reshape(2, -1), np.ptp(in_all_levels[:2], axis=1)
     heights = effect.smooth.basis.columns(np.vstack([grid, np.outer(medians, np.ones(grid.shape[1]))])) @ effect.beta
     heights[KDTree(x[:2].T / ranges).query(grid.T / ranges)[0] > _TOO_FAR] = np.nan
     heights, largest = heights.reshape(mesh.shape[1:]), np.nanmax(np.abs(heights))
@@ -86,7 +86,7 @@ def smooth_panel(ax: Axes, effect: Effect, inputs: Matrix, residuals: Vector | N
     rows = slice(None) if smooth.by_level is None or multipliers is None else np.flatnonzero(multipliers)
     x = inputs[: len(smooth.variables), rows]
     if len(x) > 1:
-        _surface(ax, effect, x, rug)
+        _surface(ax, effect, x, inputs, rug)
     else:  # a curve that multiplies a number is in other units than the residuals
         has_residuals = residuals is not None and (multipliers is None or smooth.by_level is not None)
         _curve(ax, effect, x, residuals[rows] if residuals is not None and has_residuals else None, rug)

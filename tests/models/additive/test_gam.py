@@ -265,3 +265,9 @@ def test_dates_are_numbers_of_days_in_any_unit():
     data["date"] = pd.to_datetime(data.day + 18000, unit="D")
     found = sl.gam("y ~ s(x) + s(date)", data).predict(data.assign(date=data.date.dt.as_unit("s")))
     np.testing.assert_allclose(found, sl.gam("y ~ s(x) + s(day)", data).fitted(), atol=1e-6)
+
+
+def test_a_surface_is_drawn_in_a_level_where_one_variable_is_constant(axes):
+    data = curved(24).assign(f=lambda own: np.where(own.w > 1, "a", "b"), z=lambda own: own.z.where(own.w > 1, 0))
+    varied, constant = sl.gam("y ~ f + te(x, z, by = f, k = 3)", data).plot(axes(1, 2))
+    assert constant.get_ylim() == pytest.approx(varied.get_ylim())
