@@ -1,6 +1,7 @@
 """Errors, warnings, and the phrases they are made of."""
 
 import difflib
+import inspect
 import os
 import sys
 import warnings
@@ -9,7 +10,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from types import CodeType, FrameType
 
-_NOT_THE_USER = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextmanager.__code__.co_filename)
+import numpy as np
+
+# This package, and the files of the decorators that it puts on its functions.
+_NOT_THE_USER = (
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    contextmanager.__code__.co_filename,
+    inspect.getfile(np.errstate.__call__),
+)
 PUBLIC_CODE: set[CodeType] = set()  # of `public` functions, which are never the user, wherever they are written
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 

@@ -42,7 +42,7 @@ def write_archive(path: Path, document: dict[str, Any]) -> Path:
         return {"$number": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
     heading = {"format": FORMAT, "version": VERSION, "saved_by": version("statlearn")}
-    text = json.dumps(heading | encoded(document), allow_nan=False, indent=1).encode()
+    text = json.dumps(heading | encoded(document), allow_nan=False).encode()
     _check_size(path, len(text), sum(map(len, members.values())), "would be")
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:

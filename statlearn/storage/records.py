@@ -101,10 +101,12 @@ def _saved_fields(kind: type) -> dict[str, object]:
     }
 
 
+@cache
 def _is_record(hint: object) -> bool:
     return isinstance(hint, type) and dataclasses.is_dataclass(hint)
 
 
+@cache
 def _members(hint: object) -> list[Any] | None:
     """The alternatives of a union, in which an expression's many kinds of node count as one."""
     if get_origin(hint) not in (typing.Union, types.UnionType) or hint == Node:
@@ -138,6 +140,8 @@ def _item_hints(hint: object, size: int) -> Sequence[object]:
 
 
 def to_plain(hint: Any, value: Any) -> object:
+    if type(value) is hint and hint in _NUMBERS:
+        return value
     if (members := _members(hint)) is not None:
         member = next((one for one in members if _is_instance(value, one)), None)
         if member is None:
@@ -196,6 +200,8 @@ def _member_for(members: list[Any], plain: object) -> object:
 
 def from_plain(hint: Any, plain: Any) -> Any:
     """The value of this type, or a TypeError, ValueError or LookupError."""
+    if type(plain) is hint and hint in _NUMBERS:
+        return plain
     if (members := _members(hint)) is not None:
         return from_plain(_member_for(members, plain), plain)
     if hint in _OWN_FORMS:
