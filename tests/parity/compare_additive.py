@@ -94,6 +94,8 @@ def judge(root, case, answers):
     excess = (fit.gcv_ubre - score) / max(abs(score), 0.1)
     if apart < 0.02 and abs(excess) < 1e-5:
         return "agrees", ""
+    if apart < 1e-4:  # REML's constant depends on which of two terms loses a line that they share
+        return "the same fit, with another constant in its score", detail
     return ("a lower score than R's", detail) if excess < 1e-8 else ("disagrees", detail)
 
 
