@@ -2,7 +2,7 @@
 
 Newton's method finds a minimum of the working model's criterion. Where the model is not linear, the fit is then settled
 there and the working model renewed, until the true gradient is zero. A criterion may have several minima, so each
-parameter is also swept over its range, and any other dip is followed down.
+parameter is also swept over its range, and any other dip is followed down, as is a start from stiff curves.
 """
 
 from dataclasses import dataclass, replace
@@ -113,6 +113,8 @@ class SmoothnessSearch:
         if (best := self._descend(surface, log_sp)) is None:
             raise np.linalg.LinAlgError
         dips = self._other_dips(best)
+        if self.is_free.sum() > 1:  # some minima are reached only by moving several parameters at once
+            dips.append(np.where(self.is_free, self._halving[2], self.given))
         while dips:
             surface = best.place.surface
             rival = _descend(_OnSurface(self, surface), dips.pop(0))
@@ -121,7 +123,7 @@ class SmoothnessSearch:
                 is_near = rival.place.value < best.place.value + _WORTH_FOLLOWING
                 rival = self._descend(surface, rival.log_sp) if is_new and is_near else None
             if rival is not None and rival.converged and rival.place.value < best.place.value - _LOWER:
-                best, dips = rival, self._other_dips(rival)
+                best, dips = rival, self._other_dips(rival) + dips[-1:]
         return best
 
     def _warmed_up(self, surface: Surface, log_sp: Vector) -> tuple[Surface, Vector]:
