@@ -5,7 +5,7 @@ import pytest
 
 import statlearn as sl
 from statlearn import r
-from statlearn.models import Fit
+from statlearn.models.fit import Fit, kinds_of_fit
 
 
 def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(mixed):
@@ -14,12 +14,8 @@ def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(mixed):
     assert r.Anova(fit).table.equals(fit.anova(type=2).table)
 
 
-def subclasses(kind):
-    return [kind, *(one for child in kind.__subclasses__() for one in subclasses(child))]
-
-
 def test_every_verb_of_every_model_is_forwarded():
-    models = [kind for kind in subclasses(Fit) if kind.__module__.startswith("statlearn.")]
+    models = [kind for kind in (Fit, *kinds_of_fit()) if kind.__module__.startswith("statlearn.")]
     # A method without an example is one that a model supplies to the verbs, and not one for users.
     verbs = {
         name

@@ -13,6 +13,7 @@ from statlearn.models.additive.estimation import LARGEST_THETA, AdditiveSolution
 from statlearn.models.additive.smooth_tests import smooth_table
 from statlearn.models.additive.summary import GamRecord
 from statlearn.models.additive.working_model import AdditiveProblem
+from statlearn.models.regression.diagnosis import separating_terms
 from statlearn.solvers.glm_problem import residuals_of
 from statlearn.solvers.irls import null_deviance
 from statlearn.solvers.r_factor import ALIASING_TOL
@@ -23,7 +24,6 @@ _STEP = 1e-6
 _LEAST_CORRECTION = 0.1  # mgcv's floor for Fletcher's divisor
 _CERTAIN = 1e-8  # how near its bound a separated row's mean comes
 _FEW_ROWS, _ROWS_TRIED = 3, 200
-_TAKES_PART = 1e-3  # as a share of the largest part in a separating direction
 _VAGUE = 30  # a standard error on the link scale that says nothing
 _EXACT = 1e-22  # a deviance as a share of the null deviance
 
@@ -85,9 +85,8 @@ def _separating_smooths(solution: AdditiveSolution, mu: Vector) -> list[str]:
 def _separation(solution: AdditiveSolution, training: TrainingRows, mu: Vector) -> list[str]:
     terms, way_out = _separating_smooths(solution, mu), 'Lower k, or use method="REML" and select=True.'
     if (direction := solution.separating_direction) is not None:
-        sizes = np.abs(direction) * solution.r_factor.norms
-        own = training.blueprint.terms_of(np.flatnonzero(sizes > _TAKES_PART * sizes.max()))
-        terms, way_out = [term for term in own if term != "(Intercept)"] or own, "Merge levels, or leave the term out."
+        terms = separating_terms(training.blueprint, direction, solution.r_factor.norms) or ["(Intercept)"]
+        way_out = "Merge levels, or leave the term out."
     if not terms:
         return []
     return [

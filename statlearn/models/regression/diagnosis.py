@@ -14,10 +14,16 @@ from statlearn.solvers.glm_problem import PooledProblem, pooled_sums
 _TAKES_PART = 1e-3  # as a share of the largest part in a separating direction
 
 
-def _separation(model: Regression, problem: PooledProblem, blueprint: Blueprint, direction: Vector) -> str:
-    sizes = np.abs(direction) * np.sqrt(problem.pooled(lambda part: part.design.gram().diagonal()))
+def separating_terms(blueprint: Blueprint, direction: Vector, norms: Vector) -> list[str]:
+    """The terms that take part in a separating direction, without the intercept. `norms` are the columns' lengths."""
+    sizes = np.abs(direction) * norms
     terms = blueprint.terms_of(np.flatnonzero(sizes > _TAKES_PART * sizes.max()))
-    named = listing([term for term in terms if term != "(Intercept)"], quote=False)
+    return [term for term in terms if term != "(Intercept)"]
+
+
+def _separation(model: Regression, problem: PooledProblem, blueprint: Blueprint, direction: Vector) -> str:
+    norms = np.sqrt(problem.pooled(lambda part: part.design.gram().diagonal()))
+    named = listing(separating_terms(blueprint, direction, norms), quote=False)
     if not named:
         return "The response is the same in every row (complete separation), so the intercept has no finite estimate."
     family = model.family
