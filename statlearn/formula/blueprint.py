@@ -42,10 +42,6 @@ class Levels:
     coding: Coding
     suffixes: list[str]
 
-    def known(self, value: Value) -> Factor:
-        """New values under the training levels. An unseen one is missing."""
-        return spelled_like(as_factor(value), self.levels).recoded(self.levels)
-
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
@@ -311,9 +307,14 @@ class Blueprint:
             for term, columns in zip(self.terms.specials, arguments, strict=True)
         )
 
+    def known(self, label: str, value: Value) -> Factor:
+        """A factor's new values under its training levels. An unseen one is missing."""
+        levels = self.levels[label]
+        return spelled_like(as_factor(value), levels).recoded(levels)
+
     def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
         levels, factor = self.levels[label], as_factor(value)
-        known = spelled_like(factor, levels).recoded(levels)
+        known = self.known(label, factor)
         if known.codes is factor.codes:
             return known
         strange = (known.codes < 0) & (factor.codes >= 0)

@@ -33,10 +33,10 @@ def training_ranges(frame: ModelFrame) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each numeric column that the predictions rest on."""
     blueprint = frame.blueprint
     ranges = {}
-    for label, node in blueprint.terms.variables.items():
+    for label, node in blueprint.variables.items():
         for name in blueprint.inputs(node):
             value = frame.spec.table.column(name)
-            is_level = label in blueprint.factors and any(what == "levels" for _, what in blueprint.learned_calls(node))
+            is_level = label in blueprint.levels and any(what == "levels" for _, what in blueprint.learned_calls(node))
             if isinstance(value, np.ndarray | Dates) and not is_level and name not in ranges:
                 values = raw(value if frame.rows is None else take(value, frame.rows))
                 ranges[name] = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
@@ -85,8 +85,8 @@ def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_F
         except DataError as error:
             yield _Finding(label, None, np.ones(len(table), bool), str(error))
             continue
-        if label in blueprint.factors:
-            unseen = missing(blueprint.factors[label].known(value)) & ~missing(value)
+        if label in blueprint.levels:
+            unseen = missing(blueprint.known(label, value)) & ~missing(value)
             yield _Finding(label, value, unseen, "level not seen in training")
     for name, rows in screen.gaps.items():
         yield _Finding(name, None, rows, "missing value")

@@ -133,7 +133,7 @@ class Variables:
     special_arguments: Sequence[Arguments] = ()
 
     def frame(self, spec: ModelSpec, blueprint: Blueprint) -> ModelFrame:
-        factors = {label: levels.known(self.values[label]) for label, levels in blueprint.factors.items()}
+        factors = {label: blueprint.known(label, self.values[label]) for label in blueprint.factors}
         design = blueprint.design(self.values | factors, self.dropped.of - self.dropped.rows)
         specials = blueprint.special_columns(self.special_arguments)
         return ModelFrame(

@@ -87,7 +87,7 @@ class Reader:
         found = self.variables(table)
         if found.dropped.rows == found.dropped.of:
             return None
-        if any(missing(levels.known(found.values[label])).any() for label, levels in blueprint.factors.items()):
+        if any(missing(blueprint.known(label, found.values[label])).any() for label in blueprint.factors):
             raise RowsChangedError
         return found.frame(replace(self.spec, table=table), blueprint)
 

@@ -271,3 +271,10 @@ def test_a_surface_is_drawn_in_a_level_where_one_variable_is_constant(axes):
     data = curved(24).assign(f=lambda own: np.where(own.w > 1, "a", "b"), z=lambda own: own.z.where(own.w > 1, 0))
     varied, constant = sl.gam("y ~ f + te(x, z, by = f, k = 3)", data).plot(axes(1, 2))
     assert constant.get_ylim() == pytest.approx(varied.get_ylim())
+
+
+def test_check_sees_the_variables_of_smooths():
+    fit = sl.gam('y ~ s(x) + s(g, bs = "re")', curved(16))
+    found = fit.check(pd.DataFrame({"x": [0.5, 7, 0.5], "g": ["2", "2", "99"]}))
+    assert found["column"].tolist() == ["x", "g"]
+    assert found["problem"].str.contains("outside the training range|not seen in training").all()
