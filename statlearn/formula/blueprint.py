@@ -291,8 +291,9 @@ class Blueprint:
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
         for place, term in enumerate(self.terms.specials):
             own = arguments[place] = dict(arguments[place])
+            advice = self.specials[term.name].advice_on_new_levels
             for key in self._special_levels(term):
-                own[key] = self._known_levels(deparse(term.arguments[key]), own[key], screen, unseen)
+                own[key] = self._known_levels(deparse(term.arguments[key]), own[key], screen, unseen, advice)
         if (rows := screen.usable_rows()) is not None:
             values = {label: take(value, rows) for label, value in values.items()}
             offset = take(offset, rows)
@@ -312,7 +313,7 @@ class Blueprint:
         levels = self.levels[label]
         return spelled_like(as_factor(value), levels).recoded(levels)
 
-    def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str) -> Factor:
+    def _known_levels(self, label: str, value: Value, screen: Screen, unseen: str, advice: str = "") -> Factor:
         levels, factor = self.levels[label], as_factor(value)
         known = self.known(label, factor)
         if known.codes is factor.codes:
@@ -324,7 +325,7 @@ class Blueprint:
                 f"{label} has {'a level' if len(found) == 1 else 'levels'} not seen in training: {listing(found, 5)} "
                 f"({count(int(strange.sum()), 'row')}).\nKnown levels: "
                 f"{listing(levels, 12)}.{suggestion(found[0], levels)}\n"
-                'To get NaN for such rows, pass unseen="missing".'
+                f'To get NaN for such rows, pass unseen="missing". {advice}'.strip()
             )
         screen.drop(label, strange)
         return known

@@ -7,7 +7,7 @@ columns in the design. The model frame holds its columns beside the design, and 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from statlearn.base.arrays import Matrix, Rows
+from statlearn.base.arrays import Rows
 from statlearn.base.errors import TermError
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.screening import Screen
@@ -31,8 +31,8 @@ class Special:
     learn: Callable[[SpecialTerm, Arguments, Arguments], State]
     apply: Callable[[State, Arguments], Value]
     is_state: Callable[[object], bool]
-    penalties: Callable[[State], Sequence[Matrix]] | None = None
     levels: Callable[[State], Mapping[str, Sequence[str]]] | None = None  # of the arguments that are factors
+    advice_on_new_levels: str = ""
 
 
 Specials = Mapping[str, Special]
@@ -45,7 +45,6 @@ class SpecialColumns:
     label: str
     role: str
     values: Value
-    penalties: Sequence[Matrix]
 
     def take(self, rows: Rows) -> "SpecialColumns":
         return replace(self, values=take(self.values, rows))
@@ -79,4 +78,4 @@ def apply_special(special: Special, label: str, state: State, columns: Arguments
         values = special.apply(state, columns)
     except Unusable as problem:
         raise TermError(f"{label} cannot be evaluated: {problem}") from None
-    return SpecialColumns(label, special.role, values, special.penalties(state) if special.penalties else ())
+    return SpecialColumns(label, special.role, values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from statlearn.base import limits
-from statlearn.base.errors import FormulaError, warn
+from statlearn.base.errors import FormulaError, listing, warn
 from statlearn.formula.other_models import refusal_of_later_part, refusal_of_random_effect
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import (
@@ -26,6 +26,7 @@ from statlearn.formula.syntax import (
     deparse,
     names_in,
     substitute,
+    walk,
 )
 from statlearn.tables.names import quote_name
 
@@ -336,7 +337,24 @@ def updated(old: Terms, change: str) -> str:
     ]
     right = parts[0] if len(parts) == 1 else Chain(tuple(parts), ("|",) * (len(parts) - 1))
     specials = {GROUPED, LATER_PART, *(special.name for special in old.specials)}
-    return expand(Formula(left, right), updating=True, specials=specials).text()
+    found = expand(Formula(left, right), updating=True, specials=specials)
+    _check_removals(new.right, old, found)
+    return found.text()
+
+
+def _check_removals(change: Node, old: Terms, new: Terms) -> None:
+    """R lets `. - s(x)` pass in silence where the term is s(x, k = 5), and so fits the same model again."""
+    labels = [special.label for special in old.specials]
+    known = {*labels, *(special.label for special in new.specials)}
+    names = {special.name for special in old.specials}
+    for node in walk(change):
+        is_grouped = isinstance(node, Bracket) and len(_parts(node.inner)) > 1
+        name = node.function if isinstance(node, Call) else GROUPED if is_grouped else None
+        if name in names and deparse(node) not in known:
+            raise FormulaError(
+                f"{deparse(node)} cannot be taken out: it is not among the model's {listing(labels, quote=False)}. "
+                "Write the term as it stands there."
+            )
 
 
 def _with_dot_replaced(node: Node, old: Node) -> Node:

@@ -210,12 +210,22 @@ class Grid:
             offset[~is_whole] = np.nan
         return matrix, offset
 
-    def notes(self, kept: Sequence[str]) -> list[str]:
+    def at_zero(self, predictor: LinearPredictor, kept: Sequence[str]) -> list[str]:
+        """The columns that only random effects use, where marginal means take those as zero."""
+        blueprint = self.blueprint
+        counted = set(predictor.marginal_terms(blueprint, kept).tolist())
+        nodes = [node for term, own in enumerate(blueprint.term_variables, 1) if term in counted for node in own]
+        needed = {name for node in (*nodes, *blueprint.terms.offsets) for name in blueprint.inputs(node)}
+        return [name for name in self._used if name not in needed and name not in kept]
+
+    def notes(self, kept: Sequence[str], at_zero: Sequence[str]) -> list[str]:
         """What was averaged over, and what was held."""
         notes = [*self.warnings, *self.nesting.notes()]
         if self.mean_offset is not None:
             notes.append(f"The offset is held at its mean, {self.mean_offset:.5g}.")
-        rest = {name: self.values[name] for name in self._used if name not in kept}
+        if at_zero:
+            notes.append(f"The random effects of {listing(at_zero, 10, quote=False)} are at their mean of zero.")
+        rest = {name: self.values[name] for name in self._used if name not in kept and name not in at_zero}
         if averaged := [f"{name} ({size_of(value)})" for name, value in rest.items() if size_of(value) > 1]:
             notes.append(f"Averaged equally over the levels of {listing(averaged, 10, quote=False)}.")
         if held := {name: value for name, value in rest.items() if size_of(value) == 1}:

@@ -179,5 +179,7 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
     weights = take(rows.response.weights, present)
     ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
     shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.variables)
+    if isinstance(model, HasLinearPredictor):
+        shown -= set(grid.at_zero(model.linear_predictor(), whole))
     caption = _caption(grid, whole, shown, is_sampled)
     return add_curves(ax, along, curves.reshape(-1, len(along)), bands, labels, focus.is_factor, caption)

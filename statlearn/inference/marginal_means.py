@@ -281,7 +281,7 @@ def marginal_means(
     computed = computed_response(fit.blueprint, predictor) if scale is None else None
     values, errors = means.estimated()
     ends = wald_ends(values, errors, level, df).T
-    grid_notes = grid.notes(kept) + covariance.notes
+    grid_notes = grid.notes(kept, grid.at_zero(predictor, kept)) + covariance.notes
     if computed is not None:
         grid_notes.append(f"These are in units of {computed}.")
     notes = [*grid_notes, *_scale_notes(scale, computed, on_response_scale), f"Confidence level: {level:g}."]

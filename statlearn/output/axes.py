@@ -11,6 +11,7 @@ from statlearn.base.arrays import Vector
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
@@ -47,6 +48,14 @@ def prepared(ax: Axes | None, x: object, y: object, title: object = "") -> Axes:
     ax.set_title(plain(title), loc="left", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def mark_dates(axis: Axis) -> None:
+    """For an axis of days since 1970."""
+    from matplotlib import dates
+
+    axis.set_major_locator(locator := dates.AutoDateLocator())
+    axis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def spread_apart(positions: Vector, gap: float) -> Vector:

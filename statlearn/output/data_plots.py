@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, plain, prepared, shortened
+from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, mark_dates, plain, prepared, shortened
 from statlearn.output.scatter import MOST_POINTS, binned, points, smoother
 
 if TYPE_CHECKING:
@@ -48,10 +48,7 @@ def _frame(ax: Axes | None, x: Axis, y_label: str) -> Axes:
             ax.set_xticks(marks, labels)
         ax.set_xlim(-0.6, len(x.levels) - 0.4)
     elif x.is_date:
-        from matplotlib import dates
-
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        mark_dates(ax.xaxis)
     return ax
 
 

@@ -15,7 +15,7 @@ array([3.])
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Quadratic:
     at: Vector
     step: Vector
     gain: float  # the fall in deviance that the step promises
-    factor: Matrix  # R, with R'R the information
+    factor: Matrix = field(default_factory=lambda: np.empty((0, 0)))  # R, with R'R the information; if it is known
     rounding: float = 0.0  # a gain that rounding alone could give
 
     @staticmethod

@@ -44,7 +44,6 @@ SPECIALS = {
         learn_hinges,
         apply_hinges,
         is_state=lambda state: isinstance(state.get("knots"), np.ndarray),
-        penalties=lambda state: [np.eye(len(state["knots"]))],
     ),
     GROUPED: groups("random"),
     LATER_PART: groups("absorbed"),
@@ -63,7 +62,7 @@ def frame(data):
     return learn(bind(FORMULA, data, specials=SPECIALS))
 
 
-def test_a_special_gives_columns_with_a_role_and_penalties_beside_the_design(frame, data):
+def test_a_special_gives_columns_with_a_role_beside_the_design(frame, data):
     assert frame.blueprint.names == ["(Intercept)", "flagTRUE"]
     assert [(one.label, one.role) for one in frame.specials] == [
         ("s(scale(z), k = knots)", "smooth"),
@@ -73,7 +72,6 @@ def test_a_special_gives_columns_with_a_role_and_penalties_beside_the_design(fra
     smooth, random, _ = frame.specials
     z = ((data.z - data.z.mean()) / data.z.std())[data.x.notna()].to_numpy()
     np.testing.assert_allclose(smooth.values.values, np.maximum(z - np.quantile(z, [0.25, 0.5, 0.75])[:, None], 0))
-    np.testing.assert_array_equal(smooth.penalties, [np.eye(3)])
     assert random.values.labels() == data.dropna().g.tolist()
     assert frame.dropped.by_column == {"x": 1}
 

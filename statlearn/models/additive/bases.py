@@ -203,12 +203,14 @@ class Penalised(NamedTuple):
     basis: Piecewise | Radial
     penalty: Matrix
     free: int
+    means: Vector | None = None  # of the functions over the rows, if they are known already
 
     def transformed(self, transform: Matrix) -> "Penalised":
-        return Penalised(self.basis.transformed(transform), transform.T @ self.penalty @ transform, self.free)
+        means = None if self.means is None else self.means @ transform
+        return Penalised(self.basis.transformed(transform), transform.T @ self.penalty @ transform, self.free, means)
 
     def with_shrinkage(self, shares: list[float]) -> "Penalised":
         """The free functions get these shares of the least penalty that any other has, so that they can vanish too."""
         values, vectors = np.linalg.eigh(self.penalty)
         values[: self.free] = values[self.free] * np.array(shares)
-        return Penalised(self.basis, (vectors * values) @ vectors.T, 0)
+        return self._replace(penalty=(vectors * values) @ vectors.T, free=0)

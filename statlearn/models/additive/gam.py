@@ -29,7 +29,8 @@ from statlearn.models.model_call import ModelCall
 from statlearn.models.training_data import training_rows
 from statlearn.solvers.families import Family, FamilyName, find_family, negative_binomial
 from statlearn.solvers.links import LinkName
-from statlearn.tables.values import Unusable, raw, take
+from statlearn.tables.columns import python_value
+from statlearn.tables.values import Columns, Dates, Unusable, raw, take
 
 GamFamily = FamilyName | Literal["nb"] | Family
 
@@ -66,10 +67,11 @@ def _knots(given: Mapping[str, ArrayLike] | None, terms: list[SmoothTerm]) -> Kn
     knots = {}
     for name, values in (given or {}).items():
         one_of("A name in knots", name, variables)
-        knots[name] = np.ravel(values)
-        if knots[name].dtype.kind not in "iuf" or not np.isfinite(knots[name]).all():
-            raise ValueError(f"The knots for {name} must be finite numbers.")
-    return {name: values.astype(float) for name, values in knots.items()}
+        found = python_value(f"knots for {name}", values)
+        if not isinstance(found, np.ndarray | Columns | Dates) or not np.isfinite(raw(found)).all():
+            raise ValueError(f"The knots for {name} must be finite numbers, or dates.")
+        knots[name] = raw(found).ravel()
+    return knots
 
 
 def _smooths(frame: ModelFrame, knots: Mapping[str, ArrayLike] | None, select: bool) -> list[Smooth]:

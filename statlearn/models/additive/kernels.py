@@ -12,16 +12,18 @@ _ONE = np.uint64(1)  # unsigned indices spare numba its check for negative ones
 def locate(x: Vector, breaks: Vector, guide: Index) -> tuple[Index, Vector]:
     """Each x's piece, and its distance from that piece's break. `guide` counts the breaks below even points."""
     pieces, distances, buckets = np.empty(len(x), np.uint32), np.empty(len(x)), len(guide) - 1
-    per_unit = buckets / (breaks[-1] - breaks[0])
+    per_unit, last = buckets / (breaks[-1] - breaks[0]), np.uint64(len(breaks) - 1)
     for i in range(len(x)):
         bucket = np.uint64(min(max((x[i] - breaks[0]) * per_unit, 0), buckets - 1))
         low, high = np.uint64(guide[bucket]), np.uint64(guide[bucket + _ONE])
-        while low < high:
+        while low + _ONE < high:
             middle = (low + high) >> _ONE
             if breaks[middle] <= x[i]:
                 low = middle + _ONE
             else:
                 high = middle
+        # The last comparison is a coin toss, and so is made without a branch.
+        low += np.uint64((low < high) & (breaks[min(low, last)] <= x[i]))
         pieces[i], distances[i] = low, x[i] - breaks[max(low, _ONE) - _ONE]
     return pieces, distances
 

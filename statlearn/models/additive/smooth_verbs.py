@@ -11,6 +11,7 @@ from statlearn.base.arguments import public
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import one_of
 from statlearn.base.types import Names
+from statlearn.formula.transform_state import DATES
 from statlearn.models.additive.additive_design import AdditiveDesign
 from statlearn.models.additive.checks import basis_check, concurvity
 from statlearn.models.additive.plots import Effect, residual_panels, smooth_panel
@@ -18,7 +19,7 @@ from statlearn.models.additive.predictor import AdditivePredictor
 from statlearn.models.additive.smooths import Smooth
 from statlearn.models.additive.summary import GamRecord
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
-from statlearn.output.axes import several
+from statlearn.output.axes import mark_dates, several
 from statlearn.output.table_result import TableResult
 from statlearn.solvers.glm_problem import residuals_of
 
@@ -185,6 +186,9 @@ class SmoothVerbs(PredictorVerbs):
             root = estimates.root[place] * np.sqrt(estimates.dispersion) if not smooth.is_random else estimates.root[:0]
             effect = Effect(smooth, estimates.values[place], root, self._record.smooth_tests[number, 0])
             smooth_panel(own, effect, design.inputs[smooth.source], working, rug)
+            for axis, name in zip([own.xaxis, own.yaxis], [] if smooth.is_random else smooth.variables, strict=False):
+                if self.blueprint.memory.column_kinds.get(name) == DATES:
+                    mark_dates(axis)
         return axes
 
     @public

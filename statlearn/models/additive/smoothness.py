@@ -2,12 +2,13 @@
 
 Newton's method finds a minimum of the working model's criterion. Where the model is not linear, the fit is then settled
 there and the working model renewed, until the true gradient is zero. A criterion may have several minima, so each
-parameter is also swept over its range, and any other dip is followed down, as is a start from stiff curves.
+parameter is also swept over its range, and any other dip is followed down, as are starts from stiff and
+from wiggly curves.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -22,13 +23,17 @@ from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
 _LONGEST_STEP = 5.0
 _BEYOND = 20.0  # how far the search may go past the points at which a penalty halves a coefficient
 _SWEPT_BEYOND, _SWEEP_POINTS = 7.0, 40
+_CORNER = 3.0  # how far beyond those points a search for another minimum starts
+_CAREFUL_STEP = 2.0
 
 # In the criterion.
 _NO_GAIN = 1e-9
 _WORTH_FOLLOWING = 1.5  # how far above the best minimum another dip may be
 _LOWER = 1e-5
 
+_SAME_DF = 0.3  # fits whose coefficients' degrees of freedom differ by less in all are in one basin
 _WARM_UP_PASSES = 3
+_FEW_ROWS_PER_COEFFICIENT = 100
 _MOST_STEPS = 200
 _CANCELLED = 1e-6  # of the first deviance; below this, sums about the start have lost too many digits
 
@@ -87,7 +92,7 @@ class SmoothnessSearch:
         is_levelling = (np.abs(step - 1) < 0.15) & (np.abs(gradient) < 0.1)
         step = np.where(is_levelling, _LONGEST_STEP, step / max(np.abs(step).max() / _LONGEST_STEP, 1))
         step = np.where(self.is_free, np.clip(log_sp + step, low, high) - log_sp, 0)
-        return Quadratic(log_sp, step, gain, np.empty((0, 0)), _NO_GAIN + 1e-14 * abs(place.value))
+        return Quadratic(log_sp, step, gain, rounding=_NO_GAIN + 1e-14 * abs(place.value))
 
     def _other_dips(self, best: Optimum) -> list[Vector]:
         """Places to start from, the lowest first."""
@@ -106,24 +111,50 @@ class SmoothnessSearch:
                 )
         return [log_sp for _, log_sp in sorted(dips, key=lambda dip: dip[0])]
 
+    def _one_margin_stiff(self, best: Optimum) -> list[Vector]:
+        """A tensor product's margins can trade places, one becoming straight as another bends."""
+        starts, (_, middle, stiff) = [], self._halving
+        for parameter, shares_columns in enumerate(self.penalties @ self.penalties.T > 0):
+            if self.is_free[parameter] and (partners := shares_columns & self.is_free).sum() > 1:
+                starts.append(np.where(partners, middle, best.log_sp))
+                starts[-1][parameter] = stiff[parameter] + _CORNER
+        return starts
+
     def _descend(self, surface: Surface, log_sp: Vector) -> Optimum | None:
         return _descend(_OnSurface(self, surface) if self.problem.is_linear else _Exact(self, surface), log_sp)
 
-    def _best_from(self, surface: Surface, log_sp: Vector) -> Optimum:
+    @property
+    def _surfaces_mislead(self) -> bool:
+        """Whether one working model may be far from the criterion at other minima, as its weights move so much."""
+        problem = self.problem
+        if problem.is_linear or (self.criterion.is_likelihood and problem.family.is_canonical):
+            return False
+        return len(problem.y) < _FEW_ROWS_PER_COEFFICIENT * problem.design.p
+
+    def _rival(self, best: Optimum, log_sp: Vector) -> Optimum | None:
+        surface = best.place.surface
+        rival = _descend(_Rival(self, best), log_sp)
+        if rival is None or self.problem.is_linear:
+            return rival
+        is_new = abs(rival.place.value - best.place.value) > _LOWER
+        is_near = rival.place.value < best.place.value + _WORTH_FOLLOWING
+        return self._descend(surface, rival.log_sp) if is_new and is_near else None
+
+    def _best_from(self, surface: Surface, log_sp: Vector, is_first: bool) -> Optimum:
         if (best := self._descend(surface, log_sp)) is None:
             raise np.linalg.LinAlgError
+        least, middle, stiff = np.where(self.is_free, self._halving, self.given)
+        wiggly = least - _CORNER * self.is_free
+        if is_first and self.is_free.any() and self._surfaces_mislead:
+            for start in (middle, wiggly, stiff):
+                if _is_better(rival := _descend(_Careful(self, self.surface(self.start)), start), best):
+                    best = rival
+        # Some minima are reached only by moving several parameters at once.
+        corners = [stiff, wiggly, *self._one_margin_stiff(best)] if self.is_free.sum() > 1 else []
         dips = self._other_dips(best)
-        if self.is_free.sum() > 1:  # some minima are reached only by moving several parameters at once
-            dips.append(np.where(self.is_free, self._halving[2], self.given))
-        while dips:
-            surface = best.place.surface
-            rival = _descend(_OnSurface(self, surface), dips.pop(0))
-            if rival is not None and not self.problem.is_linear:
-                is_new = abs(rival.place.value - best.place.value) > _LOWER
-                is_near = rival.place.value < best.place.value + _WORTH_FOLLOWING
-                rival = self._descend(surface, rival.log_sp) if is_new and is_near else None
-            if rival is not None and rival.converged and rival.place.value < best.place.value - _LOWER:
-                best, dips = rival, self._other_dips(rival) + dips[-1:]
+        while dips or corners:
+            if _is_better(rival := self._rival(best, (dips or corners).pop(0)), best):
+                best, dips = rival, self._other_dips(rival)
         return best
 
     def _warmed_up(self, surface: Surface, log_sp: Vector) -> tuple[Surface, Vector]:
@@ -142,14 +173,14 @@ class SmoothnessSearch:
 
     def run(self, log_sp: Vector | None = None) -> Optimum:
         """It raises LinAlgError if no fit can be found."""
-        surface = self.surface(self.start)
+        surface, is_first = self.surface(self.start), log_sp is None
         if log_sp is None:
             log_sp = np.where(self.is_free, self._halving[1], self.given)
             if not self.problem.is_linear and self.criterion.is_likelihood:
                 surface, log_sp = self._warmed_up(surface, log_sp)
-        best = self._best_from(surface, log_sp)
+        best = self._best_from(surface, log_sp, is_first)
         if self.problem.is_linear and best.place.measures[0] < _CANCELLED * self.start.deviance:
-            best = self._best_from(self.surface(self.problem.working(best.place.beta)), best.log_sp)
+            best = self._best_from(self.surface(self.problem.working(best.place.beta)), best.log_sp, False)
         return best
 
 
@@ -171,14 +202,30 @@ class _OnSurface(Objective):
         try:
             here = Optimum(at, *self.place(at))
         except np.linalg.LinAlgError:
-            return Point(np.inf, lambda: Quadratic(at, at, 0.0, np.empty((0, 0))))
+            return Point(np.inf, lambda: Quadratic(at, at, 0.0))
         self.level = here.place.value if self.level is None else self.level
 
         def quadratic() -> Quadratic:
             self.latest = here
-            return self.step(here) if self.search.is_free.any() else Quadratic(at, 0 * at, 0.0, np.empty((0, 0)))
+            return self.step(here) if self.search.is_free.any() else Quadratic(at, 0 * at, 0.0)
 
         return Point(here.place.value - self.level, quadratic)
+
+
+class _Rival(_OnSurface):
+    """A search for a minimum other than the best so far. It gives up once it is bound for that one."""
+
+    def __init__(self, search: SmoothnessSearch, best: Optimum) -> None:
+        super().__init__(search, best.place.surface)
+        self.best = best.place
+
+    def step(self, here: Optimum) -> Quadratic:
+        place, best = here.place, self.best
+        df_apart = np.abs(place.penalty * place.inverse.diagonal - best.penalty * best.inverse.diagonal).sum()
+        if df_apart < _SAME_DF and place.value >= best.value:
+            self.latest = here._replace(place=best)
+            return Quadratic(here.log_sp, np.zeros(len(here.log_sp)), 0.0)
+        return super().step(here)
 
 
 class _Exact(_OnSurface):
@@ -199,7 +246,24 @@ class _Exact(_OnSurface):
         self.latest = here = here._replace(place=replace(here.place, surface=self.surface))
         found = _descend(_OnSurface(self.search, self.surface), here.log_sp) or here
         gain, rounding = here.place.value - found.place.value, 100 * _NO_GAIN + 1e-11 * abs(here.place.value)
-        return Quadratic(here.log_sp, found.log_sp - here.log_sp, gain, np.empty((0, 0)), rounding)
+        return Quadratic(here.log_sp, found.log_sp - here.log_sp, gain, rounding=rounding)
+
+
+class _Careful(_Exact):
+    """The criterion itself, by steps so short that they stay in the basin where they start."""
+
+    def step(self, here: Optimum) -> Quadratic:
+        found = super().step(here)
+        assert self.latest is not None
+        if np.abs(found.step).max() <= _CAREFUL_STEP:
+            return found
+        return self.search.newton_step(here.log_sp, self.latest.place)
+
+
+def _is_better(rival: Optimum | None, best: Optimum) -> TypeGuard[Optimum]:
+    if rival is None or not rival.converged:
+        return False
+    return rival.place.value < best.place.value + (-_LOWER if best.converged else _LOWER)
 
 
 def _descend(objective: _OnSurface, log_sp: Vector) -> Optimum | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -109,13 +110,19 @@ def _as_margin(margin: Penalised, basis: str, x: Matrix, is_centred: bool) -> Pe
     return margin._replace(penalty=margin.penalty / np.linalg.eigvalsh(margin.penalty)[-1])
 
 
-def _unconstrained(term: SmoothTerm, x: Matrix, knots: Knots) -> tuple[Piecewise | Radial | Tensor, list[Matrix], int]:
-    """The basis, its penalties, and the number of functions that they leave free."""
+class _Unconstrained(NamedTuple):
+    basis: Piecewise | Radial | Tensor
+    penalties: list[Matrix]
+    free: int  # the number of functions that the penalties leave alone
+    means: Vector | None = None
+
+
+def _unconstrained(term: SmoothTerm, x: Matrix, knots: Knots) -> _Unconstrained:
     margins, ends = [], np.cumsum([0, *term.dimensions])
     for basis, k, orders, own in zip(term.bases, term.sizes, term.orders, map(slice, ends, ends[1:]), strict=True):
         margin = _margin(basis, term.variables[own], x[own], k, orders, knots)
         if term.kind == "s":
-            return margin.basis, [margin.penalty], margin.free
+            return _Unconstrained(margin.basis, [margin.penalty], margin.free, margin.means)
         margins.append(_as_margin(margin, basis, x[own], term.kind == "ti"))
     tensor = Tensor([margin.basis for margin in margins])
     if tensor.width > _MOST_FUNCTIONS:
@@ -124,7 +131,7 @@ def _unconstrained(term: SmoothTerm, x: Matrix, knots: Knots) -> tuple[Piecewise
         reduce(np.kron, [other.penalty if other is margin else np.eye(other.basis.width) for other in margins])
         for margin in margins
     ]
-    return tensor, penalties, int(np.prod([margin.free for margin in margins]))
+    return _Unconstrained(tensor, penalties, int(np.prod([margin.free for margin in margins])))
 
 
 def _diagonalised(penalties: list[Matrix], free: int) -> tuple[Matrix, Matrix]:
@@ -152,13 +159,14 @@ def _diagonalised(penalties: list[Matrix], free: int) -> tuple[Matrix, Matrix]:
 def _curve(
     term: SmoothTerm, x: Matrix, knots: Knots, is_centred: bool, select: bool
 ) -> tuple[Piecewise | Radial | Tensor, Matrix]:
-    basis, penalties, free = _unconstrained(term, x, knots)
+    basis, penalties, free, means = _unconstrained(term, x, knots)
     largest = basis.largest_row(x)
     # This gives a smoothing parameter the scale that it has in mgcv.
     penalties = [penalty * largest**2 / np.linalg.norm(penalty, 1) for penalty in penalties]
     constraint = np.eye(basis.width)
     if is_centred:
-        constraint, free = _summing_to_zero(basis.moments(x)[0]), max(free - 1, 0)
+        constraint = _summing_to_zero(basis.moments(x)[0] if means is None else means)
+        free = max(free - 1, 0)
     transform, diagonals = _diagonalised([constraint.T @ penalty @ constraint for penalty in penalties], free)
     if select and free:
         diagonals = np.vstack([diagonals, ~diagonals.any(axis=0)])

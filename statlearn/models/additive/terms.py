@@ -215,4 +215,5 @@ def _factor_levels(state: State) -> dict[str, list[str]]:
     return state["levels"]
 
 
-SMOOTH_TERMS = dict.fromkeys(_ARGUMENTS, Special("smooth", _learn, _apply, _is_state, levels=_factor_levels))
+_NEW_LEVELS = "For a new group of a random effect, name its smooth in exclude=."
+SMOOTH_TERMS = dict.fromkeys(_ARGUMENTS, Special("smooth", _learn, _apply, _is_state, _factor_levels, _NEW_LEVELS))

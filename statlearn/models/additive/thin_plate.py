@@ -104,4 +104,5 @@ def thin_plate(name: str, x: Matrix, k: int, orders: list[int], given_knots: Mat
         stacked = np.zeros((len(weights) + free, k))
         stacked[:-free, :-free], stacked[-free:, -free:] = weights, np.eye(free)
         basis = Radial(centre, knots, order, stacked)
-    return Penalised(basis, penalty, free).transformed(np.diag(basis.moments(x)[1] ** -0.5))
+    means, squares = basis.moments(x)
+    return Penalised(basis, penalty, free, means).transformed(np.diag(squares**-0.5))

@@ -155,7 +155,7 @@ class _PenalisedDeviance(Objective):
                 inverse = Inverse.of(self.problem.expected_gram(working), self.penalty)
             self.latest, gradient = working, working.score - self.penalty * working.beta
             step = inverse.times(gradient)
-            return Quadratic(working.beta, step, float(step @ gradient), np.empty((0, 0)))
+            return Quadratic(working.beta, step, float(step @ gradient))
 
         return Point(working.deviance + working.beta**2 @ self.penalty, quadratic)
 

@@ -4,6 +4,7 @@ import pytest
 
 import statlearn as sl
 from statlearn.models.additive import additive_design, smoothness
+from tests.parity.compare_additive import random_data
 
 
 def curved(seed, n=300):
@@ -278,3 +279,41 @@ def test_check_sees_the_variables_of_smooths():
     found = fit.check(pd.DataFrame({"x": [0.5, 7, 0.5], "g": ["2", "2", "99"]}))
     assert found["column"].tolist() == ["x", "g"]
     assert found["problem"].str.contains("outside the training range|not seen in training").all()
+
+
+def test_removing_a_smooth_under_another_spelling_is_an_error():
+    fit = sl.gam("y ~ s(x, k = 5) + s(z)", curved(1))
+    with pytest.raises(sl.FormulaError, match=r"s\(x, k = 5\)"):
+        fit.update(". ~ . - s(x)")
+    assert fit.update(". ~ . - s(x, k=5) + s(x)").formula() == "y ~ s(z) + s(x)"
+
+
+def test_dates_serve_as_knots_and_are_drawn_as_dates():
+    data = curved(1).assign(day=lambda own: pd.Timestamp("2020-01-01") + pd.to_timedelta(365 * own.x, "D"))
+    fit = sl.gam('y ~ s(day, bs = "cc")', data, knots={"day": pd.to_datetime(["2020-01-01", "2020-12-31"])})
+    np.testing.assert_allclose(fit.fitted(), sl.gam('y ~ s(x, bs = "cc")', data, knots={"x": [0, 1]}).fitted(), 1e-4)
+    (ax,) = fit.plot()
+    assert "Jul" in [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_marginal_means_say_that_a_random_effect_is_at_zero_and_a_new_group_points_to_exclude():
+    fit = sl.gam('y ~ s(x) + s(g, bs = "re")', curved(1))
+    notes = " ".join(fit.emmeans("x").notes)
+    assert "g are at their mean of zero" in notes
+    assert "Averaged" not in notes
+    with pytest.raises(sl.DataError, match="exclude="):
+        fit.predict({"x": [0.5], "g": ["new"]})
+
+
+@pytest.mark.parametrize(
+    ("seed", "number", "formula", "options", "mgcv_score"),
+    [
+        (8, 10, 'event ~ te(b, c, bs = "ps", k = c(5, 6)) + s(g, bs = "re")', ("binomial", "probit", True), 0.3264287),
+        (11, 14, "y ~ s(b) + s(a) + ti(b, a) + offset(u / 5)", ("gaussian", None, False), 0.5048903),
+    ],
+)
+def test_a_minimum_that_no_single_sweep_shows_is_found(seed, number, formula, options, mgcv_score):
+    rng, (family, link, select) = np.random.default_rng(seed), options
+    data = [random_data(rng) for _ in range(number + 1)][-1]
+    fit = sl.gam(formula, data, family, link, select=select, weights=None if select else "w")
+    assert fit.gcv_ubre <= mgcv_score
