@@ -10,6 +10,8 @@ from statlearn.inference.model_table import model_table
 from statlearn.inference.nested_models import anova
 from statlearn.models.additive.gam import bam, gam
 from statlearn.models.as_sklearn import as_sklearn
+from statlearn.models.experiments.aov import aov
+from statlearn.models.experiments.levene import levene_test
 from statlearn.models.learners.forest import random_forest
 from statlearn.models.learners.gradient_descent import gradient_descent
 from statlearn.models.learners.learner import learner
@@ -49,6 +51,7 @@ __all__ = [
     "ModelFileError",
     "StatlearnWarning",
     "anova",
+    "aov",
     "as_sklearn",
     "bam",
     "boot",
@@ -71,6 +74,7 @@ __all__ = [
     "kmeans",
     "learner",
     "learning_curve",
+    "levene_test",
     "lm",
     "load",
     "lower_is_better",

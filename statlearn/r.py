@@ -71,6 +71,7 @@ def _function_or_method(function: Callable[..., Any]) -> Callable[..., Any]:
     return forward
 
 
+leveneTest = levene_test = _function_or_method(statlearn.levene_test)
 model_matrix = _function_or_method(statlearn.model_matrix)
 plot = _function_or_method(statlearn.plot)
 
@@ -106,6 +107,7 @@ inference = _method("inference")
 k_check = _method("k_check")
 linearHypothesis = linear_hypothesis = _method("linear_hypothesis")
 logLik = loglik = _method("loglik")
+model_tables = _method("model_tables")
 nobs = _method("nobs")
 overdispersion = _method("overdispersion")
 pairs = _method("pairs")
@@ -126,12 +128,13 @@ sigma = _method("sigma")
 summary = _method("summary")
 tidy = _method("tidy")
 to_statsmodels = _method("to_statsmodels")
+TukeyHSD = tukey_hsd = _method("tukey_hsd")
 update = _method("update")
 vcov = _method("vcov")
 vif = _method("vif")
 weights = _method("weights")
 
-__all__ = ["rbinom", "rnorm", "runif", "sample", "set_seed"]
+__all__ = ["leveneTest", "rbinom", "rnorm", "runif", "sample", "set_seed"]
 __all__ += statlearn.__all__
 __all__ += [
     name for name, value in list(globals().items()) if getattr(value, "__module__", None) == __name__ and name[0] != "_"

@@ -17,6 +17,7 @@ TIGHT = {"thresh": 1e-14}
 # name: (fitter, response, options for predict)
 MODELS = {
     "lm": (sl.lm, "y", {}),
+    "aov": (sl.aov, "y", {}),
     "logistic": (partial(sl.glm, family="binomial"), "event", {}),
     "poisson": (partial(sl.glm, family="poisson"), "visits", {}),
     "lasso": (partial(sl.glmnet, lambda_=0.05, **TIGHT), "y", {}),

@@ -16,7 +16,7 @@ from tests.models.every_model import MODELS, RIGHT
 DATA = mixed_rows().assign(fold=np.arange(120) % 4)
 
 EVERY = set(MODELS)
-REGRESSIONS = {"lm", "step", "logistic", "poisson", "firth", "glm_nb"}
+REGRESSIONS = {"lm", "aov", "step", "logistic", "poisson", "firth", "glm_nb"}
 LIKELIHOODS = REGRESSIONS | {"polr", "multinom"}
 SINGLE_LAMBDAS = {"lasso", "group lasso", "multinomial net"}
 WITH_ERRORS = LIKELIHOODS | {"gam", "logistic gam"}

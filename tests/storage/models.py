@@ -19,6 +19,7 @@ KINDS = {
         lambda cars: sl.lm(f"mpg ~ {RIGHT} + cut(year, 3):cylinders + I(2 * scale(acceleration))", cars),
         {"interval": "prediction"},
     ),
+    "aov": (lambda cars: sl.aov("mpg ~ factor(origin) * year", cars), {"se_fit": True}),
     "step": (lambda cars: sl.step(sl.lm("log(mpg) ~ .", cars, weights="cylinders")), {"se_fit": True}),
     "glm": (
         lambda cars: sl.glm(f"mpg > 25 ~ {RIGHT}", cars, "binomial", "probit"),
@@ -73,6 +74,17 @@ def fitted(name):
         return KINDS[name][0](sl.dataset("auto"))
 
 
+def fitted_strata():
+    """It has no predictions, so its fixture stands apart."""
+    return sl.aov("mpg ~ weight + Error(factor(year)/factor(origin))", sl.dataset("auto"))
+
+
+def recorded_answers(path):
+    """A kind that came after its format's release has its answers in a file of its own."""
+    own = path.with_suffix(".json")
+    return json.loads((own if own.exists() else path.parent / "answers.json").read_text())[path.stem]
+
+
 def answers(name, fit):
     summary = fit.summary().table.select_dtypes("number")
     return {
@@ -87,4 +99,6 @@ if __name__ == "__main__":
     fits = {name: fitted(name) for name in KINDS}
     for name, fit in fits.items():
         fit.save(folder / f"{name}.statlearn")
+    (folder / "strata").mkdir()
+    fitted_strata().save(folder / "strata" / "aov.statlearn")
     (folder / "answers.json").write_text(json.dumps({name: answers(name, fit) for name, fit in fits.items()}) + "\n")

@@ -1,4 +1,3 @@
-import json
 import pickle
 import re
 import warnings
@@ -10,7 +9,7 @@ import pytest
 
 import statlearn as sl
 from statlearn.storage.archive import VERSION
-from tests.storage.models import HERE, KINDS, NEW, answers, fitted
+from tests.storage.models import HERE, KINDS, NEW, answers, fitted, fitted_strata, recorded_answers
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -29,9 +28,15 @@ def test_a_loaded_model_predicts_and_prints_as_before(name, cars, tmp_path):
     "path", sorted(HERE.glob("v*/*.statlearn")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
 def test_every_released_format_still_opens(path):
-    recorded = json.loads((path.parent / "answers.json").read_text())[path.stem]
+    recorded = recorded_answers(path)
     for part, values in answers(path.stem, sl.load(path)).items():
         np.testing.assert_allclose(values, recorded[part], rtol=1e-9)
+
+
+def test_released_error_strata_still_open():
+    for version in range(2, VERSION + 1):
+        loaded = sl.load(HERE / f"v{version}" / "strata" / "aov.statlearn")
+        pd.testing.assert_frame_equal(loaded.tidy(), fitted_strata().tidy())
 
 
 def test_every_kind_has_a_fixture():

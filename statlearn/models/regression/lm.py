@@ -1,15 +1,19 @@
 """Linear models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from statlearn.base.arguments import public
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.formula.model_frame import ModelFrame
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import f_tail
 from statlearn.inference.training import TrainingRows
+from statlearn.models.experiments.factor_verbs import FactorVerbs
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.models.refits import Refits
@@ -24,16 +28,23 @@ from statlearn.models.training_data import training_frame, training_rows
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
 from statlearn.models.verbs.term_verbs import TermVerbs
+from statlearn.partitioned.partitioned_frame import PartitionedFrame
 from statlearn.solvers.families import find_family
+from statlearn.solvers.glm_problem import Solution
+
+AnyLm = TypeVar("AnyLm", bound="Lm")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lm(RegressionFit, DiagnosticVerbs, EstimateVerbs[LinearSummary], PredictorVerbs, TermVerbs):
+class Lm(RegressionFit, DiagnosticVerbs, EstimateVerbs[LinearSummary], PredictorVerbs, TermVerbs, FactorVerbs):
     """A fitted linear model, as `lm` returns it. R: class ``lm``."""
 
     def refits(self) -> Refits:
         """How `cv` and `boot` fit this model again to some of its rows."""
         return LeastSquaresRefits(self, self._on_resample, self._model)
+
+    def _least_squares(self) -> Solution:
+        return self._model.solution
 
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> LinearSummary:
         return LinearSummary(self.call.text(), notes, self.estimates, found, self._model, self.training)
@@ -90,6 +101,13 @@ def lm(
     """
     check_tolerance(tol)
     frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
+    return fit_linear(Lm, lm, frame, data, tol)
+
+
+def fit_linear(
+    kind: type[AnyLm], fitter: Callable[..., object], frame: ModelFrame | PartitionedFrame, data: object, tol: float
+) -> AnyLm:
+    """A least-squares fit of this class, whose refits call `fitter`."""
     family = find_family("gaussian")
     frame.blueprint.check_memory_of_inverse()
     rows = training_rows(frame, family)
@@ -97,5 +115,5 @@ def lm(
         model = Regression.by_least_squares(problem_of(rows, family), tol)
     else:
         model = fit_partitions(rows, family, "least squares", tol)
-    call, estimates = ModelCall.of(lm, frame.spec, data, tol=tol), model.estimates(frame.blueprint.names)
-    return announced(Lm(call, rows, warnings=diagnose(model, rows), estimates=estimates, _model=model))
+    call, estimates = ModelCall.of(fitter, frame.spec, data, tol=tol), model.estimates(frame.blueprint.names)
+    return announced(kind(call, rows, warnings=diagnose(model, rows), estimates=estimates, _model=model))

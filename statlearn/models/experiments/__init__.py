@@ -1,0 +1,1 @@
+"""Designed experiments: analysis of variance, error strata, and comparisons of treatments."""
