@@ -4,7 +4,18 @@ import argparse
 import re
 import sys
 
-from benchmarks import additive, everyday, inference, learners, memory, penalised, regression, selection, workflow
+from benchmarks import (
+    additive,
+    everyday,
+    inference,
+    learners,
+    memory,
+    mixed,
+    penalised,
+    regression,
+    selection,
+    workflow,
+)
 from benchmarks.harness import run
 
 GROUPS = {
@@ -13,6 +24,7 @@ GROUPS = {
     "workflow": workflow,
     "penalised": penalised,
     "additive": additive,
+    "mixed": mixed,
     "selection": selection,
     "learners": learners,
     "everyday": everyday,

@@ -21,6 +21,8 @@ from statlearn.models.learners.svm import svm
 from statlearn.models.learners.tree import tree
 from statlearn.models.loading import load
 from statlearn.models.missing_verbs import missing_function
+from statlearn.models.mixed.glmer import glmer, glmer_nb
+from statlearn.models.mixed.lmer import lmer
 from statlearn.models.penalised.cv_glmnet import cv_glmnet
 from statlearn.models.penalised.glmnet import glmnet
 from statlearn.models.regression.class_models.multinom import multinom
@@ -66,6 +68,8 @@ __all__ = [
     "gam",
     "glm",
     "glm_nb",
+    "glmer",
+    "glmer_nb",
     "glmnet",
     "gradient_descent",
     "hclust",
@@ -76,6 +80,7 @@ __all__ = [
     "learning_curve",
     "levene_test",
     "lm",
+    "lmer",
     "load",
     "lower_is_better",
     "model_matrix",

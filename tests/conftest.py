@@ -53,6 +53,7 @@ def mixed_rows():
     )
     signal = frame.x - 0.4 * frame.z + (frame.g == "b") + 1
     return frame.assign(
+        batch=np.arange(n) % 6,
         y=signal + rng.normal(size=n),
         event=np.where(signal + rng.logistic(size=n) > 0, "yes", "no"),
         visits=rng.poisson(np.exp(signal / 2)),

@@ -12,7 +12,16 @@ from statlearn.output.document import Printable
 
 FUNCTIONS = {name: value for name in sl.__all__ if inspect.isfunction(value := getattr(sl, name))}
 # Users do not call these: they are how a model talks to the verbs.
-HOOKS = {"means", "refits", "complexity", "caveats", "draw_diagnostics", "formula_specials"}
+HOOKS = {
+    "means",
+    "refits",
+    "complexity",
+    "caveats",
+    "draw_diagnostics",
+    "small_sample",
+    "table_rows",
+    "formula_specials",
+}
 HOOKS |= {"linear_predictor", "row_scores", "submodels"}
 
 

@@ -62,6 +62,11 @@ class _BlasLimit:
             if self.holders == 0:
                 self._set(self.found)
 
+    def lend(self, is_lent: bool) -> None:
+        with self.lock:
+            if self.holders:
+                self._set([min(found, usable_cores()) if is_lent else 1 for found in self.found])
+
     @staticmethod
     def _set(counts: list[int]) -> None:
         for library, threads in zip(_blas_libraries(), counts, strict=True):
@@ -79,6 +84,19 @@ def serial_blas() -> Iterator[int]:
         yield 1 if _inside_worker.get() else allowed
     finally:
         _limit.release()
+
+
+@contextmanager
+def parallel_blas(is_worthwhile: bool) -> Iterator[None]:
+    """Within `serial_blas`, give BLAS its threads back for one large call, unless other jobs are using the cores."""
+    if not is_worthwhile or _inside_worker.get():
+        yield
+        return
+    _limit.lend(True)
+    try:
+        yield
+    finally:
+        _limit.lend(False)
 
 
 def as_worker(function: Callable[..., Result], *arguments: object) -> Result:

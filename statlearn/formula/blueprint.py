@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from statlearn.base import limits
-from statlearn.base.arrays import Index, Vector
+from statlearn.base.arrays import Index, Mask, Vector
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.formula.evaluate import Evaluator, TransformState
@@ -24,7 +24,7 @@ from statlearn.formula.specials import (
     take_arguments,
 )
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
-from statlearn.formula.terms import SpecialTerm, Terms
+from statlearn.formula.terms import GROUPED, SpecialTerm, Terms
 from statlearn.tables.levels import as_factor, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Unusable, Value, column_count, numbers, take, vector
@@ -58,6 +58,14 @@ class NewRows:
         specials = tuple(special.take(row) for special in self.specials)
         return NewRows(self.design.take(row), take(self.offset, row), None, 1, specials)
 
+    def without(self, lost: Mask) -> "NewRows":
+        """Some of the design's rows then have none."""
+        if not lost.any():
+            return self
+        kept = np.flatnonzero(~lost)
+        rows, specials = kept if self.rows is None else self.rows[kept], tuple(one.take(kept) for one in self.specials)
+        return NewRows(self.design.take(kept), take(self.offset, kept), rows, self.size, specials)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One result per input row, NaN where a row has no design."""
         if self.rows is None:
@@ -77,6 +85,12 @@ class Blueprint:
     offsets: tuple[Node, ...]  # the formula's, and the offset argument
     weights: Node | None = None  # scoring evaluates them on new data, under the same memory
     specials: Specials = field(default_factory=dict)
+
+    @cached_property
+    def population(self) -> "Blueprint":
+        """Without any (x | g), which marginal means and slopes take as zero."""
+        fixed = tuple(special for special in self.terms.specials if special.name != GROUPED)
+        return self if fixed == self.terms.specials else replace(self, terms=replace(self.terms, specials=fixed))
 
     @cached_property
     def dummies(self) -> set[tuple[int, str]]:
@@ -291,9 +305,11 @@ class Blueprint:
                 raise TermError(f"{label} has another type or number of columns than it had in training.")
         for place, term in enumerate(self.terms.specials):
             own = arguments[place] = dict(arguments[place])
-            advice = self.specials[term.name].advice_on_new_levels
+            special = self.specials[term.name]
             for key in self._special_levels(term):
-                own[key] = self._known_levels(deparse(term.arguments[key]), own[key], screen, unseen, advice)
+                if not special.takes_new_levels or key not in special.takes_new_levels(self.memory.states[term.label]):
+                    label = deparse(term.arguments[key])
+                    own[key] = self._known_levels(label, own[key], screen, unseen, special.advice_on_new_levels)
         if (rows := screen.usable_rows()) is not None:
             values = {label: take(value, rows) for label, value in values.items()}
             offset = take(offset, rows)

@@ -14,7 +14,8 @@ OTHER_MODELS_CALLS = {
     "Surv": f"is the response of a survival model, {_NO_SURVIVAL}",
     "strata": f"gives each group its own baseline in a survival or conditional logistic model, {_NO_SURVIVAL}",
     "frailty": f"is a random effect in a survival model, {_NO_SURVIVAL}",
-    "Error": "gives the error strata of a split-plot or repeated-measures design, and statlearn has no such model yet.",
+    "Error": "gives the error strata of a split-plot or repeated-measures design, which only aov(formula, data) fits. "
+    "In lmer, write (1 | g) for Error(g).",
 }
 
 
@@ -53,7 +54,7 @@ def _advice_for_or(bar: Chain) -> str:
 
 def refusal_of_random_effect(bar: Chain, intercept: bool, slopes: Sequence[str]) -> str:
     """`intercept` and `slopes` are those on the left of the bar."""
-    message = f"({deparse(bar)}) reads as a random effect, and statlearn has no mixed models yet."
+    message = f"({deparse(bar)}) reads as a random effect, which only lmer(formula, data) and glmer fit."
     groups = _fixed_effects(bar.operands[1]) if len(bar.operands) == 2 else None
     terms = list(groups or []) if intercept else []
     terms += [f"{group}:{slope}" for group in groups or [] for slope in slopes]
@@ -62,7 +63,9 @@ def refusal_of_random_effect(bar: Chain, intercept: bool, slopes: Sequence[str])
     return message + _advice_for_or(bar)
 
 
-def refusal_of_later_part(formula: Formula, bar: Chain) -> str:
+def refusal_of_later_part(formula: Formula, bar: Chain, is_mixed: bool) -> str:
+    if is_mixed:
+        return f"A random term needs brackets of its own, as in y ~ x + (1 | {deparse(bar.operands[-1])})."
     message = (
         "A | outside brackets starts another part of the formula, for absorbed fixed effects, instruments or the zeros "
         "of a count, and statlearn has no such models yet."

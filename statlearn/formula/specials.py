@@ -4,7 +4,7 @@ A fitter passes `bind` a table of them, keyed by the call's name, by `GROUPED` o
 columns in the design. The model frame holds its columns beside the design, and so does new data read by the Blueprint.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from statlearn.base.arrays import Rows
@@ -33,6 +33,7 @@ class Special:
     is_state: Callable[[object], bool]
     levels: Callable[[State], Mapping[str, Sequence[str]]] | None = None  # of the arguments that are factors
     advice_on_new_levels: str = ""
+    takes_new_levels: Callable[[State], Container[str]] | None = None  # the arguments that `apply` gets as they are
 
 
 Specials = Mapping[str, Special]

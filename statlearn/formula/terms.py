@@ -288,8 +288,10 @@ def expand(
     ['a', 'c', 'a:b']
     """
     first, *later = _parts(formula.right)
+    if len(later) == 1 and first == Number(1) and GROUPED in specials and LATER_PART not in specials:
+        first, later = Bracket(formula.right), []  # y ~ 1 | g needs no brackets
     if later and isinstance(bar := formula.right, Chain) and (LATER_PART not in specials or "||" in bar.operators):
-        raise FormulaError(refusal_of_later_part(formula, bar))
+        raise FormulaError(refusal_of_later_part(formula, bar, GROUPED in specials))
     expansion = _Expansion(formula.left, columns, specials)
     found = expansion.expand(first)
     special_terms = _take_out_specials(expansion, found) if specials else []

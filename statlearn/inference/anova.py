@@ -33,7 +33,7 @@ def anova_type(given: AnovaType) -> int:
     return len(given) if isinstance(given, str) else given
 
 
-def _adjusted_for(terms: Sequence[Term], place: int, kind: int) -> list[Term]:
+def adjusted_for(terms: Sequence[Term], place: int, kind: int) -> list[Term]:
     """A term comes after the earlier ones in type 1, after all that do not contain it in type 2, and last in type 3."""
     if kind == 1:
         return list(terms[:place])
@@ -52,7 +52,7 @@ def _term_effects(blueprint: Blueprint, submodels: Submodels, kind: int) -> _Eff
 
     falls, dfs = np.empty(len(terms)), np.empty(len(terms), np.intp)
     for place, term in enumerate(terms):
-        before = _adjusted_for(terms, place, kind)
+        before = adjusted_for(terms, place, kind)
         smaller, larger = fitted(before), fitted([*before, term])
         dfs[place] = larger.rank - smaller.rank
         # With an empty cell, the average effect that type 3 asks about is not estimable.

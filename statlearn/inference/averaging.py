@@ -106,7 +106,7 @@ class Grid:
         one_of("nesting", nesting, ("auto", None))
         if not isinstance(at, Mapping | None):
             raise TypeError('at must be a dict from columns to their values, such as {"dose": [1, 2]}.')
-        blueprint = fit.blueprint
+        blueprint = fit.blueprint.population
         reference = reference_grid_of(fit)
         at = at or {}
         predictors = reference.predictors

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,10 @@ from statlearn.formula.groupings import complete_codes
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.protocols import HasEstimates, HasRowScores
 from statlearn.inference.row_scores import RowScores
+from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.tables.levels import ranks
 
-Vcov: TypeAlias = Literal["HC0", "HC1", "HC2", "HC3"] | Matrix | pd.DataFrame
+Vcov: TypeAlias = Literal["HC0", "HC1", "HC2", "HC3"] | Ddf | Matrix | pd.DataFrame
 
 # Below these shares, a robust variance is only rounding: of the same variance without clusters, and of an average one.
 _LEFT_BY_CLUSTERS = 1e-11
@@ -35,6 +36,7 @@ class Covariance:
     description: str = ""  # of any but the model's own
     noise: Matrix | None = None  # like the middle; a variance no larger than it gives is taken not to exist
     warnings: tuple[str, ...] = ()
+    small_sample: SmallSample | None = None
 
     @property
     def is_robust(self) -> bool:
@@ -47,6 +49,14 @@ class Covariance:
     @property
     def matrix(self) -> Matrix:
         return np.dot(self.root, self.middle) @ self.root.T
+
+    def df_of(self, projected: Matrix, common: float) -> Vector | float:
+        """The degrees of freedom of each of ``combinations @ root``, unless they all have the `common` ones."""
+        return common if self.small_sample is None else self.small_sample.df(projected)
+
+    @property
+    def coefficient_df(self) -> Vector | float:
+        return self.df_of(self.root, self.df)
 
     def between(self, combinations: Matrix) -> Matrix:
         projected = combinations @ self.root
@@ -160,11 +170,21 @@ def _with_lost_errors_named(found: Covariance, estimates: Estimates, is_clustere
     return replace(found, warnings=(message,))
 
 
-def covariance(fit: HasEstimates, vcov: Vcov | None = None, cluster: Grouping | None = None) -> Covariance:
+def _own_covariance(fit: HasEstimates, method: Ddf | None, for_means: bool) -> Covariance:
+    estimates, found = fit.estimates, fit.small_sample(method, for_means)
+    if method is not None and found is None:
+        raise ValueError(f"The {method} method is for lmer, and this is a {fit.call.name} fit.")
+    middle = estimates.dispersion * (1.0 if found is None or found.inflation is None else found.inflation)
+    return Covariance(estimates.root, middle, estimates.df, small_sample=found)
+
+
+def covariance(
+    fit: HasEstimates, vcov: Vcov | None = None, cluster: Grouping | None = None, for_means: bool = False
+) -> Covariance:
     """The covariance that the arguments `vcov` and `cluster` ask for."""
     estimates = fit.estimates
-    if vcov is None and cluster is None:
-        return Covariance(estimates.root, estimates.dispersion, estimates.df)
+    if cluster is None and (vcov is None or (isinstance(vcov, str) and vcov in get_args(Ddf))):
+        return _own_covariance(fit, vcov, for_means)  # type: ignore[arg-type]
     df = estimates.wald_df
     if vcov is not None and not isinstance(vcov, str):
         if cluster is not None:

@@ -20,11 +20,15 @@ _CONTOUR = (np.cosh(_ANGLES) - 1) / 2 + 1j * np.sinh(_ANGLES)
 _CONTOUR_STEPS = (np.sinh(_ANGLES) / 2 + 1j * np.cosh(_ANGLES)) * np.where(_ANGLES, 0.125, 0.0625)
 
 
-def two_sided_p(statistic: Vector, df: float) -> Vector:
-    return 2 * (special.ndtr(-np.abs(statistic)) if df == np.inf else special.stdtr(df, -np.abs(statistic)))
+def is_normal(df: Vector | float) -> bool:
+    return isinstance(df, float | int) and df == np.inf
 
 
-def wald_tests(estimates: Vector, errors: Vector, df: float) -> Matrix:
+def two_sided_p(statistic: Vector, df: Vector | float) -> Vector:
+    return 2 * (special.ndtr(-np.abs(statistic)) if is_normal(df) else special.stdtr(df, -np.abs(statistic)))
+
+
+def wald_tests(estimates: Vector, errors: Vector, df: Vector | float) -> Matrix:
     """Columns of estimates, standard errors, statistics and p-values."""
     with np.errstate(all="ignore"):
         statistics = estimates / errors
@@ -38,9 +42,11 @@ def critical_value(level: float, df: float) -> float:
     return -float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
 
 
-def wald_ends(estimates: Vector, errors: Vector, level: float, df: float) -> Matrix:
+def wald_ends(estimates: Vector, errors: Vector, level: float, df: Vector | float) -> Matrix:
     """A lower and an upper end in each row."""
-    return estimates[:, None] + critical_value(level, df) * errors[:, None] * [-1, 1]
+    check_level(level)
+    quantiles = -special.stdtrit(df, (1 - level) / 2) if isinstance(df, np.ndarray) else critical_value(level, df)
+    return estimates[:, None] + (quantiles * errors)[:, None] * [-1, 1]
 
 
 def interval_labels(level: float) -> list[str]:

@@ -69,7 +69,7 @@ def _marginal_curve(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], of
     curve = np.full((3, grid.nesting.cells(kept)), np.nan)
     curve[:, grid.existing(kept)] = (
         link.inverse(eta),
-        *link.interval(eta, *wald_ends(eta, errors, 0.95, fit.estimates.df).T),
+        *link.interval(eta, *wald_ends(eta, errors, 0.95, found.df(fit.estimates.df)).T),
     )
     return curve
 

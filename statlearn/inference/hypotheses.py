@@ -89,6 +89,20 @@ def wald_statistic(differences: Vector, combinations: Matrix, covariance: Covari
     return float(differences / errors @ np.linalg.solve(correlations, differences / errors))
 
 
+def f_test(
+    differences: Vector, combinations: Matrix, covariance: Covariance, df_residual: float = np.inf
+) -> tuple[float, tuple[int, float], float]:
+    """Wald's statistic as an F, its degrees of freedom, and its p-value."""
+    df, multiple = len(combinations), 1.0
+    if not df or np.isnan(statistic := wald_statistic(differences, combinations, covariance)):
+        return np.nan, (df, df_residual if covariance.small_sample is None else np.nan), np.nan
+    if covariance.small_sample is not None:
+        df_residual, multiple = covariance.small_sample.of_f_test(combinations @ covariance.root)
+    statistic *= multiple / df
+    tail = chi_square_tail(statistic * df, df) if df_residual == np.inf else f_tail(statistic, df, df_residual)
+    return statistic, (df, df_residual), float(tail)
+
+
 def _check_independent(matrix: Matrix, estimates: Estimates) -> None:
     sizes = np.linalg.norm(estimates.root, axis=1)  # so that the columns' units play no part
     scaled = matrix * np.where(sizes > 0, sizes, 1)
@@ -143,11 +157,9 @@ def linear_hypothesis(
         notes.append(f"This test does not exist: {why}.")
         warn(notes[-1])
     title, estimate = "Linear hypothesis test", float(differences[0]) if df == 1 else None
-    if test == "F" or (test is None and estimates.is_exact):
-        dfs = df, estimates.df_residual
-        return HypothesisTest(
-            title, "F", statistic / df, dfs, float(f_tail(statistic / df, *dfs)), tuple(notes), estimate
-        )
+    if test == "F" or (test is None and (estimates.is_exact or covariance.small_sample)):
+        found = f_test(np.full(df, np.nan) if is_aliased else differences, matrix, covariance, estimates.df_residual)
+        return HypothesisTest(title, "F", *found, tuple(notes), estimate)
     return HypothesisTest(
         title, "Chisq", statistic, (df,), float(chi_square_tail(statistic, df)), tuple(notes), estimate
     )

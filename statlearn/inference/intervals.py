@@ -53,5 +53,7 @@ def coefficient_intervals(
             return profile_ends(fit.submodels(), places, level), "profile"
         except NoRowsError as error:
             raise NoRowsError(f'{error} Intervals by method="wald" need no rows.') from None
-    ends = wald_ends(estimates.reported[places], found.errors()[places], level, estimates.wald_df)
-    return ends, "robust Wald" if found.is_robust else "t" if estimates.is_exact else "Wald"
+    ends = wald_ends(
+        estimates.reported[places], found.errors()[places], level, found.df_of(found.root[places], estimates.wald_df)
+    )
+    return ends, "robust Wald" if found.is_robust else "t" if estimates.is_exact or found.small_sample else "Wald"

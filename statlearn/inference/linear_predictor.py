@@ -8,6 +8,7 @@ import numpy as np
 
 from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
 from statlearn.formula.blueprint import Blueprint, NewRows
+from statlearn.inference.estimates import Estimates
 from statlearn.solvers.links import LINKS, Link
 
 
@@ -73,6 +74,11 @@ class LinearPredictor:
     def design(self, new: NewRows) -> ModelColumns:
         """A model with special terms puts their columns after the design's."""
         return new.design
+
+    def variances(self, estimates: Estimates, new: NewRows) -> Vector:
+        """Of the one predictor in each row."""
+        design = self.design(new)
+        return estimates.dispersion * design.row_norms(estimates.root[: design.p])
 
     def marginal_terms(self, blueprint: Blueprint, kept: Sequence[str]) -> Index:
         """Each of those columns' term, counted from 1; or -1 for one that marginal means of `kept` leave at zero."""

@@ -15,9 +15,9 @@ from statlearn.base.threads import spans
 from statlearn.base.types import Names
 from statlearn.inference.averaging import Grid
 from statlearn.inference.covariance import Covariance, lost_error_notes
-from statlearn.inference.distributions import wald_ends
+from statlearn.inference.distributions import is_normal, wald_ends
 from statlearn.inference.estimates import NullSpace
-from statlearn.inference.pairwise import Adjustment, adjusted_p_values, pairs_among, simultaneous_quantile
+from statlearn.inference.pairwise import Adjustment, adjusted_p_values, pairs_among, simultaneous_quantiles
 from statlearn.inference.protocols import HasLinearPredictor
 from statlearn.inference.reference_grid import named_columns, shown
 from statlearn.inference.response_scale import ResponseScale, computed_response, response_scale
@@ -60,16 +60,23 @@ class Combinations:
         )
         return values, np.where(np.isnan(values), np.nan, self.covariance.projected_errors(self.projected))
 
-    def differences(self, first: Index, second: Index) -> tuple[Vector, Vector]:
-        blocks = spans(len(first), max(_BLOCK_CELLS // max(self.projected.shape[1], 1), 1))
-        values, errors = np.hstack(
-            [self.take(first[pairs]).minus(self.take(second[pairs])).estimated() for pairs in blocks]
+    def df(self, common: float) -> Vector | float:
+        return self.covariance.df_of(self.projected, common)
+
+    def differences(self, first: Index, second: Index, common_df: float) -> Matrix:
+        """Their values, standard errors and degrees of freedom."""
+
+        def of_block(pairs: slice) -> Matrix:
+            own = self.take(first[pairs]).minus(self.take(second[pairs]))
+            return np.array(np.broadcast_arrays(*own.estimated(), own.df(common_df)))
+
+        return np.hstack(
+            list(map(of_block, spans(len(first), max(_BLOCK_CELLS // max(self.projected.shape[1], 1), 1))))
         )
-        return values, errors
 
 
-def _interval_names(df: float) -> tuple[str, str]:
-    return ("asymp.LCL", "asymp.UCL") if df == np.inf else ("lower.CL", "upper.CL")
+def _interval_names(df: Vector | float) -> tuple[str, str]:
+    return ("asymp.LCL", "asymp.UCL") if is_normal(df) else ("lower.CL", "upper.CL")
 
 
 def _cell_labels(name: str, values: Sequence[object]) -> list[str]:
@@ -138,16 +145,16 @@ class MarginalMeans(TableResult):
                 "There is one mean in each group, and so no pair. Give a numeric column several values with at=."
             )
         first, second = np.vstack(families).T
-        sizes, df = [len(pairs) for pairs in families], self._df
-        values, errors = self._means.differences(first, second)
+        values, errors, dfs = self._means.differences(first, second, self._df)
         with np.errstate(all="ignore"):
             statistics = values / errors
-        by_group = np.split(statistics, np.cumsum(sizes)[:-1])
-        tests = [int(np.isfinite(own).sum()) for own in by_group]
-        quantiles = {
-            size: 0 if level is None else simultaneous_quantile(level, size, df, adjust) for size in set(tests)
-        }
-        reach = np.repeat([quantiles[size] for size in tests], sizes) * errors
+        ends_of_groups = np.cumsum([len(pairs) for pairs in families])[:-1]
+        by_group = list(zip(np.split(statistics, ends_of_groups), np.split(dfs, ends_of_groups), strict=True))
+        tests = [int(np.isfinite(own).sum()) for own, _ in by_group]
+        df = dfs if self._means.covariance.small_sample else self._df
+        reach = errors * (
+            0 if level is None else np.concatenate([simultaneous_quantiles(level, *own, adjust) for own in by_group])
+        )
         effects = values
         spreads = errors
         ends = np.array([values - reach, values + reach])
@@ -161,8 +168,8 @@ class MarginalMeans(TableResult):
         results: dict[str, object] = {name: effects, "SE": spreads, "df": df}
         if level is not None:
             results |= dict(zip(_interval_names(df), ends, strict=True))
-        results["z.ratio" if df == np.inf else "t.ratio"] = statistics
-        results["p.value"] = np.concatenate([adjusted_p_values(own, df, adjust) for own in by_group])
+        results["z.ratio" if is_normal(df) else "t.ratio"] = statistics
+        results["p.value"] = np.concatenate([adjusted_p_values(*own, adjust) for own in by_group])
         cells = zip(*(_cell_labels(*spec) for spec in self._specs.items()), strict=True)
         labels = np.array([" ".join(parts) for parts in cells], object)
         by = beside(
@@ -172,7 +179,7 @@ class MarginalMeans(TableResult):
         if self._scale_name is not None:
             notes.append(f"{'Tests' if self._ratios else 'Differences'} are on the {self._scale_name} scale.")
         if adjust != "none" and max(tests) > 1:
-            family = count(tests[0], "pair") if len(quantiles) == 1 else "the pairs in each group"
+            family = count(tests[0], "pair") if len(set(tests)) == 1 else "the pairs in each group"
             notes.append(f"P-values are adjusted by {adjust.capitalize()}'s method, for {family}.")
         table = pd.DataFrame({"contrast": (labels[first] + f" {sign} " + labels[second]).tolist(), **by, **results})
         notes += _lost_notes(values, errors, self._means.covariance)
@@ -276,12 +283,16 @@ def marginal_means(
     for name in reversed(groups):
         group_codes = group_codes * len(labels[name]) + places[name]
 
-    df = fit.estimates.contrast_df
+    df = means.df(fit.estimates.contrast_df)
     scale = None if by_class else response_scale(fit.blueprint, predictor)
     computed = computed_response(fit.blueprint, predictor) if scale is None else None
     values, errors = means.estimated()
     ends = wald_ends(values, errors, level, df).T
     grid_notes = grid.notes(kept, grid.at_zero(predictor, kept)) + covariance.notes
+    if covariance.small_sample is not None:
+        grid_notes.append(f"Degrees of freedom are by the {covariance.small_sample.method} method.")
+    if fit.blueprint.population is not fit.blueprint and predictor.link.name != "identity":
+        grid_notes.append("These are for a group whose random effects are zero, which is not the mean over groups.")
     if computed is not None:
         grid_notes.append(f"These are in units of {computed}.")
     notes = [*grid_notes, *_scale_notes(scale, computed, on_response_scale), f"Confidence level: {level:g}."]
@@ -301,7 +312,7 @@ def marginal_means(
         _specs={name: cells[name] for name in named},
         _by={name: cells[name] for name in groups},
         _groups=group_codes,
-        _df=df,
+        _df=fit.estimates.contrast_df,
         _ratios=back if back is not None and back.ratio else None,
         _scale_name=None if scale is None else scale.name,
         _grid_notes=grid_notes,

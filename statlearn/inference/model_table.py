@@ -21,6 +21,8 @@ _MEASURES = {
     "nobs": ("Observations", ",.0f"),
     "r_squared": ("R²", ".3f"),
     "adj_r_squared": ("Adjusted R²", ".3f"),
+    "r2_marginal": ("Marginal R²", ".3f"),
+    "r2_conditional": ("Conditional R²", ".3f"),
     "loglik": ("Log likelihood", ".1f"),
     "aic": ("AIC", ".1f"),
 }
@@ -36,6 +38,8 @@ class _Tabulated(HasEstimates, Protocol):
     def glance(self) -> pd.DataFrame: ...
 
     def caveats(self) -> list[str]: ...
+
+    def table_rows(self) -> dict[str, float]: ...
 
 
 def _number(value: float, digits: int) -> str:
@@ -75,9 +79,17 @@ def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> 
     return cells
 
 
-def _footer(models: Sequence[_Tabulated]) -> dict[str, list[str]]:
+def _footer(models: Sequence[_Tabulated], digits: int) -> dict[str, list[str]]:
     glances = [fit.glance().iloc[0] for fit in models]
     footer = {"Response": [fit.response_spec.label for fit in models]}
+    own_rows = [fit.table_rows() for fit in models]
+    for label in sorted(
+        dict.fromkeys(label for own in own_rows for label in own), key=lambda label: label.startswith("Groups")
+    ):
+        values = (own.get(label) for own in own_rows)
+        footer[label] = [
+            "" if one is None else f"{one:,}" if isinstance(one, int) else _number(one, digits) for one in values
+        ]
     for name, (label, style) in _MEASURES.items():
         footer[label] = [format(own[name], style) if pd.notna(own.get(name)) else "" for own in glances]
     return {label: texts for label, texts in footer.items() if any(texts)}
@@ -137,6 +149,7 @@ def model_table(
     models = [fit for fit in named.values() if isinstance(fit, _Tabulated)]
     headers = list(map(str, named)) if isinstance(fits, Mapping) else [f"({j})" for j in range(1, len(models) + 1)]
     tidies = [fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=vcov, cluster=cluster) for fit in models]
+    tidies = [tidy[: len(fit.estimates.names)] for fit, tidy in zip(models, tidies, strict=True)]
     keys = [dict(list(_row_keys(fit).items())[: len(tidy)]) for fit, tidy in zip(models, tidies, strict=True)]
 
     labels, names = labels or {}, [name for own in keys for name in own.values()]
@@ -146,7 +159,7 @@ def model_table(
     rows: dict[Hashable, str] = {}
     for key, name in (item for own in keys for item in own.items()):
         rows[key] = labels.get(name, rows.get(key, name))
-    footer, columns = _footer(models), []
+    footer, columns = _footer(models, digits), []
     for place, (own, tidy) in enumerate(zip(keys, tidies, strict=True)):
         cells = dict(zip(own, _cells(tidy, digits, stars, exponentiate), strict=True))
         columns.append(

@@ -67,7 +67,7 @@ def _spans_within(small: ModelFrame, design: Design, large: ModelFrame, wider: D
 
 def _are_nested(*pair: tuple[TrainingRows, Submodels]) -> bool:
     (inner, small), (outer, large) = sorted(pair, key=lambda model: model[1].estimates.parameters)
-    if small.kind not in (large.kind, large.limit_of_kind):
+    if small.kind not in (large.kind, large.limit_of_kind) or not small.random_structure() <= large.random_structure():
         return False
     return _spans_within(inner.frame, small.design(inner), outer.frame, large.design(outer))
 
@@ -87,7 +87,9 @@ def _deviance_table(models: Sequence[Submodels], heading: list[str], test: Test 
     return table_of_tests(largest, [f"Analysis of {title} Table", *heading], table, [])
 
 
-def _likelihood_ratio_table(models: Sequence[Submodels], heading: list[str], test: Test | None) -> TableResult:
+def _likelihood_ratio_table(
+    models: Sequence[Submodels], heading: list[str], test: Test | None, rows: int
+) -> TableResult:
     one_of("For these models, test", test, (None, "Chisq", "LRT"))
     logliks = np.array([model.estimates.loglik for model in models])
     parameters = np.array([model.estimates.parameters for model in models])
@@ -105,6 +107,15 @@ def _likelihood_ratio_table(models: Sequence[Submodels], heading: list[str], tes
             )
     columns = {"Parameters": parameters, "logLik": logliks, "Df": dfs, "LR stat.": statistics, "Pr(>Chi)": p_values}
     table = pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1))
+    if any(model.is_mixed for model in models):  # lme4's layout
+        table = table.rename(columns={"Parameters": "npar", "LR stat.": "Chisq", "Pr(>Chi)": "Pr(>Chisq)"})
+        criteria = {
+            "AIC": 2 * (parameters - logliks),
+            "BIC": np.log(rows) * parameters - 2 * logliks,
+            "-2*log(L)": -2 * logliks,
+        }
+        table = table.assign(**criteria)[["npar", "AIC", "BIC", "logLik", "-2*log(L)", "Chisq", "Df", "Pr(>Chisq)"]]
+        notes += dict.fromkeys(note for model in models for note in model.notes)
     return TableResult(["Likelihood ratio tests", *heading], table, notes)
 
 
@@ -158,5 +169,9 @@ def anova(*fits: Model, test: Test | None = None, type: AnovaType | None = None)
             warn(notes[-1])
     heading = [f"Model {number}: {fit.blueprint.terms.text()}" for number, fit in enumerate(fits, 1)]
     by_likelihood = any(model.layout == "likelihood" or model.limit_of_kind for model in models)
-    found = (_likelihood_ratio_table if by_likelihood else _deviance_table)(models, heading, test)
+    found = (
+        _likelihood_ratio_table(models, heading, test, rows[0].nobs)
+        if by_likelihood
+        else _deviance_table(models, heading, test)
+    )
     return TableResult(found.heading, found.table, [*found.notes, *notes])

@@ -70,10 +70,19 @@ class RowsToPredict:
     source: Table | ModelFrame
 
     @staticmethod
-    def of(model: Model, newdata: DataLike | None, unseen: str, offset: PerRow | None = None) -> "RowsToPredict":
+    def of(
+        model: Model,
+        newdata: DataLike | None,
+        unseen: str,
+        offset: PerRow | None = None,
+        blueprint: Blueprint | None = None,
+    ) -> "RowsToPredict":
+        """New data is read by the model's own `blueprint`, unless another is given."""
         if newdata is not None:
             table = as_table(newdata, kept=False)
-            return RowsToPredict(read_new(model.blueprint, table, unseen, offset), model.response_spec, table)
+            return RowsToPredict(
+                read_new(blueprint or model.blueprint, table, unseen, offset), model.response_spec, table
+            )
         if offset is not None:
             raise ValueError("offset= goes with new data.")
         rows = model.training.in_memory()

@@ -33,6 +33,12 @@ def estimable_eta(fit: HasLinearPredictor, new: NewRows) -> Matrix:
     return blank_inestimable(fit, fit.estimates.null_space, new, fit.linear_predictor().eta(fit.estimates.values, new))
 
 
+def _prediction_df(fit: HasLinearPredictor, new: NewRows) -> Vector | float:
+    if (small_sample := fit.small_sample(None)) is None:
+        return fit.estimates.df
+    return np.nan_to_num(small_sample.df(new.design.dot(fit.estimates.root)), nan=np.inf)
+
+
 @np.errstate(all="ignore")
 def with_uncertainty(
     fit: HasLinearPredictor, new: NewRows, on_response_scale: bool, level: float | None, noise: Vector | float = 0.0
@@ -40,12 +46,11 @@ def with_uncertainty(
     """`fit`, `lwr` and `upr` if there is a `level`, and `se_fit`. `noise` is a new row's own variance."""
     estimates, link = fit.estimates, fit.linear_predictor().link
     eta = estimable_eta(fit, new)[:, 0]
-    design = fit.linear_predictor().design(new)
-    variance = estimates.dispersion * design.row_norms(estimates.root[: design.p])
+    variance = fit.linear_predictor().variances(estimates, new)
     variance[np.isnan(eta)] = np.nan
     table = {"fit": link.inverse(eta) if on_response_scale else eta}
     if level is not None:
-        lower, upper = wald_ends(eta, np.sqrt(variance + noise), level, estimates.df).T
+        lower, upper = wald_ends(eta, np.sqrt(variance + noise), level, _prediction_df(fit, new)).T
         table["lwr"], table["upr"] = link.interval(eta, lower, upper) if on_response_scale else (lower, upper)
     table["se_fit"] = np.sqrt(variance) * (np.abs(link.slope(eta, table["fit"])) if on_response_scale else 1)
     return table

@@ -9,6 +9,7 @@ from statlearn.formula.response import ResponseSpec
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.row_scores import RowScores
+from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.inference.submodels import Submodels
 from statlearn.inference.training import Training
 from statlearn.solvers.families import Family
@@ -61,6 +62,8 @@ class HasEstimates(Model, Protocol):
 
     @property
     def estimates(self) -> Estimates: ...
+
+    def small_sample(self, method: Ddf | None, for_means: bool = False) -> SmallSample | None: ...
 
 
 @runtime_checkable

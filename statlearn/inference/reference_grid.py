@@ -129,7 +129,7 @@ def _predictor(name: str, column: Value, is_coerced: bool, is_binned: bool) -> P
 
 
 def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
-    blueprint = frame.blueprint
+    blueprint = frame.blueprint.population
     nodes = [*blueprint.variables.values(), *blueprint.offsets]
     calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
     coerced = {child.key for call in calls for child in children(call) if isinstance(child, Name)}
@@ -139,7 +139,7 @@ def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
 
 
 def reference_grid(frame: ModelFrame) -> ReferenceGrid:
-    blueprint, predictors = frame.blueprint, predictors_of(frame)
+    blueprint, predictors = frame.blueprint.population, predictors_of(frame)
     in_terms = inputs_of(blueprint, blueprint.variables)
     factors = {
         name: training_column(frame, name)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.errors import listing, suggestion
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.terms import Terms
 from statlearn.inference.anova import Test, chosen_test, table_of_tests
 from statlearn.inference.distributions import chi_square_tail, f_tail
@@ -13,6 +14,7 @@ from statlearn.inference.protocols import HasSubmodels
 from statlearn.inference.submodels import Submodel, Submodels
 from statlearn.inference.term_changes import (
     Scope,
+    Term,
     TermColumns,
     addable,
     droppable,
@@ -58,23 +60,29 @@ def _single_term_table(
     return pd.DataFrame(columns, ["<none>", *labels])
 
 
-def drop_each(fit: HasSubmodels, scope: Scope | None, test: Test | None, penalty: float) -> TableResult:
-    own, columns = fit.blueprint.terms, TermColumns(fit.blueprint)
+def terms_to_drop(blueprint: Blueprint, scope: Scope | None) -> dict[Term, str]:
+    """With their labels."""
+    own, columns = blueprint.terms, TermColumns(blueprint)
     labels = dict(zip(columns, own.labels, strict=True))
-    asked = None if scope is None else scope_terms(own, scope).terms
+    asked = None if scope is None else scope_terms(blueprint, scope).terms
     for term in asked or ():
         if frozenset(term) not in columns:
             label = ":".join(term)
             raise ValueError(f"{label} is not among the terms {listing(own.labels)}.{suggestion(label, own.labels)}")
     terms = droppable(list(columns)) if asked is None else term_sets(asked)
+    return {term: labels[term] for term in terms}
+
+
+def drop_each(fit: HasSubmodels, scope: Scope | None, test: Test | None, penalty: float) -> TableResult:
+    terms, columns = terms_to_drop(fit.blueprint, scope), TermColumns(fit.blueprint)
     submodels = fit.submodels()
     fits = submodels.neighbours(columns.of_model(columns), [columns[term] for term in terms], [])
-    table = _single_term_table(submodels, [labels[term] for term in terms], fits, False, test, penalty)
-    return table_of_tests(submodels, ["Single term deletions", f"Model: {own.text()}"], table, [])
+    table = _single_term_table(submodels, list(terms.values()), fits, False, test, penalty)
+    return table_of_tests(submodels, ["Single term deletions", f"Model: {fit.blueprint.terms.text()}"], table, [])
 
 
-def terms_to_add(own: Terms, scope: Scope) -> Terms:
-    wanted = scope_terms(own, scope)
+def terms_to_add(blueprint: Blueprint, scope: Scope) -> Terms:
+    own, wanted = blueprint.terms, scope_terms(blueprint, scope)
     allowed = addable(term_sets(own.terms), term_sets(wanted.terms))
     if not allowed:
         raise ValueError(f"{scope!r} has no term that can be added to this model.")

@@ -190,7 +190,7 @@ def average_slopes(
         keys["y_level"] = [predictor.classes[j] for j in mean]
     values = found[:, 0]
     errors = covariance.errors(found[:, 1:])
-    df = fit.estimates.wald_df
+    df = covariance.df_of(found[:, 1:] @ covariance.root, fit.estimates.wald_df)
     lower, upper = wald_ends(values, errors, level, df).T
     statistics, p_values = wald_tests(values, errors, df)[:, 2:].T
     results = {"estimate": values, "std_error": errors, "conf_low": lower, "conf_high": upper}

@@ -35,6 +35,7 @@ class Submodels(ABC):
     # Which of R's layouts the tables follow: that of lm, of glm, or of a model that has just a likelihood.
     layout: Literal["variance", "deviance", "likelihood"] = "likelihood"
     estimates_dispersion = False
+    is_mixed = False
     notes: tuple[str, ...] = ()  # for every table
     why_no_search: str | None = None  # if the AICs of submodels are not what their own fits would have
     why_not_comparable: str | None = None  # if the deviance cannot be set against another fit's
@@ -66,6 +67,10 @@ class Submodels(ABC):
     def design(self, rows: TrainingRows) -> Design:
         """The columns that another model's must span for this one to be nested in it."""
         return rows.frame.design
+
+    def random_structure(self) -> set[tuple[object, ...]]:
+        """The variances and covariances that another model must have too, for this one to be nested in it."""
+        return set()
 
     def widened(self, wider: "Submodels") -> "Submodels":
         """The submodels of a fit with more terms, holding whatever these hold."""

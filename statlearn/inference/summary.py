@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.inference.covariance import Covariance
-from statlearn.inference.distributions import wald_tests
+from statlearn.inference.distributions import is_normal, wald_tests
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.tidy import coefficient_rows
 from statlearn.output.document import Block, Heading, Printable, note_blocks
@@ -37,18 +37,25 @@ class Summary(Printable):
     @cached_property
     def _tests(self) -> Matrix:
         estimates = self._estimates
-        return wald_tests(estimates.reported, estimates.blanked(self._covariance.errors()), self._covariance.df)
+        return wald_tests(estimates.reported, estimates.blanked(self._covariance.errors()), self._df)
+
+    @cached_property
+    def _df(self) -> Vector | float:
+        return self._covariance.coefficient_df
 
     @property
     def _headers(self) -> list[str]:
-        letter = "z" if self._covariance.df == np.inf else "t"
+        letter = "z" if is_normal(self._df) else "t"
         return ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
 
     @property
     def table(self) -> pd.DataFrame:
         """Each coefficient's estimate, standard error, statistic and p-value. As in R, aliased ones are left out."""
         kept, labels = self._estimates.kept, self._estimates.labels
-        return pd.DataFrame(self._tests[kept], [labels[j] for j in kept], self._headers)
+        table = pd.DataFrame(self._tests[kept], [labels[j] for j in kept], self._headers)
+        if isinstance(self._df, np.ndarray):
+            table.insert(2, "df", self._df[kept])
+        return table
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -90,14 +97,14 @@ class Summary(Printable):
         >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).summary().tidy()["term"])
         ['(Intercept)', 'weight']
         """
-        return coefficient_rows(self._estimates, self._tests)
+        return coefficient_rows(self._estimates, self._tests, df=self._df)
 
-    def _coefficient_blocks(self) -> list[Block]:
+    def _coefficient_blocks(self, title: str = "Coefficients") -> list[Block]:
         labels, lost = self._estimates.labels, len(self._estimates.aliased)
         if not labels:
             return ["No Coefficients"]
-        heading = f"Coefficients: ({lost} not defined because of singularities)" if lost else "Coefficients:"
-        return [Heading(heading), *coefficient_table(labels, self._headers, self._tests)]
+        heading = f"{title}: ({lost} not defined because of singularities)" if lost else f"{title}:"
+        return [Heading(heading), *coefficient_table(labels, self._headers, self._tests, df=self._df)]
 
     def _body(self) -> list[Block]:
         measures = {"Residual Deviance": self._estimates.deviance, "AIC": self._estimates.information_criterion(2)}

@@ -1,11 +1,13 @@
 """Adding and dropping whole terms, with marginality respected."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from statlearn.base.arrays import Index
+from statlearn.base.errors import FormulaError
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.terms import Terms, expand, updated
@@ -19,13 +21,22 @@ def term_sets(terms: Iterable[Sequence[str]]) -> list[Term]:
     return [frozenset(term) for term in terms]
 
 
-def scope_terms(own: Terms, scope: Scope) -> Terms:
-    """The terms of a scope: a formula in which a dot is the model's own, a list of terms, or another fit."""
+def scope_terms(blueprint: Blueprint, scope: Scope) -> Terms:
+    """The terms of a scope: a formula in which a dot is the model's own, a list of terms, or another fit.
+
+    Special terms have no columns in the design, so they can be neither added nor dropped.
+    """
     if isinstance(scope, Model):
         scope = "~" + scope.blueprint.terms.text().partition("~")[2]
     elif not isinstance(scope, str):
         scope = " + ".join(scope)
-    return expand(parse_formula(updated(own, scope if "~" in scope else f"~ {scope}")))
+    text = updated(replace(blueprint.terms, specials=()), scope if "~" in scope else f"~ {scope}")
+    terms, own = expand(parse_formula(text), specials=blueprint.specials), blueprint.terms.specials
+    if new := [special.label for special in terms.specials if special.label not in {one.label for one in own}]:
+        raise FormulaError(
+            f"A scope cannot add a special term such as {new[0]}. Put it in the model, where it stays, or use compare."
+        )
+    return replace(terms, specials=())
 
 
 def droppable(present: Sequence[Term]) -> list[Term]:

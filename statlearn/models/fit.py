@@ -22,6 +22,7 @@ from statlearn.inference.effect_plots import effect_plot
 from statlearn.inference.prediction import PredictionType, RowsToPredict, prediction_type
 from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import as_scored, scorable_rows
+from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.inference.training import NoRowsError, SavedTraining, TrainingRows
 from statlearn.models.missing_verbs import missing_verb
 from statlearn.models.model_call import ModelCall, SavedCall
@@ -93,6 +94,14 @@ class Fit(Printable, ABC):
     def refits(self) -> Refits:
         """How `cv` and `boot` fit this model again to some of its rows."""
         return Refits(self)
+
+    def small_sample(self, method: Ddf | None, for_means: bool = False) -> SmallSample | None:
+        """Each estimate's own degrees of freedom, if it has any: by a `method`, or as suits `for_means` or not."""
+        return None
+
+    def table_rows(self) -> dict[str, float]:
+        """What `model_table` shows beneath the coefficients, beside the measures that all models have."""
+        return {}
 
     def draw_diagnostics(self, figure: "Figure") -> bool:
         """Draw on a `figure` what a report shows of this fit, and say whether there was anything."""

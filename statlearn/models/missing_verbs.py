@@ -20,7 +20,9 @@ _REASONS = {
     "it has no deviance. score() gives a loss": "deviance",
     "it has no plot of its own. plot_effect() shows what a column does": "plot",
     "only a model that step() returned has them": "steps",
+    "that is for lm and aov. emmeans(...).pairs() compares means": "tukey_hsd model_tables",
     "that is for gam": "k_check concurvity edf",
+    "that is for lmer and glmer": "fixef ranef varcorr is_singular icc ranova plot_ranef",
     "only polr has thresholds": "zeta",
 }
 _WHY_NOT = {verb: reason for reason, verbs in _REASONS.items() for verb in verbs.split()}
@@ -41,7 +43,10 @@ _OTHER_NAMES = {
     "predict": "predict_proba linear_predictors",
     "summary": "r_squared rsquared pvalues bse tvalues",
     "formula": "terms",
-    "emmeans": "lsmeans TukeyHSD",
+    "emmeans": "lsmeans",
+    "tukey_hsd": "TukeyHSD",
+    "varcorr": "VarCorr",
+    "is_singular": "isSingular",
     "avg_slopes": "margins get_margeff",
 }
 _OWN_NAME = {other: verb for verb, others in _OTHER_NAMES.items() for other in others.split()}
@@ -63,6 +68,8 @@ def missing_function(name: str, functions: Iterable[str]) -> str:
     verb = _OWN_NAME.get(name, name)
     if name in ("loess", "lowess", "smooth_spline"):
         return f'statlearn has no {name!r}. For a curve that finds its own smoothness, write gam("y ~ s(x)", data).'
+    if name == "lme":
+        return "statlearn has no 'lme'. For lme(y ~ x, random = ~ x | g), write lmer(\"y ~ x + (x | g)\", data)."
     if verb in _WHY_NOT or verb in _OTHER_NAMES:
         return (
             f"statlearn has no {name!r}. It is a method: fit.{verb}(). `from statlearn.r import *` gives R's spellings."

@@ -19,6 +19,7 @@ from statlearn.inference.protocols import HasEstimates, Model
 from statlearn.inference.scoring import Predict
 from statlearn.models.model_call import ModelCall
 from statlearn.resampling.cv_shortcut import CvShortcut
+from statlearn.resampling.folds import Plan
 from statlearn.tables.table import Table
 
 if TYPE_CHECKING:
@@ -71,6 +72,14 @@ class Refits:
     def shortcut(self, label: str | None = None, widths: Sequence[int] = ()) -> CvShortcut | None:
         """A way to all folds' means at once: for this model, or for it with one variable cut to each of some widths."""
         return None
+
+    def held_out_notes(self, rows: Index, plan: Plan) -> list[str]:
+        """What a reader must know of these folds of some rows."""
+        return []
+
+    def units_to_draw(self, given: Index | None) -> Index | None:
+        """Each row's group in a bootstrap, or none to draw single rows. `given` are the user's."""
+        return given
 
     def resample(self, rows: Index) -> "Fit":
         """The fit to a resample. It repeats no search, and calls events where this fit does."""

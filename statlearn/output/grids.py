@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.document import Block, Grid
 from statlearn.output.numbers import format_p_values, format_together, stars
 
@@ -21,8 +21,10 @@ def with_stars(grid: Grid, p_values: Sequence[float]) -> list[Block]:
     return [marked, "---", LEGEND]
 
 
-def coefficient_table(labels: Sequence[str], headers: Sequence[str], values: Matrix, digits: int = 4) -> list[Block]:
-    """Estimates and standard errors to the same decimal place, then the test statistic and its p-value."""
+def coefficient_table(
+    labels: Sequence[str], headers: Sequence[str], values: Matrix, digits: int = 4, df: Vector | float = np.inf
+) -> list[Block]:
+    """Estimates and standard errors to the same decimal place, any `df` of their own, then statistics and p-values."""
     pair = values[:, :2]
     sizes = np.abs(pair[np.isfinite(pair) & (pair != 0)])
     places = max(1, digits - 1 - math.floor(math.log10(sizes.min()))) if sizes.size else digits
@@ -34,6 +36,9 @@ def coefficient_table(labels: Sequence[str], headers: Sequence[str], values: Mat
     for i in np.flatnonzero(~np.isnan(values[:, 0])):  # NA is for aliased rows; NaN for what cannot be computed
         for column in columns:
             column[i] = "NaN" if column[i].strip() == "NA" else column[i]
+    if isinstance(df, np.ndarray):
+        headers = [*headers[:2], "df", *headers[2:]]
+        columns.insert(2, format_together(np.round(df, 2).tolist(), 7))
     return with_stars(Grid(headers, columns, labels), values[:, 3].tolist())
 
 

@@ -23,6 +23,7 @@ _R_HEADINGS = {
         "z.ratio",
         "LR Chisq",
         "Chi.sq",
+        "Chisq",
         "LRT",
         "LR stat.",
         "scaled dev.",
@@ -30,9 +31,9 @@ _R_HEADINGS = {
     "p_value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "p.value", "p-value"),
     "conf_low": ("lower.CL", "asymp.LCL", "lower"),
     "conf_high": ("upper.CL", "asymp.UCL", "upper"),
-    "df": ("Df",),
+    "df": ("Df", "NumDF"),
     "ref_df": ("Ref.df",),
-    "df_residual": ("Res.Df", "Resid. Df"),
+    "df_residual": ("Res.Df", "Resid. Df", "DenDF"),
     "sumsq": ("Sum Sq", "Sum of Sq"),
     "meansq": ("Mean Sq",),
     "rss": ("RSS",),
@@ -40,7 +41,8 @@ _R_HEADINGS = {
     "residual_deviance": ("Resid. Dev",),
     "aic": ("AIC",),
     "loglik": ("logLik",),
-    "parameters": ("Parameters",),
+    "parameters": ("Parameters", "npar"),
+    "bic": ("BIC",),
 }
 _TIDY_NAMES = {heading: name for name, headings in _R_HEADINGS.items() for heading in headings}
 

@@ -135,11 +135,12 @@ def _check_statistic(source: object, statistic: Statistic | None) -> None:
 def _units(source: Refits | pd.DataFrame | pd.Series, groups: Grouping | None) -> tuple[Index | None, int]:
     """Each row's group, if there are groups, and how many rows or groups there are to draw from."""
     positions = source.rows.frame.positions if isinstance(source, Refits) else np.arange(len(source))
-    if groups is None:
-        return None, len(positions)
-    table = source.call.table if isinstance(source, Refits) else as_table(pd.DataFrame(source))
-    units = complete_codes("groups", read_one_grouping(table, "groups", groups), positions)
-    return units, int(units.max(initial=-1)) + 1
+    units = None
+    if groups is not None:
+        table = source.call.table if isinstance(source, Refits) else as_table(pd.DataFrame(source))
+        units = complete_codes("groups", read_one_grouping(table, "groups", groups), positions)
+    units = source.units_to_draw(units) if isinstance(source, Refits) else units
+    return units, len(positions) if units is None else int(units.max(initial=-1)) + 1
 
 
 def _gap_notes(original: pd.Series, values: Matrix, why: str) -> list[str]:
@@ -182,8 +183,9 @@ def boot(
         The number of resamples.
     groups : str or array, optional
         Rows that are drawn together: a column, a combination such as ``"school:class"``, or one label per row.
-        A group that is drawn twice keeps its label. With an effect for each group in the model, only the other
-        coefficients have a meaningful standard error.
+        A mixed model draws its outermost groups by default, and counts one that is drawn twice as two. In other
+        models it keeps its label, so that with an effect for each group, only the other coefficients have a
+        meaningful standard error.
     seed : int
         ``seed=n`` draws the resamples of R's ``set.seed(n); boot(...)``.
 

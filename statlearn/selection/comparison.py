@@ -34,6 +34,7 @@ class CvRun:
     scores: Scores
     losses: Matrix | None
     notes: list[str]
+    scope: tuple[str, ...] = ()  # what kind of new data the folds stand for, where that needs saying
 
     @cached_property
     def summary(self) -> tuple[Vector, Vector]:
@@ -155,7 +156,17 @@ class Comparison:
                 f"({listing(self.index[rows[unbounded]], 5, quote=False)}), where a prediction is one that it cannot "
                 "take, such as a mean below zero for a positive response."
             )
-        return CvRun(plan, predicted, scored, out, scores, losses, [*notes, *scores.warnings(), *log.remarks()])
+        scope = [note for one in self.candidates for note in one.refits.held_out_notes(one.rows[rows], plan)]
+        return CvRun(
+            plan,
+            predicted,
+            scored,
+            out,
+            scores,
+            losses,
+            [*notes, *scores.warnings(), *log.remarks()],
+            tuple(dict.fromkeys(scope)),
+        )
 
 
 def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, y: Vector, choosing: bool) -> Loss:

@@ -139,4 +139,4 @@ def result_of_run(subject: str, comparison: Comparison, run: CvRun, notes: list[
     rows = HeldOutRows(
         comparison.index, run.plan.labels, run.means[0], comparison.candidates[0].source.response_spec.classes
     )
-    return cv_result(subject, run.plan, run.scores, notes, run.notes, rows)
+    return cv_result(subject, run.plan, run.scores, [*notes, *run.scope], run.notes, rows)

@@ -257,4 +257,4 @@ def run_selection(
     for message in warnings:
         warn(message)
     standings = Standings(call, comparison, run, table, np.array(entered), run.best, one_se_place(comparison, run))
-    return Selection((*notes, *warnings), standings)
+    return Selection((*notes, *run.scope, *warnings), standings)

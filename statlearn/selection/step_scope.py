@@ -1,13 +1,12 @@
 """step's scope: the terms that must stay in the model, and those that may enter it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from statlearn.base.errors import FormulaError, listing, one_of
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.parser import parse_formula
-from statlearn.formula.syntax import DOT, Call, Name, walk
+from statlearn.formula.syntax import DOT, Name, walk
 from statlearn.formula.terms import Terms, expand
 from statlearn.inference.protocols import Model
 from statlearn.inference.reference_grid import inputs_of
@@ -39,21 +38,6 @@ def _by_end(scope: StepScope | None) -> dict[str, Scope | None]:
     return given
 
 
-def _ordinary_terms(blueprint: Blueprint, scope: Scope) -> Terms:
-    """Special terms have no columns in the design, so a search can neither add nor drop them."""
-    terms = scope_terms(replace(blueprint.terms, specials=()), scope)
-    specials = {
-        label
-        for label, node in terms.variables.items()
-        if isinstance(node, Call) and node.function in blueprint.specials
-    }
-    if new := sorted(specials - {special.label for special in blueprint.terms.specials}):
-        raise FormulaError(
-            f"step cannot add a special term such as {new[0]}. Put it in the model, where it stays, or use compare."
-        )
-    return terms.only(term for term in terms.terms if specials.isdisjoint(term))
-
-
 def _refuse_outside(inner: Terms, outer: Terms, problem: str) -> None:
     present = set(term_sets(outer.terms))
     if outside := [":".join(term) for term in inner.terms if frozenset(term) not in present]:
@@ -61,7 +45,7 @@ def _refuse_outside(inner: Terms, outer: Terms, problem: str) -> None:
 
 
 def scope_bounds(blueprint: Blueprint, scope: StepScope | None) -> Bounds:
-    ends = {key: _ordinary_terms(blueprint, one) for key, one in _by_end(scope).items() if one is not None}
+    ends = {key: scope_terms(blueprint, one) for key, one in _by_end(scope).items() if one is not None}
     lower, upper = ends.get("lower"), ends.get("upper")
     if lower is not None:
         _refuse_outside(lower, blueprint.terms, "The lower scope has {}, and the model must start with all of that.")

@@ -271,3 +271,10 @@ def negative_binomial(theta: float, link: str = "log") -> Family:
         statsmodels_name="NegativeBinomial",
         theta=theta,
     )
+
+
+def kinds_of_model(family: Family, estimates_theta: bool) -> tuple[str, str | None]:
+    """In words: a model's distribution and link, and those of any simpler model that lies on its boundary."""
+    if estimates_theta:
+        return f"negative binomial with the {family.link.name} link", f"poisson with the {family.link.name} link"
+    return f"{family.name} with the {family.link.name} link", None

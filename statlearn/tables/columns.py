@@ -9,7 +9,7 @@ import pandas as pd
 from statlearn.base.errors import DataError
 from statlearn.tables.conversion import EXACT_INTEGERS, as_series, from_arrow_column, library_of
 from statlearn.tables.dates import read_dates
-from statlearn.tables.levels import label_of, labelled, text
+from statlearn.tables.levels import labelled, labels_of, text
 from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numbers, raw
 
 # What pandas.api.types.infer_dtype calls a column of objects.
@@ -43,7 +43,7 @@ def long_integer_labels(column: pd.Series, floats: np.ndarray) -> Factor | None:
     if column.dtype.kind == "f" or not (np.abs(floats) >= EXACT_INTEGERS).any():
         return None
     codes, found = pd.factorize(column, sort=True)
-    return labelled(codes, [label_of(number) for number in found.tolist()])
+    return labelled(codes, labels_of(found))
 
 
 def column_value(name: str, column: pd.Series) -> Value:
@@ -53,7 +53,7 @@ def column_value(name: str, column: pd.Series) -> Value:
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
         return column_value(name, from_arrow_column(column.array.__arrow_array__()))
     if isinstance(dtype, pd.CategoricalDtype):
-        labels = [label_of(level) for level in dtype.categories.tolist()]
+        labels = labels_of(dtype.categories)
         return labelled(column.array.codes.astype(np.int32), labels, ordered=bool(dtype.ordered))
     if isinstance(dtype, pd.PeriodDtype):
         return column_value(name, column.dt.to_timestamp())

@@ -60,6 +60,17 @@ def label_of(value: object) -> str:
     return str(value)
 
 
+def labels_of(values: np.ndarray | pd.Index) -> list[str]:
+    """As `label_of` gives them, but quickly for the thousands of whole numbers that name groups."""
+    items = values.tolist()
+    if values.dtype.kind in "iu":
+        return list(map(str, items))
+    if values.dtype.kind != "f":
+        return [label_of(item) for item in items]
+    # R writes a number with five zeros at its end as 1e+05.
+    return [f"{item:.0f}" if item % 1 == 0 and item % 1e5 and abs(item) < 1e15 else label_of(item) for item in items]
+
+
 def labelled(codes: Index, labels: Sequence[str], ordered: bool = False, text: bool = False) -> Factor:
     """A factor in which values with the same label share a level. The levels of text are in dictionary order."""
     levels = list(dict.fromkeys(labels))
@@ -102,7 +113,7 @@ def as_factor(value: Value | None) -> Factor:
         days = found if value.zone == MIXED_ZONES else on_local_clock(Dates(found, value.zone)).values
         labels = [label_of(day) for day in pd.to_datetime(np.round(days * _MILLISECONDS_IN_A_DAY), unit="ms")]
     else:
-        labels = [label_of(number) for number in found.tolist()]
+        labels = labels_of(found)
     return labelled(codes if array.ndim else codes.reshape(()), labels)
 
 

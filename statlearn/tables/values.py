@@ -1,5 +1,6 @@
 """What an expression can evaluate to. Numbers are arrays, with NaN for missing; a constant has no dimensions."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -99,7 +100,7 @@ class Factor:
         counts = self.counts() if self.codes.size <= 10 * _GLANCE else self._first_counts()
         if among is not None:
             counts = np.where(among, counts, 0)
-        return [level for level, rows in zip(self.levels, counts, strict=True) if rows]
+        return list(itertools.compress(self.levels, counts.tolist()))
 
 
 Value = np.ndarray | Logical | Dates | Columns | Factor

@@ -12,6 +12,15 @@ def smoothed(fitter):
     return lambda formula, *given, **named: fitter(formula.replace("log(z)", "s(z, k = 5)"), *given, **named)
 
 
+def grouped(fitter):
+    """With a random intercept, in six groups that go with the response."""
+
+    def fit(formula, data, *given, **named):
+        return fitter(f"{formula} + (1 | batch)", data, *given, **named)
+
+    return fit
+
+
 RIGHT = "x + log(z) + g + flag"
 TIGHT = {"thresh": 1e-14}
 # name: (fitter, response, options for predict)
@@ -31,6 +40,8 @@ MODELS = {
     "polr": (sl.polr, "grade", {"type": "probs"}),
     "gam": (smoothed(sl.gam), "y", {}),
     "logistic gam": (smoothed(partial(sl.bam, family="binomial")), "event", {}),
+    "lmer": (grouped(sl.lmer), "I(y + batch / 2)", {}),
+    "glmer": (grouped(partial(sl.glmer, family="poisson")), "I(visits + batch)", {}),
     "step": (lambda *given, **named: sl.step(sl.lm(*given, **named), k=0), "y", {}),
     "tree": (sl.tree, "y", {}),
     "tree of classes": (partial(sl.tree, max_leaves=4), "grade", {}),

@@ -19,7 +19,8 @@ EVERY = set(MODELS)
 REGRESSIONS = {"lm", "aov", "step", "logistic", "poisson", "firth", "glm_nb"}
 LIKELIHOODS = REGRESSIONS | {"polr", "multinom"}
 SINGLE_LAMBDAS = {"lasso", "group lasso", "multinomial net"}
-WITH_ERRORS = LIKELIHOODS | {"gam", "logistic gam"}
+MIXED = {"lmer", "glmer"}
+WITH_ERRORS = LIKELIHOODS | MIXED | {"gam", "logistic gam"}
 SAVED = WITH_ERRORS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
 WITH_COEFFICIENTS = SAVED | {"gradient_descent"}
 CLASSIFIERS = {name for name, (_, response, _) in MODELS.items() if response in ("event", "grade")}
@@ -61,7 +62,7 @@ VERBS = {
     "model_matrix": Verb(lambda fit: fit.model_matrix()),
     "plot_effect": Verb(lambda fit: fit.plot_effect("x", "g", ax=Figure().subplots())),
     "cv": Verb(lambda fit: sl.cv(fit, 3).tidy()),
-    "compare": Verb(lambda fit: sl.compare([fit, fit.update(". ~ x + z + g")], folds=3).tidy()),
+    "compare": Verb(lambda fit: sl.compare([fit, fit.update(". ~ . - flag")], folds=3).tidy()),
     "boot": Verb(lambda fit: sl.boot(fit, lambda own: own.score(DATA), replicates=3).tidy()),
     "learning_curve": Verb(lambda fit: sl.learning_curve(fit, [0.8, 1.0], folds=3).tidy()),
     "plot": Verb(lambda fit: fit.plot(), EVERY - WITHOUT_A_PLOT, "no plot of its own|at least two lambdas"),
@@ -77,7 +78,7 @@ VERBS = {
     "robust": Verb(lambda fit: fit.vcov("HC0"), LIKELIHOODS, NO_ERRORS),
     "clustered": Verb(lambda fit: fit.vcov(cluster="~fold:w"), LIKELIHOODS, NO_ERRORS),
     "confint": Verb(lambda fit: fit.confint(), WITH_ERRORS, NO_ERRORS),
-    "profile": Verb(lambda fit: fit.confint(method="profile"), LIKELIHOODS, NO_ERRORS),
+    "profile": Verb(lambda fit: fit.confint(method="profile"), LIKELIHOODS | MIXED, NO_ERRORS),
     "hypothesis": Verb(lambda fit: fit.linear_hypothesis(fit.vcov().index[1]).tidy(), WITH_ERRORS, NO_ERRORS),
     "aic": Verb(lambda fit: fit.aic(), WITH_ERRORS, NO_ERRORS),
     "plot_coef": Verb(lambda fit: fit.plot_coef(Figure().subplots()), WITH_ERRORS, NO_ERRORS),
@@ -87,13 +88,15 @@ VERBS = {
     "loaded emmeans": Verb(lambda fit: reloaded(fit).emmeans("g").tidy(), WITH_ERRORS, f"{NO_PREDICTOR}|[Pp]ickle"),
     "avg_slopes": Verb(lambda fit: fit.avg_slopes().tidy(), WITH_ERRORS, NO_PREDICTOR),
     "anova": Verb(lambda fit: fit.anova().tidy(), WITH_ERRORS, NO_LIKELIHOOD),
-    "drop1": Verb(lambda fit: fit.drop1().tidy(), LIKELIHOODS, NO_LIKELIHOOD),
-    "add1": Verb(lambda fit: fit.add1("~ . + w").tidy(), LIKELIHOODS, NO_LIKELIHOOD),
+    "drop1": Verb(lambda fit: fit.drop1().tidy(), LIKELIHOODS | MIXED, NO_LIKELIHOOD),
+    "add1": Verb(lambda fit: fit.add1("~ . + w").tidy(), LIKELIHOODS | MIXED, NO_LIKELIHOOD),
     "nested anova": Verb(
-        lambda fit: sl.anova(fit.update(". ~ x"), fit).tidy(), WITH_ERRORS - {"firth"}, "likelihood|different penalties"
+        lambda fit: sl.anova(fit.update(". ~ . - g"), fit).tidy(),
+        WITH_ERRORS - {"firth"},
+        "likelihood|different penalties",
     ),
     "step": Verb(
-        lambda fit: sl.step(fit).steps, LIKELIHOODS - {"firth", "step"}, "likelihood|plain AIC|already chosen"
+        lambda fit: sl.step(fit).steps, (LIKELIHOODS | MIXED) - {"firth", "step"}, "likelihood|plain AIC|already chosen"
     ),
     "hatvalues": Verb(lambda fit: fit.hatvalues(), REGRESSIONS, "that is for lm, glm and glm_nb"),
 }

@@ -1,20 +1,14 @@
 """Compare gam with live mgcv on random models: `uv run python -m tests.parity.compare_additive`."""
 
-import argparse
-import json
 import sys
-import tempfile
-import warnings
-from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tests.parity.harness import Case, namespace, run_in_r
+from tests.parity.harness import Case
+from tests.parity.live import SETS, compare
 from tests.parity.random_cases import pick
 
-SETS = 30
 # The response, and the family as R and statlearn write it.
 FAMILIES = [
     *[("y", "gaussian", '"gaussian"')] * 4,
@@ -80,13 +74,8 @@ def random_case(rng, number):
     return Case(f"case {number}", py, r, [[answer, ""] for answer in ANSWERS])
 
 
-def judge(root, case, answers):
-    if "error" in answers or any("error" in answer for answer in answers):
-        return "R fails", ""
-    (score,), eta, errors = (np.array(answer["values"]) for answer in answers)
-    names = namespace(root, case)
-    with warnings.catch_warnings(action="ignore"):
-        exec(case.py, names)
+def judge(names, scores, eta, errors):
+    (score,) = scores
     fit = names["fit"]
     ours = fit.predict(se_fit=True)
     apart = max(np.abs((ours["fit"] - eta) / errors).max(), np.abs(ours["se_fit"] / errors - 1).max())
@@ -99,31 +88,5 @@ def judge(root, case, answers):
     return ("a lower score than R's", detail) if excess < 1e-8 else ("disagrees", detail)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--keep", type=Path, help="leave the data in this new folder")
-    options = parser.parse_args()
-    rng, tally = np.random.default_rng(options.seed), Counter()
-    with tempfile.TemporaryDirectory() as folder:
-        root = options.keep or Path(folder)
-        (root / "data").mkdir(parents=True)
-        factors = {}
-        for name in (f"set{number}" for number in range(SETS)):
-            data = random_data(rng)
-            data.to_csv(root / "data" / f"{name}.csv.gz", index=False)
-            factors[name] = {one: {"levels": sorted(set(data[one])), "ordered": False} for one in ("f", "g")}
-        (root / "data" / "factors.json").write_text(json.dumps(factors))
-        cases = [random_case(rng, number) for number in range(options.cases)]
-        for case, line in zip(cases, run_in_r(root, cases), strict=True):
-            verdict, detail = judge(root, case, json.loads("{" + line + "}")[case.name])
-            tally[verdict] += 1
-            if detail:
-                print(f"[{case.name}] {verdict}: {case.py}\n    {detail}")
-    print(*(f"{number:6} {verdict}" for verdict, number in tally.most_common()), sep="\n")
-    return tally["disagrees"] > 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(compare(__doc__, random_data, random_case, judge, 300))

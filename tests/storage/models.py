@@ -44,6 +44,11 @@ KINDS = {
         ),
         {"se_fit": True},
     ),
+    "lmer": (
+        lambda cars: sl.lmer("mpg ~ weight + (scale(weight) | year) + (1 | origin:cylinders)", cars),
+        {"re_form": "~ (1 | origin:cylinders)"},
+    ),
+    "glmer": (lambda cars: sl.glmer_nb("horsepower ~ log(weight) + (1 | year)", cars), {"type": "response"}),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

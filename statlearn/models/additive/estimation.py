@@ -13,6 +13,7 @@ from statlearn.models.additive.criteria import Criterion, CriterionName, Gcv, Ma
 from statlearn.models.additive.gram import Gram, Inverse
 from statlearn.models.additive.smoothness import Optimum, SmoothnessSearch
 from statlearn.models.additive.working_model import AdditiveProblem, Working
+from statlearn.solvers.dispersed_counts import best_over_theta
 from statlearn.solvers.families import negative_binomial
 from statlearn.solvers.irls import fit_glm
 from statlearn.solvers.least_squares import least_squares
@@ -20,8 +21,6 @@ from statlearn.solvers.r_factor import RFactor
 
 Method = Literal["GCV.Cp", "REML", "ML", "fREML"]
 
-LARGEST_THETA = 1e7
-_LEAST_THETA = 1e-4
 _ALIASED = 1e-11  # the share of a column's squared length that the earlier ones must leave
 # For orthonormal parametric columns, whose information is about the mean response.
 _SUSPECT_VARIANCE, _RIDGE = 1e5, 1e-9
@@ -117,21 +116,16 @@ def _search(problem: AdditiveProblem, settings: Settings, start: Working) -> Smo
 
 def _with_best_theta(problem: AdditiveProblem, settings: Settings, start: Working) -> tuple[AdditiveProblem, Optimum]:
     """The criterion is minimised over the negative binomial's theta too. Each fit starts from the best so far."""
-    from scipy.optimize import minimize_scalar
 
-    best: list[tuple[AdditiveProblem, Optimum]] = []
-
-    def value(log_theta: float) -> float:
-        theta = float(np.clip(np.exp(log_theta), _LEAST_THETA, LARGEST_THETA))
+    def fit(
+        theta: float, best: tuple[AdditiveProblem, Optimum] | None
+    ) -> tuple[float, tuple[AdditiveProblem, Optimum]]:
         own = replace(problem, family=negative_binomial(theta, problem.family.link.name))
-        beta, log_sp = (best[0][1].place.beta, best[0][1].log_sp) if best else (start.beta, None)
+        beta, log_sp = (start.beta, None) if best is None else (best[1].place.beta, best[1].log_sp)
         found = _search(own, settings, own.working(beta, expected=True)).run(log_sp)
-        if not best or found.place.value < best[0][1].place.value:
-            best[:] = [(own, found)]
-        return found.place.value
+        return found.place.value, (own, found)
 
-    minimize_scalar(value, bounds=np.log([_LEAST_THETA, LARGEST_THETA]), options={"xatol": 1e-5})
-    return best[0]
+    return best_over_theta(fit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,6 @@ from statlearn.output.document import Block, Heading, NamedValues
 from statlearn.output.numbers import format_number
 from statlearn.output.table_result import TableResult
 from statlearn.partitioned.lazy_prediction import by_partition
-from statlearn.solvers.families import Family
 
 
 class AdditiveRefits(Refits):
@@ -100,36 +99,6 @@ class Gam(SmoothVerbs, EstimateVerbs[GamSummary], ClassifierVerbs):
     def null_deviance(self) -> float:
         """The deviance with just an intercept and any offset. R: ``fit$null.deviance``."""
         return self._record.null_deviance
-
-    def family(self) -> Family:
-        """The error distribution and the link. R: ``family``.
-
-        Returns
-        -------
-        Family
-
-        Examples
-        --------
-        >>> import statlearn as sl
-        >>> sl.gam("mpg ~ s(weight)", sl.dataset("auto"), "Gamma", "log").family().link.name
-        'log'
-        """
-        return self._record.family
-
-    def df_residual(self) -> float:
-        """The number of rows less the effective degrees of freedom. R: ``df.residual``.
-
-        Returns
-        -------
-        float
-
-        Examples
-        --------
-        >>> import statlearn as sl
-        >>> round(sl.gam("mpg ~ s(weight)", sl.dataset("auto")).df_residual())
-        388
-        """
-        return self.estimates.df_residual
 
     @public
     @by_partition

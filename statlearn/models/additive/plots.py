@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.models.additive.smooths import Smooth
-from statlearn.output.axes import BLUE, GREY, VERMILION, prepared
-from statlearn.output.scatter import points, smoother, thinned
+from statlearn.output.axes import BLUE, GREY, prepared
+from statlearn.output.residual_plots import normal_quantiles
+from statlearn.output.scatter import points, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -68,19 +67,11 @@ def _surface(ax: Axes, effect: Effect, x: Matrix, in_all_levels: Matrix, rug: bo
         ax.plot(*x[:2, :: x.shape[1] // _MOST_TICKS + 1], ".", color="#333333", markersize=1.5)
 
 
-def _normal_quantiles(ax: Axes, values: Vector) -> None:
-    ordered, shown = np.sort(values), thinned(len(values))
-    quantiles = special.ndtri((shown + 0.5) / len(values))
-    ax.plot(quantiles, ordered[shown], ".", color=BLUE, markersize=4)
-    low, high = np.quantile(values, [0.25, 0.75])
-    ax.axline((0, (low + high) / 2), slope=(high - low) / (2 * special.ndtri(0.75)), color=GREY, linestyle=":")
-
-
 def smooth_panel(ax: Axes, effect: Effect, inputs: Matrix, residuals: Vector | None, rug: bool) -> None:
     """`residuals` are working ones, which are added to the curve."""
     smooth = effect.smooth
     if smooth.is_random:
-        _normal_quantiles(prepared(ax, "Normal quantiles", "effects", effect.title), effect.beta)
+        normal_quantiles(prepared(ax, "Normal quantiles", "effects", effect.title), effect.beta)
         return
     multipliers = smooth.multipliers(inputs)
     rows = slice(None) if smooth.by_level is None or multipliers is None else np.flatnonzero(multipliers)
@@ -90,15 +81,3 @@ def smooth_panel(ax: Axes, effect: Effect, inputs: Matrix, residuals: Vector | N
     else:  # a curve that multiplies a number is in other units than the residuals
         has_residuals = residuals is not None and (multipliers is None or smooth.by_level is not None)
         _curve(ax, effect, x, residuals[rows] if residuals is not None and has_residuals else None, rug)
-
-
-def residual_panels(axes: Sequence[Axes], eta: Vector, mu: Vector, y: Vector, residuals: Vector, response: str) -> None:
-    first, second, third, fourth = axes
-    _normal_quantiles(prepared(first, "Normal quantiles", "Deviance residuals", "Q-Q residuals"), residuals)
-    prepared(second, "Linear predictor", "Deviance residuals", "Residuals vs linear predictor")
-    second.axhline(0, color=GREY, linestyle=":")
-    points(second, eta, residuals)
-    smoother(second, eta, residuals, robust=False)
-    prepared(third, "Deviance residuals", "Rows", "Histogram of residuals").hist(residuals, 25, color=BLUE)
-    points(prepared(fourth, "Fitted values", response, "Response vs fitted"), mu, y)
-    fourth.axline((mu.mean(), mu.mean()), slope=1, color=VERMILION)

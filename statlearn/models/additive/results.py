@@ -9,11 +9,12 @@ from statlearn.inference.estimates import Estimates, NullSpace, aliasing_note
 from statlearn.inference.training import TrainingRows
 from statlearn.models.additive.checks import small_basis_notes
 from statlearn.models.additive.criteria import Marginal
-from statlearn.models.additive.estimation import LARGEST_THETA, AdditiveSolution
+from statlearn.models.additive.estimation import AdditiveSolution
 from statlearn.models.additive.smooth_tests import smooth_table
 from statlearn.models.additive.summary import GamRecord
 from statlearn.models.additive.working_model import AdditiveProblem
-from statlearn.models.regression.diagnosis import separating_terms
+from statlearn.models.regression.diagnosis import separating_terms, separation_note
+from statlearn.solvers.dispersed_counts import is_as_good_as_poisson
 from statlearn.solvers.glm_problem import residuals_of
 from statlearn.solvers.irls import null_deviance
 from statlearn.solvers.r_factor import ALIASING_TOL
@@ -83,16 +84,11 @@ def _separating_smooths(solution: AdditiveSolution, mu: Vector) -> list[str]:
 
 
 def _separation(solution: AdditiveSolution, training: TrainingRows, mu: Vector) -> list[str]:
-    terms, way_out = _separating_smooths(solution, mu), 'Lower k, or use method="REML" and select=True.'
     if (direction := solution.separating_direction) is not None:
-        terms = separating_terms(training.blueprint, direction, solution.r_factor.norms) or ["(Intercept)"]
-        way_out = "Merge levels, or leave the term out."
-    if not terms:
-        return []
-    return [
-        f"The data are separated: {listing(terms, quote=False)} can tell the outcomes perfectly in some rows. Those "
-        f"estimates, and their standard errors and p-values, mean nothing. {way_out}"
-    ]
+        terms = separating_terms(training.blueprint, direction, solution.r_factor.norms)
+        return [separation_note(terms or ["(Intercept)"])]
+    terms = _separating_smooths(solution, mu)
+    return [separation_note(terms, 'Lower k, or use method="REML" and select=True.')] if terms else []
 
 
 def _warnings(
@@ -115,7 +111,7 @@ def _warnings(
         )
     if len(solution.r_factor.aliased):
         notes.append(aliasing_note(solution.r_factor, training.blueprint.names))
-    if solution.settings.estimates_theta and family.theta and family.theta > LARGEST_THETA / 100:
+    if solution.settings.estimates_theta and family.theta and is_as_good_as_poisson(family.theta):
         notes.append(
             'The counts vary no more than Poisson\'s do, so theta is as good as infinite. Use family="poisson".'
         )

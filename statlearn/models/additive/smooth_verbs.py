@@ -2,38 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import Vector
 from statlearn.base.errors import one_of
 from statlearn.base.types import Names
 from statlearn.formula.transform_state import DATES
 from statlearn.models.additive.additive_design import AdditiveDesign
 from statlearn.models.additive.checks import basis_check, concurvity
-from statlearn.models.additive.plots import Effect, residual_panels, smooth_panel
+from statlearn.models.additive.plots import Effect, smooth_panel
 from statlearn.models.additive.predictor import AdditivePredictor
 from statlearn.models.additive.smooths import Smooth
 from statlearn.models.additive.summary import GamRecord
-from statlearn.models.verbs.predictor_verbs import PredictorVerbs
+from statlearn.models.verbs.family_verbs import FamilyVerbs
 from statlearn.output.axes import mark_dates, several
 from statlearn.output.table_result import TableResult
-from statlearn.solvers.glm_problem import residuals_of
+from statlearn.solvers.families import Family
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-ResidualType = Literal["deviance", "pearson", "working", "response"]
 
 _MOST_PANELS = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SmoothVerbs(PredictorVerbs):
+class SmoothVerbs(FamilyVerbs):
     """A fit with smooths."""
 
     _smooths: list[Smooth]
@@ -51,32 +47,8 @@ class SmoothVerbs(PredictorVerbs):
         family = self._record.family
         return AdditivePredictor(family.link, family.mean_name, family.is_count, smooths=self._smooths)
 
-    def draw_diagnostics(self, figure: "Figure") -> bool:
-        """The four panels of residuals."""
-        self.gam_check(figure.subplots(2, 2))
-        return True
-
-    @public
-    def residuals(self, type: ResidualType = "deviance") -> pd.Series:
-        """The training rows' residuals. R: ``residuals``.
-
-        Parameters
-        ----------
-        type : {"deviance", "pearson", "working", "response"}
-            Their kind.
-
-        Returns
-        -------
-        Series
-
-        Examples
-        --------
-        >>> import statlearn as sl
-        >>> sl.gam("mpg ~ s(weight)", sl.dataset("auto")).residuals().head(2).round(1).tolist()
-        [-0.4, -2.2]
-        """
-        one_of("type", type, get_args(ResidualType))
-        return self.training.in_memory().frame.by_row(self._residuals(type))
+    def _family(self) -> Family:
+        return self._record.family
 
     def model_matrix(self) -> pd.DataFrame:
         """The training rows' columns, with those of the smooths. R: ``model.matrix``.
@@ -205,13 +177,7 @@ class SmoothVerbs(PredictorVerbs):
         >>> len(sl.gam("mpg ~ s(weight)", sl.dataset("auto")).gam_check())
         4
         """
-        response, axes = self.training.in_memory().response, several(ax, 4)
-        used, eta = np.flatnonzero(response.row_weights), self._training_eta()
-        eta, residuals = eta[used], self._residuals("deviance")[used]
-        residual_panels(
-            axes, eta, self._record.family.link.inverse(eta), response.y[used], residuals, self.response_spec.label
-        )
-        return axes
+        return self._residual_panels(ax)
 
     @property
     def _labels(self) -> list[str]:
@@ -226,10 +192,3 @@ class SmoothVerbs(PredictorVerbs):
 
     def _design(self) -> AdditiveDesign:
         return self.linear_predictor().design(self.training.in_memory().as_new())
-
-    def _training_eta(self) -> Vector:
-        return self.linear_predictor().eta(self.estimates.values, self.training.in_memory().as_new())[:, 0]
-
-    def _residuals(self, kind: str) -> Vector:
-        response, family, eta = self.training.in_memory().response, self._record.family, self._training_eta()
-        return residuals_of(family, response.y, eta, family.link.inverse(eta), response.weights, kind)

@@ -14,8 +14,7 @@ from statlearn.models.additive.gram import Gram, Inverse
 from statlearn.solvers.families import Family
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
-
-_STEP = 1e-4  # of central differences in the linear predictor, as a share of its distance to the family's bounds
+from statlearn.solvers.row_likelihood import RowLikelihood
 
 
 class Working(NamedTuple):
@@ -52,37 +51,19 @@ class AdditiveProblem:
     def _eta(self, beta: Vector, rows: slice, block: Block) -> Vector:
         return block.dot(beta) if self.offset is None else block.dot(beta) + self.offset[rows]
 
-    def _weighted(self, rows: slice, values: Vector) -> Vector:
-        return values if self.weights is None else values * self.weights[rows]
-
-    def _score_and_weight(self, rows: slice, eta: Vector, mu: Vector | None = None) -> tuple[Vector, Vector]:
-        """Each row's gradient of the log likelihood in `eta`, and its expected information."""
-        y, mu = self.y[rows], self.family.link.inverse(eta) if mu is None else mu
-        slope, ratio = self.family.slope_over_variance(y, eta, mu)
-        ratio = self._weighted(rows, ratio)
-        return ratio * (y - mu), ratio * slope
-
-    def _differences(self, rows: slice, eta: Vector, expected: bool) -> tuple[Vector, Vector]:
-        """The information in each row, observed or expected, and its slope. Differences serve any family and link."""
-        mu, (low, high) = self.family.link.inverse(eta), self.family.bounds
-        room = np.minimum(mu - low, high - mu) if np.isfinite(low) else np.abs(mu)
-        h = _STEP * np.minimum(room / np.abs(self.family.link.slope(eta, mu)), np.abs(eta) + 1)
-        below, above = self._score_and_weight(rows, eta - h), self._score_and_weight(rows, eta + h)
-        if expected or self.family.is_canonical:
-            return (above[1] + below[1]) / 2, (above[1] - below[1]) / (2 * h)
-        score = self._score_and_weight(rows, eta, mu)[0]
-        return (below[0] - above[0]) / (2 * h), (2 * score - below[0] - above[0]) / h**2
+    def _likelihood(self, rows: slice) -> RowLikelihood:
+        return RowLikelihood(self.family, self.y[rows], None if self.weights is None else self.weights[rows])
 
     def working(self, beta: Vector, expected: bool = False) -> Working:
         """The deviance is infinite where the family admits no such means."""
 
         def measure(rows: slice, block: Block) -> Working:
-            eta = self._eta(beta, rows, block)
+            eta, likelihood = self._eta(beta, rows, block), self._likelihood(rows)
             mu = self.family.link.inverse(eta)
-            deviance = self._weighted(rows, self.family.unit_deviance(self.y[rows], mu)).sum()
-            score, weights = self._score_and_weight(rows, eta, mu)
+            deviance = likelihood.deviances(mu).sum()
+            score, weights = likelihood.score_and_weight(eta, mu)
             if not (expected or self.family.is_canonical):
-                weights = self._differences(rows, eta, False)[0]
+                weights = likelihood.information(eta, mu, False)[0]
             gram = block.gram(None if self.is_linear and self.weights is None else weights)
             return Working(beta, deviance if self.family.admits(eta, mu) else np.inf, block.tdot(score), gram)
 
@@ -100,7 +81,8 @@ class AdditiveProblem:
         """The gradient in `beta` of the trace of `matrix` times the information."""
 
         def measure(rows: slice, block: Block) -> Vector:
-            slopes = self._differences(rows, self._eta(beta, rows, block), expected)[1]
+            eta = self._eta(beta, rows, block)
+            slopes = self._likelihood(rows).information(eta, self.family.link.inverse(eta), expected)[1]
             return block.tdot(slopes * block.quadratic_forms(matrix))
 
         return self.design.pooled(measure, np.add)

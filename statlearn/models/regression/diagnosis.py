@@ -1,5 +1,7 @@
 """What went wrong in a regression, said in the user's own terms."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from statlearn.base.arrays import Vector
@@ -19,6 +21,13 @@ def separating_terms(blueprint: Blueprint, direction: Vector, norms: Vector) -> 
     sizes = np.abs(direction) * norms
     terms = blueprint.terms_of(np.flatnonzero(sizes > _TAKES_PART * sizes.max()))
     return [term for term in terms if term != "(Intercept)"]
+
+
+def separation_note(terms: Sequence[str], way_out: str = "Merge levels, or leave the term out.") -> str:
+    return (
+        f"The data are separated: {listing(terms, quote=False)} can tell the outcomes perfectly in some rows. Those "
+        f"estimates, and their standard errors and p-values, mean nothing. {way_out}"
+    )
 
 
 def _separation(model: Regression, problem: PooledProblem, blueprint: Blueprint, direction: Vector) -> str:

@@ -17,6 +17,7 @@ from statlearn.models.regression.firth import fit_firth, penalty
 from statlearn.models.regression.fitted_rows import FittedRows
 from statlearn.models.regression.regression import Regression
 from statlearn.solvers.batched_irls import batched_irls
+from statlearn.solvers.families import kinds_of_model
 from statlearn.solvers.glm_problem import PooledProblem, Problem, Solution
 from statlearn.solvers.irls import null_deviance, refit, solve_linear
 
@@ -59,11 +60,8 @@ def _inverses_within(information: Matrix, used: Mask) -> Matrix:
 
 class _RegressionSubmodels(Submodels):
     def __init__(self, estimates: Estimates, model: Regression, training: Training) -> None:
-        family, link = model.family, model.family.link.name
-        if family.theta is None:
-            super().__init__(estimates, f"{family.name} with the {link} link")
-        else:
-            super().__init__(estimates, f"negative binomial with the {link} link", f"poisson with the {link} link")
+        family = model.family
+        super().__init__(estimates, *kinds_of_model(family, family.theta is not None))
         self.model = model
         self.training = training
         self.solution = model.solution

@@ -289,6 +289,17 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).tidy(conf_int=True))
         ['term', 'estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high']
         """
+        return self._coefficient_rows(conf_int, conf_level, exponentiate, method, vcov, cluster)
+
+    def _coefficient_rows(
+        self,
+        conf_int: bool,
+        conf_level: float,
+        exponentiate: bool,
+        method: IntervalMethod | None,
+        vcov: Vcov | None,
+        cluster: Grouping | None,
+    ) -> pd.DataFrame:
         estimates = self.estimates
         found = covariance(self, vcov, cluster)
         ends = None
@@ -304,8 +315,8 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         if conf_int:
             everyone = np.arange(len(estimates.values))
             ends, _ = coefficient_intervals(self, everyone, conf_level, method, self._default_intervals, found)
-        tests = wald_tests(estimates.reported, estimates.blanked(found.errors()), found.df)
-        return coefficient_rows(estimates, tests, ends, exponentiate).iloc[self._tabled]
+        tests = wald_tests(estimates.reported, estimates.blanked(found.errors()), df := found.coefficient_df)
+        return coefficient_rows(estimates, tests, ends, exponentiate, df).iloc[self._tabled]
 
     @public
     @documented(_PARAMETERS)
@@ -336,9 +347,8 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         >>> import statlearn as sl
         >>> ax = sl.lm("mpg ~ factor(origin)", sl.dataset("auto")).plot_coef(vcov="HC3")
         """
-        table = self.tidy(
-            conf_int=True, conf_level=conf_level, exponentiate=exponentiate, method=method, vcov=vcov, cluster=cluster
-        ).assign(term=self.estimates.labels[self._tabled])
+        table = self._coefficient_rows(True, conf_level, exponentiate, method, vcov, cluster)
+        table = table.assign(term=self.estimates.labels[self._tabled])
         if self.blueprint.terms.intercept and not intercept:
             table = table[self.estimates.design_columns[self._tabled] != 0]
         table = table.dropna(subset="estimate")

@@ -99,6 +99,17 @@ class PredictorVerbs(Fit):
                  fit        lwr        upr
         0  24.467077  14.809396  34.124758
         """
+        return self._predicted(RowsToPredict.of(self, newdata, unseen, offset), type, se_fit, interval, level, weights)
+
+    def _predicted(
+        self,
+        rows: RowsToPredict,
+        type: str | None,
+        se_fit: bool,
+        interval: str | None,
+        level: float,
+        weights: PerRow | None,
+    ) -> pd.Series | pd.DataFrame:
         interval = None if interval == "none" else interval
         if self.linear_predictor().classes:
             kind = prediction_type(self.response_spec, type or "class")
@@ -112,7 +123,6 @@ class PredictorVerbs(Fit):
             raise ValueError('weights= only matters with interval="prediction".')
         if kind not in ("link", "response") and (se_fit or interval):
             raise ValueError(f"type={kind!r} has no standard errors or intervals.")
-        rows = RowsToPredict.of(self, newdata, unseen, offset)
         if se_fit or interval:
             noise = self._new_variances(rows, weights) if interval == "prediction" else 0.0
             table = with_uncertainty(self, rows.new, kind == "response", level if interval else None, noise)
@@ -196,7 +206,7 @@ class PredictorVerbs(Fit):
         if mode is not None and type is not None and (mode == "prob") != (type == "response"):
             raise ValueError(f"mode={mode!r} and type={type!r} ask for different scales. Give one of them.")
         scale = type or {"latent": "link", "prob": "response", None: self.linear_predictor().default_scale}[mode]
-        found = covariance(self, vcov, cluster)
+        found = covariance(self, vcov, cluster, for_means=True)
         return marginal_means(self, found, specs, by, at, nesting, scale == "response", level)
 
     @public

@@ -114,7 +114,7 @@ class TermVerbs(Fit):
         >>> list(sl.lm("mpg ~ weight", sl.dataset("auto")).add1("~ . + year + cylinders").table.index)
         ['<none>', 'year', 'cylinders']
         """
-        rows, added = self.training.in_memory(), terms_to_add(self.blueprint.terms, scope)
+        rows, added = self.training.in_memory(), terms_to_add(self.blueprint, scope)
         afresh = live_call(self).changes_for_other_columns()
         with collected_warnings():
             widest = self.update(with_terms(added), **afresh)

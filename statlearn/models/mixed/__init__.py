@@ -1,0 +1,1 @@
+"""Mixed models: lmer, glmer and glmer_nb."""
