@@ -87,8 +87,9 @@ groups : str or array, optional
     Rows that stay together: a column, a combination such as ``"school:class"``, or one label per row.
 loss : str, cost() or function, optional
     "mse", "rmse", "mae", "deviance", "log_loss", "brier", "zero_one", "auc", `cost()`, or a function of truth and
-    prediction. Where something is chosen by it, wrap a function in `lower_is_better` or `higher_is_better`.
-    The default suits the response.
+    prediction. Times to an event have "brier", "concordance", "partial_likelihood" and, for `survreg`, "log_loss".
+    Where something is chosen by it, wrap a function in `lower_is_better` or `higher_is_better`. The default
+    suits the response.
 seed : int
     The seed of the random draws. The same seed gives the same result.
 n_jobs : int, optional

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from statlearn.base import limits
-from statlearn.base.arrays import Index, Mask, Vector
+from statlearn.base.arrays import Index, Mask, Rows, Vector
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion, warn
 from statlearn.design import Coded, Coding, Design, Numeric
 from statlearn.formula.evaluate import Evaluator, TransformState
@@ -53,18 +53,20 @@ class NewRows:
     size: int
     specials: tuple[SpecialColumns, ...] = ()
 
+    def part(self, rows: Rows) -> "NewRows":
+        """Some of the design's rows, as if they were all."""
+        design, specials = self.design.take(rows), tuple(special.take(rows) for special in self.specials)
+        return NewRows(design, take(self.offset, rows), None, design.n, specials)
+
     def first(self) -> "NewRows":
-        row = slice(0, 1)
-        specials = tuple(special.take(row) for special in self.specials)
-        return NewRows(self.design.take(row), take(self.offset, row), None, 1, specials)
+        return self.part(slice(0, 1))
 
     def without(self, lost: Mask) -> "NewRows":
         """Some of the design's rows then have none."""
         if not lost.any():
             return self
         kept = np.flatnonzero(~lost)
-        rows, specials = kept if self.rows is None else self.rows[kept], tuple(one.take(kept) for one in self.specials)
-        return NewRows(self.design.take(kept), take(self.offset, kept), rows, self.size, specials)
+        return replace(self.part(kept), rows=kept if self.rows is None else self.rows[kept], size=self.size)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One result per input row, NaN where a row has no design."""
@@ -88,8 +90,12 @@ class Blueprint:
 
     @cached_property
     def population(self) -> "Blueprint":
-        """Without any (x | g), which marginal means and slopes take as zero."""
-        fixed = tuple(special for special in self.terms.specials if special.name != GROUPED)
+        """Without the special terms that marginal means and slopes leave out, such as (x | g) and strata(g)."""
+        fixed = tuple(
+            special
+            for special in self.terms.specials
+            if not (special.name == GROUPED or self.specials[special.name].is_nuisance)
+        )
         return self if fixed == self.terms.specials else replace(self, terms=replace(self.terms, specials=fixed))
 
     @cached_property

@@ -16,6 +16,7 @@ from statlearn.formula.contrasts import NAMES as CONTRASTS
 from statlearn.formula.contrasts import PATSY_CONTRASTS, is_contrast_name
 from statlearn.formula.operators import binary, truth
 from statlearn.formula.other_models import OTHER_MODELS_CALLS
+from statlearn.formula.survival_times import surv
 from statlearn.formula.syntax import Name, Node, String
 from statlearn.tables.values import Logical, Unusable, Value, length, like, numbers
 
@@ -169,6 +170,7 @@ FUNCTIONS: dict[str, Function] = {
     "c": Function(vectors.combine),
     "seq": Function(vectors.seq),
     "rep": Function(vectors.rep),
+    "Surv": Function(surv),
     "cbind": Function(vectors.cbind, names_arguments=True),
     **{name: Function(factors.contrast_function(name)) for name in CONTRASTS},
     "mean": Function(learn=vectors.summary(np.mean, keeps_dates=True)),
@@ -259,7 +261,7 @@ def find_function(name: str, own: Container[str] = ()) -> Function | None:
     if name in own:
         return None
     package, _, short = name.rpartition("::")
-    if package in ("", "base", "stats", "splines") and short in FUNCTIONS:
+    if package in ("", "base", "stats", "splines", "survival") and short in FUNCTIONS:
         return FUNCTIONS[short]
     module, _, short = name.partition(".")
     return _NUMPY.get(short) if module in ("np", "numpy") else None

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from statlearn.formula.syntax import Bracket, Call, Chain, Formula, Name, Node, Number, deparse
 
 _SMOOTH = "is a smooth term, which only gam(formula, data) fits."
-_NO_SURVIVAL = "and statlearn has no survival models yet."
 OTHER_MODELS_CALLS = {
     "s": f"{_SMOOTH} Here, a regression spline often serves, as in ns(x, df = 4).",
     **dict.fromkeys(["te", "ti"], f"{_SMOOTH} Here, crossed splines often serve, as in ns(x, df = 4) * ns(z, df = 4)."),
     "t2": "is a tensor product that statlearn does not have. Write te(x, z) in gam(formula, data).",
     "lo": "is a local regression, which statlearn does not have. Write s(x) in gam(formula, data).",
-    "Surv": f"is the response of a survival model, {_NO_SURVIVAL}",
-    "strata": f"gives each group its own baseline in a survival or conditional logistic model, {_NO_SURVIVAL}",
-    "frailty": f"is a random effect in a survival model, {_NO_SURVIVAL}",
+    "strata": "gives each group its own baseline, which only coxph(formula, data), clogit, survreg and survdiff fit.",
+    **dict.fromkeys(
+        ["frailty", "frailty.gaussian", "frailty.gamma", "frailty.t"],
+        "is a random effect in a survival model, which statlearn does not have. Use strata(g), or cluster= in coxph.",
+    ),
+    "tt": "is a time transform, which statlearn does not have. Split the rows into Surv(start, stop, event).",
+    "pspline": "is a penalised spline, which statlearn's survival models do not have. Write ns(x, df = 4).",
+    "ridge": 'is a penalised term, which statlearn does not have. Use glmnet(family="cox", alpha=0).',
+    "cluster": "names groups for robust errors. Outside coxph, pass cluster= to summary.",
     "Error": "gives the error strata of a split-plot or repeated-measures design, which only aov(formula, data) fits. "
     "In lmer, write (1 | g) for Error(g).",
 }

@@ -15,6 +15,7 @@ from statlearn.formula.evaluate import Evaluator, kind_of
 from statlearn.formula.model_frame import ModelFrame, refuse_negative_weights
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.screening import Screen
+from statlearn.formula.survival_times import is_survival
 from statlearn.formula.syntax import deparse
 from statlearn.formula.terms import Terms
 from statlearn.output.numbers import format_number
@@ -26,7 +27,10 @@ from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numb
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """The response's values. For classes, `y` is the class's number from 0; with two, that is 1 for the event."""
+    """The response's values. For classes, `y` is the class's number from 0; with two, that is 1 for the event.
+
+    For times to an event, it has several columns.
+    """
 
     y: Vector
     weights: Vector | None
@@ -157,6 +161,11 @@ def _refuse(label: str, y: Vector, bad: Mask, what: str, way_out: str) -> None:
 def labelled_response(terms: Terms, value: Value | None) -> tuple[str, Value]:
     if terms.response is None or value is None:
         raise FormulaError(f'This model needs a response on the left of ~, as in "y {terms.text()}".')
+    if is_survival(terms.response):
+        raise FormulaError(
+            f"{deparse(terms.response)} holds times to an event. Use coxph(formula, data), survreg, survfit, or glmnet "
+            'with family="cox".'
+        )
     return deparse(terms.response), value
 
 

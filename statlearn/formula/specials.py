@@ -34,6 +34,7 @@ class Special:
     levels: Callable[[State], Mapping[str, Sequence[str]]] | None = None  # of the arguments that are factors
     advice_on_new_levels: str = ""
     takes_new_levels: Callable[[State], Container[str]] | None = None  # the arguments that `apply` gets as they are
+    is_nuisance: bool = False  # whether marginal means and slopes leave it out
 
 
 Specials = Mapping[str, Special]

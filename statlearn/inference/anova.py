@@ -121,19 +121,32 @@ def _with_intercept(submodels: Submodels, effects: _Effects) -> _Effects:
     return _Effects(["(Intercept)", *effects.labels], np.append(fall, effects.falls), np.append(df, effects.dfs))
 
 
-def _sequential_deviances(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
-    def still_to_come(values: Vector) -> Vector:
-        return np.append(np.cumsum(values[::-1])[::-1], 0)
+def _still_to_come(values: Vector) -> Vector:
+    return np.append(np.cumsum(values[::-1])[::-1], 0)
 
+
+def _sequential_deviances(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
     falls = np.where(effects.dfs > 0, effects.falls, 0)
     columns = {
         "Df": np.append(np.nan, effects.dfs),
         "Deviance": np.append(np.nan, falls),
-        "Resid. Df": int(submodels.estimates.df_residual) + still_to_come(effects.dfs),
-        "Resid. Dev": submodels.deviance + still_to_come(falls),
+        "Resid. Df": int(submodels.estimates.df_residual) + _still_to_come(effects.dfs),
+        "Resid. Dev": submodels.deviance + _still_to_come(falls),
     }
     tests = deviance_tests(submodels, test, columns["Deviance"], columns["Df"])
     return pd.DataFrame(columns | tests, ["NULL", *effects.labels])
+
+
+def _sequential_likelihoods(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
+    falls, dfs = np.where(effects.dfs > 0, effects.falls, 0), np.append(np.nan, effects.dfs)
+    columns = {
+        "loglik": submodels.estimates.loglik - _still_to_come(falls) / 2,
+        "Chisq": np.append(np.nan, falls),
+        "Df": dfs,
+    }
+    if test is not None:
+        columns["Pr(>|Chi|)"] = chi_square_tail(columns["Chisq"], dfs)
+    return pd.DataFrame(columns, ["NULL", *effects.labels])
 
 
 def _likelihood_ratios(submodels: Submodels, effects: _Effects, test: str | None) -> pd.DataFrame:
@@ -163,6 +176,8 @@ def anova_of_terms(fit: HasSubmodels, kind: int, asked: Test | None) -> TableRes
         effects = _with_intercept(submodels, effects)
     if layout == "variance" or (kind > 1 and asked == "F"):
         table = _sums_of_squares(submodels, effects, kind, test)
+    elif kind == 1 and submodels.is_sequential:
+        table = _sequential_likelihoods(submodels, effects, test)
     elif kind > 1 or layout == "likelihood":
         table = _likelihood_ratios(submodels, effects, test)
     else:

@@ -19,7 +19,7 @@ from statlearn.inference.marginal_means import link_means
 from statlearn.inference.protocols import HasLinearPredictor, Model, family_of
 from statlearn.inference.reference_grid import described, inputs_of, named_columns, size_of, training_column
 from statlearn.inference.training import TrainingRows
-from statlearn.output.data_plots import Axis, add_curves, data_plot
+from statlearn.output.data_plots import Axis, add_curves, data_plot, rug_plot
 from statlearn.tables.levels import as_factor
 from statlearn.tables.table import Table
 from statlearn.tables.values import Value, missing, raw, take
@@ -63,7 +63,7 @@ def _averaged_means(model: Model, grid: Grid, kept: Sequence[str], offset: float
 @np.errstate(all="ignore")
 def _marginal_curve(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], offset: float | None) -> Matrix:
     """The means of emmeans on the response scale, with their lower and upper ends: 3 x combinations."""
-    found = link_means(fit, grid, kept, covariance(fit), offset)
+    found = link_means(fit, grid, kept, covariance(fit), offset, for_plot=True)
     eta, errors = found.estimated()
     link = fit.linear_predictor().link
     curve = np.full((3, grid.nesting.cells(kept)), np.nan)
@@ -177,7 +177,11 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
     if len(curves) > 1:
         labels = [f"{one}, {label}" if label else one for one in model.response_spec.classes for label in labels]
     weights = take(rows.response.weights, present)
-    ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
+    if model.response_spec.kind == "survival":  # censored times would mislead as points
+        mean_name = model.linear_predictor().mean_name if isinstance(model, HasLinearPredictor) else "risk"
+        ax = rug_plot(ax, across, mean_name, curves if bands is None else bands)
+    else:
+        ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
     shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.variables)
     if isinstance(model, HasLinearPredictor):
         shown -= set(grid.at_zero(model.linear_predictor(), whole))

@@ -80,6 +80,10 @@ class LinearPredictor:
         design = self.design(new)
         return estimates.dispersion * design.row_norms(estimates.root[: design.p])
 
+    def for_plots(self) -> "LinearPredictor":
+        """A model whose marginal means have an arbitrary origin gives its curves a useful one."""
+        return self
+
     def marginal_terms(self, blueprint: Blueprint, kept: Sequence[str]) -> Index:
         """Each of those columns' term, counted from 1; or -1 for one that marginal means of `kept` leave at zero."""
         return blueprint.assign

@@ -13,6 +13,7 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import count, one_of, warn
 from statlearn.base.threads import spans
 from statlearn.base.types import Names
+from statlearn.formula.terms import GROUPED
 from statlearn.inference.averaging import Grid
 from statlearn.inference.covariance import Covariance, lost_error_notes
 from statlearn.inference.distributions import is_normal, wald_ends
@@ -187,10 +188,15 @@ class MarginalMeans(TableResult):
 
 
 def link_means(
-    fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], covariance: Covariance, common_offset: float | None = None
+    fit: HasLinearPredictor,
+    grid: Grid,
+    kept: Sequence[str],
+    covariance: Covariance,
+    common_offset: float | None = None,
+    for_plot: bool = False,
 ) -> Combinations:
     """For each combination of the kept names; with several predictors, for each of them in turn."""
-    estimates, predictor = fit.estimates, fit.linear_predictor()
+    estimates, predictor = fit.estimates, fit.linear_predictor().for_plots() if for_plot else fit.linear_predictor()
     matrix, offset = grid.averaged_design(predictor, kept)
     if common_offset is not None:
         offset[~np.isnan(offset)] = common_offset
@@ -291,7 +297,7 @@ def marginal_means(
     grid_notes = grid.notes(kept, grid.at_zero(predictor, kept)) + covariance.notes
     if covariance.small_sample is not None:
         grid_notes.append(f"Degrees of freedom are by the {covariance.small_sample.method} method.")
-    if fit.blueprint.population is not fit.blueprint and predictor.link.name != "identity":
+    if any(special.name == GROUPED for special in fit.blueprint.terms.specials) and predictor.link.name != "identity":
         grid_notes.append("These are for a group whose random effects are zero, which is not the mean over groups.")
     if computed is not None:
         grid_notes.append(f"These are in units of {computed}.")

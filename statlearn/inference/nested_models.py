@@ -107,6 +107,9 @@ def _likelihood_ratio_table(
             )
     columns = {"Parameters": parameters, "logLik": logliks, "Df": dfs, "LR stat.": statistics, "Pr(>Chi)": p_values}
     table = pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1))
+    if all(model.is_sequential for model in models):
+        table = table.rename(columns={"logLik": "loglik", "LR stat.": "Chisq", "Pr(>Chi)": "Pr(>|Chi|)"})
+        table = table[["loglik", "Chisq", "Df", "Pr(>|Chi|)"]]
     if any(model.is_mixed for model in models):  # lme4's layout
         table = table.rename(columns={"Parameters": "npar", "LR stat.": "Chisq", "Pr(>Chi)": "Pr(>Chisq)"})
         criteria = {

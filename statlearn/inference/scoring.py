@@ -7,9 +7,10 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, warn
+from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_frame import refuse_no_weight
 from statlearn.formula.response import Response, observe_new
-from statlearn.inference.prediction import means_of, training_means
+from statlearn.inference.prediction import means_of, read_new, training_means
 from statlearn.inference.protocols import HasEstimates, Model, family_of
 from statlearn.inference.training import NoRowsError
 from statlearn.resampling.losses import Loss
@@ -39,34 +40,42 @@ def _likeliest_dispersion(model: Model) -> float:
 
 
 @np.errstate(all="ignore")
-def as_scored(model: Model, loss: Loss, y: Vector, means: Matrix) -> Matrix:
-    """The means and, for a loss that needs it, beside each the log density of the row's response."""
+def as_scored(model: Model, loss: Loss, y: Vector, means: Matrix, new: NewRows) -> Matrix:
+    """The means of the rows in `new` and, for a loss that needs more, that beside each."""
+    if loss.beside is not None:
+        return np.column_stack([means, loss.beside(model, new, y)])
     family = family_of(model)
-    if not loss.needs_density or family is None:
+    if not loss.extras or family is None:
         return means
     densities = family.log_density(y, means, _likeliest_dispersion(model))
     return np.column_stack([means, np.where(np.isnan(densities), -np.inf, densities)])
 
 
-def _means_and_densities(loss: Loss, model: Model, table: Table) -> Matrix:
-    response, rows = observed_in(model, table)
-    pairs = np.full((len(table), 2), np.nan)
-    pairs[rows] = as_scored(model, loss, response.y, means_of(model, table)[rows])
-    return pairs
+def _with_responses(model: Model, table: Table, unseen: str) -> tuple[Response, NewRows]:
+    """The table's rows that have both a design and a response."""
+    new, (response, rows) = read_new(model.blueprint, table, unseen), observed_in(model, table)
+    with_design = np.arange(len(table)) if new.rows is None else new.rows
+    return response.take(np.flatnonzero(np.isin(rows, with_design))), new.without(~np.isin(with_design, rows))
+
+
+def _means_and_extras(loss: Loss, model: Model, table: Table) -> Matrix:
+    response, new = _with_responses(model, table, "missing")
+    return new.spread(as_scored(model, loss, response.y, model.means(new), new))
 
 
 def predictions_for(loss: Loss) -> Predict:
-    return partial(_means_and_densities, loss) if loss.needs_density else means_of
+    return partial(_means_and_extras, loss) if loss.extras else means_of
 
 
-def scorable_rows(model: Model, table: Table | None) -> tuple[Response, Matrix]:
-    """The response and the means, in the table's rows that have both, or in the training rows."""
+def scorable_rows(model: Model, table: Table | None) -> tuple[Response, Matrix, NewRows]:
+    """The response, the means and the design, in the table's rows that have all three, or in the training rows."""
     if table is None:
-        return model.training.in_memory().response, training_means(model)
-    means = means_of(model, table, "error")
-    response, rows = observed_in(model, table)
-    is_lacking = np.isnan(means[rows])
-    usable = np.flatnonzero(~(is_lacking.any(axis=1) if means.ndim > 1 else is_lacking))
+        rows = model.training.in_memory()
+        return rows.response, training_means(model), rows.as_new()
+    response, new = _with_responses(model, table, "error")
+    means = model.means(new)
+    is_lacking = np.isnan(means.sum(axis=1) if means.ndim > 1 else means)
+    usable = np.flatnonzero(~is_lacking)
     if not len(usable):
         raise DataError("No row of the data can be scored: each lacks the response or a predictor.")
     if len(usable) < len(table):
@@ -76,4 +85,4 @@ def scorable_rows(model: Model, table: Table | None) -> tuple[Response, Matrix]:
         )
     response = response.take(usable)
     refuse_no_weight(response.total_weight)
-    return response, means[rows[usable]]
+    return response, means[usable], new.without(is_lacking)

@@ -36,6 +36,7 @@ class Submodels(ABC):
     layout: Literal["variance", "deviance", "likelihood"] = "likelihood"
     estimates_dispersion = False
     is_mixed = False
+    is_sequential = False  # whether tables of just a likelihood are those of R's survival package, of type 1 by default
     notes: tuple[str, ...] = ()  # for every table
     why_no_search: str | None = None  # if the AICs of submodels are not what their own fits would have
     why_not_comparable: str | None = None  # if the deviance cannot be set against another fit's

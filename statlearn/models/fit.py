@@ -377,9 +377,9 @@ class Fit(Printable, ABC):
         >>> round(sl.lm("mpg ~ weight", cars[:300]).score(cars[300:], loss="rmse"), 3)
         8.158
         """
-        response, means = scorable_rows(self, None if data is None else as_table(data))
-        measure = find_loss(loss, self.response_spec, [family_of(self)], response.y, choosing=False)
-        return measure.score(response.y, as_scored(self, measure, response.y, means).T, response.weights)
+        response, means, new = scorable_rows(self, None if data is None else as_table(data))
+        measure = find_loss(loss, self.response_spec, [family_of(self)], response.y, choosing=False, models=[self])
+        return measure.score(response.y, as_scored(self, measure, response.y, means, new).T, response.weights)
 
     @public
     def check(self, newdata: DataLike) -> pd.DataFrame:

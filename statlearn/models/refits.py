@@ -77,9 +77,13 @@ class Refits:
         """What a reader must know of these folds of some rows."""
         return []
 
+    def rows_together(self) -> Index | None:
+        """Each row's group, where the model itself says that rows in one are not independent."""
+        return None
+
     def units_to_draw(self, given: Index | None) -> Index | None:
         """Each row's group in a bootstrap, or none to draw single rows. `given` are the user's."""
-        return given
+        return self.rows_together() if given is None else given
 
     def resample(self, rows: Index) -> "Fit":
         """The fit to a resample. It repeats no search, and calls events where this fit does."""

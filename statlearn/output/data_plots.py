@@ -12,7 +12,7 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, mark_dates, plain, prepared, shortened
-from statlearn.output.scatter import MOST_POINTS, binned, points, smoother
+from statlearn.output.scatter import MOST_POINTS, binned, points, smoother, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -128,6 +128,19 @@ def data_plot(ax: Axes | None, x: Axis, y: Axis, weights: Vector | None = None, 
             _rates(ax, x, shares, weights, COLOURS[code % len(COLOURS)], label, not backdrop)
         if not backdrop:
             ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def rug_plot(ax: Axes | None, x: Axis, y_label: str, heights: Matrix) -> Axes:
+    """Just where the rows lie, on axes with room for some `heights`."""
+    ax = _frame(ax, x, y_label)
+    if x.levels is None:
+        ticks = np.sort(x.values)[thinned(len(x.values))]
+        ax.vlines(ticks, 0, 0.025, GREY, linewidth=0.6, transform=ax.get_xaxis_transform())
+    finite = heights[np.isfinite(heights)]
+    if finite.size:
+        ax.update_datalim([(x.values[0], finite.min()), (x.values[0], finite.max())])
+        ax.autoscale_view()
     return ax
 
 

@@ -28,7 +28,7 @@ _R_HEADINGS = {
         "LR stat.",
         "scaled dev.",
     ),
-    "p_value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "p.value", "p-value"),
+    "p_value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "Pr(>|Chi|)", "p.value", "p-value"),
     "conf_low": ("lower.CL", "asymp.LCL", "lower"),
     "conf_high": ("upper.CL", "asymp.UCL", "upper"),
     "df": ("Df", "NumDF"),

@@ -9,11 +9,25 @@ import numpy as np
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import listing, one_of
 from statlearn.formula.response import ResponseSpec
+from statlearn.formula.survival import SurvivalResponse
 from statlearn.resampling.losses import LIKELIHOOD_LOSS, LOSSES, Loss, cost, indicators
 from statlearn.resampling.own_losses import LossFunction, own_loss
+from statlearn.resampling.survival_losses import survival_loss
 from statlearn.solvers.families import Family, find_family
 
-LossName = Literal["mse", "rmse", "mae", "deviance", "log_loss", "brier", "zero_one", "auc", "class"]
+LossName = Literal[
+    "mse",
+    "rmse",
+    "mae",
+    "deviance",
+    "log_loss",
+    "brier",
+    "zero_one",
+    "auc",
+    "class",
+    "concordance",
+    "partial_likelihood",
+]
 LossLike: TypeAlias = LossName | Loss | LossFunction
 
 _GLMNET_NAMES = {"binary": {"class": "zero_one"}, "classes": {"class": "zero_one", "mse": "brier"}}
@@ -26,6 +40,8 @@ def _deviance(family: Family, y: Vector, mu: Matrix) -> Matrix:
 
 def _example_predictions(response_spec: ResponseSpec, y: Vector) -> Matrix:
     """The truth, a hair inside its range: a likelihood may take neither a mean of zero nor an error of zero."""
+    if response_spec.kind == "survival":
+        return np.linspace(0.5, 1.5, len(y))
     if response_spec.kind == "numeric":
         return y + _HAIR * (np.abs(y).max() or 1) * np.where(y > y.mean(), -1, 1)
     truth = indicators(y, len(response_spec.classes)) if response_spec.kind == "classes" else y
@@ -75,10 +91,12 @@ def find_loss(
     *,
     choosing: bool,
     densities: bool = True,
+    models: Sequence[object] = (),
 ) -> Loss:
     """The loss for models of these `families`, which are None for those that state no distribution.
 
     `choosing` says that a model will be picked by it, and `densities` that the caller can work out log densities.
+    Times to an event have losses that depend on the `models` themselves.
     """
     kind = response_spec.kind
     if isinstance(loss, Loss):
@@ -91,6 +109,8 @@ def find_loss(
         raise TypeError("loss=cost needs its two costs, as in cost(false_negative=5, false_positive=1).")
     if callable(loss):
         return own_loss(loss, y, _example_predictions(response_spec, y), choosing)
+    if isinstance(response_spec, SurvivalResponse):
+        return survival_loss(loss, response_spec, models, y)
     known = {found.name: found for found in LOSSES[kind]}
     name = _GLMNET_NAMES.get(kind, {}).get(loss, loss) if isinstance(loss, str) else loss
     if name is not None:

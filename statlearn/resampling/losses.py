@@ -24,8 +24,10 @@ class Loss:
     root: bool = False  # report the square root of the mean
     higher_is_better: bool | None = False  # None for a function whose direction nobody has stated
     threshold: float | None = None  # the probability above which a row is called an event
-    # Whether each prediction is a pair, of the mean and the log density that the model gives the row's response.
-    needs_density: bool = False
+    # How many numbers stand beside each predicted mean, and how a model gives them from the rows and their responses.
+    # By default the one number is the log density of the row's response.
+    extras: int = 0
+    beside: Callable[..., Matrix] | None = None
 
     @property
     def worst(self) -> float:
@@ -42,7 +44,7 @@ class Loss:
         return mean**0.5 if self.root else mean
 
     def __repr__(self) -> str:
-        if self.higher_is_better and self.name != "auc":
+        if self.higher_is_better and self.name not in ("auc", "concordance"):
             return f"{self.name} (higher is better)"
         return self.name if self.threshold is None else f"{self.name}, with threshold {self.threshold:.4g}"
 
@@ -160,7 +162,7 @@ def _negative_log_density(y: Vector, pairs: Matrix) -> Matrix:
     return -pairs[..., 1, :]
 
 
-LIKELIHOOD_LOSS = Loss("log_loss", _negative_log_density, needs_density=True)
+LIKELIHOOD_LOSS = Loss("log_loss", _negative_log_density, extras=1)
 _SIZES = [Loss("mse", _squared), Loss("rmse", _squared, root=True), Loss("mae", _absolute)]
 # By the kind of response. A numeric response's deviance and log loss depend on the model, and are not here.
 LOSSES = {

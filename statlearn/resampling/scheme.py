@@ -2,6 +2,7 @@
 
 from collections.abc import Sized
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,16 @@ from statlearn.base.errors import DataError, FormulaError
 from statlearn.base.types import Grouping
 from statlearn.formula.groupings import combination, read_groupings, read_one_grouping
 from statlearn.formula.model_spec import row_values
-from statlearn.resampling.folds import Folds, Forward, Plan, check_scheme, forward_plan, given_plan, random_plan
+from statlearn.resampling.folds import (
+    Folds,
+    Forward,
+    Holdout,
+    Plan,
+    check_scheme,
+    forward_plan,
+    given_plan,
+    random_plan,
+)
 from statlearn.tables.levels import level_codes, ranks
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Value, missing, take
@@ -116,6 +126,11 @@ class Scheme:
             return replace(inner, folds=replace(inner.folds, folds=self.folds))
         inherited = {name: value for name, value in inner.columns.items() if name == "groups"}
         return replace(self, columns=inherited | self.columns)
+
+    def with_default_strata(self, values: Value) -> "Scheme":
+        """Unless the folds are not drawn at random, or already keep to some strata or groups."""
+        is_random = isinstance(self.folds, Integral | Holdout)
+        return replace(self, columns={"strata": values}) if is_random and not self.columns else self
 
     def gaps(self) -> dict[str, Mask]:
         """The rows that cannot be placed, by the argument that lacks a value."""

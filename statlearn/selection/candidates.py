@@ -90,6 +90,8 @@ class Candidate:
         search, call = self.source.search, self.refits.call
         if isinstance(search, Choice):
             return search.scheme, places_among(search.positions, self.positions)
+        if (together := self.refits.rows_together()) is not None:
+            return Scheme(10, 1, 1, {"groups": together}, {}), self.rows
         folds, groups = call.arguments.get("folds", 10), call.arguments.get("groups")
         return Scheme.of(call.table, folds, 1, None, groups, 1), self.positions
 

@@ -50,8 +50,8 @@ class CvRun:
 
     @property
     def means(self) -> Matrix:
-        """The held-out predictions, without the densities that a log loss has beside them."""
-        return self.predicted[..., 0] if self.scores.loss.needs_density else self.predicted
+        """The held-out predictions, without what some losses have beside them."""
+        return self.predicted[..., 0] if self.scores.loss.extras else self.predicted
 
 
 def _fold_job(candidates: Sequence[Candidate], predict: Predict, rows: Index, plan: Plan, job: Job) -> Matrix:
@@ -86,13 +86,13 @@ class Comparison:
         spec, shape = self.candidates[0].source.response_spec, [candidates, plan.repeats, plan.rows]
         if spec.kind == "classes":
             shape.append(len(spec.classes))
-        elif self.loss.needs_density:
-            shape.append(2)
+        elif self.loss.extras:
+            shape.append(1 + self.loss.extras)
         return np.full(shape, np.nan)
 
     def _by_shortcuts(self, rows: Index, plan: Plan) -> tuple[Matrix, list[Job]]:
         """The predictions that need no refit, and the jobs for the rest."""
-        only_means = not self.loss.needs_density
+        only_means = not self.loss.extras
         if self.shortcut is not None and only_means:
             return self.shortcut.held_out(self.candidates[0].rows[rows], plan)
         predicted, jobs = self.empty_predictions(len(self.candidates), plan), []
@@ -176,7 +176,14 @@ def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, y: Vecto
             f'loss="{loss}" does not exist for predictions that go through back_transform. Use "mse" or "mae".'
         )
     families = [None if transformed else family_of(candidate.source) for candidate in candidates]
-    return find_loss(loss, candidates[0].source.response_spec, families, y, choosing=choosing)
+    return find_loss(
+        loss,
+        candidates[0].source.response_spec,
+        families,
+        y,
+        choosing=choosing,
+        models=[one.source for one in candidates],
+    )
 
 
 def _following_searches(candidates: Sequence[Candidate], scheme: Scheme) -> tuple[Scheme, dict[str, Mask]]:
@@ -216,5 +223,7 @@ def comparison_of(
     if not first.uses_all_its_rows:
         response, index = first.response, index[first.rows]
     truth = replace(response, y=first.on_common_scale(response.y))
+    if first.source.response_spec.kind == "survival":
+        scheme = scheme.with_default_strata(truth.y[:, -1])
     measure = common_loss(candidates, loss, truth.y, choosing)
     return Comparison(candidates, truth, index, scheme, measure, shortcut, n_jobs), notes

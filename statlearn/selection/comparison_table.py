@@ -1,12 +1,13 @@
 """The columns of a selection's table beyond the cross-validated loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, collected_warnings, count
+from statlearn.formula.blueprint import NewRows
 from statlearn.formula.response import Response
 from statlearn.inference.prediction import means_of, read_new, training_means
 from statlearn.inference.scoring import as_scored, observed_in
@@ -71,22 +72,28 @@ def _on_common_rows(candidate: Candidate) -> tuple[Fit, Index]:
 def training_and_test_losses(comparison: Comparison, test: Table | None) -> tuple[dict[str, Vector], list[str]]:
     """Each candidate's loss on the common rows that it is fitted to, and on those test rows that all can predict."""
     candidates, first, loss = comparison.candidates, comparison.candidates[0], comparison.loss
-    shortcut = None if loss.needs_density else comparison.shortcut
+    shortcut = None if loss.extras else comparison.shortcut
     fits = [(first.source, first.rows)] * len(candidates) if shortcut else list(map(_on_common_rows, candidates))
 
     @np.errstate(all="ignore")
-    def losses(truth: Response, means: Sequence[Matrix] | Matrix) -> Vector:
+    def losses(truth: Response, means: Sequence[Matrix] | Matrix, rows_of: Callable[[Fit, Index], NewRows]) -> Vector:
         scored = [
-            as_scored(fit, loss, truth.y, candidate.on_common_scale(own))
-            for candidate, (fit, _), own in zip(candidates, fits, means, strict=True)
+            as_scored(fit, loss, truth.y, candidate.on_common_scale(own), rows_of(fit, rows))
+            if loss.extras
+            else candidate.on_common_scale(own)
+            for candidate, (fit, rows), own in zip(candidates, fits, means, strict=True)
         ]
         found = np.array([loss.score(truth.y, own.T, truth.weights) for own in scored])
         return found if loss.per_row is None else np.where(np.isnan(found), loss.worst, found)
 
+    def training_rows(fit: Fit, rows: Index) -> NewRows:
+        return fit.training.in_memory().as_new().part(rows)
+
     if shortcut is not None:
-        columns = {"train": losses(comparison.truth, shortcut.means(first.training.as_new())[:, first.rows])}
+        trained: Sequence[Matrix] | Matrix = shortcut.means(first.training.as_new())[:, first.rows]
     else:
-        columns = {"train": losses(comparison.truth, [training_means(fit)[rows] for fit, rows in fits])}
+        trained = [training_means(fit)[rows] for fit, rows in fits]
+    columns = {"train": losses(comparison.truth, trained, training_rows)}
     if test is None:
         return columns, []
 
@@ -101,7 +108,11 @@ def training_and_test_losses(comparison: Comparison, test: Table | None) -> tupl
             "No row of the test data can be scored: each lacks a value, or has a level not seen in training."
         )
     truth, lost = response.take(usable), len(test) - len(usable)
-    columns["test"] = losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows[usable]])
+
+    def test_rows(fit: Fit, _: Index) -> NewRows:
+        return read_new(fit.blueprint, test.take(rows[usable]), "missing")
+
+    columns["test"] = losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows[usable]], test_rows)
     if not lost:
         return columns, []
     return columns, [

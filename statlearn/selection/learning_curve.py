@@ -118,7 +118,8 @@ def learning_curve(
     comparison, notes = solo_comparison(check_fit(fit, "learning_curve"), loss, n_jobs, resampling)
     plan = comparison.plan(comparison.all_rows)
     counts = _row_counts(sizes, min(len(plan.train(*split)) for split in plan.splits))
-    by_class = None if fit.response_spec.kind == "numeric" else np.round(comparison.truth.y).astype(np.int64)
+    classes = comparison.truth.y[:, -1] if fit.response_spec.kind == "survival" else comparison.truth.y
+    by_class = None if fit.response_spec.kind == "numeric" else np.round(classes).astype(np.int64)
     order = shuffled(Stream(seed), len(comparison.index), by_class)
     jobs = [(place, *split) for place in range(len(counts)) for split in plan.splits]
     predicted = comparison.empty_predictions(len(counts), plan)

@@ -55,11 +55,15 @@ def _check_same_response(first: Candidate, y: Vector, other: Candidate, can_tran
             f"{pair}, but the first takes it as {ours.in_words} and the second as {theirs.in_words}, so they have "
             "no loss in common. Use models of one kind of response, or call cv on each."
         )
-    if np.allclose(y, other.on_common_scale(other.response.y), rtol=_SAME, atol=_SAME / 100 * np.abs(y).max()):
+    if y.shape == other.response.y.shape and np.allclose(
+        y, other.on_common_scale(other.response.y), rtol=_SAME, atol=_SAME / 100 * np.abs(y).max()
+    ):
         return
     is_transformed = first.back_transform or other.back_transform
     if ours.label == theirs.label and ours.classes == theirs.classes and not is_transformed:
         raise DataError(f"{pair}, but their values differ in rows with the same label. Fit both to one data frame.")
+    if ours.kind == "survival":
+        raise DataError(f"{pair}, which differ. Give both the same times and events.")
     if ours.kind == "numeric":
         raise DataError(f"{pair}, {_why_other_numbers(first, other, can_transform)}")
     raise DataError(f"{pair}, {_why_other_classes(ours, theirs)}")

@@ -15,6 +15,7 @@ import pandas as pd
 
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.response import BinomialResponse, ClassResponse, NumericResponse, ResponseSpec
+from statlearn.formula.survival import SurvivalResponse
 from statlearn.formula.syntax import Name, Node
 from statlearn.solvers.families import Family, find_family, negative_binomial
 from statlearn.solvers.links import LINKS, Link
@@ -27,7 +28,7 @@ Record = TypeVar("Record")
 NOT_SAVED = types.MappingProxyType({"saved": False})
 
 _NUMBERS = {int: (int, np.integer), float: (int, float, np.integer, np.floating), bool: (bool, np.bool_), str: (str,)}
-_RESPONSES = {kind.kind: kind for kind in (NumericResponse, BinomialResponse, ClassResponse)}
+_RESPONSES = {kind.kind: kind for kind in (NumericResponse, BinomialResponse, ClassResponse, SurvivalResponse)}
 
 
 class NotPlainError(TypeError):

@@ -66,7 +66,7 @@ class Supervised(ClassifierVerbs):
         return TableResult(heading, table, (*notes, *self._notes()))
 
     def _training_losses(self) -> pd.Series:
-        response, means = scorable_rows(self, None)
+        response, means, _ = scorable_rows(self, None)
         names = ("zero_one", "log_loss", "brier") if self._classifies else ("mse", "rmse", "mae")
         known = {loss.name: loss for loss in LOSSES[self.response_spec.kind]}
         losses = {name: known[name].score(response.y, means.T, response.weights) for name in names}

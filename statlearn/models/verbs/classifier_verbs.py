@@ -33,8 +33,8 @@ class ClassifierVerbs(Fit):
                 f"{verb} is for a model of classes, and the response {self.response_spec.label} is numeric."
             )
         if data is not None:
-            return *scorable_rows(self, as_table(data)), []
-        return *scorable_rows(self, None), ["These are the training rows, which flatter a model."]
+            return *scorable_rows(self, as_table(data))[:2], []
+        return *scorable_rows(self, None)[:2], ["These are the training rows, which flatter a model."]
 
     def _against_the_rest(
         self, data: DataLike | None, event: object, verb: str

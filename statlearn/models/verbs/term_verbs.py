@@ -43,8 +43,8 @@ class TermVerbs(Fit):
         ----------
         type : {1, 2, 3}, optional
             Each term comes after the earlier ones (1), after all that do not contain it (2), or after all others (3).
-            Type 3 always tests under sum contrasts, as it must to mean anything. By default 1 for `lm` and `glm`, and
-            else 2.
+            Type 3 always tests under sum contrasts, as it must to mean anything. By default 1 for `lm`, `glm` and
+            survival models, and else 2.
         test : {"F", "Chisq", "LRT", "none"}, optional
             By default F where the dispersion is estimated, and else chi-squared.
 
@@ -60,7 +60,8 @@ class TermVerbs(Fit):
         [1404.6, 234.3, nan]
         """
         if type is None:
-            type = 2 if self.submodels().layout == "likelihood" else 1
+            submodels = self.submodels()
+            type = 2 if submodels.layout == "likelihood" and not submodels.is_sequential else 1
         kind, fit = anova_type(type), self
         if kind == 3 and self.blueprint.factors:
             contrasts = dict.fromkeys(self.blueprint.factors, "contr.sum")

@@ -41,7 +41,7 @@ def _cross_validated(fit: Subsets, scheme: Scheme, loss: LossLike | None, n_jobs
     """All sizes' held-out losses, with the search repeated in each fold."""
     candidate = Candidate("", fit, np.arange(len(fit.training.in_memory())))
     comparison, _ = comparison_of([candidate], scheme, loss, n_jobs, choosing=True)
-    if comparison.loss.needs_density:
+    if comparison.loss.extras:
         raise ValueError('regsubsets does not choose by loss="log_loss". Use "mse" or "mae".')
     plan = comparison.plan(comparison.all_rows)
     with collected_warnings():

@@ -1,0 +1,1 @@
+"""Times to an event: curves, the log-rank test, and Cox and parametric models."""
