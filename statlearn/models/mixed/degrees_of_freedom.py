@@ -1,8 +1,10 @@
 """How a linear mixed model's standard errors depend on its estimated variances."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.threads import spans
 from statlearn.inference.small_sample import SmallSample
 from statlearn.models.mixed.solver.profiled import LinearPlace
@@ -11,19 +13,36 @@ from statlearn.models.mixed.solver.search import Place, exact_hessian, inverse_r
 _BLOCK_CELLS = 500_000
 
 
-def satterthwaite(place: LinearPlace) -> SmallSample:
-    """By the observed information (Giesbrecht and Burns 1985). The residual variance comes last."""
-    identity, slopes = np.eye(len(place.root)), []
-    whitening = np.linalg.inv(place.root)
+def _changes(place: LinearPlace, variances: Callable[[LinearPlace], Matrix]) -> Matrix:
+    """In some variances, for one standard error in each of some independent variance parameters.
+
+    By the observed information (Giesbrecht and Burns 1985). The residual variance, which scales them all, comes last.
+    """
+    here, slopes = variances(place), []
 
     def note_slope(step: float, other: Place) -> None:
         assert isinstance(other, LinearPlace)
-        root = whitening @ other.root
-        slopes.append((root @ root.T * other.dispersion / place.dispersion - identity) / step)
+        slopes.append((variances(other) - here) / step)
 
     spread = inverse_root(exact_hessian(place, note_slope) / 2, place.units)
-    changes = [*np.tensordot(spread.T, slopes, 1), identity * np.sqrt(2 / place.sums.df)]
-    return SmallSample("Satterthwaite", np.array(changes))
+    return np.array([*np.tensordot(spread.T, slopes, 1), here * np.sqrt(2 / place.sums.df)])
+
+
+def satterthwaite(place: LinearPlace) -> SmallSample:
+    """For the fixed effects."""
+    whitening = np.linalg.inv(place.root)
+
+    def covariance(other: LinearPlace) -> Matrix:
+        root = whitening @ other.root
+        return root @ root.T * other.dispersion / place.dispersion
+
+    return SmallSample("Satterthwaite", _changes(place, covariance))
+
+
+def satterthwaite_df(place: LinearPlace, variances: Callable[[LinearPlace], Vector]) -> Vector:
+    """For each of any variances that the model's parameters determine."""
+    changes = _changes(place, variances)
+    return place.sums.df * changes[-1] ** 2 / np.square(changes).sum(axis=0)
 
 
 def _expected_information(place: LinearPlace, directions: Matrix) -> Matrix:

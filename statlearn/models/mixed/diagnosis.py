@@ -140,6 +140,14 @@ def diagnose(
         notes.append(aliasing_note(solution.r_factor, training.blueprint.names))
     if isinstance(place, LaplacePlace):
         notes += _of_generalised(solution, place, training)
+        if solution.separating_direction is None and (place.is_on_edge or place.is_held_by_edge):
+            link = solution.problem.fixed.family.link.name
+            return [
+                *notes,
+                f"Some means are at or near the edge of what the {link} link allows. "
+                "The variances may then be far too small, and standard errors and p-values do not hold. The family's "
+                "usual link has no edge.",
+            ]
     elif (np.square(place.system.root).sum(axis=1) * place.level_sizes).max() > _NO_RESIDUAL:
         return [
             *notes,

@@ -19,8 +19,14 @@ Quantity = Callable[[Vector], float]  # of the coefficients, then Λ's entries, 
 _ON_THE_CUTOFF = 1e-4  # in the deviance
 _AT_THE_BOUND = 1e-6  # of a correlation, or of a variance over its upper end
 _STEP = 1e-6
-_MOST_STEPS = 200
+_MOST_STEPS, _MOST_CLIMBS = 100, 3
+_NO_GAIN = 1e-10  # in rough standard errors
+_PARALLEL = 1e-2  # an angle
 _UNFIT = 1e6  # a deviance above the minimum
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / (np.linalg.norm(vector) or 1.0)
 
 
 class Region:
@@ -52,32 +58,40 @@ class Region:
                 self.known = steps.tobytes(), -_UNFIT, -steps
         return self.known[1:]
 
-    def _extreme(self, quantity: Quantity, side: int, bound: float, tolerance: float = 0) -> float:
-        """NaN if it cannot be found."""
+    def _climbed(self, height: Callable[[Vector], float], start: Vector) -> Vector:
+        """Where one search for the greatest height within the region ends."""
         from scipy.optimize import approx_fprime, minimize
 
-        def value(steps: Vector) -> float:
-            return quantity(self.centre + self.spread @ steps)
+        level, scale = height(start), float(np.linalg.norm(approx_fprime(start, height, _STEP))) or 1.0
+        return minimize(
+            lambda steps: (level - height(steps)) / scale,
+            start,
+            jac="3-point",
+            method="SLSQP",
+            constraints={"type": "ineq", "fun": lambda at: self._room(at)[0], "jac": lambda at: self._room(at)[1]},
+            options={"ftol": _NO_GAIN, "maxiter": _MOST_STEPS},
+        ).x
+
+    def _extreme(self, quantity: Quantity, side: int, bound: float, tolerance: float = 0) -> float:
+        """NaN if it cannot be found. At an end, the quantity's gradient and the deviance's point the same way."""
+        from scipy.optimize import approx_fprime
+
+        def height(steps: Vector) -> float:
+            return side * quantity(self.centre + self.spread @ steps)
 
         # At a variance of zero every gradient vanishes, so the search starts a little away.
         start = 0.3 * np.cos(np.arange(len(self.centre)) ** 2.0) / np.sqrt(len(self.centre))
-        direction = side * approx_fprime(start, value, _STEP)
-        scale = float(np.linalg.norm(direction)) or 1.0
-        constraint = {"type": "ineq", "fun": lambda at: self._room(at)[0], "jac": lambda at: self._room(at)[1]}
+        direction = _unit(approx_fprime(start, height, _STEP))
         for reach in (0.5, 0.1, 1.5):
-            found = minimize(
-                lambda steps: -side * (value(steps) - value(start)) / scale,
-                start + reach * direction / scale,
-                jac="3-point",
-                method="SLSQP",
-                constraints=constraint,
-                options={"ftol": 1e-10, "maxiter": _MOST_STEPS},
-            )
-            room, end = self._room(found.x)[0], value(found.x)
-            if room > -_ON_THE_CUTOFF and abs(end - bound) <= tolerance:
-                return bound
-            if found.success and abs(room) < _ON_THE_CUTOFF:
-                return end
+            at = start + reach * direction
+            for _ in range(_MOST_CLIMBS):  # the slope at the start may be a poor scale for that at the end
+                at = self._climbed(height, at)
+                (room, inwards), end = self._room(at), side * height(at)
+                if room > -_ON_THE_CUTOFF and abs(end - bound) <= tolerance:
+                    return bound
+                outwards = _unit(approx_fprime(at, height, _STEP))
+                if abs(room) < _ON_THE_CUTOFF and np.linalg.norm(outwards + _unit(inwards)) < _PARALLEL:
+                    return end
         return np.nan
 
     def _ends(self, quantity: Quantity) -> list[float]:
@@ -104,7 +118,7 @@ class Region:
     def deviation(self, one: Component, column: int) -> list[float]:
         variance = partial(self._entry, one, column, column)
         upper = self._extreme(variance, 1, np.inf)
-        negligible = _AT_THE_BOUND * upper
+        negligible = _AT_THE_BOUND * np.fmax(upper, variance(self.centre))
         lower = 0.0 if variance(self.centre) <= negligible else self._extreme(variance, -1, 0.0, negligible)
         return np.sqrt([lower, upper]).tolist()
 

@@ -32,6 +32,7 @@ from statlearn.output.table_result import TableResult
 from statlearn.solvers.families import find_family
 
 _MOST_ROWS_FOR_KENWARD_ROGER = 3000  # as in R's emmeans
+_TESTS = ("F", "Chisq", "LRT", "none")
 
 _PARAMETERS = parameter_table("""
 ddf : {"Satterthwaite", "Kenward-Roger"}
@@ -91,6 +92,8 @@ class Lmer(MixedFit):
         ['Estimate', 'Std. Error', 'df', 't value', 'Pr(>|t|)']
         """
         one_of("ddf", ddf, get_args(Ddf))
+        if ddf != "Satterthwaite" and vcov is not None:
+            raise ValueError("ddf and vcov both choose the standard errors. Give just one of them.")
         return super().summary(vcov=ddf if vcov is None and cluster is None else vcov, cluster=cluster)
 
     def _f_tests(self, hypotheses: dict[str, Matrix], ddf: Ddf, title: str) -> TableResult:
@@ -103,7 +106,10 @@ class Lmer(MixedFit):
         table = pd.DataFrame(rows, list(hypotheses), ["Sum Sq", "Mean Sq", "NumDF", "DenDF", "F value", "Pr(>F)"])
         notes = []
         if untested := [label for label, matrix in hypotheses.items() if not len(matrix)]:
-            notes.append(f"No test for {listing(untested, quote=False)}: aliased with other terms, or a cell is empty.")
+            notes.append(
+                f"No test for {listing(untested, quote=False)}: aliased with other terms, or a cell is empty. With an "
+                "empty cell, anova(type=2) tests the main effects."
+            )
             warn(notes[-1])
         return TableResult([f"{title} by the {ddf} method", f"Response: {self.response_spec.label}"], table, notes)
 
@@ -131,9 +137,11 @@ class Lmer(MixedFit):
         >>> list(sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).anova().table)
         ['Sum Sq', 'Mean Sq', 'NumDF', 'DenDF', 'F value', 'Pr(>F)']
         """
-        kind = anova_type(type or 3)
+        type = 3 if type is None else type
+        one_of("test", test, (None, *_TESTS))
         if test not in (None, "F"):
-            return super().anova(type or 3, test=test)
+            return super().anova(type, test=test)
+        kind = anova_type(type)
         hypotheses = term_hypotheses(self.training.in_memory(), kind)
         return self._f_tests(hypotheses, ddf, f"Type {'I' * kind} Analysis of Variance Table")
 
@@ -168,10 +176,15 @@ class Lmer(MixedFit):
         >>> list(sl.lmer("mpg ~ weight * acceleration + (1 | year)", sl.dataset("auto")).drop1().table.index)
         ['weight:acceleration']
         """
+        one_of("test", test, (None, *_TESTS))
         if test != "F":
             return super().drop1(scope, test=test, k=k)
+        labels, outermost = (terms_to_drop(self.blueprint, own).values() for own in (scope, None))
+        if margins := [label for label in labels if label not in outermost]:
+            raise ValueError(
+                f"{margins[0]} is part of an interaction, so it cannot be dropped alone. To test it, use anova()."
+            )
         hypotheses = term_hypotheses(self.training.in_memory(), 2)
-        labels = terms_to_drop(self.blueprint, scope).values()
         return self._f_tests({label: hypotheses[label] for label in labels}, ddf, "Single term deletions")
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from statlearn.base.arguments import public, switch
 from statlearn.base.arrays import Vector
-from statlearn.base.errors import DataError, one_of
+from statlearn.base.errors import DataError, listing, one_of
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import DataLike, Grouping, Names, PerRow, Unseen
 from statlearn.formula.specials import Specials
@@ -57,8 +57,15 @@ class MixedFit(RandomVerbs, FamilyVerbs, EstimateVerbs[MixedSummary], TermVerbs)
     def linear_predictor(self) -> MixedPredictor:
         """The way from the estimates to the means. Users call ``predict(type="link")``."""
         family = self._record.family
-        parts = {"components": self._components, "record": self._record, "training": self.training.in_memory}
-        return MixedPredictor(family.link, family.mean_name, family.is_count, **parts)  # type: ignore[arg-type]
+        return MixedPredictor(
+            family.link,
+            family.mean_name,
+            family.is_count,
+            components=self._components,
+            record=self._record,
+            training=self.training.in_memory,
+            problem=self._problem,
+        )
 
     def submodels(self) -> MixedSubmodels:
         """Fits by maximum likelihood to some of the fixed columns. Users call `anova`, `drop1` and `confint`."""
@@ -105,28 +112,6 @@ class MixedFit(RandomVerbs, FamilyVerbs, EstimateVerbs[MixedSummary], TermVerbs)
     def converged(self) -> bool:
         """Whether the likelihood's exact gradient is zero at the estimates."""
         return self._record.converged
-
-    def coef(self) -> dict[str, pd.DataFrame]:
-        """Each group's own coefficients: the fixed effects, which `fixef` gives, plus its random ones. R: ``coef``.
-
-        Returns
-        -------
-        dict of DataFrame
-            For each grouping, a row for each level.
-
-        Examples
-        --------
-        >>> import statlearn as sl
-        >>> list(sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).coef()["year"])
-        ['(Intercept)', 'weight']
-        """
-        fixed, random = self.fixef(), self.ranef()
-        only_random = dict.fromkeys(name for table in random.values() for name in table if name not in fixed.index)
-        fixed = fixed.reindex([*only_random, *fixed.index], fill_value=0.0)
-        return {
-            group: table.T.groupby(level=0).sum().T.reindex(columns=fixed.index, fill_value=0.0) + fixed
-            for group, table in random.items()
-        }
 
     @public
     @by_partition
@@ -175,19 +160,9 @@ class MixedFit(RandomVerbs, FamilyVerbs, EstimateVerbs[MixedSummary], TermVerbs)
         >>> fit.predict({"weight": [3000]}, re_form="~0").round(1).tolist()
         [23.4]
         """
-        if not isinstance(re_form, str | None):
-            raise TypeError('re_form must be text: "~0" for no random effects, or some of them, as in "~ (1 | g)".')
-        blueprint, components = self.blueprint, self._components
-        kept = None if re_form is None else chosen_columns(components, re_form)
-        if kept is not None:
-            if interval == "prediction" and not all(map(all, kept)):
-                raise ValueError(
-                    "A prediction interval without some random effects would leave out how groups differ, and be too "
-                    "narrow. For a row in a new group, give it a new label and pass allow_new_levels=True."
-                )
-            blueprint = with_sources(
-                blueprint, {one.source for one, own in zip(components, kept, strict=True) if any(own)}
-            )
+        components = self._components
+        kept = chosen_columns(components, re_form, is_for_responses=interval == "prediction")
+        blueprint = self.blueprint if kept is None else with_sources(self.blueprint, components, kept)
         rows = RowsToPredict.of(self, newdata, unseen, offset, blueprint)
         if kept is not None:
             rows = replace(rows, new=with_columns(rows.new, components, kept))
@@ -267,6 +242,8 @@ class MixedFit(RandomVerbs, FamilyVerbs, EstimateVerbs[MixedSummary], TermVerbs)
         >>> sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).tidy()["term"].tolist()
         ['(Intercept)', 'weight', 'sd__(Intercept)', 'sd__Observation']
         """
+        if not effects:
+            raise ValueError(f"effects needs at least one of {listing(get_args(Effects))}.")
         tables = {}
         for kind in [effects] if isinstance(effects, str) else effects:
             one_of("effects", kind, get_args(Effects))
@@ -319,26 +296,8 @@ class MixedFit(RandomVerbs, FamilyVerbs, EstimateVerbs[MixedSummary], TermVerbs)
         """
         return random_term_tests(self, self._components, self._problem())
 
-    def table_rows(self) -> dict[str, float]:
-        """What `model_table` shows beneath the fixed effects."""
-        found: dict[str, float] = {}
-        for group, first, second, _, value in self.varcorr().table.itertuples(index=False):
-            what = "SD" if pd.isna(first) else f"SD {first}" if pd.isna(second) else f"Correlation {first}, {second}"
-            found[f"{what} ({group})"] = value
-        return found | {f"Groups ({one.group})": one.levels for one in self._components}
-
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> MixedSummary:
         return MixedSummary(self.call.text(), notes, self.estimates, found, self.nobs(), self._record, self._components)
-
-    def _measures(self) -> dict[str, float]:
-        fixed, random, rows = self._shares()
-        whole = fixed + random + rows
-        shares = {
-            "r2_marginal": fixed / whole,
-            "r2_conditional": (fixed + random) / whole,
-            "icc": random / (random + rows),
-        }
-        return {"sigma": self.sigma(), **shares} | super()._measures()
 
     def _blocks(self) -> list[Block]:
         record = self._record

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion
+from statlearn.design import Design
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.parser import parse_formula
@@ -14,10 +15,13 @@ from statlearn.formula.terms import GROUPED, expand
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.prediction import RowsToPredict
-from statlearn.inference.training import TrainingRows
+from statlearn.inference.training import NoRowsError, TrainingRows
 from statlearn.models.mixed.components import VarianceComponent, random_design, training_parts, used_rows
+from statlearn.models.mixed.degrees_of_freedom import satterthwaite_df
 from statlearn.models.mixed.record import MixedRecord
-from statlearn.models.mixed.solver.estimation import relative_theta
+from statlearn.models.mixed.solver.estimation import MixedProblem, linear_sums, relative_theta
+from statlearn.models.mixed.solver.profiled import LinearPlace
+from statlearn.models.mixed.solver.random_design import RandomDesign
 from statlearn.models.mixed.solver.system import System
 from statlearn.models.mixed.terms import NEW_GROUP, groupings_of
 from statlearn.solvers.row_likelihood import RowLikelihood
@@ -33,6 +37,7 @@ class MixedPredictor(LinearPredictor):
     components: Sequence[VarianceComponent] = field(kw_only=True)
     record: MixedRecord = field(kw_only=True)
     training: Callable[[], TrainingRows] = field(kw_only=True)
+    problem: Callable[[], MixedProblem] = field(kw_only=True)
 
     def random_part(self, new: NewRows, effects: Sequence[Matrix] | None = None) -> Vector:
         """By default, under the estimated effects."""
@@ -46,13 +51,35 @@ class MixedPredictor(LinearPredictor):
         return super().eta(values, new) + self.random_part(new)[:, None]
 
     def variances(self, estimates: Estimates, new: NewRows) -> Vector:
-        """With the errors of the random effects, and their covariance with the fixed ones.
-
-        The new rows join the training rows with no weight, so that the factor has all the entries that they need.
-        """
+        """With the errors of the random effects, and their covariance with the fixed ones."""
         if not new.specials or not new.design.n:
             return super().variances(estimates, new)
-        training = self.training()
+        roots = [own.root for own in self.record.effects]
+        return self._errors(estimates, new).variances(roots, estimates.root, estimates.dispersion)
+
+    def interval_df(self, estimates: Estimates, new: NewRows, noise: Vector | float) -> Vector | float:
+        """Satterthwaite's, for the errors of the fixed and random effects together with a new row's `noise`."""
+        if self.record.satterthwaite is None or not new.design.n:
+            return estimates.df
+        if not new.specials:
+            return np.nan_to_num(self.record.satterthwaite.df(new.design.dot(estimates.root)), nan=np.inf)
+        errors, problem = self._errors(estimates, new), self.problem()
+        sums, r_factor, _ = linear_sums(problem)
+        place = sums.at(relative_theta(problem.random, [own.root for own in self.record.effects], estimates.dispersion))
+
+        def total(at: LinearPlace) -> Vector:
+            parts = problem.random.components
+            roots = [one.mix @ at.system.root[one.own, one.own] * np.sqrt(at.dispersion) for one in parts]
+            own = errors.variances(roots, r_factor.root @ at.root, at.dispersion)
+            return own + noise * at.dispersion / estimates.dispersion
+
+        return np.nan_to_num(satterthwaite_df(place, total), nan=np.inf)
+
+    def _errors(self, estimates: Estimates, new: NewRows) -> "_PredictionErrors":
+        try:
+            training = self.training()
+        except NoRowsError as error:
+            raise NoRowsError(f'{error} The errors of predictions with re_form="~0" need no rows.') from None
         rows, response, fitted = used_rows(training), training.response, training.as_new()
         likelihood = RowLikelihood(self.record.family, response.y[rows], take(response.weights, rows))
         weights = likelihood.score_and_weight(self.eta(estimates.values, fitted)[rows, 0])[1]
@@ -62,18 +89,50 @@ class MixedPredictor(LinearPredictor):
             parts.append((np.append(codes, more[0]), np.hstack([columns, more[1]])))
         padded = np.pad(weights, (0, new.design.n))
         design = random_design(self.components, parts, padded)
-        theta = relative_theta(design, [own.root for own in self.record.effects], estimates.dispersion)
-        system = System.at(design, design.gram(padded), theta)
-        variances = design.quadratic_forms(system.conditional_covariance)[len(weights) :]
-        for direction in estimates.root.T:
-            products = design.tdot(np.pad(weights * fitted.design.dot(direction)[rows], (0, new.design.n))[None])
-            taken = design.dot(system.effects(system.spherical(products))[0])[len(weights) :]
-            variances += (new.design.dot(direction) - taken) ** 2
-        return estimates.dispersion * variances
+        return _PredictionErrors(design, design.gram(padded), weights, fitted.design, rows, new.design)
 
 
-def chosen_columns(components: Sequence[VarianceComponent], re_form: str) -> list[list[bool]]:
-    """For each component, the columns that `re_form` keeps."""
+@dataclass(frozen=True, eq=False)
+class _PredictionErrors:
+    """The new rows join the training rows with no weight, so that the factor has all the entries that they need."""
+
+    random: RandomDesign  # of both
+    gram: Vector
+    weights: Vector  # of the training rows that were used
+    fitted: Design
+    used: Index | slice
+    new: Design
+
+    def variances(self, roots: list[Matrix], fixed_root: Matrix, dispersion: float) -> Vector:
+        """Under these roots of the components' covariances, and of the fixed effects' over the dispersion."""
+        random, first = self.random, len(self.weights)
+        system = System.at(random, self.gram, relative_theta(random, roots, dispersion))
+        variances = random.quadratic_forms(system.conditional_covariance)[first:]
+        for direction in fixed_root.T:
+            products = random.tdot(np.pad(self.weights * self.fitted.dot(direction)[self.used], (0, self.new.n))[None])
+            taken = random.dot(system.effects(system.spherical(products))[0])[first:]
+            variances += (self.new.dot(direction) - taken) ** 2
+        return dispersion * variances
+
+
+def chosen_columns(
+    components: Sequence[VarianceComponent], re_form: str | None, is_for_responses: bool
+) -> list[list[bool]] | None:
+    """For each component, the columns that `re_form` keeps. An interval for responses needs them all."""
+    if re_form is None:
+        return None
+    if not isinstance(re_form, str):
+        raise TypeError('re_form must be text: "~0" for no random effects, or some of them, as in "~ (1 | g)".')
+    kept = _named_columns(components, re_form)
+    if is_for_responses and not all(map(all, kept)):
+        raise ValueError(
+            "A prediction interval without some random effects would leave out how groups differ, and be too "
+            "narrow. For a row in a new group, give it a new label and pass allow_new_levels=True."
+        )
+    return kept
+
+
+def _named_columns(components: Sequence[VarianceComponent], re_form: str) -> list[list[bool]]:
     kept = [[False] * len(one.names) for one in components]
     if re_form.strip() == "NA":
         return kept
@@ -95,8 +154,9 @@ def chosen_columns(components: Sequence[VarianceComponent], re_form: str) -> lis
     return kept
 
 
-def with_sources(blueprint: Blueprint, sources: set[str]) -> Blueprint:
-    """New data then needs the columns of no other bracket."""
+def with_sources(blueprint: Blueprint, components: Sequence[VarianceComponent], kept: list[list[bool]]) -> Blueprint:
+    """With just the brackets that keep a column, so that new data needs the columns of no other."""
+    sources = {one.source for one, own in zip(components, kept, strict=True) if any(own)}
     specials = tuple(special for special in blueprint.terms.specials if special.label in sources)
     return replace(blueprint, terms=replace(blueprint.terms, specials=specials))
 

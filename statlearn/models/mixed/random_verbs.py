@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arguments import public
+from statlearn.base.arguments import public, switch
 from statlearn.base.errors import one_of
 from statlearn.inference.estimates import Estimates
 from statlearn.models.fit import Fit
@@ -102,7 +102,29 @@ class RandomVerbs(Fit):
         >>> sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).ranef()["year"].shape
         (13, 1)
         """
-        return self._by_group("errors" if se else "values")
+        return self._by_group("errors" if switch("se", se) else "values")
+
+    def coef(self) -> dict[str, pd.DataFrame]:
+        """Each group's own coefficients: the fixed effects, which `fixef` gives, plus its random ones. R: ``coef``.
+
+        Returns
+        -------
+        dict of DataFrame
+            For each grouping, a row for each level.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> list(sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).coef()["year"])
+        ['(Intercept)', 'weight']
+        """
+        fixed, random = self.fixef(), self.ranef()
+        only_random = dict.fromkeys(name for table in random.values() for name in table if name not in fixed.index)
+        fixed = fixed.reindex([*only_random, *fixed.index], fill_value=0.0)
+        return {
+            group: table.T.groupby(level=0).sum().T.reindex(columns=fixed.index, fill_value=0.0) + fixed
+            for group, table in random.items()
+        }
 
     def varcorr(self) -> VarCorr:
         """The variances and correlations of the random effects, and the residual variance. R: ``lme4::VarCorr``.
@@ -120,6 +142,14 @@ class RandomVerbs(Fit):
         """
         parts = self._components, self._record, self.estimates.dispersion
         return VarCorr(["Random effects"], variance_table(*parts), _grid=variance_grid(*parts, with_variances=False))
+
+    def table_rows(self) -> dict[str, float]:
+        """What `model_table` shows beneath the fixed effects."""
+        found: dict[str, float] = {}
+        for group, first, second, _, value in self.varcorr().table.itertuples(index=False):
+            what = "SD" if pd.isna(first) else f"SD {first}" if pd.isna(second) else f"Correlation {first}, {second}"
+            found[f"{what} ({group})"] = value
+        return found | {f"Groups ({one.group})": one.levels for one in self._components}
 
     def sigma(self) -> float:
         """The residual standard deviation, which is 1 in a generalised model. R: ``sigma``.
@@ -155,6 +185,16 @@ class RandomVerbs(Fit):
         """The variances of the fixed part, of the random part, and of the rows about them."""
         record = self._record
         return record.fixed_variance, sum(own.mean_variance for own in record.effects), record.row_variance
+
+    def _measures(self) -> dict[str, float]:
+        fixed, random, rows = self._shares()
+        whole = fixed + random + rows
+        shares = {
+            "r2_marginal": fixed / whole,
+            "r2_conditional": (fixed + random) / whole,
+            "icc": random / (random + rows),
+        }
+        return {"sigma": self.sigma(), **shares} | super()._measures()
 
     def _checked_shares(self) -> tuple[float, float, float]:
         if np.isnan(self._record.row_variance):

@@ -155,6 +155,7 @@ def _solve_generalised(problem: MixedProblem, is_thorough: bool) -> MixedSolutio
     else:
         place, converged = search(_first_place(_generalised(problem, x), coefficients), is_thorough)
     assert isinstance(place, LaplacePlace)
+    converged = converged and not place.is_on_edge
     return MixedSolution(problem, r_factor, np.zeros(len(beta)), place, converged, plain.separating_direction)
 
 

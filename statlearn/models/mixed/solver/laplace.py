@@ -20,6 +20,7 @@ from statlearn.solvers.row_likelihood import RowLikelihood
 
 # Gains of a step towards the modes. Newton's method squares them, so one step after the first is as good as exact.
 _ONE_MORE_STEP, _NO_MORE_STEPS = 1e-8, 1e-18
+_ON_THE_EDGE = 1e-6  # of the linear predictor, as a share of its mean size
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +164,33 @@ class LaplacePlace(Place):
     @property
     def rounding(self) -> float:
         return 50 * EPSILON * abs(self.deviance)
+
+    def _leaves_the_link(self, reach: Vector | float) -> bool:
+        """Whether some row has no valid mean at that distance from its linear predictor."""
+        family = self.problem.likelihood.family
+        return any(
+            not family.admits(eta, family.link.inverse(eta)) for eta in (self.found.eta - reach, self.found.eta + reach)
+        )
+
+    @property
+    def _has_steep_edge(self) -> bool:
+        """Whether the link has a bound at which a row's information is infinite."""
+        family = self.problem.likelihood.family
+        return family.link.name == "identity" or (family.is_binomial and family.link.name == "log")
+
+    @property
+    def is_on_edge(self) -> bool:
+        """Whether a bound of the link stopped the search, whatever the gradient."""
+        has_edge = self._has_steep_edge or self.problem.likelihood.family.link.name == "sqrt"
+        return has_edge and self._leaves_the_link(_ON_THE_EDGE * float(np.abs(self.found.eta).mean()))
+
+    @property
+    def is_held_by_edge(self) -> bool:
+        """Whether a steep bound is within a conditional error of some row. It then shrinks the variances."""
+        if not self._has_steep_edge:
+            return False
+        variances = self.problem.design.quadratic_forms(self.system.conditional_covariance)
+        return self._leaves_the_link(np.sqrt(np.maximum(variances, 0)))
 
     @cached_property
     def _weighted_x(self) -> tuple[Matrix, Matrix]:
