@@ -19,8 +19,8 @@ Quantity = Callable[[Vector], float]  # of the coefficients, then Λ's entries, 
 _ON_THE_CUTOFF = 1e-4  # in the deviance
 _AT_THE_BOUND = 1e-6  # of a correlation, or of a variance over its upper end
 _STEP = 1e-6
-_MOST_STEPS, _MOST_CLIMBS = 100, 3
-_NO_GAIN = 1e-10  # in rough standard errors
+_MOST_STEPS, _MOST_CLIMBS = 100, 8
+_REACH, _NO_GAIN = 5.0, 1e-10  # in rough standard errors
 _PARALLEL = 1e-2  # an angle
 _UNFIT = 1e6  # a deviance above the minimum
 
@@ -59,15 +59,20 @@ class Region:
         return self.known[1:]
 
     def _climbed(self, height: Callable[[Vector], float], start: Vector) -> Vector:
-        """Where one search for the greatest height within the region ends."""
+        """Where one search for the greatest height within the region ends.
+
+        A variance grows much faster than the deviance does, so a search with no bounds could run away.
+        """
         from scipy.optimize import approx_fprime, minimize
 
         level, scale = height(start), float(np.linalg.norm(approx_fprime(start, height, _STEP))) or 1.0
+        reach = _REACH + np.abs(start)
         return minimize(
             lambda steps: (level - height(steps)) / scale,
             start,
             jac="3-point",
             method="SLSQP",
+            bounds=np.column_stack([start - reach, start + reach]),
             constraints={"type": "ineq", "fun": lambda at: self._room(at)[0], "jac": lambda at: self._room(at)[1]},
             options={"ftol": _NO_GAIN, "maxiter": _MOST_STEPS},
         ).x
@@ -84,7 +89,7 @@ class Region:
         direction = _unit(approx_fprime(start, height, _STEP))
         for reach in (0.5, 0.1, 1.5):
             at = start + reach * direction
-            for _ in range(_MOST_CLIMBS):  # the slope at the start may be a poor scale for that at the end
+            for _ in range(_MOST_CLIMBS):  # each with new bounds and a new scale
                 at = self._climbed(height, at)
                 (room, inwards), end = self._room(at), side * height(at)
                 if room > -_ON_THE_CUTOFF and abs(end - bound) <= tolerance:
@@ -117,7 +122,7 @@ class Region:
 
     def deviation(self, one: Component, column: int) -> list[float]:
         variance = partial(self._entry, one, column, column)
-        upper = self._extreme(variance, 1, np.inf)
+        upper = np.exp(self._extreme(lambda at: np.log(variance(at)), 1, np.inf))
         negligible = _AT_THE_BOUND * np.fmax(upper, variance(self.centre))
         lower = 0.0 if variance(self.centre) <= negligible else self._extreme(variance, -1, 0.0, negligible)
         return np.sqrt([lower, upper]).tolist()

@@ -141,6 +141,30 @@ def test_separation_names_its_term():
         sl.glmer('I(event & h != "h0") ~ h + (1 | g)', DATA, "binomial")
 
 
+def test_a_fit_that_the_edge_of_its_link_stopped_has_not_converged():
+    with pytest.warns(sl.StatlearnWarning, match="edge of what the sqrt link allows"):
+        assert not sl.glmer("I(count * (x > 0)) ~ x + (1 | g)", DATA, "poisson", "sqrt").converged
+
+
+@pytest.mark.filterwarnings("ignore::statlearn.StatlearnWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_the_edge_of_a_link_neither_ends_the_search_nor_aliases_a_column(seed):
+    data, nagq = grouped(seed, 60, 8), 1 + 4 * (seed % 2)
+    for fit in (
+        sl.glmer("I(event | x > 1) ~ x + (1 | g)", data, "binomial", "log", nagq=nagq),
+        sl.glmer("I(count * (g > 0)) ~ x + (1 | g)", data, "poisson", "identity", nagq=nagq),
+    ):
+        assert np.isfinite(fit.fixef()).all()
+        assert fit.converged or "link" in str(fit.warnings)
+
+
+def test_a_group_of_zeros_that_holds_down_the_variance_warns():
+    data = DATA.assign(count=(DATA["count"] + DATA.g) * (DATA.g > 0))
+    with pytest.warns(sl.StatlearnWarning, match="edge of what the identity link allows"):
+        sl.glmer("count ~ (1 | g)", data, "poisson", "identity")
+    assert not sl.glmer("I(count + 5) ~ (1 | g)", data, "poisson", "identity").warnings
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -160,6 +184,11 @@ def test_separation_names_its_term():
         (lambda: sl.lmer("y ~ x + (1 | g)", DATA, reml=False).anova(ddf="Kenward-Roger"), "REML"),
         (lambda: sl.lmer("y ~ x + (x | g)", DATA).update(". ~ . - (1 | g)"), r"not among the model's \(x \| g\)"),
         (lambda: sl.lmer("y ~ x + (1 | g)", DATA).add1("~ . + w + (1 | h)"), "cannot add a special term"),
+        (lambda: sl.lmer("y ~ x * h + (1 | g)", DATA).drop1("h"), "h is part of an interaction"),
+        (lambda: sl.lmer("y ~ x + (1 | g)", DATA).anova(type=0), "type=0"),
+        (lambda: sl.lmer("y ~ x + (1 | g)", DATA).anova(test="t"), "'F'"),
+        (lambda: sl.lmer("y ~ x + (1 | g)", DATA).tidy(effects=[]), "at least one"),
+        (lambda: sl.lmer("y ~ x + (1 | g)", DATA).summary(ddf="Kenward-Roger", vcov="Satterthwaite"), "just one"),
         (lambda: sl.lme, r'lmer\("y ~ x \+ \(x \| g\)"'),
     ],
 )

@@ -7,14 +7,14 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError
-from statlearn.models.mixed.solver.laplace import GeneralisedProblem, LaplacePlace
+from statlearn.models.mixed.solver.laplace import GeneralisedProblem, LaplacePlace, has_edge
 from statlearn.models.mixed.solver.profiled import LinearPlace, Sums
 from statlearn.models.mixed.solver.random_design import RandomDesign
 from statlearn.models.mixed.solver.search import Optimum, search
 from statlearn.models.mixed.solver.system import theta_of
 from statlearn.solvers.dispersed_counts import best_over_theta
 from statlearn.solvers.families import negative_binomial
-from statlearn.solvers.glm_problem import Problem
+from statlearn.solvers.glm_problem import Problem, Solution
 from statlearn.solvers.irls import fit_glm, solve_linear
 from statlearn.solvers.r_factor import ALIASING_TOL, RFactor
 from statlearn.solvers.row_likelihood import RowLikelihood
@@ -136,10 +136,29 @@ def _first_place(generalised: GeneralisedProblem, coefficients: Vector) -> Lapla
     )
 
 
+def _eta(fixed: Problem, beta: Vector) -> Vector:
+    return fixed.design.dot(beta) + (0.0 if fixed.offset is None else fixed.offset)
+
+
+def _admits(fixed: Problem, beta: Vector) -> bool:
+    eta = _eta(fixed, beta)
+    return bool(fixed.family.admits(eta, fixed.family.link.inverse(eta)))
+
+
+def _least_squares_inside(fixed: Problem, beta: Vector) -> Solution:
+    """Halfway from a fit that may be on the edge of its link to the mean response, which is not."""
+    middle = fixed.family.link.link(np.array([fixed.mean_response()]))
+    return solve_linear(replace(fixed, y=(_eta(fixed, beta) + middle) / 2), ALIASING_TOL)[0]
+
+
 def _solve_generalised(problem: MixedProblem, is_thorough: bool) -> MixedSolution:
     plain = fit_glm(problem.fixed, ALIASING_TOL)
     r_factor, beta = plain.r_factor, plain.beta
-    if plain.separating_direction is not None:  # the information then vanishes, and would make poor coordinates
+    # Information that vanishes under separation, or is infinite at an edge, would make poor coordinates.
+    if has_edge(problem.fixed.family):
+        inside = _least_squares_inside(problem.fixed, beta)
+        r_factor, beta = inside.r_factor, inside.beta if _admits(problem.fixed, inside.beta) else beta
+    elif plain.separating_direction is not None:
         r_factor = solve_linear(problem.fixed, ALIASING_TOL)[0].r_factor
     x, coefficients = np.ascontiguousarray(problem.fixed.design.dot(r_factor.root).T), r_factor.factor @ beta
 

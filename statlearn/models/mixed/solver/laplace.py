@@ -15,12 +15,18 @@ from statlearn.base.arrays import EPSILON, Matrix, Vector
 from statlearn.models.mixed.solver.random_design import RandomDesign
 from statlearn.models.mixed.solver.search import Place, moment_start
 from statlearn.models.mixed.solver.system import System
+from statlearn.solvers.families import Family
 from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
 from statlearn.solvers.row_likelihood import RowLikelihood
 
 # Gains of a step towards the modes. Newton's method squares them, so one step after the first is as good as exact.
 _ONE_MORE_STEP, _NO_MORE_STEPS = 1e-8, 1e-18
 _ON_THE_EDGE = 1e-6  # of the linear predictor, as a share of its mean size
+
+
+def has_edge(family: Family) -> bool:
+    """Whether some linear predictors have no valid mean."""
+    return family.link.name in ("identity", "sqrt") or (family.is_binomial and family.link.name == "log")
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,21 +179,16 @@ class LaplacePlace(Place):
         )
 
     @property
-    def _has_steep_edge(self) -> bool:
-        """Whether the link has a bound at which a row's information is infinite."""
-        family = self.problem.likelihood.family
-        return family.link.name == "identity" or (family.is_binomial and family.link.name == "log")
-
-    @property
     def is_on_edge(self) -> bool:
         """Whether a bound of the link stopped the search, whatever the gradient."""
-        has_edge = self._has_steep_edge or self.problem.likelihood.family.link.name == "sqrt"
-        return has_edge and self._leaves_the_link(_ON_THE_EDGE * float(np.abs(self.found.eta).mean()))
+        reach = _ON_THE_EDGE * float(np.abs(self.found.eta).mean())
+        return has_edge(self.problem.likelihood.family) and self._leaves_the_link(reach)
 
     @property
     def is_held_by_edge(self) -> bool:
-        """Whether a steep bound is within a conditional error of some row. It then shrinks the variances."""
-        if not self._has_steep_edge:
+        """Whether a bound is within a conditional error of some row. It then shrinks the variances."""
+        family = self.problem.likelihood.family
+        if not has_edge(family) or family.link.name == "sqrt":  # under which a row's information stays finite
             return False
         variances = self.problem.design.quadratic_forms(self.system.conditional_covariance)
         return self._leaves_the_link(np.sqrt(np.maximum(variances, 0)))
@@ -234,7 +235,11 @@ class LaplacePlace(Place):
         if not len(self.coefficients):
             return np.empty((0, 0))
         information = self._fixed[0]
-        factor, failed = lapack.dpotrf(information + EPSILON * information.trace() * np.eye(len(information)))
+        identity = np.eye(len(information))
+        factor, failed = lapack.dpotrf(information + EPSILON * information.trace() * identity)
+        if failed:  # a row at the edge of its link has so much weight that rounding swamps the others
+            rounding = EPSILON * self._weighted_x[0].trace() + abs(np.linalg.eigvalsh(information)[0])
+            factor, failed = lapack.dpotrf(information + 2 * rounding * identity)
         if failed:
             raise np.linalg.LinAlgError
         return lapack.dtrtri(factor)[0]

@@ -6,6 +6,7 @@ the average information (Gilmour, Thompson and Cullis 1995) with a secant correc
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -150,7 +151,8 @@ class _Descent(Objective):
 
     def _hessian(self, place: Place) -> Matrix:
         if self.steps > _STEPS_BY_SECANT + len(place.theta):
-            return exact_hessian(place)
+            with suppress(np.linalg.LinAlgError):  # a neighbour is beyond the edge of a link
+                return exact_hessian(place)
         if self.gain < _CLOSE * np.sqrt(place.system.design.size):  # farther off, a secant says little of here
             step = place.at - self.latest.at
             missed = place.gradient - self.latest.gradient - (place.rough_hessian + self.correction) @ step
