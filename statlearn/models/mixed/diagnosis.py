@@ -21,6 +21,7 @@ _UNDETERMINED = 1e-9  # the share of a variance's information that the other par
 _TAKES_PART = 0.1
 _NO_RESIDUAL = 1e11  # a variance over the residual's, times the rows in a level
 _NEGLIGIBLE = 1e-3  # a slope's or intercept's standard deviation in a typical row, as a share of its component's
+_OVERDISPERSED = 1.5  # the counts' variance over Poisson's
 _HUGE = 5  # a standard deviation of the rows' random log odds
 
 
@@ -108,6 +109,13 @@ def _undetermined(components: Sequence[VarianceComponent], solution: MixedSoluti
     ]
 
 
+def _is_poisson(problem: MixedProblem, mu: np.ndarray) -> bool:
+    """Beside counts in the millions, even a huge theta can matter."""
+    fixed = problem.fixed
+    dispersion = np.average((fixed.y - mu) ** 2 / mu, weights=fixed.weights)
+    return is_as_good_as_poisson(fixed.family.theta or 0) and bool(dispersion < _OVERDISPERSED)
+
+
 def _of_generalised(solution: MixedSolution, place: LaplacePlace, training: TrainingRows) -> list[str]:
     problem, family, label = solution.problem, solution.problem.fixed.family, training.response_spec.label
     notes = []
@@ -122,7 +130,7 @@ def _of_generalised(solution: MixedSolution, place: LaplacePlace, training: Trai
             "The random effects are so large that nearly every group has just one outcome. The approximation to the "
             "likelihood is poor there, and the estimates may be far off. Raise nagq, or take one row from each group."
         )
-    if problem.estimates_theta and family.theta and is_as_good_as_poisson(family.theta):
+    if problem.estimates_theta and _is_poisson(problem, place.found.mu):
         notes.append(
             'The counts vary no more than Poisson\'s do, so theta is as good as infinite. Use glmer with "poisson".'
         )

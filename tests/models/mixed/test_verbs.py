@@ -158,6 +158,15 @@ def test_the_edge_of_a_link_neither_ends_the_search_nor_aliases_a_column(seed):
         assert fit.converged or "link" in str(fit.warnings)
 
 
+def test_a_huge_theta_is_called_infinite_only_if_the_counts_are_poissons():
+    rng, theta = np.random.default_rng(0), 3e5
+    means = np.exp(16 + rng.normal(size=12)[DATA.g])
+    counts = rng.negative_binomial(theta, theta / (theta + means))
+    assert not sl.glmer_nb("count ~ (1 | g)", DATA.assign(count=counts)).warnings
+    with pytest.warns(sl.StatlearnWarning, match="as good as infinite"):
+        sl.glmer_nb("count ~ (1 | g)", DATA.assign(count=rng.poisson(means)))
+
+
 def test_a_group_of_zeros_that_holds_down_the_variance_warns():
     data = DATA.assign(count=(DATA["count"] + DATA.g) * (DATA.g > 0))
     with pytest.warns(sl.StatlearnWarning, match="edge of what the identity link allows"):
