@@ -1,0 +1,1 @@
+"""Parametric models of times to an event: survreg."""
