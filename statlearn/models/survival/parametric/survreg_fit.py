@@ -1,5 +1,6 @@
 """A fitted parametric survival model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -51,10 +52,14 @@ def _numbers(name: str, given: ArrayLike) -> Vector:
 
 
 class _SurvregRefits(Refits):
+    def __init__(self, fit: "Survreg", without_lost: Callable[["Survreg"], "Survreg"]) -> None:
+        super().__init__(fit)
+        self.without_lost = without_lost
+
     def _refitted(self, call: ModelCall, rows: Index) -> "Survreg":
         refit = super()._refitted(call, rows)
         assert isinstance(refit, Survreg)
-        return refit.without_lost_estimates()
+        return self.without_lost(refit)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,10 +164,10 @@ class Survreg(EstimateVerbs[SurvregSummary], PredictorVerbs, TermVerbs):
 
     def refits(self) -> Refits:
         """How `cv` and `boot` fit this model again to some of its rows."""
-        return _SurvregRefits(self)
+        return _SurvregRefits(self, Survreg._without_lost_estimates)
 
-    def without_lost_estimates(self) -> "Survreg":
-        """The fit with NaN for the estimates that have no maximum, as a resample's must have. Users call `boot`."""
+    def _without_lost_estimates(self) -> "Survreg":
+        """The fit with NaN for the estimates that have no maximum, as a resample's must have."""
         if self.converged:
             return self
         lost = np.flatnonzero(self._infinite) if self._infinite.any() else np.arange(len(self.estimates.values))
