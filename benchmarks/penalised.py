@@ -25,6 +25,8 @@ c(fit$dev.ratio[result$index[1]], fit$lambda, deviance(fit) / (2 * nrow(x)) + fi
 def our_answer(fit, family, alpha):
     path, rows = fit.glmnet_fit, fit.nobs()
     tables, sds = path.coef(), fit.model_matrix().to_numpy().std(axis=0)[:, None]
+    if family == "cox":  # which has no intercept
+        sds = sds[1:]
     sizes = [np.abs(table.to_numpy()) * sds for table in (tables.values() if isinstance(tables, dict) else [tables])]
     ridge = (path.nulldev / rows) ** -0.5 if family == "gaussian" else 1
     penalty = sum((alpha * size + (1 - alpha) * ridge * size**2 / 2).sum(axis=0) for size in sizes)
@@ -91,6 +93,27 @@ def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.
     return Job(f"cv_glmnet, {shape} {family}, {size}", data, ours, peers, target, check=check)
 
 
+def times_data(rng, rows, numeric):
+    """Times without ties, about a third of them censored."""
+    data = regression_data(rng, rows=rows, numeric=numeric, active=15)
+    event, censoring = rng.exponential(size=rows) * np.exp(-data.pop("y")), rng.exponential(3, rows)
+    return data.assign(time=np.minimum(event, censoring), status=(event <= censoring).astype(float))
+
+
+def cox_job(shape, rows, numeric, target):
+    """R's folds run on two cores."""
+    setup = "library(glmnet); doMC::registerDoMC(2); set.seed(1); family <- 'cox'; alpha <- 1"
+    code = (
+        "x <- as.matrix(d[startsWith(names(d), 'x')]); "
+        "cv.glmnet(x, survival::Surv(d$time, d$status), family = 'cox', cox.ties = 'efron', parallel = TRUE)"
+    )
+    ours = Python(
+        lambda data: sl.cv_glmnet("Surv(time, status) ~ .", data, "cox"), partial(our_answer, family="cox", alpha=1)
+    )
+    data, peers = partial(times_data, rows=rows, numeric=numeric), {"glmnet": R(code, R_ANSWER, setup)}
+    return Job(f"cv_glmnet, {shape} cox, {rows:,} x {numeric:,}", data, ours, peers, target, check=check)
+
+
 JOBS = [
     job("small", "gaussian", 400, 12, 2, more=["scikit-learn"]),
     job("small", "binomial", 400, 12, 2),
@@ -110,4 +133,6 @@ JOBS = [
     job("tall", "multinomial", 5_000, 40, 2),
     job("ridge, tall", "gaussian", 20_000, 100, 2, alpha=0, more=["scikit-learn"]),
     job("ridge, wide", "gaussian", 200, 5_000, 2, alpha=0),
+    cox_job("tall", 5_000, 100, 3),
+    cox_job("wide", 200, 5_000, 2),
 ]

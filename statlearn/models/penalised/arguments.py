@@ -17,7 +17,7 @@ from statlearn.models.penalised.solver.likelihood import FAMILY_NAMES
 from statlearn.models.penalised.solver.problem import NetSettings
 from statlearn.solvers.families import Family, find_family
 
-FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson", "multinomial"]
+FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson", "multinomial", "cox"]
 NetFamily: TypeAlias = FamilyName | Family
 ByColumn: TypeAlias = ArrayLike | Mapping[str, float]  # one number, one for each column, or some by name
 
@@ -25,8 +25,9 @@ _MOST_LAMBDAS = 10_000
 _LEAST_THRESH = 1e-16  # any less, and the solver would chase rounding errors
 
 NET_PARAMETERS = parameter_table("""
-family : {"gaussian", "binomial", "poisson", "multinomial"} or Family
-    The response's distribution. A `Family` must be one of the first three, with its canonical link.
+family : {"gaussian", "binomial", "poisson", "multinomial", "cox"} or Family
+    The response's distribution. A `Family` must be one of the first three, with its canonical link. "cox" takes
+    a ``Surv()`` response and any ``strata()``, and treats tied times by Efron's method.
 lambda_ : float or array, optional
     Your own strengths of the penalty, in place of glmnet's sequence. One number gives a single model.
 nlambda : int
@@ -51,7 +52,7 @@ group : bool
 exact : bool
     Whether to solve at `s` itself. Otherwise coefficients are interpolated between the path's lambdas.
 type : {"link", "response", "class"}
-    The linear predictor, the mean (for classes, probabilities), or the most likely class.
+    The linear predictor, the mean (for classes, probabilities; for "cox", the relative risk), or the most likely class.
 """)
 
 
@@ -60,13 +61,13 @@ def family_name(family: NetFamily) -> FamilyName:
     if not isinstance(family, Family):
         one_of("For glmnet, family", family, FAMILY_NAMES)
         return family
-    usual = find_family(family.name) if family.name in FAMILY_NAMES[:-1] else None
+    usual = find_family(family.name) if family.name in FAMILY_NAMES[:3] else None
     if usual is None or any(
         getattr(family, part) != getattr(usual, part) for part in ("link", "variance", "unit_deviance")
     ):
         raise ValueError(
             f"glmnet cannot fit this {family.name} family with the {family.link.name} link. It fits gaussian with the "
-            'identity link, binomial with logit, poisson with log, and "multinomial".'
+            'identity link, binomial with logit, poisson with log, "multinomial" and "cox".'
         )
     return cast(FamilyName, family.name)
 

@@ -145,7 +145,8 @@ class CvGlmnet(PenalisedFit):
         notes = [f"folds: the share that select the term, of {self._validation.folds}."]
         if len(table):
             notes.append(STANDARDISED)
-        notes += [f"{NO_P_VALUES} inference() gives valid ones.", *self._notes()]
+        p_values = NO_P_VALUES if self._record.family == "cox" else f"{NO_P_VALUES} inference() gives valid ones."
+        notes += [p_values, *self._notes()]
         return TableResult(["Call:", self.call.text(), "", selected], table, notes)
 
     @public
@@ -174,6 +175,10 @@ class CvGlmnet(PenalisedFit):
 
         check_level(level)
         whole("splits", splits)
+        if self._record.family == "cox":
+            raise ValueError(
+                'Sample splitting is not available for family="cox". Select on some rows, and fit coxph to the others.'
+            )
         if not self.alpha:
             raise ValueError(
                 "Ridge selects no columns, so there is no selection to split for. Use alpha above 0, or lm or glm."
@@ -233,7 +238,8 @@ class CvGlmnet(PenalisedFit):
     def complexity(self) -> tuple[str, float]:
         """The number of coefficients that are not zero at "lambda.1se"."""
         selected = self.glmnet_fit.df[self._validation.places["lambda.1se"].lambda_]
-        return "coefficients", float(selected + self.blueprint.terms.intercept)
+        intercepts = len(self._coefficient_names) - sum(self.blueprint.widths)
+        return "coefficients", float(selected + intercepts)
 
     def draw_diagnostics(self, figure: "Figure") -> bool:
         """The losses, and under them the coefficients' paths."""

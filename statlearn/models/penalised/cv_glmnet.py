@@ -20,6 +20,8 @@ from statlearn.models.penalised.arguments import (
     check_alpha,
     family_name,
 )
+from statlearn.models.penalised.cox_fit import CvCoxnet
+from statlearn.models.penalised.cox_setup import refuse_partitions
 from statlearn.models.penalised.cv_fit import CvGlmnet
 from statlearn.models.penalised.diagnosis import fold_warnings, path_warnings
 from statlearn.models.penalised.glmnet import glmnet
@@ -77,14 +79,14 @@ def cv_glmnet(
     """Fit a penalised path, and choose its lambda by cross-validation. R: ``glmnet::cv.glmnet``.
 
     Each fold learns its own scaling, polynomial bases and spline knots. The default loss is mse for gaussian, and
-    else deviance.
+    else deviance. For "cox" that is glmnet's grouped deviance, and "concordance" (or "C") and "brier" serve too.
 
     Parameters
     ----------
     alpha : float or list of float
         The mix of penalties, from 0 for ridge to 1 for the lasso. Several are searched on the same folds.
     seed : int
-        Gives the folds of R's ``set.seed(seed); cv.glmnet(...)``.
+        Gives the folds of R's ``set.seed(seed); cv.glmnet(...)``. For "cox", random folds share out the events instead.
 
     Returns
     -------
@@ -107,6 +109,8 @@ def cv_glmnet(
     name, alphas = family_name(family), _alphas(alpha)
     model = formula, data, weights, offset, subset, na_action, contrasts
     measure = "deviance" if loss is None and name != "gaussian" else loss
+    if name == "cox":
+        refuse_partitions(data)
     prepare = on_partitions if is_partitioned(data) else in_memory
     setup = prepare(model, Resampling(folds, repeats, strata, groups, seed), name, measure, options)
     training, problem, plan = setup.training, setup.problem, setup.plan
@@ -133,7 +137,8 @@ def cv_glmnet(
     of_path = path_warnings(problem, settings, run.path, frame.blueprint)
     of_folds = fold_warnings(run.fold_troubles, name, settings, frame.blueprint) + run.scores.warnings()
     arguments = {"family": name, "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
-    fit = CvGlmnet(
+    kind = CvCoxnet if name == "cox" else CvGlmnet
+    fit = kind(
         ModelCall.of(cv_glmnet, frame.spec, data, **arguments),
         training,
         record,

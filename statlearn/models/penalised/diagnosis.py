@@ -57,6 +57,8 @@ def diagnose_fold(problem: PooledProblem, settings: NetSettings, path: Path) -> 
 
 def _separated(family: str, blueprint: Blueprint, columns: Index) -> str:
     terms = blueprint.terms_of(columns - (not blueprint.terms.intercept))
+    if family == "cox":
+        return f"{listing(terms, quote=False)} can tell perfectly which of some rows have their events first"
     what = "zero counts from the rest" if family == "poisson" else "the classes apart"
     return f"{listing(terms, quote=False)} can tell {what} perfectly in some rows"
 

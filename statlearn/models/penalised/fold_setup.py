@@ -5,10 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import bind
+from statlearn.formula.strata import STRATA
 from statlearn.inference.training import TrainingRows
 from statlearn.models.penalised.arguments import net_settings
+from statlearn.models.penalised.cox_validation import CoxValidator, cox_loss
 from statlearn.models.penalised.on_partitions import validate_path
 from statlearn.models.penalised.partitioned_problem import PartitionedProblem
 from statlearn.models.penalised.path_validation import PathValidator, ValidatedPath
@@ -41,7 +45,8 @@ def in_memory(
     model: tuple[Any, ...], folds: Resampling, family: str, loss: LossLike | None, options: dict[str, Any]
 ) -> CvSetup:
     """`model` has the arguments of `training_frame`, and `options` glmnet's others."""
-    spec = bind(*model)
+    with_specials = (*model, STRATA if family == "cox" else None)
+    spec = bind(*with_specials)
     scheme = Scheme.of(spec.table, *folds)
     fold_arguments = scheme.as_arguments(spec.table)
     frame = learn(replace(spec, companions=scheme.companions))
@@ -49,13 +54,21 @@ def in_memory(
     training, problem = pose(frame, family)
     assert isinstance(problem, NetProblem)
     response_spec, y = training.response_spec, training.in_memory().response.y
+    if family == "cox":
+        status = np.zeros(len(spec.table))
+        status[frame.positions] = y[:, -1]
+        scheme = scheme.with_default_strata(status)
     plan = scheme.plan(frame.positions, frame.positions)
     for repeat, labels in enumerate(plan.labels):
         ranges = ResponseRanges.of(problem, labels + 1, plan.folds + 1)
         check_response_varies(ranges, problem.shape, response_spec, plan, repeat)
-    measure = find_loss(loss, response_spec, [glm_family(family)], y, choosing=True, densities=False)
+    if family == "cox":
+        measure = cox_loss(loss, response_spec, y)
+    else:
+        measure = find_loss(loss, response_spec, [glm_family(family)], y, choosing=True, densities=False)
     check_loss_suits(measure, plan)
-    validate = PathValidator(problem, plan, measure, y, relearner(frame, problem, settings.standardize))
+    validator = CoxValidator if family == "cox" else PathValidator
+    validate = validator(problem, plan, measure, y, relearner(frame, problem, settings.standardize))
     return CvSetup(training, problem, settings, plan, measure, fold_arguments, validate)
 
 

@@ -6,6 +6,9 @@ from numpy.typing import ArrayLike
 from statlearn.base.arguments import public
 from statlearn.base.docstrings import documented
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
+from statlearn.formula.model_frame import learn
+from statlearn.formula.model_spec import bind
+from statlearn.formula.strata import STRATA
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.models.penalised.arguments import (
@@ -17,6 +20,8 @@ from statlearn.models.penalised.arguments import (
     family_name,
     net_settings,
 )
+from statlearn.models.penalised.cox_fit import Coxnet
+from statlearn.models.penalised.cox_setup import refuse_partitions
 from statlearn.models.penalised.diagnosis import path_warnings
 from statlearn.models.penalised.path_fit import Glmnet
 from statlearn.models.penalised.records import PathRecord
@@ -76,7 +81,10 @@ def glmnet(
     """
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name = family_name(family)
-    frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
+    model = formula, data, weights, offset, subset, na_action, contrasts
+    if name == "cox":
+        refuse_partitions(data)
+    frame = learn(bind(*model, STRATA)) if name == "cox" else training_frame(*model)
     settings = net_settings(frame.blueprint, check_alpha(alpha), **options)
     training, problem = pose(frame, name)
     posed = PathProblem(problem, settings)
@@ -85,4 +93,5 @@ def glmnet(
     record = PathRecord(name, settings.alpha, path, path.null_deviance * training.total_weight, has_one_lambda)
     call = ModelCall.of(glmnet, frame.spec, data, family=name, alpha=alpha, **options)
     warnings = path_warnings(problem, settings, path, frame.blueprint)
-    return announced(Glmnet(call, training, record, warnings=warnings, _problem=posed))
+    kind = Coxnet if name == "cox" else Glmnet
+    return announced(kind(call, training, record, warnings=warnings, _problem=posed))

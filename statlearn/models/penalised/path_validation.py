@@ -61,7 +61,7 @@ def _batch(plan: Plan, repeat: int, folds: range, with_whole: bool) -> Fits:
     return Fits(cells, np.array(uses))
 
 
-class _Fold(NamedTuple):
+class Fold(NamedTuple):
     path: Path
     trouble: FoldTrouble
     means: Vector  # of each candidate's loss
@@ -90,7 +90,7 @@ class PathValidator:
         paths, troubles = [fold.path for fold in folds], [fold.trouble for fold in folds]
         return ValidatedPath(whole, paths, troubles, self._scores(folds))
 
-    def _in_batches(self, settings: NetSettings) -> tuple[Path, list[_Fold]]:
+    def _in_batches(self, settings: NetSettings) -> tuple[Path, list[Fold]]:
         whole, results = None, []
         for repeat in range(len(self.plan.labels)):
             for span in spans(self.plan.folds, fits_at_once(self.problem) - 1):
@@ -101,7 +101,7 @@ class PathValidator:
         assert whole is not None
         return whole, results
 
-    def _relearned(self, settings: NetSettings, whole: Path, repeat: int, fold: int) -> _Fold:
+    def _relearned(self, settings: NetSettings, whole: Path, repeat: int, fold: int) -> Fold:
         assert self.relearn is not None
         try:
             own = self.relearn(self.plan.train(repeat, fold))
@@ -113,27 +113,31 @@ class PathValidator:
 
     def _scored(
         self, own: NetProblem, settings: NetSettings, found: Paths, whole: Path, repeat: int, folds: range
-    ) -> list[_Fold]:
+    ) -> list[Fold]:
         """For a batch of folds, whose paths are the last in `found`."""
         plan = self.plan
         is_squared_error = self.loss.name in ("mse", "rmse", "deviance") and not plan.spread_by_rows
 
-        def score(fold: int) -> _Fold:
+        def score(fold: int) -> Fold:
             path = found.paths[fold - folds.stop]
             trouble = self._trouble(own, settings, path, repeat, fold)
             values = candidates(path, whole, settings)
             errors = found.squared_error(fold - folds.start + 1, path, values) if is_squared_error else None
             if errors is not None:
-                return _Fold(path, trouble, errors, np.zeros(len(values)))
-            rows, weights = plan.test(repeat, fold), None
-            if own.weights is not None:
-                weights = own.weights[rows]
-                if weights.any():  # a row without weight may have an infinite loss, which no weight would cancel
-                    rows = rows[stand_ins(weights > 0)]
-            means = means_to_score(own, path, rows, values, self.loss)
-            return _Fold(path, trouble, *score_fold(self.loss, self.truth[rows], means, weights, plan.spread_by_rows))
+                return Fold(path, trouble, errors, np.zeros(len(values)))
+            return Fold(path, trouble, *self._held_out(own, path, values, repeat, fold))
 
         return thread_map(score, folds) if own.design.n > _ROWS_FOR_THREADS else [score(fold) for fold in folds]
+
+    def _held_out(self, own: NetProblem, path: Path, values: Matrix, repeat: int, fold: int) -> tuple[Vector, Vector]:
+        """The mean loss of each candidate in `values`, and the variance of its rows' losses."""
+        rows, weights = self.plan.test(repeat, fold), None
+        if own.weights is not None:
+            weights = own.weights[rows]
+            if weights.any():  # a row without weight may have an infinite loss, which no weight would cancel
+                rows = rows[stand_ins(weights > 0)]
+        means = means_to_score(own, path, rows, values, self.loss)
+        return score_fold(self.loss, self.truth[rows], means, weights, self.plan.spread_by_rows)
 
     def _trouble(self, own: NetProblem, settings: NetSettings, path: Path, repeat: int, fold: int) -> FoldTrouble:
         if not self.diagnoses:
@@ -142,7 +146,7 @@ class PathValidator:
             own = replace(own, weights=own.prior_weights() * self.plan.trains_on(fold, self.plan.labels[repeat]))
         return diagnose_fold(own, settings, path)
 
-    def _scores(self, folds: list[_Fold]) -> Scores:
+    def _scores(self, folds: list[Fold]) -> Scores:
         plan = self.plan
         shape = (-1, len(plan.labels), plan.folds)
         prior = np.broadcast_to(self.problem.prior_weights(), plan.labels.shape)

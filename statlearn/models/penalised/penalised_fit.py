@@ -50,6 +50,10 @@ class Reading(NamedTuple):
     values: Matrix  # lambdas x classes x the path's columns
     labels: list[str] | None  # none for a single lambda that was given as a number
 
+    def predictor(self, new: NewRows) -> Matrix:
+        """Lambdas x classes x rows."""
+        return self.path.predictor(with_ones(new.design), new.offset, self.values)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PenalisedFit(ClassifierVerbs):
@@ -73,7 +77,7 @@ class PenalisedFit(ClassifierVerbs):
         return self._record.alpha
 
     def family(self) -> Family | None:
-        """The response's distribution and link; None for a multinomial fit. R: ``family``.
+        """The response's distribution and link; None for a multinomial or Cox fit. R: ``family``.
 
         Returns
         -------
@@ -90,7 +94,7 @@ class PenalisedFit(ClassifierVerbs):
     def means(self, new: NewRows) -> Matrix:
         """At the fit's one lambda, or at "lambda.1se". Users call `predict`."""
         reading = self._at_one(None, None)
-        return _by_row(likelihood_of(self._record.family).means(_predictor(reading, new))[0])
+        return _by_row(likelihood_of(self._record.family).means(reading.predictor(new))[0])
 
     @public
     @documented(PATH_PARAMETERS)
@@ -112,7 +116,7 @@ class PenalisedFit(ClassifierVerbs):
         [-1.2529, -0.0057, 0.5497]
         """
         reading = self._at(s, gamma, exact)
-        names, classes, labels = self.blueprint.names, self.response_spec.classes, reading.labels
+        names, classes, labels = self._coefficient_names, self.response_spec.classes, reading.labels
         full = self._for_every_column(reading).transpose(1, 2, 0)
         if len(full) == 1:
             return pd.Series(full[0, :, 0], names) if labels is None else pd.DataFrame(full[0], names, labels)
@@ -149,7 +153,7 @@ class PenalisedFit(ClassifierVerbs):
         full = self._for_every_column(reading)
         classes, columns, steps = np.nonzero((full.transpose(1, 2, 0) != 0) | return_zeros)
         table = {"y_level": np.array(self.response_spec.classes)[classes]} if full.shape[1] > 1 else {}
-        table |= {"term": np.array(self.blueprint.names)[columns], "estimate": full[steps, classes, columns]}
+        table |= {"term": np.array(self._coefficient_names)[columns], "estimate": full[steps, classes, columns]}
         return pd.DataFrame(table | {"lambda": reading.lambdas[steps]})
 
     @public
@@ -182,9 +186,9 @@ class PenalisedFit(ClassifierVerbs):
         """
         if str(type) in ("coefficients", "nonzero"):
             raise ValueError(f"type={type!r} is no prediction. Use coef(s=...) for the coefficients.")
-        kind = prediction_type(self.response_spec, type or "link", "link")
+        kind = self._prediction_type(type or "link")
         reading, rows = self._at(s, gamma, exact), RowsToPredict.of(self, newdata, unseen, offset)
-        values, labels = _predictor(reading, rows.new), reading.labels
+        values, labels = reading.predictor(rows.new), reading.labels
         if kind != "link":
             values = likelihood_of(self._record.family).means(values)
         if kind == "class":
@@ -234,6 +238,13 @@ class PenalisedFit(ClassifierVerbs):
         """
         return self._response_less(self.fitted(s, gamma=gamma))
 
+    @property
+    def _coefficient_names(self) -> list[str]:
+        return self.blueprint.names
+
+    def _prediction_type(self, type: str) -> str:
+        return prediction_type(self.response_spec, type, "link")
+
     def _resolved(self, s: Lambdas, gamma: float | None) -> tuple[ArrayLike | None, float]:
         """The lambdas, or None for all of the path's, and the gamma."""
         return s, 1 if gamma is None else gamma
@@ -266,7 +277,7 @@ class PenalisedFit(ClassifierVerbs):
         """Lambdas x classes x the design's columns."""
         full = np.zeros((*reading.values.shape[:2], sum(self.blueprint.widths) + 1))
         full[..., reading.path.columns] = reading.values
-        return full[..., -len(self.blueprint.names) :]
+        return full[..., -len(self._coefficient_names) :]
 
     def _selected(self, reading: Reading) -> pd.DataFrame:
         return selected_terms(self.blueprint, reading.path, reading.values[0], self._term_covariances)
@@ -294,10 +305,6 @@ class PenalisedFit(ClassifierVerbs):
     def _without_rows(self) -> Self:
         record = replace(self._record, term_covariances=self._term_covariances)
         return replace(super()._without_rows(), _record=record, _problem=None)
-
-
-def _predictor(reading: Reading, new: NewRows) -> Matrix:
-    return reading.path.predictor(with_ones(new.design), new.offset, reading.values)
 
 
 def _by_row(means: Matrix) -> Matrix:

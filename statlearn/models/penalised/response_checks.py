@@ -52,7 +52,7 @@ def _training_highs(highs: Matrix, is_forward: bool) -> Matrix:
 def _advice(shape: ProblemShape, rows: int) -> str:
     if shape.family == "gaussian":
         return ". Choose folds that share out the other values, as strata= does."
-    remedy = "Such data cannot be cross-validated" if shape.family == "poisson" else "Merge or drop the class"
+    remedy = "Such data cannot be cross-validated" if shape.family in ("poisson", "cox") else "Merge or drop the class"
     if rows > 1:
         remedy = "Choose folds that share them out, as strata= does"
     return f"; the data has {count(rows, 'such row')} in all. {remedy}."
@@ -76,6 +76,8 @@ def check_response_varies(
         what = f"one value only, {highs[fit, 0] + 0.0:g}"
     elif shape.family == "poisson":
         what = "no count above zero"
+    elif shape.family == "cox":
+        what = "no event"
     else:
         what = f"no row of class {response.classes[place]!r}"
     if plan is None or fit == 0:

@@ -11,8 +11,11 @@ from statlearn.design import Design
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.model_frame import ModelFrame, relearned_design
 from statlearn.formula.response import Response, ResponseSpec
+from statlearn.formula.strata import strata_in
+from statlearn.formula.survival import survival_response
 from statlearn.inference.training import TrainingRows
 from statlearn.models.penalised.response_checks import ResponseRanges, check_response_varies
+from statlearn.models.penalised.solver.cox_problem import CoxProblem
 from statlearn.models.penalised.solver.likelihood import glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, Path, PooledProblem
 from statlearn.models.training_data import training_rows
@@ -44,6 +47,10 @@ def with_ones(design: Design) -> Design:
 
 
 def _net_problem(frame: ModelFrame, family: str, response_spec: ResponseSpec, observed: Response) -> NetProblem:
+    if family == "cox":
+        status, strata = np.ascontiguousarray(observed.y[None, :, -1]), strata_in(frame.specials)
+        rows = with_ones(frame.design), status, family, observed.weights, frame.offset
+        return CoxProblem(*rows, intercept=True, times=observed.y, strata=strata).only_seeing()
     y = indicators(observed.y, len(response_spec.classes)) if family == "multinomial" else observed.y[None]
     design, intercept = with_ones(frame.design), frame.blueprint.terms.intercept
     return NetProblem(design, np.ascontiguousarray(y), family, observed.weights, frame.offset, intercept).only_seeing()
@@ -74,7 +81,12 @@ def _in_memory(training: TrainingRows, family: str) -> NetProblem:
 def pose(frame: ModelFrame | PartitionedFrame, family: str) -> tuple[TrainingRows | PartitionedRows, PooledProblem]:
     if family == "multinomial" and frame.blueprint.offsets:
         raise FormulaError("A multinomial model takes no offset: the same amount added to every class changes nothing.")
-    training = training_rows(frame, glm_family(family))
+    training: TrainingRows | PartitionedRows
+    if family == "cox":
+        assert isinstance(frame, ModelFrame)
+        training = TrainingRows(frame, *survival_response(frame, "glmnet", "right", "counting"))
+    else:
+        training = training_rows(frame, glm_family(family))
     if isinstance(training, PartitionedRows):
         return training, _on_partitions(training, family)
     return training, _in_memory(training, family)

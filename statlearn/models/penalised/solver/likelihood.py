@@ -12,7 +12,7 @@ import numpy as np
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.solvers.families import Family, find_family
 
-FAMILY_NAMES = ("gaussian", "binomial", "poisson", "multinomial")
+FAMILY_NAMES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
 
 _LARGEST_EXPONENT = 600  # leaves room to sum, and to multiply by a weight of zero
 _LEAST_VARIANCE = 1e-40  # a coefficient with no curvature at all could never move again
@@ -73,6 +73,14 @@ class Canonical:
         return np.maximum(self.family.variance(mu), _LEAST_VARIANCE)
 
 
+class RelativeRisk(Canonical):
+    """Given its baseline, Cox's likelihood is Poisson's. The models in cox_models.py do the fitting."""
+
+    @np.errstate(over="ignore")
+    def means(self, eta: Matrix) -> Matrix:
+        return np.exp(eta)
+
+
 class Multinomial:
     """A predictor for every class, as in glmnet, where the penalty settles their common level."""
 
@@ -115,10 +123,12 @@ def class_contrast_gram(classes: int, gram_of_pair: Callable[[int, int], Matrix]
 
 
 def glm_family(name: str) -> Family | None:
-    """The multinomial is no `Family`."""
-    return None if name == "multinomial" else find_family(name)
+    """The multinomial and Cox's model are no `Family`."""
+    return None if name in ("multinomial", "cox") else find_family(name)
 
 
 def likelihood_of(name: str) -> Likelihood:
+    if name == "cox":
+        return RelativeRisk(find_family("poisson"))
     family = glm_family(name)
     return Multinomial() if family is None else Canonical(family)

@@ -40,7 +40,11 @@ class EarlyStop(NamedTuple):
     lag: int = 1
 
 
-_EARLY_STOPS = {"gaussian": EarlyStop(is_relative=True), "poisson": EarlyStop(1e-4, is_relative=True, lag=4)}
+_EARLY_STOPS = {
+    "gaussian": EarlyStop(is_relative=True),
+    "poisson": EarlyStop(1e-4, is_relative=True, lag=4),
+    "cox": EarlyStop(1e-3, is_relative=True, lag=4),
+}
 
 
 @dataclass

@@ -82,6 +82,7 @@ class ProximalNewton:
     def _newton(self, fits: Index, lambdas: Vector, along_path: bool) -> Index:
         """Solve on the working sets."""
         model, missed = self.model, []
+        model.focus(self.working, self.penalties.starts)
         for attempt in range(_MOST_NEWTON_STEPS):
             if renewed := model.renew(self.beta, fits, attempt):
                 self.curvatures[renewed] = -1

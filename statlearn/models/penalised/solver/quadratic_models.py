@@ -1,7 +1,7 @@
 """The loss of each fit as a quadratic about its current coefficients, kept in the form that suits the data's shape.
 
 The loss is half the deviance per unit of weight. Coefficients are those of the columns less `centre`, class after
-class. The model for tall likelihoods is in likelihood_gram.py.
+class. The model for tall likelihoods is in likelihood_gram.py, and those for Cox's in cox_models.py.
 """
 
 from collections.abc import Sequence
@@ -42,6 +42,9 @@ class QuadraticModel:
     def reset(self, beta: Matrix, fits: Index) -> None:
         """The same, for coefficients that did not come from descending on the model."""
         self.move(beta, fits, np.zeros(len(fits), bool))
+
+    def focus(self, working: Mask, starts: Index) -> None:
+        """Learn which groups of coefficients may move from now on."""
 
     def renew(self, beta: Matrix, fits: Index, attempt: int) -> Sequence[int]:
         """Update the curvature where that is due, and say for which fits."""

@@ -13,6 +13,8 @@ from statlearn.design.moments import cell_moments
 from statlearn.design.parts import numeric_parts, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
 from statlearn.models.penalised.solver.bases import rotated_path, suits_rotation, whitened_path
+from statlearn.models.penalised.solver.cox_models import CoxGram, CoxResiduals
+from statlearn.models.penalised.solver.cox_problem import CoxProblem
 from statlearn.models.penalised.solver.likelihood_gram import InMemoryGram
 from statlearn.models.penalised.solver.path_solver import PathSolver
 from statlearn.models.penalised.solver.problem import CellTotals, Fits, NetProblem, NetSettings, Path
@@ -24,6 +26,7 @@ _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
 _FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows than from the cells' own
 _MANY_RESIDUALS = 15_000
+_MANY_TIMES = 1000  # rows of a Cox model, whose residuals cost more than a likelihood's
 _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 _WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
 _BYTES_AT_ONCE = 2e9
@@ -63,6 +66,8 @@ def uses_gram(problem: NetProblem) -> bool:
         return True
     if problem.family == "gaussian":
         return coefficients <= min(1.5 * n, MOST_GRAM_COLUMNS)
+    if problem.family == "cox":
+        return coefficients <= min(n / 4, MOST_GRAM_COLUMNS) and n >= _MANY_TIMES
     # Shared passes pay once the residuals outgrow the cache, or sooner where factor codes make a pass cheap.
     entries = sum(width(numeric_parts(term)) for term in problem.design.terms)
     is_mostly_factors = problem.design.p > 4 * entries
@@ -84,10 +89,15 @@ def least_memory(problem: NetProblem) -> float:
 def _bytes_for_a_fit(problem: NetProblem) -> float:
     """About four square matrices, and four numbers for each row."""
     side = min(problem.design.p, 2 * problem.design.n) * len(problem.y)
-    return 32 * side**2 + 32 * problem.y.size
+    needed = 32 * side**2 + 32 * problem.y.size
+    if problem.family == "cox" and not uses_gram(problem):  # its own columns, with their means in the risk sets
+        needed += 16 * problem.design.n * problem.design.p
+    return needed
 
 
 def _shared_bytes(problem: NetProblem) -> float:
+    if problem.family == "cox":  # a dense design, its sorted copy, and the risk sets' means
+        return 2 * _BYTES_PER_ENTRY * problem.design.n * problem.design.p
     if uses_gram(problem):
         return _bytes_for_a_fit(problem)
     return _BYTES_PER_ENTRY * problem.design.n * problem.design.p
@@ -95,6 +105,15 @@ def _shared_bytes(problem: NetProblem) -> float:
 
 @serial_blas()
 def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    found = _with_all_digits(problem, settings, fits)
+    if problem.family == "cox":  # centring left a level, which the baseline takes up
+        for path in found.paths:
+            for own in (path, path.relaxed or path):
+                own.values[..., 0] = 0
+    return found
+
+
+def _with_all_digits(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     found = _in_best_basis(problem, settings, fits)
     spoilt = _lost_digits(problem, fits, found)
     if not len(spoilt):
@@ -153,6 +172,8 @@ def _in_own_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_r
     if from_residuals or not uses_gram(problem):
         weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)
+        if isinstance(problem, CoxProblem):
+            return _solve(problem, settings, fits, lambda team: CoxResiduals(problem, columns, fits, team), design.n)
         return _solve(problem, settings, fits, lambda team: ResidualModel(problem, columns, weights, team), design.n)
     if problem.family != "gaussian":
         return _from_likelihood_grams(problem, settings, fits)
@@ -173,7 +194,11 @@ def _from_likelihood_grams(problem: NetProblem, settings: NetSettings, fits: Fit
     count = fits.uses.shape[1]
     centre, moments = _moments(problem, fits.cells, count)
     totals = CellTotals.of(problem, fits.cells, count)
-    model = InMemoryGram(problem, fits, centre, moments, totals)
+    model: InMemoryGram
+    if isinstance(problem, CoxProblem):
+        model = CoxGram(problem, fits, centre, moments, totals)
+    else:
+        model = InMemoryGram(problem, fits, centre, moments, totals)
     # The fits stay in one team, since they share their passes over the rows, and those use the threads.
     return _solve(problem, settings, fits, lambda _: model, height=0, cell_totals=totals)
 

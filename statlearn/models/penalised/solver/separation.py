@@ -14,6 +14,8 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Sums, Working
+from statlearn.models.penalised.solver.cox_problem import CoxProblem
+from statlearn.models.penalised.solver.cox_separation import CoxSearch
 from statlearn.models.penalised.solver.likelihood import class_contrast_gram, likelihood_of
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, Path, PooledProblem
 
@@ -209,7 +211,7 @@ def _margin_gradients(block: NetProblem, x: Matrix, eta: Matrix, classes: Index,
     return (contrasts[:, :, None] * x[rows, None]).reshape(len(rows), len(eta) * x.shape[1])
 
 
-def _search(problem: PooledProblem, settings: NetSettings, path: Path, step: int, free: Mask) -> _Search:
+def _search(problem: PooledProblem, settings: NetSettings, path: Path, step: int, free: Mask) -> _Search | CoxSearch:
     """`free` marks the path's columns that have no penalty at this step."""
     shape, columns = problem.shape, path.columns[free]
     bulk = problem.bulk
@@ -221,6 +223,8 @@ def _search(problem: PooledProblem, settings: NetSettings, path: Path, step: int
     weight = problem.pooled(lambda part: part.design.n if part.weights is None else part.weights.sum())
     negligible = _NEGLIGIBLE * path.null_deviance * weight
     limits = settings.lower[columns], settings.upper[columns]
+    if isinstance(problem, CoxProblem):
+        return CoxSearch(problem, columns[1:], limits[0][1:], limits[1][1:], fitted, negligible)
     return _Search(problem, columns, centre, deviations, *limits, fitted, negligible)
 
 
