@@ -45,8 +45,7 @@ def in_memory(
     model: tuple[Any, ...], folds: Resampling, family: str, loss: LossLike | None, options: dict[str, Any]
 ) -> CvSetup:
     """`model` has the arguments of `training_frame`, and `options` glmnet's others."""
-    with_specials = (*model, STRATA if family == "cox" else None)
-    spec = bind(*with_specials)
+    spec = partial(bind, specials=STRATA if family == "cox" else None)(*model)
     scheme = Scheme.of(spec.table, *folds)
     fold_arguments = scheme.as_arguments(spec.table)
     frame = learn(replace(spec, companions=scheme.companions))
