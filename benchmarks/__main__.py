@@ -14,6 +14,7 @@ from benchmarks import (
     penalised,
     regression,
     selection,
+    time_to_event,
     workflow,
 )
 from benchmarks.harness import run
@@ -25,6 +26,7 @@ GROUPS = {
     "penalised": penalised,
     "additive": additive,
     "mixed": mixed,
+    "survival": time_to_event,
     "selection": selection,
     "learners": learners,
     "everyday": everyday,

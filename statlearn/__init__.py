@@ -30,6 +30,10 @@ from statlearn.models.regression.class_models.polr import polr
 from statlearn.models.regression.glm import glm
 from statlearn.models.regression.glm_nb import glm_nb
 from statlearn.models.regression.lm import lm
+from statlearn.models.survival.coxph import clogit, coxph
+from statlearn.models.survival.parametric.survreg import survreg
+from statlearn.models.survival.survdiff import survdiff
+from statlearn.models.survival.survfit import survfit
 from statlearn.resampling.folds import forward, holdout
 from statlearn.resampling.losses import cost
 from statlearn.resampling.own_losses import higher_is_better, lower_is_better
@@ -57,8 +61,10 @@ __all__ = [
     "as_sklearn",
     "bam",
     "boot",
+    "clogit",
     "compare",
     "cost",
+    "coxph",
     "cv",
     "cv_glmnet",
     "dataset",
@@ -95,6 +101,9 @@ __all__ = [
     "regsubsets",
     "split",
     "step",
+    "survdiff",
+    "survfit",
+    "survreg",
     "svm",
     "tree",
     "tune",

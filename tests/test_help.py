@@ -22,7 +22,15 @@ HOOKS = {
     "table_rows",
     "formula_specials",
 }
-HOOKS |= {"linear_predictor", "row_scores", "submodels"}
+HOOKS |= {
+    "linear_predictor",
+    "row_scores",
+    "risk_scores",
+    "survival",
+    "row_log_likelihoods",
+    "coefficient_blocks",
+    "submodels",
+}
 
 
 def descendants(kind):

@@ -10,7 +10,7 @@ OTHER_MODELS_CALLS = {
     **dict.fromkeys(["te", "ti"], f"{_SMOOTH} Here, crossed splines often serve, as in ns(x, df = 4) * ns(z, df = 4)."),
     "t2": "is a tensor product that statlearn does not have. Write te(x, z) in gam(formula, data).",
     "lo": "is a local regression, which statlearn does not have. Write s(x) in gam(formula, data).",
-    "strata": "gives each group its own baseline, which only coxph(formula, data), clogit, survreg and survdiff fit.",
+    "strata": "gives each group its own baseline, which only coxph(formula, data) and other survival models fit.",
     **dict.fromkeys(
         ["frailty", "frailty.gaussian", "frailty.gamma", "frailty.t"],
         "is a random effect in a survival model, which statlearn does not have. Use strata(g), or cluster= in coxph.",

@@ -11,13 +11,16 @@ from statlearn.tables.levels import as_factor, ranks
 from statlearn.tables.values import Factor, Unusable, Value, take
 
 
-def labelled_cells(columns: Arguments) -> Factor:
+def labelled_cells(columns: Arguments, with_names: bool = True) -> Factor:
     """A level for each combination that occurs, the last column changing fastest, under labels such as "a=1, b=2"."""
     factors = {name: as_factor(value) for name, value in columns.items()}
     codes = ranks(combination(list(factors.values())[::-1]))
     examples = np.empty(codes.max(initial=-1) + 1, np.intp)
     examples[codes] = np.arange(len(codes))
-    parts = [[f"{name}={label}" for label in take(factor, examples).labels()] for name, factor in factors.items()]
+    parts = [
+        [f"{name}={label}" if with_names else str(label) for label in take(factor, examples).labels()]
+        for name, factor in factors.items()
+    ]
     return Factor(codes, list(map(", ".join, zip(*parts, strict=True))))
 
 
@@ -28,7 +31,8 @@ def _learn(term: SpecialTerm, columns: Arguments, constants: Arguments) -> State
 
 
 def _apply(state: State, columns: Arguments) -> Value:
-    return labelled_cells(columns)
+    """As in R, levels speak for themselves where every column is a factor."""
+    return labelled_cells(columns, not all(isinstance(value, Factor) for value in columns.values()))
 
 
 def _is_state(state: object) -> bool:

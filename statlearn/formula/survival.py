@@ -9,7 +9,7 @@ from statlearn.base.arrays import Mask, Matrix, Vector
 from statlearn.base.errors import DataError, FormulaError, count, listing
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.model_frame import ModelFrame
-from statlearn.formula.response import Response, ResponseSpec
+from statlearn.formula.response import Response, ResponseSpec, response_of
 from statlearn.formula.survival_times import INTERVAL, is_survival, status_node
 from statlearn.formula.syntax import deparse
 from statlearn.output.numbers import format_number
@@ -39,9 +39,10 @@ class SurvivalResponse(ResponseSpec):
 
     censoring: Censoring = "right"
     event: int = 1  # the status that the data use for one
+    is_matched: bool = False  # whether the data give just a status, as those of matched cases and controls do
 
     def observe(self, value: Value, weights: Vector | None) -> Response:
-        y: Matrix = raw(value).copy().T
+        y: Matrix = (np.array([np.ones(len(raw(value))), raw(value)]) if self.is_matched else raw(value).copy()).T
         status, codes = y[:, -1], (0, 1, 2, 3) if self.censoring == "interval" else (self.event - 1, self.event)
         way_out = (
             "It must be 0 and 1, 1 and 2, or logical. Name the one event, as in status == 2. statlearn has no "
@@ -84,4 +85,16 @@ def survival_response(frame: ModelFrame, fitter: str, *allowed: Censoring) -> tu
     event = table.decided[key]
     description = f"Event: {deparse(status)} is {'TRUE' if isinstance(whole, Logical) else event}."
     spec = SurvivalResponse(label, description=description, censoring=censoring, event=event)
+    return spec, spec.observe(value, frame.weights)
+
+
+def matched_response(frame: ModelFrame) -> tuple[SurvivalResponse, Response]:
+    """Cases and controls, as events and censored rows at one time."""
+    label, value = response_of(frame)
+    if not isinstance(value, np.ndarray | Logical) or not np.isin(raw(value), (0, 1)).all():
+        raise DataError(
+            f"clogit needs a response of 0 and 1, or a logical one. Name the cases, as in {label} == value."
+        )
+    description = f"Case: {label} is {'TRUE' if isinstance(value, Logical) else 1}."
+    spec = SurvivalResponse(label, description=description, is_matched=True)
     return spec, spec.observe(value, frame.weights)

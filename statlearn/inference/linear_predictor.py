@@ -80,6 +80,10 @@ class LinearPredictor:
         design = self.design(new)
         return estimates.dispersion * design.row_norms(estimates.root[: design.p])
 
+    def interval_df(self, estimates: Estimates, new: NewRows, noise: Vector | float) -> Vector | float:
+        """Where errors rest on several estimated variances, each row has its own degrees of freedom."""
+        return estimates.df
+
     def for_plots(self) -> "LinearPredictor":
         """A model whose marginal means have an arbitrary origin gives its curves a useful one."""
         return self

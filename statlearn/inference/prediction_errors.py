@@ -1,14 +1,13 @@
 """Predictions from a linear predictor: with standard errors and intervals, or term by term."""
 
-from typing import Protocol, runtime_checkable
-
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import count, listing, warn
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.distributions import wald_ends
-from statlearn.inference.estimates import Estimates, NullSpace
+from statlearn.inference.estimates import NullSpace
+from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.protocols import HasEstimates, HasLinearPredictor, Model
 from statlearn.inference.training import TrainingRows
 
@@ -30,30 +29,28 @@ def blank_inestimable(fit: Model, null_space: NullSpace | None, new: NewRows, va
     return values
 
 
-def estimable_eta(fit: HasLinearPredictor, new: NewRows) -> Matrix:
-    """Rows x predictors."""
-    return blank_inestimable(fit, fit.estimates.null_space, new, fit.linear_predictor().eta(fit.estimates.values, new))
-
-
-@runtime_checkable
-class _HasIntervalDf(Protocol):
-    """A predictor whose errors rest on several estimated variances, so that each row has its own degrees of freedom."""
-
-    def interval_df(self, estimates: Estimates, new: NewRows, noise: Vector | float) -> Vector | float: ...
+def estimable_eta(fit: HasLinearPredictor, new: NewRows, predictor: LinearPredictor | None = None) -> Matrix:
+    """Rows x predictors, by default from the fit's own."""
+    eta = (predictor or fit.linear_predictor()).eta(fit.estimates.values, new)
+    return blank_inestimable(fit, fit.estimates.null_space, new, eta)
 
 
 @np.errstate(all="ignore")
 def with_uncertainty(
-    fit: HasLinearPredictor, new: NewRows, on_response_scale: bool, level: float | None, noise: Vector | float = 0.0
+    fit: HasLinearPredictor,
+    predictor: LinearPredictor,
+    new: NewRows,
+    on_response_scale: bool,
+    level: float | None,
+    noise: Vector | float,
 ) -> dict[str, Vector]:
     """`fit`, `lwr` and `upr` if there is a `level`, and `se_fit`. `noise` is a new row's own variance."""
-    estimates, predictor = fit.estimates, fit.linear_predictor()
-    link, eta = predictor.link, estimable_eta(fit, new)[:, 0]
+    estimates, link, eta = fit.estimates, predictor.link, estimable_eta(fit, new, predictor)[:, 0]
     variance = predictor.variances(estimates, new)
     variance[np.isnan(eta)] = np.nan
     table = {"fit": link.inverse(eta) if on_response_scale else eta}
     if level is not None:
-        df = predictor.interval_df(estimates, new, noise) if isinstance(predictor, _HasIntervalDf) else estimates.df
+        df = predictor.interval_df(estimates, new, noise)
         lower, upper = wald_ends(eta, np.sqrt(variance + noise), level, df).T
         table["lwr"], table["upr"] = link.interval(eta, lower, upper) if on_response_scale else (lower, upper)
     table["se_fit"] = np.sqrt(variance) * (np.abs(link.slope(eta, table["fit"])) if on_response_scale else 1)

@@ -23,6 +23,7 @@ _REASONS = {
     "that is for lm and aov. emmeans(...).pairs() compares means": "tukey_hsd model_tables",
     "that is for gam": "k_check concurvity edf",
     "that is for lmer and glmer": "fixef ranef varcorr is_singular icc ranova plot_ranef",
+    "that is for coxph": "cox_zph",
     "only polr has thresholds": "zeta",
 }
 _WHY_NOT = {verb: reason for reason, verbs in _REASONS.items() for verb in verbs.split()}

@@ -111,7 +111,7 @@ def _obstacles(
     is_parametric = all(hasattr(type(model), "row_log_likelihoods") for model in models)
     late_entry = "a row of start and stop times has no whole curve" if spec.censoring == "counting" else None
     return {
-        "brier": partly_known or late_entry,
+        "brier": partly_known or late_entry or ("matched sets have no times" if spec.is_matched else None),
         "partial_likelihood": partly_known or other_strata or not_proportional,
         "log_loss": None if is_parametric else "only survreg has a full likelihood",
         "concordance": partly_known or other_strata,

@@ -104,3 +104,10 @@ def precise_sums(design: Design, beta: Vector, y: Vector, weights: Vector | None
 def precise_measure(r_factor: RFactor, sums: Matrix) -> tuple[Vector, float]:
     """The centred score and the residual sum of squares, from `precise_sums`."""
     return sums[0, :-1] - r_factor.centre * sums[0, 0], float(sums[0, -1])
+
+
+def r_factor_of(design: Design, weights: Vector | None = None) -> RFactor:
+    sums = design.scan(
+        None, lambda rows, _: Working(None if weights is None else weights[rows], None), gram=design.p <= design.n
+    )
+    return factorise(design, sums, lambda: weights, ALIASING_TOL)

@@ -152,7 +152,7 @@ class Hazards:
         """Each row's expected weight of events."""
         return self.risks * self.accumulated(self.hazards, self.tied[:, 0])
 
-    @property
+    @cached_property
     def gradient(self) -> Vector:
         return (self.likelihood.deaths - self.expected) @ self.x + self._exact[1]
 

@@ -275,3 +275,13 @@ def _without_aliased(upper: Matrix, least: Vector, centre: Vector) -> RFactor:
             rows[len(kept), j] = left
             kept.append(j)
     return RFactor(rows[: len(kept)], np.array(kept, np.intp), centre)
+
+
+def independent_columns(gram: Matrix, least_pivots: Vector) -> Mask:
+    """Those of which the earlier independent ones leave enough."""
+    kept, left = np.ones(len(gram), bool), gram.copy()
+    for j in range(len(gram)):
+        kept[j] = left[j, j] > least_pivots[j]
+        if kept[j]:
+            left[j:, j:] -= left[j, j:, None] * (left[j, j:] / left[j, j])
+    return kept

@@ -142,30 +142,20 @@ def _below(tree: Vector, levels: Index, rank: np.uint64) -> float:
 
 
 @kernel
-def count_pairs(
-    ranks: Index,
-    weights: Vector,
-    is_event: Mask,
-    first: Index,
-    last: Index,
-    by_entry: Index,
-    levels: Index,
-    pairs: Matrix,
-) -> None:
-    """For each row, the weight of the rows that it can be compared with, and of those that the ranks put in order.
+def pairs_as_event(
+    ranks: Index, weights: Vector, is_event: Mask, first: Index, last: Index, by_entry: Index, levels: Index
+) -> Matrix:
+    """For each event, the weight of the rows that outlive it, and of those that rank lower. A tie counts half.
 
-    `levels` says where each level of the trees starts, and then their size. A tie in rank counts half.
+    `levels` says where each level of the tree starts, and then its size.
     """
-    at_risk, events, levels = np.zeros(levels[-1]), np.zeros(levels[-1]), levels[:-1]
-    row, waiting, living, dead = len(ranks) - 1, len(ranks) - 1, 0.0, 0.0
-    for slot in range(last[-1], -1, -1):
-        while waiting >= 0 and first[by_entry[waiting]] >= slot:  # these have now met all their events
+    tree, levels, pairs = np.zeros(levels[-1]), levels[:-1], np.zeros((2, len(ranks)))
+    row, waiting, living = len(ranks) - 1, len(ranks) - 1, 0.0
+    for slot in range(last[-1], 0, -1):
+        while waiting >= 0 and first[by_entry[waiting]] >= slot:
             gone, waiting = by_entry[waiting], waiting - 1
-            pairs[0, gone] += dead
-            pairs[1, gone] += dead - _below(events, levels, ranks[gone])
-            if slot:
-                living -= weights[gone]
-                _add(at_risk, levels, ranks[gone], -weights[gone])
+            living -= weights[gone]
+            _add(tree, levels, ranks[gone], -weights[gone])
         end = row
         while row >= 0 and last[row] == slot:
             row -= 1
@@ -173,12 +163,35 @@ def count_pairs(
         for turn in range(3):
             for i in range(row + 1, end + 1):
                 if is_event[i] and turn == 1:
-                    pairs[0, i] += living
-                    pairs[1, i] += _below(at_risk, levels, ranks[i])
-                    dead += weights[i]
-                    _add(events, levels, ranks[i], weights[i])
+                    pairs[0, i], pairs[1, i] = living, _below(tree, levels, ranks[i])
                 elif turn == 2 * is_event[i]:
-                    pairs[0, i] -= dead
-                    pairs[1, i] -= dead - _below(events, levels, ranks[i])
                     living += weights[i]
-                    _add(at_risk, levels, ranks[i], weights[i])
+                    _add(tree, levels, ranks[i], weights[i])
+    return pairs
+
+
+@kernel
+def pairs_as_survivor(
+    ranks: Index, weights: Vector, is_event: Mask, first: Index, last: Index, by_entry: Index, levels: Index
+) -> Matrix:
+    """For each row, the weight of the events that it outlives, and of those that rank higher."""
+    tree, levels, pairs = np.zeros(levels[-1]), levels[:-1], np.zeros((2, len(ranks)))
+    row, waiting, dead = 0, 0, 0.0
+    for slot in range(last[-1] + 1):
+        start = row
+        while row < len(ranks) and last[row] == slot:
+            row += 1
+        for turn in range(3):
+            for i in range(start, row):
+                if is_event[i] and turn == 1:
+                    dead += weights[i]
+                    _add(tree, levels, ranks[i], weights[i])
+                elif turn == 2 - 2 * is_event[i]:
+                    pairs[0, i] += dead
+                    pairs[1, i] += dead - _below(tree, levels, ranks[i])
+        while waiting < len(ranks) and first[by_entry[waiting]] == slot:  # these have met none of the events so far
+            new, waiting = by_entry[waiting], waiting + 1
+            if dead > 0:
+                pairs[0, new] -= dead
+                pairs[1, new] -= dead - _below(tree, levels, ranks[new])
+    return pairs

@@ -18,6 +18,13 @@ def tied_ranks(ordered: Vector, tolerance: float) -> tuple[Index, Mask]:
     return np.cumsum(is_first) - 1, is_first
 
 
+@np.errstate(invalid="ignore")
+def _order_of(values: Vector | Index, is_stable: bool = False) -> Index:
+    """Days and codes mostly fit in 16 bits, where numpy's stable sort takes linear time."""
+    short = values.astype(np.uint16)
+    return np.argsort(short, stable=True) if np.array_equal(short, values) else np.argsort(values, stable=is_stable)
+
+
 @dataclass(frozen=True, eq=False)
 class RiskSets:
     """A slot is a distinct time within a stratum. Each stratum opens with an empty slot, whose time is minus infinity.
@@ -37,7 +44,7 @@ class RiskSets:
     @staticmethod
     def of(y: Matrix, strata: Index | None = None) -> "RiskSets":
         """`y` has a column of any starts, of stops, and of statuses. `strata` count from 0."""
-        order = np.argsort(y[:, -2])
+        order = _order_of(y[:, -2])
         stops = y[:, -2].take(order)
         tolerance = _SAME_TIME * float(np.abs(stops).mean())
         ranks, is_first = tied_ranks(stops, tolerance)
@@ -47,7 +54,7 @@ class RiskSets:
             openings, first = np.array([0, len(distinct)]), np.zeros(len(order), np.int64)
         else:
             codes = strata.take(order)
-            within = np.argsort(codes.astype(np.uint16) if codes.max() < 2**16 else codes, kind="stable")
+            within = _order_of(codes, is_stable=True)
             order, codes = order.take(within), codes.take(within).astype(np.int64)
             bases = codes * len(distinct)
             own = bases + ranks.take(within) + 1
@@ -62,7 +69,7 @@ class RiskSets:
                 passed if strata is None else np.searchsorted(keys, bases + passed, "right") - 1, last - 1
             )
         times = distinct if strata is None else distinct.take(keys % len(distinct))
-        return RiskSets(order, first, last, y[:, -1].take(order) == 1, times, openings, y.shape[1] == 3)
+        return RiskSets(order, first, last, (y[:, -1] == 1).take(order), times, openings, y.shape[1] == 3)
 
     @property
     def strata(self) -> list[slice]:
@@ -78,6 +85,10 @@ class RiskSets:
         """The rows in the order of their first slots."""
         return np.argsort(self.first) if self.has_late_entry else np.arange(len(self.first))
 
+    @cached_property
+    def _sizes(self) -> Vector:
+        return np.bincount(self.last, minlength=len(self.times)).astype(float)
+
     def unsorted(self, values: Matrix) -> Matrix:
         found = np.empty_like(values)
         found[self.order] = values
@@ -85,7 +96,7 @@ class RiskSets:
 
     def leaving(self, weights: Vector | None) -> Vector:
         """Each slot's sum over the rows that end there."""
-        return np.bincount(self.last, weights, len(self.times)).astype(float, copy=False)
+        return self._sizes.copy() if weights is None else np.bincount(self.last, weights, len(self.times))
 
     def events(self, weights: Vector | None = None) -> Vector:
         return self.leaving(self.is_event if weights is None else weights * self.is_event)

@@ -26,6 +26,12 @@ def write_sets(root, rng, random_data):
     (root / "data" / "factors.json").write_text(json.dumps(factors))
 
 
+def numbers_of(answer):
+    if "error" in answer:
+        return None
+    return np.array([np.nan if value == "NA" else value for value in answer["values"]], float)
+
+
 def verdict_on(root, case, line, judge):
     """An answer that R cannot give is None, and the first must be there."""
     answers = json.loads("{" + line + "}")[case.name]
@@ -37,7 +43,7 @@ def verdict_on(root, case, line, judge):
             exec(case.py, names)
         except ValueError as error:
             return "refused", str(error)
-        return judge(names, *(None if "error" in one else np.array(one["values"], float) for one in answers))
+        return judge(names, *map(numbers_of, answers))
 
 
 def compare(description, random_data, random_case, judge, cases):
@@ -59,6 +65,6 @@ def compare(description, random_data, random_case, judge, cases):
             verdict, detail = verdict_on(root, case, line, judge)
             tally[verdict] += 1
             if detail:
-                print(f"[{case.name}] {verdict}: {case.py}\n    {detail}")
+                print(f"""[{case.name}] {verdict}: {case.py.partition("; checks")[0]}\n    {detail}""")
     print(*(f"{number:6} {verdict}" for verdict, number in tally.most_common()), sep="\n")
     return tally["disagrees"] > 0

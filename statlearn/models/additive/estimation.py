@@ -17,7 +17,7 @@ from statlearn.solvers.dispersed_counts import best_over_theta
 from statlearn.solvers.families import negative_binomial
 from statlearn.solvers.irls import fit_glm
 from statlearn.solvers.least_squares import least_squares
-from statlearn.solvers.r_factor import RFactor
+from statlearn.solvers.r_factor import RFactor, independent_columns
 
 Method = Literal["GCV.Cp", "REML", "ML", "fREML"]
 
@@ -47,11 +47,7 @@ def penalty_matrix(design: AdditiveDesign) -> Matrix:
 def _independent(gram: Matrix, candidates: Mask) -> Mask:
     """All columns but those candidates that earlier candidates add up to."""
     kept, places = np.ones(len(gram), bool), np.flatnonzero(candidates)
-    left = gram[places[:, None], places]
-    for number, place in enumerate(places.tolist()):
-        kept[place] = left[number, number] > _ALIASED * gram[place, place]
-        if kept[place]:
-            left -= left[number, :, None] * (left[number] / left[number, number])
+    kept[places] = independent_columns(gram[places[:, None], places], _ALIASED * gram.diagonal()[places])
     return kept
 
 

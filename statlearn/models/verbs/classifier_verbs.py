@@ -28,10 +28,10 @@ class ClassifierVerbs(Fit):
     """For a model that can have a response of classes. It needs nothing more than its means."""
 
     def _judged(self, data: DataLike | None, verb: str) -> tuple[Response, Matrix, list[str]]:
-        if self.response_spec.kind == "numeric":
-            raise ValueError(
-                f"{verb} is for a model of classes, and the response {self.response_spec.label} is numeric."
-            )
+        spec = self.response_spec
+        if spec.kind in ("numeric", "survival"):
+            kind = "numeric" if spec.kind == "numeric" else "a time to an event"
+            raise ValueError(f"{verb} is for a model of classes, and the response {spec.label} is {kind}.")
         if data is not None:
             return *scorable_rows(self, as_table(data))[:2], []
         return *scorable_rows(self, None)[:2], ["These are the training rows, which flatter a model."]

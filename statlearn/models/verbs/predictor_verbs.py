@@ -109,9 +109,10 @@ class PredictorVerbs(Fit):
         interval: str | None,
         level: float,
         weights: PerRow | None,
+        predictor: LinearPredictor | None = None,
     ) -> pd.Series | pd.DataFrame:
-        interval = None if interval == "none" else interval
-        if self.linear_predictor().classes:
+        interval, predictor = None if interval == "none" else interval, predictor or self.linear_predictor()
+        if predictor.classes:
             kind = prediction_type(self.response_spec, type or "class")
             if se_fit or interval:
                 raise ValueError("A class's probability has no standard error here. emmeans and avg_slopes give them.")
@@ -125,11 +126,11 @@ class PredictorVerbs(Fit):
             raise ValueError(f"type={kind!r} has no standard errors or intervals.")
         if se_fit or interval:
             noise = self._new_variances(rows, weights) if interval == "prediction" else 0.0
-            table = with_uncertainty(self, rows.new, kind == "response", level if interval else None, noise)
+            table = with_uncertainty(self, predictor, rows.new, kind == "response", level if interval else None, noise)
             names = [name for name in table if se_fit or name != "se_fit"]
             return rows.labelled(np.column_stack([table[name] for name in names]), names)
         if kind == "link":
-            return rows.labelled(estimable_eta(self, rows.new)[:, 0])
+            return rows.labelled(estimable_eta(self, rows.new, predictor)[:, 0])
         if kind == "terms":
             return rows.labelled(term_contributions(self, rows.new, self._column_means()), self.blueprint.terms.labels)
         return rows.from_means(self.means(rows.new), kind, self.threshold)
