@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from statlearn.base.errors import suggestion
+from statlearn.models.missing_functions import ELSEWHERE
 
 _REASONS = {
     "it has no standard errors or likelihood. cv() measures how well it predicts, and boot() how much it varies": (
@@ -67,10 +68,8 @@ def missing_verb(name: str, fitter: str, members: Iterable[str]) -> str:
 
 def missing_function(name: str, functions: Iterable[str]) -> str:
     verb = _OWN_NAME.get(name, name)
-    if name in ("loess", "lowess", "smooth_spline"):
-        return f'statlearn has no {name!r}. For a curve that finds its own smoothness, write gam("y ~ s(x)", data).'
-    if name == "lme":
-        return "statlearn has no 'lme'. For lme(y ~ x, random = ~ x | g), write lmer(\"y ~ x + (x | g)\", data)."
+    if advice := ELSEWHERE.get(name):
+        return f"statlearn has no {name!r}. {advice}"
     if verb in _WHY_NOT or verb in _OTHER_NAMES:
         return (
             f"statlearn has no {name!r}. It is a method: fit.{verb}(). `from statlearn.r import *` gives R's spellings."

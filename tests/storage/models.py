@@ -12,6 +12,7 @@ from statlearn.storage.archive import VERSION
 
 HERE = Path(__file__).parent
 RIGHT = "poly(weight, 2) + ns(horsepower, 2) + C(factor(origin), sum) + I(year > median(year)) + scale(acceleration)"
+TIMES = "Surv(round(mpg), acceleration > 13)"
 PROBABILITIES = {"type": "probs"}
 # name: (how to fit, options for predict)
 KINDS = {
@@ -49,6 +50,12 @@ KINDS = {
         {"re_form": "~ (1 | origin:cylinders)"},
     ),
     "glmer": (lambda cars: sl.glmer_nb("horsepower ~ log(weight) + (1 | year)", cars), {"type": "response"}),
+    "coxph": (
+        lambda cars: sl.coxph(f"{TIMES} ~ ns(weight, 2) + year + strata(origin)", cars, cluster="cylinders"),
+        {"se_fit": True},
+    ),
+    "survreg": (lambda cars: sl.survreg(f"{TIMES} ~ log(weight) + strata(origin)", cars), {"p": [0.2, 0.5]}),
+    "cox_lasso": (lambda cars: sl.cv_glmnet(f"{TIMES} ~ weight + year", cars, "cox", nlambda=8, folds=3), {}),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

@@ -37,6 +37,12 @@ class CoxCurves:
     stratum_sizes: Vector
     stratum_means: Matrix
 
+    def __post_init__(self) -> None:
+        slots, columns = self.mean_hazards.shape
+        shapes = self.counts.shape, self.variances.shape, self.stratum_means.shape
+        if shapes != ((slots, 3), (slots,), (len(self.stratum_sizes), columns)):
+            raise ValueError("the curves' parts differ in size")
+
     @staticmethod
     def of(rows: CoxRows, beta: Vector, centre: Vector) -> "CoxCurves":
         offset = rows.training.frame.offset

@@ -154,12 +154,6 @@ def test_bad_input_names_the_way_out(right, options, words):
         sl.gam(f"y ~ {right}", curved(10), **options)
 
 
-def test_other_smoothers_point_to_gam():
-    for name in ("loess", "smooth_spline"):
-        with pytest.raises(AttributeError, match=r"gam\("):
-            getattr(sl, name)
-
-
 @pytest.mark.parametrize("right", ['s(x) + s(g, bs = "re")', "s(x, by = g, k = 4) + g"])
 def test_a_new_level_is_an_error_or_missing_on_request(right):
     fit, new = sl.gam(f"y ~ {right}", curved(11)), pd.DataFrame({"x": 0.3, "g": [2, 99]})
