@@ -1,8 +1,8 @@
 # %% [markdown]
 # # How long does a cat wait for a home?
 #
-# An animal shelter in Long Beach recorded the days until each of 2,257 cats was homed. Many left in another way, or were
-# still waiting. For those we know only that the wait was longer than their stay: their times are censored.
+# An animal shelter in Long Beach recorded the days until each of 2,257 cats was homed. Many left in another way, or
+# were still waiting. For those we know only that the wait was longer than their stay: their times are censored.
 
 # %%
 import pandas as pd
@@ -32,15 +32,15 @@ print(cox.summary())
 cox.plot()
 
 # %% [markdown]
-# Black cats wait no longer than others. The model assumes that each ratio stays the same from the first day to the last,
-# and `cox_zph` tests that.
+# Black cats wait no longer than others. The model assumes that each ratio stays the same from the first day to the
+# last, and `cox_zph` tests that.
 
 # %%
 print(cox.cox_zph())
 
 # %% [markdown]
-# It fails, most clearly for the cat's condition. With `strata()`, each condition has a hazard of its own shape. Here are
-# the curves for two strays.
+# It fails, most clearly for the cat's condition. With `strata()`, each condition has a hazard of its own shape. Here
+# are the curves for two strays.
 
 # %%
 stratified = sl.coxph("Surv(time, event) ~ intake_type + black + strata(intake_condition)", cats)

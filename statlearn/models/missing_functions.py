@@ -16,7 +16,7 @@ _IN_OTHER_LIBRARIES = {
     "scipy.stats.pearsonr, spearmanr or kendalltau": "cor_test",
     "scipy.stats.gaussian_kde": "density",
     "scipy.stats.probplot": "qqnorm",
-    "the cdf, ppf and pdf of a distribution in scipy.stats": "pnorm qnorm dnorm pt qt pchisq qchisq pf qf pbinom dbinom",
+    "a distribution's cdf, ppf and pdf in scipy.stats": "pnorm qnorm dnorm pt qt pchisq qchisq pf qf pbinom dbinom",
     "scipy.optimize.minimize": "optim optimize nlm nlminb",
     "statsmodels.stats.proportion.proportions_chisquare": "prop_test",
     "statsmodels.stats.contingency_tables.mcnemar": "mcnemar_test",

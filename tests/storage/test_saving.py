@@ -56,7 +56,7 @@ def test_what_needs_the_rows_says_so(name, tmp_path):
     ]
     extra = ("residuals", "fitted", "hatvalues", "dwtest", "augment", "avg_slopes", "inference")
     for call in calls + [getattr(loaded, method) for method in extra if hasattr(loaded, method)]:
-        with pytest.raises(ValueError, match='needs the training rows|not available for family="cox"'):
+        with pytest.raises(ValueError, match=r'needs the training rows|not available for family="cox"'):
             call()
 
 
