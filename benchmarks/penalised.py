@@ -7,6 +7,7 @@ be no higher than glmnet's at any lambda. The other peers get our lambda range, 
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import statlearn as sl
 from benchmarks.harness import Job, Python, R, Script
@@ -37,6 +38,8 @@ def check(data, ours, theirs):
     if len(theirs) == 1:  # other folds choose another lambda, the more so on wide data
         return abs(ours[0] - theirs[0]) < (0.02 if len(data) > 10 * data.shape[1] else 0.4)
     (lambdas, objective), (their_lambdas, their_objective) = ours[1:].reshape(2, -1), theirs[1:].reshape(2, -1)
+    # On wide data glmnet's last Cox fit can diverge, and then it reports a negative deviance, which no fit has.
+    their_lambdas = their_lambdas[their_objective > 0]
     shared = min(len(lambdas), len(their_lambdas))
     # glmnet's unconverged fits keep gaining, so it can stop later. A much longer path must choose no better fit.
     long_enough = shared > 0.9 * len(their_lambdas) or 0 <= ours[0] - theirs[0] < 1e-3
@@ -50,7 +53,6 @@ def with_lambdas(data, family, alpha):
 
 def scikit_learn(family, alpha):
     def run(given):
-        import pandas as pd
         from sklearn.linear_model import ElasticNetCV, RidgeCV
 
         data, lambdas = given
@@ -97,7 +99,8 @@ def times_data(rng, rows, numeric):
     """Times without ties, about a third of them censored."""
     data = regression_data(rng, rows=rows, numeric=numeric, active=15)
     event, censoring = rng.exponential(size=rows) * np.exp(-data.pop("y")), rng.exponential(3, rows)
-    return data.assign(time=np.minimum(event, censoring), status=(event <= censoring).astype(float))
+    response = pd.DataFrame({"time": np.minimum(event, censoring), "status": (event <= censoring).astype(float)})
+    return pd.concat([data, response], axis=1)
 
 
 def cox_job(shape, rows, numeric, target):
