@@ -49,7 +49,5 @@ def strata_in(specials: Sequence[SpecialColumns]) -> Factor | None:
         return factors[0] if factors else None
     found = as_factor(combination(factors[::-1]))
     examples = np.unique(found.codes, return_index=True)[1]
-    return Factor(
-        found.codes,
-        [", ".join(map(str, own)) for own in zip(*(take(one, examples).labels() for one in factors), strict=True)],
-    )
+    parts = [take(factor, examples).labels() for factor in factors]
+    return Factor(found.codes, [", ".join(map(str, labels)) for labels in zip(*parts, strict=True)])

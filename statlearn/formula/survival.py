@@ -72,16 +72,14 @@ def survival_response(frame: ModelFrame, fitter: str, *allowed: Censoring) -> tu
         raise DataError(f"{label} has {what}, which {fitter} does not take. Use {other}.")
     status = status_node(node)
     if censoring == INTERVAL or status is None:
-        spec = SurvivalResponse(
-            label,
-            description="Every row is an event." if status is None and censoring != INTERVAL else "",
-            censoring=censoring,
-        )
+        description = "" if censoring == INTERVAL else "Every row is an event."
+        spec = SurvivalResponse(label, description=description, censoring=censoring)
         return spec, spec.observe(value, frame.weights)
     # All the data's rows settle the coding, since a subset or a fold may hold only ones.
     whole, key = Evaluator(table, frame.blueprint.memory).value(status), f"{_CODING} of {label}"
     if not (table.closed and key in table.decided):
-        table.decided[key] = 2 if np.fmin.reduce(raw(whole), None) >= 1 and np.fmax.reduce(raw(whole), None) >= 2 else 1
+        is_one_and_two = np.fmin.reduce(raw(whole), None) >= 1 and np.fmax.reduce(raw(whole), None) >= 2
+        table.decided[key] = 2 if is_one_and_two else 1
     event = table.decided[key]
     description = f"Event: {deparse(status)} is {'TRUE' if isinstance(whole, Logical) else event}."
     spec = SurvivalResponse(label, description=description, censoring=censoring, event=event)

@@ -101,13 +101,13 @@ def _obstacles(
     spec: SurvivalResponse, models: Sequence[PredictsSurvival], strata: set[object]
 ) -> dict[str, str | None]:
     """For each loss, in the order of preference, why it cannot serve."""
-    partly_known = (
-        f"it does not take {spec.censoring}-censored times" if spec.censoring in ("left", "interval") else None
-    )
-    other_strata = "the models have different strata, and so different risk sets" if len(strata) > 1 else None
-    not_proportional = (
-        None if all(model.has_proportional_hazards for model in models) else "a model has no hazard ratios"
-    )
+    partly_known = other_strata = not_proportional = None
+    if spec.censoring in ("left", "interval"):
+        partly_known = f"it does not take {spec.censoring}-censored times"
+    if len(strata) > 1:
+        other_strata = "the models have different strata, and so different risk sets"
+    if not all(model.has_proportional_hazards for model in models):
+        not_proportional = "a model has no hazard ratios"
     is_parametric = all(hasattr(type(model), "row_log_likelihoods") for model in models)
     late_entry = "a row of start and stop times has no whole curve" if spec.censoring == "counting" else None
     return {
@@ -120,7 +120,7 @@ def _obstacles(
 
 def survival_loss(name: str | None, spec: SurvivalResponse, models: Sequence[object], y: Matrix) -> Loss:
     """By default the integrated Brier score, which any two models can be compared by."""
-    strata: set[object] = {tuple(one.label for one in model.blueprint.terms.specials) for model in models}  # type: ignore[attr-defined]
+    strata: set[object] = {frozenset(one.label for one in model.blueprint.terms.specials) for model in models}  # type: ignore[attr-defined]
     obstacles = _obstacles(spec, [model for model in models if isinstance(model, PredictsSurvival)], strata)
     usable = [known for known, obstacle in obstacles.items() if obstacle is None]
     name = _GLMNET_NAMES.get(name, name) if name is not None else next(iter(usable), "brier")

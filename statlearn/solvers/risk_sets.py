@@ -8,6 +8,7 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 
 _SAME_TIME = 1e-10  # as a share of the mean time; closer times differ only by the rounding of some subtraction
+_WIDEST_TIE = 1e-6  # or else a distant origin, or one huge time, would tie times that are well apart
 
 
 def tied_ranks(ordered: Vector, tolerance: float) -> tuple[Index, Mask]:
@@ -16,6 +17,11 @@ def tied_ranks(ordered: Vector, tolerance: float) -> tuple[Index, Mask]:
     is_first[:1] = True
     np.greater(np.diff(ordered), tolerance, out=is_first[1:])
     return np.cumsum(is_first) - 1, is_first
+
+
+def _tie_tolerance(ordered: Vector) -> float:
+    last_digit = np.spacing(abs(ordered[len(ordered) // 2]))
+    return float(max(min(_SAME_TIME * np.abs(ordered).mean(), _WIDEST_TIE), last_digit))
 
 
 @np.errstate(invalid="ignore")
@@ -46,7 +52,7 @@ class RiskSets:
         """`y` has a column of any starts, of stops, and of statuses. `strata` count from 0."""
         order = _order_of(y[:, -2])
         stops = y[:, -2].take(order)
-        tolerance = _SAME_TIME * float(np.abs(stops).mean())
+        tolerance = _tie_tolerance(stops)
         ranks, is_first = tied_ranks(stops, tolerance)
         distinct = np.append(-np.inf, stops[is_first])
         if strata is None:
@@ -65,9 +71,8 @@ class RiskSets:
             keys[last] = own
         if y.shape[1] == 3:
             passed = np.searchsorted(distinct, y[:, 0].take(order) + tolerance, "right") - 1
-            first = np.minimum(
-                passed if strata is None else np.searchsorted(keys, bases + passed, "right") - 1, last - 1
-            )
+            entry = passed if strata is None else np.searchsorted(keys, bases + passed, "right") - 1
+            first = np.minimum(entry, last - 1)
         times = distinct if strata is None else distinct.take(keys % len(distinct))
         return RiskSets(order, first, last, (y[:, -1] == 1).take(order), times, openings, y.shape[1] == 3)
 

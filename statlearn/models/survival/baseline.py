@@ -35,9 +35,9 @@ class Baseline:
     cumulative: Vector
 
     def __post_init__(self) -> None:
-        if not self.times.shape == self.cumulative.shape == (self.openings[-1],) or len(self.openings) - 1 != max(
-            len(self.strata), 1
-        ):
+        has_every_slot = self.times.shape == self.cumulative.shape == (self.openings[-1],)
+        has_every_stratum = len(self.openings) - 1 == max(len(self.strata), 1)
+        if not (has_every_slot and has_every_stratum):
             raise ValueError("the parts of a baseline hazard do not agree in size")
 
     @staticmethod

@@ -31,19 +31,18 @@ def _curve(
     moves = (cumulative[:, None] * apart - parts.mean_hazards[slots]) @ root
     errors = risk * np.sqrt(parts.variances[slots] + np.vecdot(moves, moves))
     at_risk, events, censored = parts.counts[slots].T
-    size, times = int(parts.stratum_sizes[stratum]), baseline.times[slots]
     return Curve(
-        label,
-        size,
-        times,
-        at_risk,
-        events,
-        censored,
-        np.exp(-risk * cumulative),
-        risk * cumulative,
-        errors,
-        conf_type,
-        level,
+        label=label,
+        records=int(parts.stratum_sizes[stratum]),
+        time=baseline.times[slots],
+        n_risk=at_risk,
+        n_event=events,
+        n_censor=censored,
+        surv=np.exp(-risk * cumulative),
+        cumhaz=risk * cumulative,
+        std_err=errors,
+        conf_type=conf_type,
+        level=level,
     )
 
 

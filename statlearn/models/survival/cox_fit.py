@@ -218,9 +218,8 @@ class Coxph(CoxDiagnostics, EstimateVerbs[CoxSummary], TermVerbs):
             raise ValueError(f"type={type!r} has no standard errors here. survfit gives those of the curves.")
         if type != "terms":
             return rows.labelled(self._expected(rows) if type == "expected" else np.exp(-self._expected(rows)))
-        by_term = (
-            self.blueprint.assign[1:, None] == np.arange(1, len(self.blueprint.widths) + 1)
-        ) * self.estimates.values[:, None]
+        is_in_term = self.blueprint.assign[1:, None] == np.arange(1, len(self.blueprint.widths) + 1)
+        by_term = is_in_term * self.estimates.values[:, None]
         shares = rows.new.design.dot(np.vstack([-self._record.centre @ by_term, by_term]))
         return rows.labelled(shares, self.blueprint.terms.labels)
 
@@ -258,10 +257,11 @@ class Coxph(CoxDiagnostics, EstimateVerbs[CoxSummary], TermVerbs):
         call, curves, root = f"survfit({self.call.text()})", self._curves, self.estimates.root
         if newdata is None:
             found = reference_curves(curves, root, self._record.mean_offset, conf_type, conf_int)
-            return SurvivalCurves(call, ["This is for a row at the columns' means, with 0 for each dummy."], found)
+            note = "This is for a row at the columns' means, with 0 for each dummy."
+            return SurvivalCurves(call, [note], found, _is_predicted=True)
         rows = RowsToPredict.of(self, newdata, "error")
         found = curves_for(curves, root, rows, self.risk_scores(rows.new), self._record.centre, conf_type, conf_int)
-        return SurvivalCurves(call, [], found, len(found) > 1 and not curves.baseline.strata)
+        return SurvivalCurves(call, [], found, len(found) > 1 and not curves.baseline.strata, _is_predicted=True)
 
     @public
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -277,6 +277,8 @@ class Coxph(CoxDiagnostics, EstimateVerbs[CoxSummary], TermVerbs):
         >>> sl.coxph("Surv(time, event) ~ sex + intake_type", sl.dataset("cats")).plot().get_xlabel()
         'hazard ratio, with 95% interval'
         """
+        if not self.rank:
+            raise ValueError("The model has no coefficients to draw. For its curve, use survfit().plot().")
         ax = self.plot_coef(ax, exponentiate=True)
         ax.set_xlabel(f"{'odds' if self._record.is_matched else 'hazard'} ratio, with 95% interval")
         return ax
@@ -312,15 +314,8 @@ class Coxph(CoxDiagnostics, EstimateVerbs[CoxSummary], TermVerbs):
 
     def _blocks(self) -> list[Block]:
         summary = self.summary()
-        tested = (
-            [*summary.coefficient_blocks(), "", line_of_test("Likelihood ratio test", summary.logtest)]
-            if self.rank
-            else ["Null model"]
-        )
-        return [
-            Heading("Call:"),
-            self.call.text(),
-            "",
-            *tested,
-            f"n = {summary.n}, number of events = {summary.nevent}",
-        ]
+        tested: list[Block] = ["Null model"]
+        if self.rank:
+            tested = [*summary.coefficient_blocks(), "", line_of_test("Likelihood ratio test", summary.logtest)]
+        size = f"n = {summary.n}, number of events = {summary.nevent}"
+        return [Heading("Call:"), self.call.text(), "", *tested, size]

@@ -51,10 +51,8 @@ class CoxCurves:
         weights = hazards.likelihood.weights
         events = sets.events(weights)
         strata = np.searchsorted(sets.openings, sets.last) - 1
-        firsts, shares = (
-            np.flatnonzero(np.diff(strata, prepend=-1)),
-            np.ones(len(strata)) if weights is None else weights,
-        )
+        firsts = np.flatnonzero(np.diff(strata, prepend=-1))
+        shares = np.ones(len(strata)) if weights is None else weights
         return CoxCurves(
             Baseline.of(hazards, rows.strata),
             np.column_stack([sets.at_risk(weights), events, sets.leaving(weights) - events]),

@@ -59,9 +59,8 @@ def _with_clusters(spec: ModelSpec, cluster: Grouping | None) -> tuple[ModelSpec
 
 def _frame(spec: ModelSpec) -> ModelFrame:
     """The baseline hazard stands for an intercept, so factors are coded as if there were one, even after - 1."""
-    return learn(
-        replace(spec, formula=Formula(spec.formula.left, Chain((Bracket(spec.formula.right), Number(1)), ("+",))))
-    )
+    with_intercept = Chain((Bracket(spec.formula.right), Number(1)), ("+",))
+    return learn(replace(spec, formula=Formula(spec.formula.left, with_intercept)))
 
 
 @serial_blas()
@@ -73,9 +72,8 @@ def _fit(call: ModelCall, training: TrainingRows, ties: Ties, robust: bool | Non
         robust = clusters is not None or (weights is not None and bool((weights % 1).any()))
     elif clusters is not None and not switch("robust", robust):
         raise ValueError("cluster= asks for robust errors, and robust=False for none. Leave one out.")
-    estimates, record, warnings = cox_results(
-        CoxRows.of(training, ties), switch("robust", robust), clusters, is_matched
-    )
+    rows = CoxRows.of(training, ties)
+    estimates, record, warnings = cox_results(rows, switch("robust", robust), clusters, is_matched)
     return announced(Coxph(call, training, record, estimates=estimates, warnings=warnings))
 
 

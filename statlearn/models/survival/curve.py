@@ -30,6 +30,7 @@ class Curve:
     std_err: Vector  # of the logarithm of `surv`, as in R
     conf_type: ConfType
     level: float
+    entries: Matrix | None = None  # with late entry, each row's start and its weight
 
     @cached_property
     @np.errstate(all="ignore")
@@ -46,16 +47,31 @@ class Curve:
             case "logit":
                 ends = special.expit(special.logit(surv) + reach / (1 - surv))
             case "arcsin":
-                ends = (
-                    np.sin((np.arcsin(np.sqrt(surv)) + reach * np.sqrt(surv / (1 - surv)) / 2).clip(0, np.pi / 2)) ** 2
-                )
+                angles = np.arcsin(np.sqrt(surv)) + reach * np.sqrt(surv / (1 - surv)) / 2
+                ends = np.sin(angles.clip(0, np.pi / 2)) ** 2
             case _:
                 return np.full(reach.shape, np.nan)
         return np.where(surv == 0, np.nan, np.where(self.std_err == 0, surv, ends.clip(0, 1)))
 
-    def quantiles(self, probability: float) -> list[float]:
-        """The time by which this share has had its event, and the ends of its interval."""
-        return [_first_below(self.time, heights, 1 - probability) for heights in (self.surv, *self.ends)]
+    def quantiles(self, probability: float, *, to_last_time: bool = True) -> list[float]:
+        """The time by which this share has had its event, and the ends of its interval.
+
+        Where a curve ends level at that height, R's quantile takes the middle of the stretch `to_last_time`, and its
+        printed median takes the beginning.
+        """
+        return [_first_below(self.time, heights, 1 - probability, to_last_time) for heights in (self.surv, *self.ends)]
+
+    def at_risk(self, times: Vector) -> Vector:
+        """Rows that enter later do not count, though they do in R's summary. The first to enter count from then."""
+        if self.entries is None:
+            return self._at_risk_next(times)
+        starts, weights = self.entries.T
+        left = np.append(0, np.cumsum(self.n_event + self.n_censor))[np.searchsorted(self.time, times)]
+        entered = [weights[starts < time if time > starts.min() else starts == time].sum() for time in times]
+        return (entered - left).clip(0)
+
+    def _at_risk_next(self, times: Vector) -> Vector:
+        return np.append(self.n_risk, 0)[np.searchsorted(self.time, times)]
 
     def restricted_mean(self, until: float) -> tuple[float, float]:
         """The area under the curve, and its standard error."""
@@ -68,7 +84,10 @@ class Curve:
     @np.errstate(invalid="ignore")
     def at(self, times: Vector | None, extend: bool) -> dict[str, Vector]:
         """At some rising times, or else at those of the events. Events and censorings are counted since the last."""
-        times = self.time[self.n_event > 0] if times is None else times if extend else times[times <= self.time[-1]]
+        if times is None:
+            times = self.time[self.n_event > 0]
+        elif not extend:
+            times = times[times <= self.time[-1]]
         steps = np.searchsorted(self.time, times, "right")
 
         def latest(values: Vector, before: float) -> Vector:
@@ -76,7 +95,7 @@ class Curve:
 
         return {
             "time": times,
-            "n.risk": np.append(self.n_risk, 0)[np.searchsorted(self.time, times)],
+            "n.risk": self._at_risk_next(times),
             "n.event": np.diff(latest(np.cumsum(self.n_event), 0), prepend=0),
             "n.censor": np.diff(latest(np.cumsum(self.n_censor), 0), prepend=0),
             "surv": latest(self.surv, 1),
@@ -87,7 +106,7 @@ class Curve:
         }
 
 
-def _first_below(times: Vector, heights: Vector, height: float) -> float:
+def _first_below(times: Vector, heights: Vector, height: float, to_last_time: bool) -> float:
     """Where a curve lies level at the height, the middle of that stretch."""
     is_down = heights < height + _LEVEL
     if not is_down.any():
@@ -95,4 +114,6 @@ def _first_below(times: Vector, heights: Vector, height: float) -> float:
     first, is_under = is_down.argmax(), heights < height - _LEVEL
     if is_under[first]:
         return float(times[first])
-    return float(times[first] + times[is_under.argmax()]) / 2 if is_under.any() else float(times[first])
+    if is_under.any():
+        return float(times[first] + times[is_under.argmax()]) / 2
+    return float(times[first] + times[-1]) / 2 if to_last_time else float(times[first])

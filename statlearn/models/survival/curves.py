@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -128,6 +128,7 @@ class SurvivalCurves(_Fields, Printable):
     notes: Sequence[str]
     _curves: Sequence[Curve]
     _side_by_side: bool = False
+    _is_predicted: bool = False  # a model's curves have no rows of their own to mark or to count
 
     @cached_property
     def _steps(self) -> list[dict[str, Vector]]:
@@ -156,10 +157,12 @@ class SurvivalCurves(_Fields, Printable):
 
     def _medians(self) -> pd.DataFrame:
         level = self._curves[0].level
-        rows = [(one.records, one.n_risk.max(), one.n_event.sum(), *one.quantiles(0.5)) for one in self._curves]
-        return pd.DataFrame(
-            rows, self._labels, ["records", "n.max", "events", "median", f"{level:g}LCL", f"{level:g}UCL"]
-        )
+        rows = [
+            (one.records, one.n_risk.max(), one.n_event.sum(), *one.quantiles(0.5, to_last_time=False))
+            for one in self._curves
+        ]
+        columns = ["records", "n.max", "events", "median", f"{level:g}LCL", f"{level:g}UCL"]
+        return pd.DataFrame(rows, self._labels, columns)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -190,9 +193,8 @@ class SurvivalCurves(_Fields, Printable):
         until = max(curve.time[-1] for curve in self._curves) if until is None else finite("until", until)
         if until < min(curve.time[0] for curve in self._curves):
             raise ValueError(f"until={until:g} is before the first time in the data.")
-        return pd.DataFrame(
-            [curve.restricted_mean(until) for curve in self._curves], self._labels, ["rmean", "se(rmean)"]
-        )
+        rows = [curve.restricted_mean(until) for curve in self._curves]
+        return pd.DataFrame(rows, self._labels, ["rmean", "se(rmean)"])
 
     @public
     def quantile(self, probs: ArrayLike = (0.25, 0.5, 0.75)) -> pd.DataFrame:
@@ -271,7 +273,7 @@ class SurvivalCurves(_Fields, Printable):
         self,
         ax: "Axes | None" = None,
         *,
-        fun: str = "surv",
+        fun: Literal["surv", "event", "cumhaz"] = "surv",
         conf_int: bool = True,
         marks: bool = True,
         at_risk: bool = True,
@@ -298,17 +300,15 @@ class SurvivalCurves(_Fields, Printable):
         >>> import statlearn as sl
         >>> ax = sl.survfit("Surv(time, event) ~ sex", sl.dataset("cats")).plot()
         """
-        is_observed = not self._side_by_side
+        is_observed = not self._is_predicted
         return curves_plot(ax, self._curves, fun, conf_int, marks and is_observed, at_risk and is_observed)
 
     def _blocks(self) -> list[Block]:
         table = self._medians()
         if (table["records"] == table["n.max"]).all():
             table = table.drop(columns="n.max").rename(columns={"records": "n"})
-        more = (
-            [f"and {len(table) - _MOST_PRINTED:,} more curves, which are in .table"]
-            if len(table) > _MOST_PRINTED
-            else []
-        )
         grid = frame_grid(table[:_MOST_PRINTED], labels=bool(self._curves[0].label))
-        return [Heading("Call:"), self.call, "", grid, *more, *note_blocks(self.notes)]
+        blocks: list[Block] = [Heading("Call:"), self.call, "", grid]
+        if len(table) > _MOST_PRINTED:
+            blocks.append(f"and {len(table) - _MOST_PRINTED:,} more curves, which are in .table")
+        return [*blocks, *note_blocks(self.notes)]

@@ -23,18 +23,15 @@ _STYLES = ("-", "--")
 _SMOOTH_KNOTS = 4
 
 
-@np.errstate(divide="ignore")
+@np.errstate(divide="ignore", invalid="ignore")
 def _heights(curve: Curve, fun: str) -> Matrix:
     """The curve and its band, with a first column for the start."""
     heights = np.column_stack([np.ones(3), [curve.surv, *curve.ends]])
-    if fun == "cumhaz":
-        with np.errstate(invalid="ignore"):  # the band keeps its distance from the curve, on the scale of hazards
-            return np.append(0, curve.cumhaz) + np.nan_to_num(np.log(heights[0]) - np.log(heights), posinf=np.nan) * [
-                [0],
-                [1],
-                [1],
-            ]
-    return 1 - heights if fun == "event" else heights
+    if fun != "cumhaz":
+        return 1 - heights if fun == "event" else heights
+    apart = np.log(heights[0]) - np.log(heights[1:])  # the band keeps its distance, on the scale of hazards
+    cumulative = np.append(0, curve.cumhaz)
+    return np.vstack([cumulative, np.where(np.isfinite(apart), cumulative + apart, np.nan).clip(0)])
 
 
 def _numbers_at_risk(ax: "Axes", curves: Sequence[Curve]) -> None:
@@ -45,8 +42,12 @@ def _numbers_at_risk(ax: "Axes", curves: Sequence[Curve]) -> None:
     for number, curve in enumerate(curves):
         down, colour = -48 - 11 * number, COLOURS[number]
         write(shortened(curve.label, 20), (0, 0), (-16, down), "axes fraction", ha="right", color=colour)
-        for tick, size in zip(ticks, curve.at(ticks, extend=True)["n.risk"], strict=True):
+        for tick, size in zip(ticks, curve.at_risk(ticks), strict=True):
             write(f"{size:,.0f}", (tick, 0), (0, down), ("data", "axes fraction"), ha="center", color=colour)
+
+
+def _beginning(curve: Curve) -> float:
+    return min(0, curve.time[0]) if curve.entries is None else curve.entries[:, 0].min()
 
 
 def curves_plot(
@@ -57,18 +58,16 @@ def curves_plot(
         raise ValueError(
             f"plot draws up to {_MOST_CURVES} curves, and there are {len(curves):,}. Merge groups, or use tidy()."
         )
-    ax, start = prepared(ax, "time", _HEIGHTS[fun]), min(0, *(curve.time[0] for curve in curves))
+    ax, start = prepared(ax, "time", _HEIGHTS[fun]), min(map(_beginning, curves))
     for number, curve in enumerate(curves):
         colour, times, heights = COLOURS[number % len(COLOURS)], np.append(start, curve.time), _heights(curve, fun)
-        shown = np.union1d(
-            np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS)).astype(np.intp), thinned(len(times))
-        )
+        evenly_spaced = np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS)).astype(np.intp)
+        shown = np.union1d(evenly_spaced, thinned(len(times)))
         style = _STYLES[number // len(COLOURS)]
         ax.step(times[shown], heights[0, shown], style, where="post", color=colour, label=plain(curve.label))
         if bands:
-            ax.fill_between(
-                times[shown], heights[1, shown], heights[2, shown], step="post", color=colour, alpha=0.15, linewidth=0
-            )
+            lower, upper = heights[1:, shown]
+            ax.fill_between(times[shown], lower, upper, step="post", color=colour, alpha=0.15, linewidth=0)
         if marks and len(censored := np.flatnonzero(curve.n_censor) + 1):
             censored = censored[:: len(censored) // _MOST_MARKS + 1]
             ax.plot(times[censored], heights[0, censored], "|", color=colour, markersize=6)

@@ -102,10 +102,8 @@ def survdiff(
     0.345
     """
     spec = bind(formula, data, None, None, subset, na_action, None, STRATA)
-    call, rows = (
-        ModelCall.of(survdiff, spec, data, rho=finite("rho", rho)),
-        grouped_times(spec, "survdiff", True, "right"),
-    )
+    call = ModelCall.of(survdiff, spec, data, rho=finite("rho", rho))
+    rows = grouped_times(spec, "survdiff", True, "right")
     sets, size = RiskSets.of(rows.y, rows.strata), len(rows.labels)
     at_risk, events, groups = sets.at_risk(None), sets.events(), rows.groups[sets.order]
     slots = np.flatnonzero(events)
@@ -121,7 +119,8 @@ def survdiff(
     cells = groups * stratum_count + strata[sets.last]
     observed = np.bincount(cells, sets.is_event * weights[sets.last], expected.size).reshape(expected.shape)
     spreads = weights[slots] ** 2 * d * (n - d) / np.maximum(n - 1, 1)
-    variance = np.diag(shares @ spreads) - (shares * spreads) @ shares.T
+    variance = -(shares * spreads) @ shares.T
+    np.fill_diagonal(variance, (shares * (1 - shares)) @ spreads)  # exactly zero for a group that meets no other
     apart = (observed - expected).sum(axis=1)
     solved, _, df, _ = np.linalg.lstsq(variance, apart, 1e-11)
     if not df:
