@@ -56,7 +56,8 @@ def cv(
     Returns
     -------
     CrossValidation
-        With `estimate`, `se`, `by_fold`, `folds` and the held-out `predictions`.
+        With `estimate`, `se`, `by_fold`, `folds` and the held-out `predictions`. For classes, also their
+        `roc()`, `calibration()` and `confusion()`.
 
     Examples
     --------

@@ -8,21 +8,53 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from statlearn.base.arrays import Index, Matrix
+from statlearn.base.arguments import public
+from statlearn.base.arrays import Index, Mask, Matrix
+from statlearn.base.docstrings import documented
 from statlearn.base.errors import warn
+from statlearn.formula.response import Response, ResponseSpec
+from statlearn.inference.classifiers.calibration import Calibration, calibration
+from statlearn.inference.classifiers.confusion import Confusion, Threshold, confusion
+from statlearn.inference.classifiers.predictions import (
+    CLASSIFIER_PARAMETERS,
+    ClassPredictions,
+    JudgedRows,
+    check_classes,
+)
+from statlearn.inference.classifiers.roc import Roc, roc_curve
 from statlearn.inference.training import NoRowsError
 from statlearn.output.document import Block, Heading, Printable, note_blocks
 from statlearn.output.numbers import format_number
 from statlearn.resampling.folds import Folding
 from statlearn.resampling.scores import Scores
 from statlearn.selection.comparison import Comparison, CvRun
+from statlearn.tables.levels import ranks
 
 
 class HeldOutRows(NamedTuple):
     index: pd.Index
     labels: Index  # repeats x rows
     means: Matrix  # likewise, and then any classes
-    classes: tuple[str, ...]
+    scored: Mask  # repeats x rows
+    spec: ResponseSpec
+    truth: Response
+    source: JudgedRows
+    threshold: float  # the model's own
+
+    def class_predictions(self, notes: Sequence[str]) -> ClassPredictions:
+        """Every held-out prediction as it stands. A row's mean over repeats would be an ensemble's, and flatter."""
+        kept = np.flatnonzero(self.scored.any(axis=0))
+        owners = np.nonzero(self.scored[:, kept])[1] if len(self.scored) > 1 else None
+        groups = None if self.source.groups is None else self.source.groups[kept]
+        told = ["These are held-out predictions, pooled over the folds."]
+        if owners is not None:
+            told.append(f"Each row counts once, shared among its predictions in {len(self.scored)} repeats.")
+        if groups is not None:
+            told.append(f"Any standard errors allow for the {len(np.unique(groups)):,} groups.")
+        rows = JudgedRows(self.source.data, self.source.positions[kept], groups, owners)
+        return ClassPredictions(
+            self.spec.classes, self.truth.take(kept), self.means[self.scored], rows, (*told, *notes)
+        )
 
 
 def _by_repeat(values: Sequence[ArrayLike] | Matrix, index: pd.Index) -> pd.Series | pd.DataFrame:
@@ -81,7 +113,9 @@ class CrossValidation(Printable):
         rows = self._held_out()
         if rows.means.ndim == 2:
             return _by_repeat(rows.means, rows.index)
-        tables = {repeat: pd.DataFrame(own, rows.index, list(rows.classes)) for repeat, own in enumerate(rows.means, 1)}
+        tables = {
+            repeat: pd.DataFrame(own, rows.index, list(rows.spec.classes)) for repeat, own in enumerate(rows.means, 1)
+        }
         return tables[1] if len(tables) == 1 else pd.concat(tables, axis=1)
 
     @property
@@ -110,6 +144,71 @@ class CrossValidation(Printable):
         """
         return pd.DataFrame({"loss": [self.loss], "estimate": self.estimate, "std_error": self.se})
 
+    def _judged(self, verb: str) -> ClassPredictions:
+        rows = self._held_out()
+        check_classes(rows.spec, verb)
+        return rows.class_predictions(self.notes)
+
+    @public
+    @documented(CLASSIFIER_PARAMETERS)
+    def roc(self, *, event: object = None) -> Roc:
+        """The ROC curve of the held-out predictions, pooled over folds and repeats. R: ``pROC::roc``.
+
+        Returns
+        -------
+        Roc
+            With `auc`, `confint()`, `test()`, `best_threshold()`, `table` and `plot()`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> round(sl.cv(sl.glm("mpg > 25 ~ weight", sl.dataset("auto"), "binomial")).roc().auc, 1)
+        0.9
+        """
+        return roc_curve(self._judged("roc").against_the_rest(event, "roc"))
+
+    @public
+    @documented(CLASSIFIER_PARAMETERS)
+    def calibration(self, bins: int = 10, *, event: object = None) -> Calibration:
+        """The held-out probabilities against the observed rates. R: ``caret::calibration`` and ``rms::val.prob``.
+
+        Returns
+        -------
+        Calibration
+            With `table`, `slope`, `intercept` and `plot()`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> round(sl.cv(sl.glm("mpg > 25 ~ weight", sl.dataset("auto"), "binomial")).calibration().slope, 1)
+        1.0
+        """
+        return calibration(self._judged("calibration").against_the_rest(event, "calibration"), bins)
+
+    @public
+    def confusion(self, threshold: Threshold | None = None) -> Confusion:
+        """True classes against the held-out calls, averaged over any repeats. R: ``caret::confusionMatrix``.
+
+        Parameters
+        ----------
+        threshold : float, cost() or BestThreshold, optional
+            For two classes, the probability above which a row is called an event. By default that of the loss, if it
+            has one, and else the model's.
+
+        Returns
+        -------
+        Confusion
+            With `table` and `accuracy`, and for two classes `sensitivity`, `specificity` and `precision`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> round(sl.cv(sl.multinom("Species ~ Sepal.Length", sl.dataset("iris"))).confusion().accuracy, 1)
+        0.7
+        """
+        default = self._held_out().threshold if self.threshold is None else self.threshold
+        return confusion(self._judged("confusion"), threshold, default)
+
     def __float__(self) -> float:
         return self.estimate
 
@@ -136,7 +235,15 @@ def cv_result(
 
 
 def result_of_run(subject: str, comparison: Comparison, run: CvRun, notes: list[str]) -> CrossValidation:
+    first, groups = comparison.candidates[0], comparison.scheme.columns.get("groups")
     rows = HeldOutRows(
-        comparison.index, run.plan.labels, run.means[0], comparison.candidates[0].source.response_spec.classes
+        index=comparison.index,
+        labels=run.plan.labels,
+        means=run.means[0],
+        scored=run.scored,
+        spec=first.source.response_spec,
+        truth=comparison.truth,
+        source=JudgedRows(first.call.table.frame, first.positions, None if groups is None else ranks(groups)),
+        threshold=first.source.threshold,
     )
     return cv_result(subject, run.plan, run.scores, [*notes, *run.scope], run.notes, rows)

@@ -1,0 +1,1 @@
+"""How good a classifier's probabilities are: ROC, confusion and calibration."""
