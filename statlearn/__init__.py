@@ -41,6 +41,7 @@ from statlearn.selection.bootstrap import boot
 from statlearn.selection.compare import compare
 from statlearn.selection.cv import cv
 from statlearn.selection.learning_curve import learning_curve
+from statlearn.selection.optimism import optimism
 from statlearn.selection.split import split
 from statlearn.selection.stepwise import step
 from statlearn.selection.subsets.regsubsets import regsubsets
@@ -94,6 +95,7 @@ __all__ = [
     "multinom",
     "naive_bayes",
     "neural_net",
+    "optimism",
     "plot",
     "polr",
     "prcomp",
