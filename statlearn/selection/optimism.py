@@ -17,7 +17,9 @@ from statlearn.inference.named_fits import check_fit
 from statlearn.inference.scoring import Predict, predictions_for
 from statlearn.models.fit import Fit
 from statlearn.models.mixed.refits import MixedRefits
+from statlearn.models.model_call import ModelCall
 from statlearn.models.refits import Refits, predicting_like
+from statlearn.models.survival.cox_refits import CoxRefits
 from statlearn.output.table_result import TableResult
 from statlearn.resampling.folds import Forward
 from statlearn.resampling.loop import Attempt, run_all
@@ -51,12 +53,15 @@ class Optimism(TableResult):
         return self._table.round(4) + 0
 
 
-def _draws_random_folds(refits: Refits, has_groups: bool) -> bool:
+def _draws_random_folds(call: ModelCall) -> bool:
     """Whether the fitter cross-validates by itself, in folds that could part the copies of a row."""
-    call = refits.call
-    if has_groups or not {"folds", "groups"} <= signature(call.fitter).parameters.keys():
+    defaults = {name: one.default for name, one in signature(call.fitter).parameters.items()}
+    arguments = {"criterion": "cv", **defaults, **call.arguments}
+    if "folds" not in arguments or "groups" not in arguments:
         return False
-    folds = call.arguments.get("folds", 10)
+    if arguments["groups"] is not None or arguments["criterion"] != "cv":
+        return False
+    folds = arguments["folds"]
     return folds == "loo" if isinstance(folds, str) else not isinstance(folds, Forward)
 
 
@@ -67,15 +72,19 @@ class _Validation:
     measures: Measures
     predict: Predict
 
+    @property
+    def _has_matched_sets(self) -> bool:
+        return isinstance(self.refits, CoxRefits) and self.refits.matched is not None
+
     def _predictions(self, rows: Index) -> Matrix:
         """For all the training rows, with everything learned from these."""
         refits, positions = self.refits, self.refits.rows.frame.positions
         fit, call = refits.fit, refits.call
         if fit.search is None:
-            if isinstance(refits, MixedRefits) or refits.rows_together() is not None:
+            if isinstance(refits, MixedRefits) or self._has_matched_sets:
                 refit = refits.resample(rows)  # in which a group that is drawn twice counts as two
                 return predicting_like(fit, self.predict)(refit, call.table.take(positions))
-            if _draws_random_folds(refits, "groups" in call.arguments):
+            if _draws_random_folds(call):
                 refit = call.refit(positions[rows], groups=positions[rows])
                 return predicting_like(fit, self.predict)(refit, call.table.take(positions))
         return refits.held_out(rows, np.arange(len(positions)), self.predict)
@@ -88,8 +97,13 @@ class _Validation:
         counted = np.flatnonzero(truth.row_weights > 0)
         if np.isnan(predicted[counted]).any():
             raise DataError("some rows have no prediction, as when one of their levels was not drawn.")
-        parts = rows[truth.row_weights[rows] > 0], counted
-        return np.array([list(self.measures(truth.take(own), predicted[own]).values()) for own in parts])
+        rows = rows[truth.row_weights[rows] > 0]
+        drawn = predicted[rows]
+        if self._has_matched_sets:  # the last column is the set, and each copy of one is a set of its own
+            drawn[:, -1] += (drawn[:, -1].max() + 1) * (np.arange(len(rows)) - np.searchsorted(rows, rows))
+        training = self.measures(truth.take(rows), drawn)
+        test = self.measures(truth.take(counted), predicted[counted])
+        return np.array([list(training.values()), list(test.values())])
 
 
 def _units(fit: Fit, refits: Refits, groups: Grouping | None) -> Index | None:

@@ -66,3 +66,17 @@ def test_a_model_that_memorises_noise_is_sent_to_cv():
     with pytest.warns(sl.StatlearnWarning) as caught:
         sl.optimism(sl.random_forest("y ~ x + z", noise, ntree=50), replicates=3)
     assert any("memorises" in str(one.message) for one in caught)
+
+
+def test_a_matched_set_that_is_drawn_twice_counts_as_two(mixed):
+    data = mixed.assign(case=np.arange(len(mixed)) % 4 == 0, set=np.arange(len(mixed)) // 4)
+
+    def fitter(rows):
+        copies = rows.groupby(level=0).cumcount().to_numpy()
+        return sl.clogit("case ~ x + strata(set)", rows.assign(set=rows.set + 100 * copies))
+
+    stream, scores = Stream(1), []
+    for _ in range(3):
+        counts = np.bincount(stream.indices(30, 30, replace=True), minlength=30)
+        scores.append(fitter(data.loc[data.index.repeat(counts[data.set])]).score(loss="concordance"))
+    assert sl.optimism(fitter(data), replicates=3).table.loc["C", "training"] == pytest.approx(np.mean(scores))
