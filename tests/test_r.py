@@ -37,3 +37,32 @@ def test_model_matrix_and_plot_take_a_fit_or_a_formula(mixed, axes):
 def test_a_verb_that_the_model_lacks_says_why(mixed):
     with pytest.raises(TypeError, match="model of classes"):
         r.confusion(sl.lm("y ~ x", mixed))
+
+
+def test_criteria_of_other_rows_or_responses_warn(mixed):
+    fit = sl.lm("y ~ x", mixed)
+    assert r.AIC(fit, k=3) == fit.aic(3)
+    with pytest.warns(sl.StatlearnWarning, match="different numbers of rows"):
+        r.AIC(fit, fit.update(data=mixed[1:]))
+    with pytest.warns(sl.StatlearnWarning, match="different responses"):
+        r.BIC(fit, fit.update("I(2 * y) ~ ."))
+
+
+@pytest.mark.parametrize("test", [r.lrtest, r.waldtest])
+def test_a_model_without_a_term_keeps_to_the_rows_that_have_it(mixed, test):
+    data = mixed.assign(x=mixed.x.mask(mixed.x > 1))
+    incomplete, complete = sl.lm("y ~ x + g", data), sl.lm("y ~ x + g", data.dropna(subset="x"))
+    pd.testing.assert_frame_equal(test(incomplete, "x").table, test(complete, "x").table)
+    pd.testing.assert_frame_equal(test(incomplete).table, test(complete).table)
+
+
+def test_lrtest_compares_mixed_models_by_maximum_likelihood():
+    fit = sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto"))
+    expected = sl.anova(fit.update(". ~ . - weight"), fit).table["Chisq"][2]
+    assert r.lrtest(fit).table["Chisq"][2] == pytest.approx(expected)
+
+
+def test_a_search_leaves_the_starting_values_of_a_negative_binomial_behind(mixed, capsys):
+    fit = sl.glm_nb("visits ~ x + flag", mixed, start=[1, 0, 0])
+    assert r.stepAIC(fit).formula() == sl.step(fit.update(start=None)).formula()
+    assert "Resid. Dev" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Covariances of the estimates: the model's own, heteroscedasticity-consistent, and clustered."""
+"""Covariances of the estimates: the model's own, heteroscedasticity-consistent, clustered, and Newey and West's."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,18 +12,22 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, listing, one_of, warn
 from statlearn.base.types import Grouping
 from statlearn.formula.groupings import complete_codes
+from statlearn.inference.autocorrelation import newey_west_meat, series_rows
+from statlearn.inference.distributions import critical_value
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.protocols import HasEstimates, HasRowScores
 from statlearn.inference.row_scores import RowScores
 from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.tables.levels import ranks
 
-Vcov: TypeAlias = Literal["HC0", "HC1", "HC2", "HC3"] | Ddf | Matrix | pd.DataFrame
+Heteroscedastic = Literal["HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]
+Vcov: TypeAlias = Heteroscedastic | Literal["NeweyWest"] | Ddf | Matrix | pd.DataFrame
 
 # Below these shares, a robust variance is only rounding: of the same variance without clusters, and of an average one.
 _LEFT_BY_CLUSTERS = 1e-11
 _ROUNDING = 1e-14
 _MOST_WAYS = 6  # each more doubles the passes over the rows
+_ENOUGH_CLUSTERS = 40  # a rule of thumb; with fewer, tests reject noticeably too often
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,7 @@ class Covariance:
     noise: Matrix | None = None  # like the middle; a variance no larger than it gives is taken not to exist
     warnings: tuple[str, ...] = ()
     small_sample: SmallSample | None = None
+    cautions: tuple[str, ...] = ()  # which are printed, and not raised
 
     @property
     def is_robust(self) -> bool:
@@ -44,11 +49,18 @@ class Covariance:
 
     @property
     def notes(self) -> list[str]:
-        return [self.description, *self.warnings] if self.is_robust else []
+        return [self.description, *self.cautions, *self.warnings] if self.is_robust else []
 
     @property
     def matrix(self) -> Matrix:
         return np.dot(self.root, self.middle) @ self.root.T
+
+    def table(self, estimates: Estimates) -> pd.DataFrame:
+        """The matrix under the coefficients' names. Its cautions go with it, for when it comes back as `vcov=`."""
+        table = pd.DataFrame(estimates.blanked(self.matrix), estimates.labels, estimates.labels)
+        if self.cautions:
+            table.attrs["cautions"] = self.cautions
+        return table
 
     def df_of(self, projected: Matrix, common: float) -> Vector | float:
         """The degrees of freedom of each of ``combinations @ root``, unless they all have the `common` ones."""
@@ -81,8 +93,20 @@ def _unclustered_meat(scores: RowScores, inflation: Vector | float = 1.0) -> Mat
     return scores.products(inflation / np.where(cases > 0, cases, np.inf))
 
 
+def _leverage_powers(kind: str, leverage: Vector, mean: float) -> Vector | float:
+    """The power of 1 - leverage that divides each squared score. HC4 to HC5 are those of Cribari-Neto and others."""
+    if kind in ("HC2", "HC3"):
+        return 1 if kind == "HC2" else 2
+    relative = leverage / mean
+    if kind == "HC4":
+        return np.minimum(relative, 4)
+    if kind == "HC4m":
+        return np.minimum(relative, 1) + np.minimum(relative, 1.5)
+    return np.minimum(relative, max(4, 0.7 * relative.max())) / 2
+
+
 def _heteroscedastic_meat(scores: RowScores, kind: str, model_name: str) -> Matrix:
-    one_of("vcov", kind, ("HC0", "HC1", "HC2", "HC3"))
+    one_of("vcov", kind, (*get_args(Heteroscedastic), "NeweyWest"))
     if kind == "HC0":
         return _unclustered_meat(scores)
     if kind == "HC1":
@@ -92,7 +116,8 @@ def _heteroscedastic_meat(scores: RowScores, kind: str, model_name: str) -> Matr
     if exact := int((leverage == 1).sum()):
         warn(f"{kind} does not exist: the model fits {count(exact, 'row')} exactly, with leverage 1. HC0 and HC1 do.")
         return np.full((scores.estimates.rank,) * 2, np.nan)
-    return _unclustered_meat(scores, 1 / (1 - leverage) ** (1 if kind == "HC2" else 2))
+    powers = _leverage_powers(kind, leverage, scores.estimates.rank / scores.cases.sum())
+    return _unclustered_meat(scores, 1 / (1 - leverage) ** powers)
 
 
 def _clusters_used(scores: RowScores, codes: Index) -> int:
@@ -118,7 +143,17 @@ def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
     return meat
 
 
-def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, cluster: Grouping) -> tuple[Matrix, str]:
+def _few_clusters(clusters: int, df: float) -> tuple[str, ...]:
+    if clusters >= _ENOUGH_CLUSTERS:
+        return ()
+    own, cautious = critical_value(0.95, df), critical_value(0.95, clusters - 1)
+    return (
+        f"With only {clusters} clusters, the p-values tend to be too small and the intervals too narrow. A t on "
+        f"{count(clusters - 1, 'degree')} of freedom is safer: at the 5% level it needs {cautious:.2f}, not {own:.2f}.",
+    )
+
+
+def _clustered(fit: HasEstimates, scores: RowScores, kind: str | None, cluster: Grouping) -> Covariance:
     kind = kind or ("HC1" if fit.estimates.is_exact else "HC0")  # as in R's vcovCL
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
     rows = fit.training.in_memory()
@@ -132,11 +167,18 @@ def _clustered_meat(fit: HasRowScores, scores: RowScores, kind: str | None, clus
     meat = _multiway_meat(scores, codes)
     if kind == "HC1":
         meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
+    sizes = [_clusters_used(scores, own) for own in codes]
     names = [
-        f"{way.name or 'the given labels'} ({count(_clusters_used(scores, own), 'cluster')})"
-        for way, own in zip(ways, codes, strict=True)
+        f"{way.name or 'the given labels'} ({count(size, 'cluster')})" for way, size in zip(ways, sizes, strict=True)
     ]
-    return meat, f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
+    description = f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
+    plain, df = _unclustered_meat(scores), fit.estimates.wald_df
+    noise = _noise(plain) + _LEFT_BY_CLUSTERS * plain
+    return Covariance(fit.estimates.root, meat, df, description, noise, cautions=_few_clusters(min(sizes), df))
+
+
+def _noise(meat: Matrix) -> Matrix:
+    return _ROUNDING * meat.trace() / max(len(meat), 1) * np.eye(len(meat))
 
 
 def _given_matrix(estimates: Estimates, matrix: Matrix | pd.DataFrame) -> Matrix:
@@ -151,7 +193,9 @@ def _given_matrix(estimates: Estimates, matrix: Matrix | pd.DataFrame) -> Matrix
         return np.array(matrix, float)
     elif np.shape(matrix) == (len(estimates.values),) * 2:
         return np.array(matrix, float)[np.ix_(kept, kept)]
-    raise ValueError(f'vcov must be "HC0" to "HC3", or a square matrix for the coefficients {listing(names)}.')
+    raise ValueError(
+        f'vcov must be "HC0" to "HC5", "NeweyWest", or a square matrix for the coefficients {listing(names)}.'
+    )
 
 
 def _with_lost_errors_named(found: Covariance, estimates: Estimates, is_clustered: bool) -> Covariance:
@@ -178,6 +222,37 @@ def _own_covariance(fit: HasEstimates, method: Ddf | None, for_means: bool) -> C
     return Covariance(estimates.root, middle, estimates.df, small_sample=found)
 
 
+def _row_scores(fit: HasEstimates) -> RowScores:
+    if not isinstance(fit, HasRowScores):
+        raise ValueError(f"Robust errors need each row's score, which {fit.call.name} does not give. Use boot.")
+    return fit.row_scores()
+
+
+def _without_residuals(estimates: Estimates) -> Covariance:
+    warn("Robust errors do not exist: the fit has no residual degrees of freedom.")
+    return Covariance(estimates.root, np.nan, estimates.wald_df, "Standard errors: none.")
+
+
+def newey_west(
+    fit: HasEstimates,
+    lag: int | None = None,
+    order_by: Grouping | None = None,
+    prewhite: int = True,
+    adjust: bool = False,
+) -> Covariance:
+    estimates, scores = fit.estimates, _row_scores(fit)
+    if estimates.df_residual <= 0:
+        return _without_residuals(estimates)
+    rows = series_rows(fit.training.in_memory(), order_by)
+    meat, lag = newey_west_meat(scores, rows, lag, prewhite)
+    if adjust:
+        meat *= len(rows) / (len(rows) - estimates.rank)
+    how = f"lag {lag}, prewhitened" if prewhite else f"lag {lag}"
+    description = f"Standard errors: Newey-West ({how}), for rows that are in the order of time."
+    found = Covariance(estimates.root, meat, estimates.wald_df, description, _noise(meat))
+    return _with_lost_errors_named(found, estimates, is_clustered=False)
+
+
 def covariance(
     fit: HasEstimates, vcov: Vcov | None = None, cluster: Grouping | None = None, for_means: bool = False
 ) -> Covariance:
@@ -190,23 +265,21 @@ def covariance(
         if cluster is not None:
             raise ValueError('With cluster=, vcov is "HC0" or "HC1", and not a matrix.')
         selection = np.eye(len(estimates.values))[:, estimates.kept]
-        return Covariance(selection, _given_matrix(estimates, vcov), df, "Standard errors: from the given matrix.")
-    if not isinstance(fit, HasRowScores):
-        raise ValueError(f"Robust errors need each row's score, which {fit.call.name} does not give. Use boot.")
-    scores = fit.row_scores()
+        cautions = vcov.attrs.get("cautions", ()) if isinstance(vcov, pd.DataFrame) else ()
+        description = "Standard errors: from the given matrix."
+        return Covariance(selection, _given_matrix(estimates, vcov), df, description, cautions=cautions)
+    if vcov == "NeweyWest" and cluster is None:
+        return newey_west(fit)
+    scores = _row_scores(fit)
     if estimates.df_residual <= 0:
-        warn("Robust errors do not exist: the fit has no residual degrees of freedom.")
-        return Covariance(estimates.root, np.nan, df, "Standard errors: none.")
+        return _without_residuals(estimates)
     if cluster is None:
-        middle = plain = _heteroscedastic_meat(scores, str(vcov), fit.call.name)
-        description = f"Standard errors: {vcov}, robust to unequal variances."
+        meat = _heteroscedastic_meat(scores, str(vcov), fit.call.name)
+        found = Covariance(
+            estimates.root, meat, df, f"Standard errors: {vcov}, robust to unequal variances.", _noise(meat)
+        )
     else:
-        middle, description = _clustered_meat(fit, scores, vcov, cluster)
-        plain = _unclustered_meat(scores)
-    noise = _ROUNDING * plain.trace() / max(len(plain), 1) * np.eye(len(plain))
-    if cluster is not None:
-        noise += _LEFT_BY_CLUSTERS * plain
-    found = Covariance(estimates.root, middle, df, description, noise)
+        found = _clustered(fit, scores, vcov, cluster)
     return _with_lost_errors_named(found, estimates, cluster is not None)
 
 

@@ -42,24 +42,28 @@ def _linear(node: Node, names: Sequence[str], text: str) -> Vector:
                 else:
                     raise FormulaError(f"{text!r} is not linear in the coefficients.")
             return left
+    raise not_a_coefficient(node, names, text)
+
+
+def not_a_coefficient(node: Node, names: Sequence[str], text: str) -> FormulaError:
     word = re.sub(r"`#(\d+)`", lambda found: names[int(found[1])], deparse(node))
-    raise FormulaError(
+    return FormulaError(
         f"In {text!r}, {word} is not a coefficient.{suggestion(word, names)} They are {listing(names, 12)}."
     )
 
 
-def _without_names(text: str, names: Sequence[str]) -> str:
+def without_names(text: str, names: Sequence[str]) -> str:
     """Each coefficient's number in place of its name, since one such as I(x^2) would be parsed as a call."""
 
     def number(found: re.Match[str]) -> str:
-        if names.count(found[0]) > 1:
+        if names.count(found[2]) > 1:
             raise FormulaError(
-                f"Several coefficients are named {found[0]!r}. Rename a column, or give the hypothesis as a matrix."
+                f"Several coefficients are named {found[2]!r}. Rename a column, or give the hypothesis as a matrix."
             )
-        return f"`#{names.index(found[0])}`"
+        return f"`#{names.index(found[2])}`"
 
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w.])({pattern})(?![\w.])", number, text)
+    return re.sub(rf"(?<![\w.])(`?)({pattern})\1(?![\w.])", number, text)
 
 
 def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:
@@ -67,7 +71,7 @@ def parse_hypothesis(text: str, names: Sequence[str]) -> Vector:
     >>> parse_hypothesis("2 I(x^2) = (Intercept) + 1", ["(Intercept)", "I(x^2)"])
     array([-1.,  2., -1.])
     """
-    sides = re.split("==?", re.sub(r"(?<=[\d.])\s+(?=`#)", " * ", _without_names(text, names)))
+    sides = re.split("==?", re.sub(r"(?<=[\d.])\s+(?=`#)", " * ", without_names(text, names)))
     if len(sides) > 2:
         raise FormulaError(f"{text!r} has more than one =. Give a list, with one equation in each entry.")
     try:
@@ -115,7 +119,7 @@ def _equations(texts: Sequence[str], rhs: ArrayLike, names: Sequence[str]) -> li
     """Each hypothesis with its right side, which is in the text or in `rhs`."""
     equations = []
     for text, value in zip(texts, np.resize(np.asarray(rhs, float), len(texts)), strict=True):
-        is_equation = "=" in _without_names(text, names)
+        is_equation = "=" in without_names(text, names)
         if is_equation and value:
             raise ValueError(f"{text!r} has its own right side, and rhs gives another, {value:g}. Leave rhs out.")
         equations.append(text if is_equation else f"{text} = {value:g}")

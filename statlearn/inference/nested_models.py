@@ -1,22 +1,29 @@
 """anova(): nested fits against one another."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
+from statlearn.base.arrays import Matrix
 from statlearn.base.errors import DataError, listing, one_of, warn
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import Grouping
 from statlearn.design import Design
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.inference.anova import AnovaType, Test, chosen_test, deviance_tests, table_of_tests
+from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.distributions import chi_square_tail
+from statlearn.inference.hypotheses import f_test
 from statlearn.inference.named_fits import check_fit
 from statlearn.inference.protocols import HasSubmodels, Model
 from statlearn.inference.submodels import Submodels
 from statlearn.inference.training import TrainingRows
+from statlearn.inference.wald_terms import wald_columns, wald_test_kind
 from statlearn.output.table_result import TableResult
 from statlearn.solvers.least_squares import least_squares
 
@@ -122,12 +129,98 @@ def _likelihood_ratio_table(
     return TableResult(["Likelihood ratio tests", *heading], table, notes)
 
 
+def _nesting_warnings(rows: Sequence[TrainingRows], models: Sequence[Submodels]) -> list[str]:
+    notes = []
+    for number, pair in enumerate(itertools.pairwise(zip(rows, models, strict=True)), 1):
+        if not _are_nested(*pair):
+            notes.append(
+                f"Models {number} and {number + 1} are not nested, so that p-value is not valid. "
+                "compare suits any two models."
+            )
+            warn(notes[-1])
+    return notes
+
+
+def _comparable(fits: Sequence[HasSubmodels]) -> tuple[list[TrainingRows], list[Submodels]]:
+    rows, models = [fit.training.in_memory() for fit in fits], [fit.submodels() for fit in fits]
+    for number in range(2, len(fits) + 1):
+        _check_same_rows(rows[0], rows[number - 1], number)
+        _check_same_kind(models[0], models[number - 1], number)
+    return rows, models
+
+
+def _formulas(fits: Sequence[Model]) -> list[str]:
+    return [f"Model {number}: {fit.blueprint.terms.text()}" for number, fit in enumerate(fits, 1)]
+
+
+def likelihood_ratio_tests(fits: Sequence[HasSubmodels]) -> TableResult:
+    """In lmtest's layout, and from the log likelihoods even where the dispersion is estimated."""
+    rows, models = _comparable(fits)
+    logliks = np.array([model.estimates.loglik for model in models])
+    if np.isnan(logliks).any():
+        raise ValueError("A quasi family has no likelihood, and so no likelihood ratio. Use anova, or waldtest.")
+    parameters = np.array([model.estimates.parameters for model in models])
+    dfs, statistics = np.diff(parameters, prepend=np.nan), 2 * np.abs(np.diff(logliks, prepend=np.nan))
+    p_values = chi_square_tail(statistics, np.abs(dfs))
+    columns = {"#Df": parameters, "LogLik": logliks, "Df": dfs, "Chisq": statistics, "Pr(>Chisq)": p_values}
+    notes = [*dict.fromkeys(note for model in models for note in model.notes), *_nesting_warnings(rows, models)]
+    if len({model.kind for model in models}) > 1:
+        notes.append("One model lies on another's boundary, so that p-value is too large. anova allows for that.")
+    table = pd.DataFrame(columns, pd.RangeIndex(1, len(fits) + 1))
+    return TableResult(["Likelihood ratio test", *_formulas(fits)], table, notes)
+
+
+def _restrictions(small: HasSubmodels, large: HasSubmodels, number: int) -> Matrix:
+    """A row for each coefficient that the smaller model lacks."""
+    inner, outer = ({fit.estimates.labels[j]: j for j in fit.estimates.kept} for fit in (small, large))
+    pair = [(fit.training.in_memory(), fit.submodels()) for fit in (small, large)]
+    offsets = [0 if rows.frame.offset is None else rows.frame.offset for rows, _ in pair]
+    is_alike = pair[0][1].kind == pair[1][1].kind and np.all(offsets[0] == offsets[1])
+    restrictions = np.eye(len(large.estimates.values))[[j for label, j in outer.items() if label not in inner]]
+    if not (is_alike and inner.keys() < outer.keys() and _are_nested(*pair)):
+        raise DataError(
+            f"Neither of models {number} and {number + 1} is the other less some coefficients, as Wald's test needs. "
+            "Use linear_hypothesis, or anova without vcov= and cluster=."
+        )
+    return restrictions
+
+
+def wald_tests_of_fits(
+    fits: Sequence[HasSubmodels], covariance_of: Callable[[HasSubmodels], Covariance], test: Test | None
+) -> TableResult:
+    """Each fit against the one before it, by the estimates of the larger of the two."""
+    rows = [fit.training.in_memory() for fit in fits]
+    kind = wald_test_kind(fits[0].estimates, test)
+    tests, notes = [(np.nan, (0, np.nan), np.nan)], []
+    for number, pair in enumerate(itertools.pairwise(fits), 1):
+        _check_same_rows(rows[0], rows[number], number + 1)
+        small, large = sorted(pair, key=lambda fit: fit.estimates.rank)
+        restrictions, found, estimates = _restrictions(small, large, number), covariance_of(large), large.estimates
+        df_residual = estimates.df_residual if kind == "F" else np.inf
+        found = replace(found, small_sample=None)
+        tests.append(f_test(restrictions @ estimates.values, restrictions, found, df_residual))
+        notes += found.notes
+        if np.isnan(tests[-1][0]):
+            notes.append(f"Models {number} and {number + 1} have no test: the covariance is singular there.")
+            warn(notes[-1])
+    dfs = np.diff([fit.estimates.rank for fit in fits], prepend=np.nan)
+    columns = {"Res.Df": [fit.estimates.df_residual for fit in fits], "Df": dfs, **wald_columns(kind, tests)}
+    table = pd.DataFrame(columns, pd.RangeIndex(1, len(fits) + 1))
+    return TableResult(["Wald test", *_formulas(fits)], table, list(dict.fromkeys(notes)))
+
+
 @public
 @serial_blas()
-def anova(*fits: Model, test: Test | None = None, type: AnovaType | None = None) -> TableResult:
+def anova(
+    *fits: Model,
+    test: Test | None = None,
+    type: AnovaType | None = None,
+    vcov: Vcov | None = None,
+    cluster: Grouping | None = None,
+) -> TableResult:
     """Test each fit against the one before it. For one fit, this is `fit.anova()`.
 
-    R: ``stats::anova``.
+    With `vcov` or `cluster`, the tests are Wald's. R: ``stats::anova``, and ``lmtest::waldtest``.
 
     Parameters
     ----------
@@ -150,27 +243,19 @@ def anova(*fits: Model, test: Test | None = None, type: AnovaType | None = None)
     >>> round(float(sl.anova(small, small.update("~ . + acceleration")).table["F"][2]), 3)
     9.155
     """
-    checked = [fit for fit in fits if isinstance(check_fit(fit, "anova"), HasSubmodels)]
+    given = [check_fit(fit, "anova") for fit in fits]
+    checked = [fit for fit in given if isinstance(fit, HasSubmodels)]
     if not fits or len(checked) < len(fits):
         raise TypeError("anova needs one or more fits that have a likelihood. For any others, use compare.")
+    robust = {name: value for name, value in (("vcov", vcov), ("cluster", cluster)) if value is not None}
     if len(fits) == 1:
-        return fits[0].anova(type, test=test)  # type: ignore[attr-defined]
+        return fits[0].anova(type, test=test, **robust)  # type: ignore[attr-defined]
     if type is not None:
         raise ValueError("type= is for the terms of one fit.")
-    rows = [fit.training.in_memory() for fit in fits]
-    models = [fit.submodels() for fit in fits if isinstance(fit, HasSubmodels)]
-    for number in range(2, len(fits) + 1):
-        _check_same_rows(rows[0], rows[number - 1], number)
-        _check_same_kind(models[0], models[number - 1], number)
-    notes = []
-    for number, pair in enumerate(itertools.pairwise(zip(rows, models, strict=True)), 1):
-        if not _are_nested(*pair):
-            notes.append(
-                f"Models {number} and {number + 1} are not nested, so that p-value is not valid. "
-                "compare suits any two models."
-            )
-            warn(notes[-1])
-    heading = [f"Model {number}: {fit.blueprint.terms.text()}" for number, fit in enumerate(fits, 1)]
+    if robust:
+        return wald_tests_of_fits(checked, partial(covariance, vcov=vcov, cluster=cluster), test)
+    rows, models = _comparable(checked)
+    notes, heading = _nesting_warnings(rows, models), _formulas(fits)
     by_likelihood = any(model.layout == "likelihood" or model.limit_of_kind for model in models)
     found = (
         _likelihood_ratio_table(models, heading, test, rows[0].nobs)

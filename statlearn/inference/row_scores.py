@@ -34,6 +34,10 @@ class RowScores(ABC):
         for rows in spans(len(self.cases), max(_BLOCK_CELLS // max(len(self.estimates.values), 1), least_rows)):
             yield rows, self.block(rows)
 
+    def by_row(self) -> Matrix:
+        """Rows x the root's columns."""
+        return np.vstack([block @ self.estimates.root for _, block in self._blocks()])
+
     def products(self, multipliers: Vector) -> Matrix:
         """The sum over the rows of each one's multiplier times the outer product of its score."""
         root = self.estimates.root

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
+from statlearn.base.arguments import random_state, whole
 from statlearn.base.arrays import Vector
+from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.response import Response
 from statlearn.solvers.families import Family
 
@@ -41,3 +44,10 @@ def response_draws(
         return values
 
     return draw
+
+
+def simulated(frame: ModelFrame, draw: Callable[[np.random.Generator], Vector], nsim: int, seed: int) -> pd.DataFrame:
+    """A column for each draw of all the rows."""
+    rng = np.random.default_rng(random_state(seed))
+    values = np.array([draw(rng) for _ in range(whole("nsim", nsim))])
+    return frame.by_row(values.T, [f"sim_{j + 1}" for j in range(nsim)])

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Index, Matrix
 from statlearn.design import Coding, Design
 from statlearn.formula.blueprint import Blueprint
 from statlearn.inference.anova import adjusted_for
@@ -29,31 +29,45 @@ def _with_centred_dummies(blueprint: Blueprint) -> Blueprint:
     return replace(blueprint.population, factors=factors)
 
 
-def term_hypotheses(rows: TrainingRows, kind: int) -> dict[str, Matrix]:
+class ColumnSpace:
+    """The design's columns in its own orthonormal coordinates. `centred` recodes its factors, as type 3 needs."""
+
+    def __init__(self, rows: TrainingRows, centred: bool = False) -> None:
+        used = np.flatnonzero(rows.response.row_weights)
+        design = rows.frame.design if len(used) == len(rows) else rows.frame.design.take(used)
+        own = _r_factor(design)
+        self.own = self.tested = own.factor
+        if centred and rows.blueprint.factors:
+            recoded = _with_centred_dummies(rows.blueprint).read(rows.table.take(used), offsets=()).design
+            blocks = ((design.dense(span) @ own.root).T @ recoded.dense(span) for span in design.dense_spans())
+            self.tested = reduce(np.add, blocks)
+
+    def beyond(self, before: Index, columns: Index, in_turn: bool = False) -> Matrix:
+        """Rows that are zero if `columns` add nothing to those `before`. `in_turn` adjusts for earlier ones only."""
+        if not len(columns):
+            return np.empty((0, self.own.shape[1]))
+        ordered = self.tested[:, np.append(before, columns)]
+        r_factor = _r_factor(Design.of(ordered))
+        last = np.flatnonzero(r_factor.kept >= len(before))
+        triangle = r_factor.factor[last][:, r_factor.kept[last]]
+        if in_turn:
+            triangle = np.diag(triangle.diagonal())
+        return np.linalg.solve(triangle, (ordered @ r_factor.root[:, last]).T @ self.own)
+
+
+def term_hypotheses(rows: TrainingRows, kind: int, with_intercept: bool = False) -> dict[str, Matrix]:
     """For tests of type 1, 2 or 3: rows that are zero under each. A term that has no test has no rows.
 
     Degrees of freedom can depend on how a hypothesis is written, so these are the rows that lmerTest has.
     """
-    blueprint, design = rows.blueprint, rows.frame.design
-    used = rows.response.row_weights > 0
-    design = design if used.all() else design.take(np.flatnonzero(used))
-    own, columns = _r_factor(design), TermColumns(blueprint)
-    tested = own.factor  # the columns whose terms are tested, in the design's orthonormal coordinates
-    if kind == 3 and blueprint.factors:
-        centred = _with_centred_dummies(blueprint).read(rows.table.take(np.flatnonzero(used)), offsets=()).design
-        blocks = ((design.dense(span) @ own.root).T @ centred.dense(span) for span in design.dense_spans())
-        tested = reduce(np.add, blocks)
+    space, columns = ColumnSpace(rows, centred=kind == 3), TermColumns(rows.blueprint)
     terms, hypotheses = list(columns), {}
-    for place, (label, term) in enumerate(zip(blueprint.terms.labels, terms, strict=True)):
-        before = columns.of_model(adjusted_for(terms, place, kind))
-        ordered = tested[:, np.append(before, columns[term])]
-        r_factor = _r_factor(Design.of(ordered))
-        last = np.flatnonzero(r_factor.kept >= len(before))
+    if with_intercept and len(columns.intercept):
+        hypotheses["(Intercept)"] = space.beyond(columns.of_model(terms)[1:], columns.intercept)
+    for place, (label, term) in enumerate(zip(rows.blueprint.terms.labels, terms, strict=True)):
         is_margin = term not in droppable(terms)
-        if kind == 3 and is_margin and len(last) < len(columns[term]):  # an empty cell leaves no average effect
-            last = last[:0]
-        triangle = r_factor.factor[last][:, r_factor.kept[last]]
-        if kind == 1 or (kind == 2 and is_margin):
-            triangle = np.diag(triangle.diagonal())
-        hypotheses[label] = np.linalg.solve(triangle, (ordered @ r_factor.root[:, last]).T @ own.factor)
+        before = columns.of_model(adjusted_for(terms, place, kind))
+        found = space.beyond(before, columns[term], in_turn=kind == 1 or (kind == 2 and is_margin))
+        lacks_a_cell = kind == 3 and is_margin and len(found) < len(columns[term])  # and so has no average effect
+        hypotheses[label] = found[:0] if lacks_a_cell else found
     return hypotheses

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import listing, one_of, warn
 from statlearn.base.threads import spans
 from statlearn.design import Design
 from statlearn.formula.blueprint import Blueprint
-from statlearn.inference.distributions import chi_square_tail
+from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.hypothesis_test import HypothesisTest
 from statlearn.inference.term_changes import TermColumns
 from statlearn.models.regression.fitted_rows import FittedRows
@@ -135,6 +135,34 @@ def durbin_watson(model: Regression, rows: FittedRows, alternative: Alternative)
     what = {"greater": "above", "less": "below", "two.sided": "not"}[alternative]
     note = f"Alternative: the autocorrelation of neighbouring rows is {what} zero."
     return HypothesisTest(title, "DW", statistic, (), p_value, (note,))
+
+
+def breusch_godfrey(
+    model: Regression, rows: FittedRows, series: Index, order: int, kind: Literal["Chisq", "F"], fill: float | None
+) -> HypothesisTest:
+    """Whether earlier Pearson residuals predict each one, beside the model's columns. `series` orders the rows."""
+    one_of("type", kind, ("Chisq", "F"))
+    title = f"Breusch-Godfrey test for serial correlation of order up to {order}"
+    if (empty := _without_residuals(model, title, "LM test")) is not None:
+        return empty
+    skipped = order if fill is None or np.isnan(fill) else 0
+    df_residual = _df_residual(model) - order - skipped
+    if df_residual < 1:
+        raise ValueError(f"order={order} is too many lags for {_df_residual(model)} residual degrees of freedom.")
+    padded = np.append(np.full(order, 0 if skipped else fill), rows.residuals("pearson")[series])
+    window = np.lib.stride_tricks.sliding_window_view(padded, order + 1)[skipped:]
+    series, residuals = series[skipped:], window[:, -1]
+    # The regression is weighted, so its residuals go in without the weights that Pearson's already have.
+    weights = rows.working_weights[series]
+    unweighted = window / np.sqrt(weights)[:, None]
+    design = Design(len(series), (*rows.design.take(series).terms, *Design.of(unweighted[:, :-1]).terms))
+    total, left = residuals @ residuals, least_squares(design, unweighted[:, -1], weights, model.tol).rss
+    if kind == "F":
+        statistic = (total - left) / order / (left / df_residual)
+        p_value = float(f_tail(statistic, order, df_residual))
+        return HypothesisTest(title, "LM test", float(statistic), (order, df_residual), p_value)
+    statistic = len(series) * (total - left) / total
+    return HypothesisTest(title, "LM test", float(statistic), (order,), float(chi_square_tail(statistic, order)))
 
 
 def overdispersion(model: Regression, has_single_trials: bool) -> HypothesisTest:

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arguments import public
+from statlearn.base.arguments import public, whole
 from statlearn.base.arrays import Matrix
+from statlearn.base.docstrings import documented
 from statlearn.base.errors import one_of
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import Grouping
+from statlearn.inference.autocorrelation import series_rows
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.hypothesis_test import HypothesisTest
 from statlearn.models.fit import Fit
@@ -19,6 +22,7 @@ from statlearn.models.regression.fitted_rows import FittedRows
 from statlearn.models.regression.influence import Influence
 from statlearn.models.regression.regression import Regression
 from statlearn.models.regression.regression_fit import fitted_rows
+from statlearn.models.verbs.estimate_verbs import SERIES_PARAMETERS
 from statlearn.output.diagnostic_plots import diagnostic_panels
 
 if TYPE_CHECKING:
@@ -203,6 +207,41 @@ class DiagnosticVerbs(Fit):
         0.81
         """
         return assumptions.durbin_watson(self._model, self._rows(), alternative)
+
+    @public
+    @documented(SERIES_PARAMETERS)
+    @serial_blas()
+    def bgtest(
+        self,
+        order: int = 1,
+        *,
+        order_by: Grouping | None = None,
+        type: Literal["Chisq", "F"] = "Chisq",
+        fill: float | None = 0,
+    ) -> HypothesisTest:
+        """Breusch and Godfrey's test of whether errors are correlated with earlier ones. R: ``lmtest::bgtest``.
+
+        Parameters
+        ----------
+        order : int
+            How many rows back to look.
+        type : {"Chisq", "F"}
+            The statistic.
+        fill : float or None
+            What stands for the residuals before the first row. None or NaN leaves out the rows that would need it.
+
+        Returns
+        -------
+        HypothesisTest
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight", sl.dataset("auto")).bgtest(order=2).df
+        (2,)
+        """
+        series = series_rows(self.training.in_memory(), order_by)
+        return assumptions.breusch_godfrey(self._model, self._rows(), series, whole("order", order), type, fill)
 
     def overdispersion(self) -> HypothesisTest:
         """Pearson's test of whether counts vary more than their family says. R: ``performance::check_overdispersion``.

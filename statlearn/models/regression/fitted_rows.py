@@ -193,6 +193,9 @@ class RegressionScores(RowScores):
     def block(self, rows: slice) -> Matrix:
         return self.rows.design.dense(rows) * self.rows.scores[rows, None]
 
+    def by_row(self) -> Matrix:
+        return self.rows.design.dot(self.rows.root) * self.rows.scores[:, None]
+
     def products(self, multipliers: Vector) -> Matrix:
         return self.rows.solution.r_factor.orthonormal_gram(self.rows.design, multipliers * self.rows.scores**2)
 

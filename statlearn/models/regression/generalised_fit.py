@@ -3,6 +3,11 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from statlearn.base.arrays import Vector
+from statlearn.base.errors import listing
 from statlearn.formula.response import count_fractions, fraction_warnings
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.estimates import Estimates
@@ -15,6 +20,15 @@ from statlearn.models.regression.summaries import GeneralisedSummary, deleted_li
 from statlearn.output.document import Block
 from statlearn.output.numbers import format_number
 from statlearn.partitioned.partitioned_rows import PartitionedRows
+
+
+def starting_values(start: ArrayLike | None, names: list[str]) -> Vector | None:
+    if start is None:
+        return None
+    values = np.array(start, float, ndmin=1)
+    if values.shape != (len(names),) or np.isinf(values).any():
+        raise ValueError(f"start needs one number for each of the {len(names)} columns: {listing(names)}.")
+    return np.nan_to_num(values)  # another fit's coefficients have NaN where it is aliased
 
 
 def glm_warnings(model: Regression, rows: TrainingRows | PartitionedRows) -> tuple[str, ...]:

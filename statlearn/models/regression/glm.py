@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Self, cast, get_args
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from statlearn.base.arguments import public, whole
-from statlearn.base.arrays import Vector
-from statlearn.base.errors import listing, one_of
+from statlearn.base.errors import one_of
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.inference.training import TrainingRows
@@ -19,7 +17,7 @@ from statlearn.models.regression.diagnostic_verbs import DiagnosticVerbs
 from statlearn.models.regression.engines import Engine, fit_by_engine
 from statlearn.models.regression.firth import fit_firth
 from statlearn.models.regression.fitted_rows import FittedRows
-from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings
+from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings, starting_values
 from statlearn.models.regression.on_partitions import fit_partitions
 from statlearn.models.regression.regression import Regression
 from statlearn.models.regression.regression_fit import RegressionFit, check_tolerance, labels_of, problem_of
@@ -77,15 +75,6 @@ class Glm(
         return super().to_statsmodels() if self._result is None else cast("ResultsWrapper", self._result)
 
     to_statsmodels.__doc__ = RegressionFit.to_statsmodels.__doc__
-
-
-def _starting_values(start: ArrayLike | None, names: list[str]) -> Vector | None:
-    if start is None:
-        return None
-    values = np.array(start, float, ndmin=1)
-    if values.shape != (len(names),) or np.isinf(values).any():
-        raise ValueError(f"start needs one number for each of the {len(names)} columns: {listing(names)}.")
-    return np.nan_to_num(values)  # another fit's coefficients have NaN where it is aliased
 
 
 def _check_method(family: Family, method: str, engine: Engine, is_on_dask: bool) -> None:
@@ -164,7 +153,7 @@ def glm(
     chosen = find_family(family, link)
     _check_method(chosen, method, engine, is_partitioned(data))
     frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
-    first = _starting_values(start, frame.blueprint.names)
+    first = starting_values(start, frame.blueprint.names)
     frame.blueprint.check_memory_of_inverse(copies=2.5)
     rows, result = training_rows(frame, chosen), None
     if not isinstance(rows, TrainingRows):

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from numpy.typing import ArrayLike
+
 from statlearn.base.arguments import public
+from statlearn.base.arrays import Vector
 from statlearn.base.errors import one_of
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
@@ -15,7 +18,7 @@ from statlearn.models.model_call import ModelCall
 from statlearn.models.refits import Refits
 from statlearn.models.regression.diagnostic_verbs import DiagnosticVerbs
 from statlearn.models.regression.fitted_rows import FittedRows
-from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings
+from statlearn.models.regression.generalised_fit import GeneralisedFit, glm_warnings, starting_values
 from statlearn.models.regression.regression import Regression
 from statlearn.models.regression.regression_fit import RegressionFit, problem_of
 from statlearn.models.regression.regression_refits import ResolvingRefits
@@ -30,8 +33,8 @@ from statlearn.solvers.families import find_family
 _TOL = 1e-11
 
 
-def _with_best_theta(rows: TrainingRows, link: str) -> Regression:
-    problem, solution = fit_negative_binomial(problem_of(rows, find_family("poisson", link)), _TOL)
+def _with_best_theta(rows: TrainingRows, link: str, start: Vector | None = None) -> Regression:
+    problem, solution = fit_negative_binomial(problem_of(rows, find_family("poisson", link)), _TOL, start)
     return Regression.of(FittedRows(problem, solution), "maximum likelihood", _TOL)
 
 
@@ -75,6 +78,7 @@ def glm_nb(
     subset: PerRow | None = None,
     na_action: NaAction = "omit",
     contrasts: Contrasts | None = None,
+    start: ArrayLike | None = None,
 ) -> NegativeBinomial:
     """Fit counts whose variance is mu + mu^2 / theta, with theta estimated. R: ``MASS::glm.nb``.
 
@@ -82,6 +86,8 @@ def glm_nb(
     ----------
     link : {"log", "sqrt", "identity"}
         The function of the mean that is linear in the predictors.
+    start : array, optional
+        A first value for each coefficient.
 
     Returns
     -------
@@ -99,12 +105,15 @@ def glm_nb(
     frame = learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
     frame.blueprint.check_memory_of_inverse(copies=2.5)
     rows = training_rows(frame, "poisson")
-    model = _with_best_theta(rows, link)
+    model = _with_best_theta(rows, link, starting_values(start, frame.blueprint.names))
     warnings = glm_warnings(model, rows)
     if model.family.theta == LARGEST_THETA:
         warnings += (
             "The counts vary no more than Poisson's do, so theta is infinite, and shown as 1e+07. "
             'Use glm with family="poisson".',
         )
-    call, estimates = ModelCall.of(glm_nb, frame.spec, data, link=link), model.estimates(frame.blueprint.names)
+    call, estimates = (
+        ModelCall.of(glm_nb, frame.spec, data, link=link, start=start),
+        model.estimates(frame.blueprint.names),
+    )
     return announced(NegativeBinomial(call, rows, warnings=warnings, estimates=estimates, _model=model))

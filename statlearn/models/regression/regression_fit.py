@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Vector
@@ -14,10 +15,12 @@ from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.prediction_errors import term_contributions
 from statlearn.inference.row_scores import RowScores
+from statlearn.inference.simulation import response_draws, simulated
 from statlearn.inference.submodels import Submodels
 from statlearn.inference.training import Training, TrainingRows
 from statlearn.models.fit import Fit
 from statlearn.models.model_call import ModelCall
+from statlearn.models.regression.box_cox import BoxCox, box_cox
 from statlearn.models.regression.engines import Labels, statsmodels_result
 from statlearn.models.regression.fitted_rows import FittedRows, RegressionScores
 from statlearn.models.regression.regression import Regression
@@ -162,6 +165,54 @@ class RegressionFit(Fit):
         one_of("type", type, ("prior", "working"))
         rows = fitted_rows(self, self._model)
         return self.training.in_memory().frame.by_row(rows.prior_weights if type == "prior" else rows.working_weights)
+
+    @public
+    def simulate(self, nsim: int = 1, *, seed: int = 1) -> pd.DataFrame:
+        """New responses for the training rows, drawn from the fitted model. R: ``simulate``.
+
+        Parameters
+        ----------
+        nsim : int
+            The number of sets of responses.
+
+        Returns
+        -------
+        DataFrame
+            A column for each set. An event is 1 or 0, and several trials give the share of events.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.glm("cylinders ~ weight", sl.dataset("auto"), "poisson").simulate(3).shape
+        (392, 3)
+        """
+        training, means = self.training.in_memory(), fitted_rows(self, self._model).mu
+        draw = response_draws(self._model.family, training.response, self.estimates.dispersion)
+        return simulated(training.frame, lambda rng: draw(rng, means), nsim, seed)
+
+    @public
+    def boxcox(self, lambda_: ArrayLike | None = None) -> BoxCox:
+        """Which power of a positive response suits a linear model best. R: ``MASS::boxcox``.
+
+        Parameters
+        ----------
+        lambda_ : array, optional
+            The powers to try. By default -2 to 2, in steps of 0.1.
+
+        Returns
+        -------
+        BoxCox
+            With the likelihood of each power, the best `lambda_`, `confint` and `plot`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> round(sl.lm("mpg ~ weight", sl.dataset("auto")).boxcox().lambda_, 1)
+        -0.3
+        """
+        if not self.estimates.is_exact:
+            raise ValueError(f"boxcox is for lm, and this is a {self.call.name} fit, whose link does that job.")
+        return box_cox(fitted_rows(self, self._model), self.response_spec.label, lambda_)
 
     def df_residual(self) -> int:
         """The number of rows less the rank. R: ``df.residual``.

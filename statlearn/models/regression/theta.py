@@ -75,11 +75,11 @@ def _best_theta(y: Vector, mu: Vector, weights: Vector | None, start: float | No
     return LARGEST_THETA if log_theta > np.log(LARGEST_THETA) - _SETTLED else float(np.exp(log_theta))
 
 
-def fit_negative_binomial(problem: Problem, tol: float) -> tuple[Problem, Solution]:
+def fit_negative_binomial(problem: Problem, tol: float, start: Vector | None = None) -> tuple[Problem, Solution]:
     """From a Poisson problem to the same under the best theta, and its solution."""
     link = problem.family.link
     used = problem.weighted_rows()
-    solution = fit_glm(used, tol)
+    solution = fit_glm(used, tol, start=start)
     steps = 0
     last = None
     for _ in range(_MOST_ROUNDS):

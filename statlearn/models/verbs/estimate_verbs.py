@@ -1,5 +1,6 @@
 """What a model gets from its `Estimates`: summaries, tables, and Wald's intervals and tests."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar, cast
 
@@ -7,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from statlearn.base.arguments import public
+from statlearn.base.arguments import public, switch
 from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.errors import warn
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Grouping, Names
-from statlearn.inference.covariance import Covariance, Vcov, covariance
+from statlearn.inference.covariance import Covariance, Vcov, covariance, newey_west
+from statlearn.inference.delta_method import DeltaMethod, delta_method
 from statlearn.inference.distributions import wald_tests
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.hypotheses import linear_hypothesis
@@ -35,6 +37,16 @@ OwnSummary = TypeVar("OwnSummary", bound=Summary)
 _PARAMETERS = parameter_table("""
 method : {"profile", "wald"}, optional
     How intervals are found. By default, from the profile likelihood for a GLM, and else Wald's, which are exact for lm.
+""")
+SERIES_PARAMETERS = parameter_table("""
+lag : int, optional
+    The greatest distance at which two rows' errors count as correlated. By default, Newey and West's own choice.
+order_by : str or array, optional
+    Each row's time: a column, or one value per row. By default the rows are in order already.
+prewhite : bool or int
+    The order of a vector autoregression that is taken out of the scores first.
+adjust : bool
+    Whether to multiply by the number of rows over the residual degrees of freedom.
 """)
 
 
@@ -110,8 +122,28 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         >>> round(float(sl.lm("mpg ~ year", sl.dataset("auto")).vcov("HC3").loc["year", "year"]), 5)
         0.00735
         """
-        labels = self.estimates.labels
-        return pd.DataFrame(self.estimates.blanked(covariance(self, vcov, cluster).matrix), labels, labels)
+        return covariance(self, vcov, cluster).table(self.estimates)
+
+    @public
+    @documented(SERIES_PARAMETERS)
+    def newey_west(
+        self, lag: int | None = None, *, order_by: Grouping | None = None, prewhite: int = True, adjust: bool = False
+    ) -> pd.DataFrame:
+        """A covariance that is robust to autocorrelation and unequal variances. R: ``sandwich::NeweyWest``.
+
+        Returns
+        -------
+        DataFrame
+            To pass as `vcov=`. For the defaults, ``vcov="NeweyWest"`` does the same.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> fit = sl.lm("mpg ~ weight", sl.dataset("auto"))
+        >>> fit.confint(vcov=fit.newey_west(lag=4, prewhite=False)).shape
+        (2, 2)
+        """
+        return newey_west(self, lag, order_by, prewhite, switch("adjust", adjust)).table(self.estimates)
 
     @public
     def summary(self, *, vcov: Vcov | None = None, cluster: Grouping | None = None) -> OwnSummary:
@@ -195,6 +227,47 @@ class EstimateVerbs(Fit, Generic[OwnSummary]):
         0.009
         """
         return linear_hypothesis(self.estimates, hypothesis, rhs, test, covariance(self, vcov, cluster))
+
+    @public
+    def delta_method(
+        self,
+        g: Names,
+        *,
+        level: float = 0.95,
+        rhs: float | None = None,
+        constants: Mapping[str, float] | None = None,
+        parameter_names: Sequence[str] | None = None,
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
+    ) -> DeltaMethod:
+        """A function of the coefficients, with its standard error and a normal interval. R: ``car::deltaMethod``.
+
+        Parameters
+        ----------
+        g : str or list of str
+            An R expression in the coefficients' names, such as ``"-x / (2 * I(x^2))"`` or ``"exp(Intercept + a)"``.
+        rhs : float, optional
+            A value to test it against.
+        constants : dict, optional
+            The values of any other names in it.
+        parameter_names : list of str, optional
+            Other names for all the coefficients, such as ``["b0", "b1"]``.
+
+        Returns
+        -------
+        DeltaMethod
+            A table with a row for each expression.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> fit = sl.lm("mpg ~ horsepower + I(horsepower^2)", sl.dataset("auto"))
+        >>> fit.delta_method("-horsepower / (2 * I(horsepower^2))").table["Estimate"].round().tolist()
+        [189.0]
+        """
+        names = self.estimates.labels if parameter_names is None else list(parameter_names)
+        texts, found = np.ravel(np.array(g, object)).tolist(), covariance(self, vcov, cluster)
+        return delta_method(self.estimates, texts, names, constants or {}, level, rhs, found)
 
     def deviance(self) -> float:
         """The residual deviance, which for lm is the residual sum of squares. R: ``deviance``.

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arguments import public, random_state, whole
+from statlearn.base.arguments import public
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import one_of
-from statlearn.inference.simulation import response_draws
+from statlearn.inference.simulation import response_draws, simulated
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
 from statlearn.output.axes import several
 from statlearn.output.residual_plots import residual_panels
@@ -105,9 +105,7 @@ class FamilyVerbs(PredictorVerbs):
         >>> sl.lmer("mpg ~ weight + (1 | year)", sl.dataset("auto")).simulate(3).shape
         (392, 3)
         """
-        draw, rng = self._response_draws(), np.random.default_rng(random_state(seed))
-        values = np.array([draw(rng) for _ in range(whole("nsim", nsim))])
-        return self.training.in_memory().frame.by_row(values.T, [f"sim_{j + 1}" for j in range(nsim)])
+        return simulated(self.training.in_memory().frame, self._response_draws(), nsim, seed)
 
     def draw_diagnostics(self, figure: "Figure") -> bool:
         """The four panels of residuals."""

@@ -7,11 +7,14 @@ from statlearn.base.arguments import public
 from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.errors import collected_warnings, count, warn
 from statlearn.base.threads import serial_blas
+from statlearn.base.types import Grouping
 from statlearn.inference.anova import AnovaType, Test, anova_of_terms, anova_type
+from statlearn.inference.covariance import Vcov, covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.single_terms import add_each, drop_each, terms_to_add
 from statlearn.inference.submodels import Submodels
 from statlearn.inference.term_changes import Scope
+from statlearn.inference.wald_terms import wald_anova, wald_drop_each
 from statlearn.models.fit import Fit, live_call
 from statlearn.models.updating import with_terms
 from statlearn.output.table_result import TableResult
@@ -36,8 +39,17 @@ class TermVerbs(Fit):
 
     @public
     @serial_blas()
-    def anova(self, type: AnovaType | None = None, *, test: Test | None = None) -> TableResult:
+    def anova(
+        self,
+        type: AnovaType | None = None,
+        *,
+        test: Test | None = None,
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
+    ) -> TableResult:
         """A test of each term. R: ``anova`` for type 1, and ``car::Anova`` for the others.
+
+        With `vcov` or `cluster` the tests are Wald's, and by default of type 2.
 
         Parameters
         ----------
@@ -59,6 +71,8 @@ class TermVerbs(Fit):
         >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).anova().table["F value"].round(1).tolist()
         [1404.6, 234.3, nan]
         """
+        if vcov is not None or cluster is not None:
+            return wald_anova(self, anova_type(2 if type is None else type), test, covariance(self, vcov, cluster))
         if type is None:
             submodels = self.submodels()
             type = 2 if submodels.layout == "likelihood" and not submodels.is_sequential else 1
@@ -72,8 +86,18 @@ class TermVerbs(Fit):
     @public
     @documented(_PARAMETERS)
     @serial_blas()
-    def drop1(self, scope: Scope | None = None, *, test: Test | None = None, k: float = 2) -> TableResult:
+    def drop1(
+        self,
+        scope: Scope | None = None,
+        *,
+        test: Test | None = None,
+        k: float = 2,
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
+    ) -> TableResult:
         """The fit without each term in turn. R: ``drop1``.
+
+        With `vcov` or `cluster` nothing is refitted, and each term gets Wald's test.
 
         Parameters
         ----------
@@ -91,6 +115,8 @@ class TermVerbs(Fit):
         >>> list(sl.lm("mpg ~ weight * year", sl.dataset("auto")).drop1(test="F").table.index)
         ['<none>', 'weight:year']
         """
+        if vcov is not None or cluster is not None:
+            return wald_drop_each(self, scope, test, covariance(self, vcov, cluster))
         return drop_each(self, scope, test, k)
 
     @public

@@ -2,40 +2,33 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import statlearn
 from statlearn import *  # noqa: F403
+from statlearn.base.arguments import public
 from statlearn.base.draws import rbinom, rnorm, runif, sample, set_seed
+from statlearn.base.types import Grouping
 from statlearn.inference.anova import AnovaType, Test
-from statlearn.models.fit import Fit
+from statlearn.inference.covariance import Vcov
 from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.output.table_result import TableResult
+from statlearn.r.criteria import AIC, BIC, stepAIC
+from statlearn.r.forwarding import method as _method
+from statlearn.r.lmtest import coeftest, lrtest, waldtest
+from statlearn.r.sandwich import NeweyWest, vcovCL, vcovHC
 
 
-def _method(name: str) -> Callable[..., Any]:
-    def forward(fit: object, /, *arguments: Any, **named: Any) -> Any:
-        try:
-            method = getattr(fit, name)
-        except AttributeError as error:
-            why = str(error) if isinstance(fit, Fit) else f"{name}() takes a fitted model, not a {type(fit).__name__}."
-            raise TypeError(why) from None
-        return method(*arguments, **named)
-
-    forward.__name__ = name
-    forward.__doc__ = f"""R's spelling of ``fit.{name}(...)``, whose own help explains it.
-
-    Parameters
-    ----------
-    fit : fitted model or result
-        Any that has `{name}`.
-    *arguments, **named
-        Passed on.
-    """
-    return forward
-
-
-def Anova(fit: TermVerbs, type: AnovaType = 2, *, test: Test | None = None) -> TableResult:
+@public
+def Anova(
+    fit: TermVerbs,
+    type: AnovaType = 2,
+    *,
+    test: Test | None = None,
+    white_adjust: bool | str = False,
+    vcov: Vcov | None = None,
+    cluster: Grouping | None = None,
+) -> TableResult:
     """A test of each term, as ``fit.anova()`` gives it, with car's default of type 2. R: ``car::Anova``.
 
     Parameters
@@ -46,6 +39,8 @@ def Anova(fit: TermVerbs, type: AnovaType = 2, *, test: Test | None = None) -> T
         Each term comes after the earlier ones (1), after all that do not contain it (2), or after all others (3).
     test : {"F", "Chisq", "LRT", "none"}, optional
         By default F for `lm`, and else chi-squared.
+    white_adjust : bool or {"hc0", "hc1", "hc2", "hc3", "hc4"}
+        car's name for `vcov`. True is "hc3".
 
     Returns
     -------
@@ -56,7 +51,12 @@ def Anova(fit: TermVerbs, type: AnovaType = 2, *, test: Test | None = None) -> T
     >>> len(Anova(lm("mpg ~ weight + year", dataset("auto"))).table)
     3
     """
-    return _method("anova")(fit, type=type, test=test)
+    if white_adjust:
+        if vcov is not None:
+            raise ValueError("white_adjust and vcov each name a covariance. Give one of them.")
+        vcov = cast(Vcov, white_adjust.upper() if isinstance(white_adjust, str) else "HC3")
+    asked = {"test": test, "vcov": vcov, "cluster": cluster}
+    return _method("anova")(fit, type=type, **{name: value for name, value in asked.items() if value is not None})
 
 
 def _function_or_method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,11 +76,13 @@ model_matrix = _function_or_method(statlearn.model_matrix)
 plot = _function_or_method(statlearn.plot)
 
 add1 = _method("add1")
-AIC = aic = _method("aic")
+aic = _method("aic")
 augment = _method("augment")
 avg_slopes = _method("avg_slopes")
-BIC = bic = _method("bic")
+bgtest = _method("bgtest")
+bic = _method("bic")
 biplot = _method("biplot")
+boxcox = _method("boxcox")
 bptest = _method("bptest")
 calibration = _method("calibration")
 check = _method("check")
@@ -91,6 +93,7 @@ confusion = _method("confusion")
 cooks_distance = _method("cooks_distance")
 cox_zph = _method("cox_zph")
 cutree = _method("cutree")
+deltaMethod = delta_method = _method("delta_method")
 deviance = _method("deviance")
 df_residual = _method("df_residual")
 dfbetas = _method("dfbetas")
@@ -112,6 +115,7 @@ k_check = _method("k_check")
 linearHypothesis = linear_hypothesis = _method("linear_hypothesis")
 logLik = loglik = _method("loglik")
 model_tables = _method("model_tables")
+newey_west = _method("newey_west")
 nobs = _method("nobs")
 overdispersion = _method("overdispersion")
 pairs = _method("pairs")
@@ -147,7 +151,10 @@ vif = _method("vif")
 weights = _method("weights")
 
 __all__ = ["leveneTest", "rbinom", "rnorm", "runif", "sample", "set_seed"]
+__all__ += ["AIC", "BIC", "NeweyWest", "coeftest", "lrtest", "stepAIC", "vcovCL", "vcovHC", "waldtest"]
 __all__ += statlearn.__all__
 __all__ += [
-    name for name, value in list(globals().items()) if getattr(value, "__module__", None) == __name__ and name[0] != "_"
+    name
+    for name, value in list(globals().items())
+    if getattr(value, "__module__", None) in (__name__, _method.__module__) and name[0] != "_"
 ]
