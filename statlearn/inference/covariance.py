@@ -143,13 +143,13 @@ def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
     return meat
 
 
-def _few_clusters(clusters: int, df: float) -> tuple[str, ...]:
+def _few_clusters(clusters: int) -> tuple[str, ...]:
     if clusters >= _ENOUGH_CLUSTERS:
         return ()
-    own, cautious = critical_value(0.95, df), critical_value(0.95, clusters - 1)
+    cautious = critical_value(0.95, clusters - 1)
     return (
         f"With only {clusters} clusters, the p-values tend to be too small and the intervals too narrow. A t on "
-        f"{count(clusters - 1, 'degree')} of freedom is safer: at the 5% level it needs {cautious:.2f}, not {own:.2f}.",
+        f"{count(clusters - 1, 'degree')} of freedom is safer: at the 5% level it needs {cautious:.2f}.",
     )
 
 
@@ -174,7 +174,7 @@ def _clustered(fit: HasEstimates, scores: RowScores, kind: str | None, cluster: 
     description = f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
     plain, df = _unclustered_meat(scores), fit.estimates.wald_df
     noise = _noise(plain) + _LEFT_BY_CLUSTERS * plain
-    return Covariance(fit.estimates.root, meat, df, description, noise, cautions=_few_clusters(min(sizes), df))
+    return Covariance(fit.estimates.root, meat, df, description, noise, cautions=_few_clusters(min(sizes)))
 
 
 def _noise(meat: Matrix) -> Matrix:

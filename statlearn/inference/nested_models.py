@@ -247,12 +247,13 @@ def anova(
     checked = [fit for fit in given if isinstance(fit, HasSubmodels)]
     if not fits or len(checked) < len(fits):
         raise TypeError("anova needs one or more fits that have a likelihood. For any others, use compare.")
-    robust = {name: value for name, value in (("vcov", vcov), ("cluster", cluster)) if value is not None}
-    if len(fits) == 1:
-        return fits[0].anova(type, test=test, **robust)  # type: ignore[attr-defined]
+    if len(fits) == 1:  # a model's own anova need not take them all
+        asked = {"type": type, "test": test, "vcov": vcov, "cluster": cluster}
+        named = {name: value for name, value in asked.items() if value is not None}
+        return fits[0].anova(**named)  # type: ignore[attr-defined]
     if type is not None:
         raise ValueError("type= is for the terms of one fit.")
-    if robust:
+    if vcov is not None or cluster is not None:
         return wald_tests_of_fits(checked, partial(covariance, vcov=vcov, cluster=cluster), test)
     rows, models = _comparable(checked)
     notes, heading = _nesting_warnings(rows, models), _formulas(fits)

@@ -18,6 +18,7 @@ from statlearn.inference.named_fits import check_fit
 from statlearn.inference.nested_models import likelihood_ratio_tests, wald_tests_of_fits
 from statlearn.inference.protocols import HasEstimates, HasSubmodels
 from statlearn.models.fit import Fit, live_call
+from statlearn.models.regression.class_models.polr import Polr
 from statlearn.models.regression.regression_fit import RegressionFit
 from statlearn.output.table_result import TableResult
 
@@ -53,7 +54,7 @@ def coeftest(x: Fit, vcov: AnyVcov | None = None, df: float | None = None, **nam
     x : fitted model
         Any that has standard errors.
     df : float, optional
-        The degrees of freedom of t; 0 or infinity for z. By default the residual ones for `lm`, and else z.
+        The degrees of freedom of t; 0 or infinity for z. By default the residual ones for `lm` and `polr`, and else z.
     **named
         Passed to `vcov`, as in ``coeftest(fit, vcovCL, cluster="~ firm")``. R's ``vcov.`` may be written `vcov_`.
 
@@ -74,11 +75,13 @@ def coeftest(x: Fit, vcov: AnyVcov | None = None, df: float | None = None, **nam
         vcov = named.pop("vcov_", None)
     estimates, found = x.estimates, _covariance(x, vcov, **named)
     if df is None:
-        df = estimates.wald_df
+        df = estimates.df_residual if isinstance(x, Polr) else estimates.wald_df
     elif not df >= 0:
         raise ValueError(f"df={df!r} is not a number of degrees of freedom. For z tests, pass np.inf.")
     df = float(df) or np.inf
     letter, kept = "z" if is_normal(df) else "t", estimates.kept
+    if isinstance(x, Polr):  # lmtest leaves out the thresholds
+        kept = kept[estimates.design_columns[kept] > 0]
     table = pd.DataFrame(
         wald_tests(estimates.values[kept], found.errors()[kept], df),
         [estimates.labels[j] for j in kept],

@@ -36,3 +36,8 @@ def test_models_of_other_kinds_go_to_compare_as_the_error_says(mixed):
     with pytest.raises(sl.DataError, match="Use compare"):
         sl.anova(*fits)
     assert sl.compare(fits).table["cv"].notna().all()
+
+
+def test_anova_of_one_additive_model_is_its_own(mixed):
+    fit = sl.gam("y ~ s(x) + g", mixed)
+    assert str(sl.anova(fit)) == str(fit.anova())
