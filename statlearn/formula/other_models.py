@@ -18,7 +18,7 @@ OTHER_MODELS_CALLS = {
     "tt": "is a time transform, which statlearn does not have. Split the rows into Surv(start, stop, event).",
     "pspline": "is a penalised spline, which statlearn's survival models do not have. Write ns(x, df = 4).",
     "ridge": 'is a penalised term, which statlearn does not have. Use glmnet(family="cox", alpha=0).',
-    "cluster": "names groups for robust errors. Outside coxph, pass cluster= to summary.",
+    "cluster": "names groups for robust errors. It is for coxph. Other regressions take cluster= in summary.",
     "Error": "gives the error strata of a split-plot or repeated-measures design, which only aov(formula, data) fits. "
     "In lmer, write (1 | g) for Error(g).",
 }

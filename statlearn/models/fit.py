@@ -378,7 +378,15 @@ class Fit(Printable, ABC):
         8.158
         """
         response, means, new = scorable_rows(self, None if data is None else as_table(data))
-        measure = find_loss(loss, self.response_spec, [family_of(self)], response.y, choosing=False, models=[self])
+        measure = find_loss(
+            loss,
+            self.response_spec,
+            [family_of(self)],
+            response.y,
+            choosing=False,
+            models=[self],
+            weights=response.weights,
+        )
         return measure.score(response.y, as_scored(self, measure, response.y, means, new).T, response.weights)
 
     @public

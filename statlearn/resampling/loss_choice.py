@@ -92,11 +92,12 @@ def find_loss(
     choosing: bool,
     densities: bool = True,
     models: Sequence[object] = (),
+    weights: Vector | None = None,
 ) -> Loss:
     """The loss for models of these `families`, which are None for those that state no distribution.
 
     `choosing` says that a model will be picked by it, and `densities` that the caller can work out log densities.
-    Times to an event have losses that depend on the `models` themselves.
+    Times to an event have losses that depend on the `models` themselves, and on the rows' `weights`.
     """
     kind = response_spec.kind
     if isinstance(loss, Loss):
@@ -110,7 +111,7 @@ def find_loss(
     if callable(loss):
         return own_loss(loss, y, _example_predictions(response_spec, y), choosing)
     if isinstance(response_spec, SurvivalResponse):
-        return survival_loss(loss, response_spec, models, y)
+        return survival_loss(loss, response_spec, models, y, weights)
     known = {found.name: found for found in LOSSES[kind]}
     name = _GLMNET_NAMES.get(kind, {}).get(loss, loss) if isinstance(loss, str) else loss
     if name is not None:

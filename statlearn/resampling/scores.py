@@ -119,7 +119,7 @@ def check_loss_suits(loss: Loss, plan: Folding) -> None:
     if loss.whole is not None and loss.name != "auc" and plan.spread_by_rows and plan.folds > 1:
         raise ValueError(
             f"{loss.name} returns one number for a whole fold, and these folds are too small for that. "
-            "Return a loss for each row."
+            "Use fewer folds, or a loss that has a value for each row."
         )
     if loss.name == "auc" and plan.rows < 2 * plan.folds:
         raise ValueError(

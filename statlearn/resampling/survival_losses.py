@@ -69,12 +69,13 @@ class _IntegratedBrier:
     uncensored: Vector  # the chance of being so past each of those times
 
     @staticmethod
-    def of(y: Matrix) -> "_IntegratedBrier":
+    def of(y: Matrix, weights: Vector | None) -> "_IntegratedBrier":
         if not (events := y[y[:, 1] == 1, 0]).size:
             raise ValueError("The rows have no events, so there is no Brier score.")
         sets, start = RiskSets.of(y), min(y[:, 0].min(), 0)
-        left = sets.at_risk(None) - sets.events()  # at a tied time, events come first
-        uncensored = np.cumprod(1 - (sets.leaving(None) - sets.events()) / np.maximum(left, 1))
+        own = None if weights is None else weights[sets.order]
+        left = sets.at_risk(own) - sets.events(own)  # at a tied time, events come first
+        uncensored = np.cumprod(1 - (sets.leaving(own) - sets.events(own)) / np.where(left > 0, left, 1))
         grid = start + (np.quantile(events, _LAST_EVENTS) - start) * (np.arange(_BRIER_TIMES) + 0.5) / _BRIER_TIMES
         return _IntegratedBrier(grid, sets.times, uncensored)
 
@@ -118,7 +119,9 @@ def _obstacles(
     }
 
 
-def survival_loss(name: str | None, spec: SurvivalResponse, models: Sequence[object], y: Matrix) -> Loss:
+def survival_loss(
+    name: str | None, spec: SurvivalResponse, models: Sequence[object], y: Matrix, weights: Vector | None
+) -> Loss:
     """By default the integrated Brier score, which any two models can be compared by."""
     strata: set[object] = {frozenset(one.label for one in model.blueprint.terms.specials) for model in models}  # type: ignore[attr-defined]
     obstacles = _obstacles(spec, [model for model in models if isinstance(model, PredictsSurvival)], strata)
@@ -130,7 +133,7 @@ def survival_loss(name: str | None, spec: SurvivalResponse, models: Sequence[obj
         raise ValueError(f'loss="{name}" does not exist here: {obstacles[name]}.{way_out}')
     by_row = partial(Loss, name, _first_extra, extras=1)
     if name == "brier":
-        return by_row(beside=_IntegratedBrier.of(y))
+        return by_row(beside=_IntegratedBrier.of(y, weights))
     if name == "log_loss":
         return by_row(beside=_log_likelihoods)
     whole = _concordance if name == "concordance" else _partial_deviance

@@ -169,7 +169,7 @@ class Comparison:
         )
 
 
-def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, y: Vector, choosing: bool) -> Loss:
+def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, truth: Response, choosing: bool) -> Loss:
     transformed = any(candidate.back_transform for candidate in candidates)
     if transformed and isinstance(loss, str) and loss in ("deviance", "log_loss"):
         raise ValueError(
@@ -180,8 +180,9 @@ def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, y: Vecto
         loss,
         candidates[0].source.response_spec,
         families,
-        y,
+        truth.y,
         choosing=choosing,
+        weights=truth.weights,
         models=[one.source for one in candidates],
     )
 
@@ -225,5 +226,5 @@ def comparison_of(
     truth = replace(response, y=first.on_common_scale(response.y))
     if first.source.response_spec.kind == "survival":
         scheme = scheme.with_default_strata(truth.y[:, -1])
-    measure = common_loss(candidates, loss, truth.y, choosing)
+    measure = common_loss(candidates, loss, truth, choosing)
     return Comparison(candidates, truth, index, scheme, measure, shortcut, n_jobs), notes

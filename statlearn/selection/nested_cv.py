@@ -79,7 +79,7 @@ class Procedure:
         """`loss` scores the outer folds. The choice within them is still made by the search's own."""
         outer = replace(self.comparison, n_jobs=n_jobs or self.comparison.n_jobs)
         if loss is not None:
-            outer = replace(outer, loss=common_loss(outer.candidates, loss, outer.truth.y, choosing=False))
+            outer = replace(outer, loss=common_loss(outer.candidates, loss, outer.truth, choosing=False))
         plan = outer.plan(outer.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
         run = outer.run_splits(partial(self._outer_fold, plan, outer.predict), 1, plan, "Nested cross-validation")
         return result_of_run(self.call, outer, run, ["The whole search was repeated in each fold."])

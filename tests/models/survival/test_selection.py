@@ -66,3 +66,10 @@ def test_a_loss_that_does_not_exist_for_the_models_is_refused(data, formulas, lo
 def test_a_lognormal_model_has_no_partial_likelihood(data):
     with pytest.raises(ValueError, match="no hazard ratios"):
         sl.cv(sl.survreg(RIGHT + "x", data, dist="lognormal"), loss="partial_likelihood")
+
+
+def test_whole_weights_give_the_brier_score_of_repeated_rows():
+    cats = sl.dataset("cats")[:300].eval("w = 1 + 2 * (time > 30) * (event == 0)")
+    weighted = sl.coxph("Surv(time, event) ~ black", cats, weights="w", ties="breslow")
+    repeated = weighted.update(data=cats.loc[cats.index.repeat(cats.w)], weights=None)
+    assert weighted.score() == pytest.approx(repeated.score())
