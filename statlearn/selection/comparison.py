@@ -131,7 +131,7 @@ class Comparison:
 
     def judge(self, rows: Index, plan: Plan, predicted: Matrix, log: FoldLog) -> CvRun:
         """Score the candidates on the held-out rows that all of them have predicted."""
-        truth = self.truth if len(rows) == len(self.index) else self.truth.take(rows)
+        truth = self.truth if np.array_equal(rows, self.all_rows) else self.truth.take(rows)
         tested = plan.labels >= 0 if truth.weights is None else (plan.labels >= 0) & (truth.weights > 0)
         absent = np.isnan(predicted if predicted.ndim == 3 else predicted.sum(axis=3)) & tested
         gaps = absent.sum(axis=(1, 2))

@@ -42,7 +42,9 @@ class Procedure:
             )
         positions = self.comparison.candidates[place].positions
         places = places_among(positions, test)
-        known = self._choose_and_predict(np.flatnonzero(np.isin(positions, train)), places[places >= 0], predict)
+        # A resample has copies of rows. They are kept, and sorted so that the inner folds keep them together.
+        drawn = np.sort(places_among(positions, train))
+        known = self._choose_and_predict(drawn[drawn >= 0], places[places >= 0], predict)
         predicted = np.full((len(test), *known.shape[1:]), np.nan)
         predicted[places >= 0] = known
         return predicted
@@ -80,6 +82,7 @@ class Procedure:
         outer = replace(self.comparison, n_jobs=n_jobs or self.comparison.n_jobs)
         if loss is not None:
             outer = replace(outer, loss=common_loss(outer.candidates, loss, outer.truth, choosing=False))
-        plan = outer.plan(outer.all_rows, self._outer_scheme(folds, repeats, strata, groups, seed))
+        outer = replace(outer, scheme=self._outer_scheme(folds, repeats, strata, groups, seed))
+        plan = outer.plan(outer.all_rows)
         run = outer.run_splits(partial(self._outer_fold, plan, outer.predict), 1, plan, "Nested cross-validation")
         return result_of_run(self.call, outer, run, ["The whole search was repeated in each fold."])

@@ -24,7 +24,7 @@ from statlearn.output.table_result import TableResult
 from statlearn.resampling.folds import Forward
 from statlearn.resampling.loop import Attempt, run_all
 from statlearn.resampling.loss_choice import LossLike
-from statlearn.selection.candidates import Candidate, Choice, check_predicts
+from statlearn.selection.candidates import Candidate, check_predicts
 from statlearn.selection.optimism_measures import Measures, measures_for
 from statlearn.selection.selection import refuse_selection
 from statlearn.tables.levels import ranks
@@ -201,8 +201,6 @@ def optimism(
     refuse_selection(fit, "optimism")
     check_predicts(check_fit(fit, "optimism"))
     whole("replicates", replicates, 2)
-    if isinstance(fit.search, Choice):
-        raise ValueError("optimism cannot repeat a choice by tune or compare. Use cv, which does.")
     refits = fit.refits()
     truth, units = refits.rows.response, _units(fit, refits, groups)
     size = len(truth.y) if units is None else int(units.max()) + 1

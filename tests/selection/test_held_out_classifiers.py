@@ -45,3 +45,9 @@ def test_several_classes_need_an_event_and_numbers_have_no_curve(mixed):
         found.roc()
     with pytest.raises(ValueError, match="model of classes"):
         sl.cv(sl.lm("y ~ x", mixed)).calibration()
+
+
+def test_the_groups_of_the_outer_folds_reach_the_standard_errors(mixed):
+    data = mixed.assign(site=np.arange(len(mixed)) % 15)
+    choice = sl.tune(sl.glm, "event ~ poly(x, k)", data, {"k": [1, 2]}, folds=3, family="binomial")
+    assert "15 groups" in repr(sl.cv(choice, 3, groups="site").roc())

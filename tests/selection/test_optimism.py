@@ -80,3 +80,13 @@ def test_a_matched_set_that_is_drawn_twice_counts_as_two(mixed):
         counts = np.bincount(stream.indices(30, 30, replace=True), minlength=30)
         scores.append(fitter(data.loc[data.index.repeat(counts[data.set])]).score(loss="concordance"))
     assert sl.optimism(fitter(data), replicates=3).table.loc["C", "training"] == pytest.approx(np.mean(scores))
+
+
+def test_a_choice_by_tune_is_made_again_with_copies_kept_together(mixed):
+    def fitter(rows):
+        groups = None if rows.index.is_unique else "row"
+        return sl.tune(sl.lm, "y ~ poly(z, k)", rows, {"k": [1, 2, 3, 4]}, groups=groups).best
+
+    data = mixed.assign(row=np.arange(len(mixed)))
+    found = sl.optimism(fitter(data), replicates=8).table.loc["MSE", ["training", "test"]]
+    np.testing.assert_allclose(found, by_refits(fitter, data, "mse", 8))
