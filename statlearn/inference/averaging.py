@@ -10,8 +10,9 @@ import numpy as np
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import collected_warnings, listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint, NewRows
-from statlearn.formula.syntax import Name, deparse
+from statlearn.formula.syntax import Name, Node, deparse
 from statlearn.inference.linear_predictor import LinearPredictor, group_sums
+from statlearn.inference.means.weighting import CellWeights, Weighting
 from statlearn.inference.nesting import NestedFactor, Nesting, check_grid_size
 from statlearn.inference.protocols import Model
 from statlearn.inference.reference_grid import (
@@ -22,6 +23,7 @@ from statlearn.inference.reference_grid import (
     inputs_of,
     named_columns,
     size_of,
+    training_column,
 )
 from statlearn.inference.training import NoRowsError
 from statlearn.tables.levels import as_factor, spelled_like
@@ -66,6 +68,15 @@ def _extrapolation(predictor: Predictor, values: Value) -> list[str]:
     return [note]
 
 
+def _places_among(values: Value, known: Value) -> Index:
+    """Each value's position among the known ones, which are distinct; negative if it is none of them."""
+    own = as_factor(known)
+    codes = spelled_like(as_factor(values), own.used_levels()).recoded(own.levels).codes
+    positions = np.full(len(own.levels) + 1, -1)
+    positions[own.codes] = np.arange(len(own.codes))
+    return positions[codes]
+
+
 def _nesting(
     nested: Sequence[NestedFactor], predictors: Mapping[str, Predictor], values: Mapping[str, Value]
 ) -> Nesting:
@@ -94,6 +105,8 @@ class Grid:
     nesting: Nesting
     mean_offset: float | None  # of the argument offset=, which is not worked out from the grid
     warnings: list[str]
+    fixed_offset: float | None = None  # in place of all the model's offsets
+    weighting: Weighting | None = None
 
     @staticmethod
     def of(
@@ -125,6 +138,38 @@ class Grid:
         found = _nesting(reference.nested if nesting else [], predictors, values)
         return Grid(blueprint, values, found, reference.mean_offset, warnings)
 
+    def weighted(self, fit: Model, weights: CellWeights, kept: Sequence[str]) -> "Grid":
+        averaged = [name for name in self.varying if name not in kept]
+        if weights is None:
+            return self
+        if not isinstance(weights, str):
+            weighting = Weighting.given(weights, self.nesting, averaged)
+        elif weights == "equal":
+            return self
+        else:
+            rows, predictors = fit.training.in_memory(), reference_grid_of(fit).predictors
+            places = {}
+            for name in self._used:
+                own, usual = self.values[name], predictors[name].values
+                if size_of(usual) > 1 and (own is usual or (_places_among(own, usual) >= 0).all()):
+                    if len(np.unique(_places_among(own, usual))) < size_of(own):
+                        raise ValueError(
+                            f"at= repeats a value of {name}, whose rows can count only once. Give it once."
+                        )
+                    places[name] = _places_among(training_column(rows.frame, name), own)
+            weighting = Weighting.of_cases(weights, places, rows.response.row_weights)
+        if not weighting.differs_by_mean and (nested := [name for name in averaged if name in self.nesting.parents]):
+            raise ValueError(
+                f"These weights are the same for every mean, and the levels of the nested factor {nested[0]} are not. "
+                'Use weights="cells", or nesting=None.'
+            )
+        return replace(self, weighting=weighting) if averaged else self
+
+    @property
+    def _offsets(self) -> Sequence[Node]:
+        """Those that are worked out from the grid."""
+        return self.blueprint.terms.offsets if self.fixed_offset is None else ()
+
     def refuse_offset_argument(self, at: Mapping[str, object] | None) -> None:
         for argument in self.blueprint.offsets[len(self.blueprint.terms.offsets) :]:
             if not set(self.blueprint.inputs(argument)).isdisjoint(at or ()):
@@ -148,10 +193,9 @@ class Grid:
 
     @property
     def _used(self) -> list[str]:
-        terms = self.blueprint.terms
         used = {
             name
-            for node in (*self.blueprint.variables.values(), *terms.offsets)
+            for node in (*self.blueprint.variables.values(), *self._offsets)
             for name in self.blueprint.inputs(node)
         }
         return [name for name in self.values if name in used]
@@ -161,7 +205,9 @@ class Grid:
         first = np.zeros(rows, np.intp)
         columns = {name: take(value, places.get(name, first)) for name, value in self.values.items()}
         with collected_warnings():
-            new = self.blueprint.read(Table.of_values(columns, rows), "missing", self.blueprint.terms.offsets)
+            new = self.blueprint.read(Table.of_values(columns, rows), "missing", self._offsets)
+        if self.fixed_offset is not None:
+            return replace(new, offset=np.full(new.design.n, self.fixed_offset))
         if self.mean_offset is None:
             return new
         offset = np.full(new.design.n, self.mean_offset) + (0 if new.offset is None else new.offset)
@@ -170,7 +216,10 @@ class Grid:
     def crossed(self, kept: Sequence[str], averaged: Sequence[str]) -> Cells:
         """Every combination that exists of the kept and the averaged names. Cells number those of the kept."""
         names = [*kept, *averaged]
-        shares = self.nesting.shares(names, averaged)
+        if self.weighting is None:
+            shares = self.nesting.shares(names, averaged)
+        else:
+            shares = self.weighting.shares(self.nesting, kept, averaged)
         rows = np.flatnonzero(shares)
         new = self.read({name: places[rows] for name, places in self.nesting.places(names).items()}, len(rows))
         rows = rows if new.rows is None else rows[new.rows]
@@ -184,11 +233,13 @@ class Grid:
         blueprint, variables = self.blueprint, self.blueprint.variables
         # A factor that the formula makes, such as interaction(a, b), may not exist at its columns' first values.
         made = inputs_of(blueprint, [label for label in blueprint.levels if not isinstance(variables[label], Name)])
-        sources = [[], *blueprint.term_variables, blueprint.terms.offsets]
+        sources = [[], *blueprint.term_variables, self._offsets]
         varying = {*self.varying, *kept}
         needs = []
         for nodes in sources:
             names = [*(name for node in nodes for name in blueprint.inputs(node)), *made.intersection(kept)]
+            if self.weighting is not None and self.weighting.differs_by_mean:
+                names += kept
             needs.append(frozenset(varying.intersection(self.nesting.with_parents(names))))
 
         rows, places = self.existing(kept), self.nesting.places(kept)
@@ -215,19 +266,22 @@ class Grid:
         blueprint = self.blueprint
         counted = set(predictor.marginal_terms(blueprint, kept).tolist())
         nodes = [node for term, own in enumerate(blueprint.term_variables, 1) if term in counted for node in own]
-        needed = {name for node in (*nodes, *blueprint.terms.offsets) for name in blueprint.inputs(node)}
+        needed = {name for node in (*nodes, *self._offsets) for name in blueprint.inputs(node)}
         return [name for name in self._used if name not in needed and name not in kept]
 
     def notes(self, kept: Sequence[str], at_zero: Sequence[str]) -> list[str]:
         """What was averaged over, and what was held."""
         notes = [*self.warnings, *self.nesting.notes()]
-        if self.mean_offset is not None:
+        if self.fixed_offset is not None:
+            notes.append(f"The offset is held at {self.fixed_offset:.5g}.")
+        elif self.mean_offset is not None:
             notes.append(f"The offset is held at its mean, {self.mean_offset:.5g}.")
         if at_zero:
             notes.append(f"The random effects of {listing(at_zero, 10, quote=False)} are at their mean of zero.")
         rest = {name: self.values[name] for name in self._used if name not in kept and name not in at_zero}
         if averaged := [f"{name} ({size_of(value)})" for name, value in rest.items() if size_of(value) > 1]:
-            notes.append(f"Averaged equally over the levels of {listing(averaged, 10, quote=False)}.")
+            how = "equally" if self.weighting is None else self.weighting.description
+            notes.append(f"Averaged {how} over the levels of {listing(averaged, 10, quote=False)}.")
         if held := {name: value for name, value in rest.items() if size_of(value) == 1}:
             notes.append(f"Held at {described(held)}.")
         return notes

@@ -66,7 +66,7 @@ def chi_square_tail(statistic: ArrayLike, df: ArrayLike) -> Vector:
     return special.chdtrc(np.where(np.asarray(df) > 0, df, np.nan), np.maximum(statistic, 0))[()]
 
 
-def _exact_range_tail(q: Vector, means: int, df: float) -> Vector:
+def _exact_range_tail(q: Vector, means: float, df: float) -> Vector:
     """By the trapezoid rule, which is exact to rounding for such smooth integrands.
 
     The outer integral is over the log of the estimated standard deviation, and the inner over the largest mean.
@@ -90,7 +90,7 @@ def _exact_range_tail(q: Vector, means: int, df: float) -> Vector:
         return np.array([tail(one) for one in q]).clip(0, 1)
 
 
-def studentised_range_tail(q: ArrayLike, means: int, df: float) -> Vector:
+def studentised_range_tail(q: ArrayLike, means: float, df: float) -> Vector:
     """Tukey's distribution. scipy's takes some milliseconds for each value, and 500 means have 124,750 pairs."""
     q = np.ravel(q)
     if len(q) <= _TUKEY_NODES:

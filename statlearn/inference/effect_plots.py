@@ -15,7 +15,7 @@ from statlearn.inference.averaging import Cells, Grid, reference_grid_of
 from statlearn.inference.covariance import covariance
 from statlearn.inference.data_plot import axis_of
 from statlearn.inference.distributions import wald_ends
-from statlearn.inference.marginal_means import link_means
+from statlearn.inference.means.combinations import link_means
 from statlearn.inference.protocols import HasLinearPredictor, Model, family_of
 from statlearn.inference.reference_grid import described, inputs_of, named_columns, size_of, training_column
 from statlearn.inference.training import TrainingRows
@@ -63,7 +63,7 @@ def _averaged_means(model: Model, grid: Grid, kept: Sequence[str], offset: float
 @np.errstate(all="ignore")
 def _marginal_curve(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], offset: float | None) -> Matrix:
     """The means of emmeans on the response scale, with their lower and upper ends: 3 x combinations."""
-    found = link_means(fit, grid, kept, covariance(fit), offset, for_plot=True)
+    found = link_means(fit, replace(grid, fixed_offset=offset), kept, covariance(fit), for_plot=True)
     eta, errors = found.estimated()
     link = fit.linear_predictor().link
     curve = np.full((3, grid.nesting.cells(kept)), np.nan)

@@ -55,6 +55,17 @@ class Predictor:
         return as_dates(found) if isinstance(self.values, Dates) else found
 
 
+def _is_sound(predictor: Predictor) -> bool:
+    values = predictor.values
+    if isinstance(values, Factor):
+        codes = values.codes
+        return (
+            codes.ndim == 1 and codes.dtype.kind in "iu" and bool(((codes >= 0) & (codes < len(values.levels))).all())
+        )
+    has_extent = predictor.extent is None or len(predictor.extent) == 2
+    return has_extent and raw(values).ndim == (2 if isinstance(values, Columns) else 1)
+
+
 @dataclass(frozen=True, eq=False)
 class ReferenceGrid:
     """All that marginal means need to know of the training rows."""
@@ -62,6 +73,18 @@ class ReferenceGrid:
     predictors: dict[str, Predictor]
     nested: list[NestedFactor]
     mean_offset: float | None  # of the argument offset=
+
+    def __post_init__(self) -> None:
+        """A grid from a damaged file must fail as it is loaded, and not when it is used."""
+        for name, predictor in self.predictors.items():
+            if name != predictor.name or not _is_sound(predictor):
+                raise ValueError(f"the reference grid has impossible values for {name}")
+        for factor in self.nested:
+            sizes = np.array([[size_of(self.predictors[name].values)] for name in (factor.name, *factor.parents)])
+            codes = factor.combinations
+            is_table = codes.dtype.kind in "iu" and codes.ndim == 2 and len(codes) == len(sizes) and codes.size > 0
+            if not is_table or ((codes < 0) | (codes >= sizes)).any():
+                raise ValueError(f"the reference grid has impossible combinations for {factor.name}")
 
     def for_saving(self, blueprint: Blueprint, rows: int) -> "ReferenceGrid":
         """Without the values that would give away single rows, such as the addresses behind endsWith(email, ...)."""

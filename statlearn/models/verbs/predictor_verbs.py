@@ -9,6 +9,7 @@ import pandas as pd
 
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.errors import check_level, one_of, warn
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import DataLike, Grouping, Names, PerRow, Unseen
@@ -17,7 +18,10 @@ from statlearn.formula.model_spec import row_values
 from statlearn.inference.covariance import Vcov, covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
-from statlearn.inference.marginal_means import MarginalMeans, marginal_means
+from statlearn.inference.means.joint_tests import JointTests, joint_tests
+from statlearn.inference.means.marginal_means import MeansRequest
+from statlearn.inference.means.result import MarginalMeans, tabulated
+from statlearn.inference.means.weighting import CellWeights
 from statlearn.inference.prediction import PredictionType, RowsToPredict, prediction_type
 from statlearn.inference.prediction_errors import estimable_eta, term_contributions, with_uncertainty
 from statlearn.inference.protocols import family_of
@@ -28,6 +32,21 @@ from statlearn.output.table_result import TableResult
 from statlearn.partitioned.lazy_prediction import by_partition
 from statlearn.tables.table import Table
 from statlearn.tables.values import take, vector
+
+_GRID_PARAMETERS = parameter_table("""
+specs : str or list of str, optional
+    The columns to give a mean for each combination of: a name, a list, or a formula such as ``"~ a * b | c"``.
+    The response of `multinom` or `polr` counts as one more factor. Without any, the grand mean.
+by : str or list of str, optional
+    Further columns, within whose combinations `pairs` and `contrast` compare the means.
+at : dict, optional
+    Values to use for some columns, as in ``{"dose": [1, 2]}``.
+nesting : {"auto", None}
+    Whether to average a nested factor within the factors that hold it, or to cross all factors.
+weights : {"equal", "proportional", "outer", "cells", "flat"} or array
+    Of the cells that are averaged over: alike; by the counts of the averaged factors' combinations; by the product
+    of each one's own counts; by the counts within each mean; alike but without empty cells; or your own numbers.
+""")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,6 +176,7 @@ class PredictorVerbs(Fit):
         return dispersion
 
     @public
+    @documented(_GRID_PARAMETERS)
     def emmeans(
         self,
         specs: Names | None = None,
@@ -164,6 +184,8 @@ class PredictorVerbs(Fit):
         *,
         at: Mapping[str, object] | None = None,
         nesting: Literal["auto"] | None = "auto",
+        weights: CellWeights = "equal",
+        offset: float | None = None,
         type: Literal["link", "response"] | None = None,
         mode: Literal["latent", "prob"] | None = None,
         level: float = 0.95,
@@ -176,15 +198,8 @@ class PredictorVerbs(Fit):
 
         Parameters
         ----------
-        specs : str or list of str, optional
-            The columns to give a mean for each combination of: a name, a list, or a formula such as ``"~ a * b | c"``.
-            The response of `multinom` or `polr` counts as one more factor. Without any, the grand mean.
-        by : str or list of str, optional
-            Further columns, within whose combinations `pairs` compares the means.
-        at : dict, optional
-            Values to use for some columns, as in ``{"dose": [1, 2]}``.
-        nesting : {"auto", None}
-            Whether to average a nested factor within the factors that hold it, or to cross all factors.
+        offset : float, optional
+            In place of the model's offset. Under a log link, 0 gives rates per unit of exposure.
         type : {"link", "response"}, optional
             "response" undoes the link, or a logarithm or square root on the left of the formula. For `multinom` and
             `polr` it gives each class's probability. By default "link", and for `multinom` "response".
@@ -194,7 +209,7 @@ class PredictorVerbs(Fit):
         Returns
         -------
         MarginalMeans
-            With `table`, and `pairs()` for their differences.
+            With `table`, and `pairs`, `contrast`, `confint`, `test`, `cld`, `plot` and `emmip`.
 
         Examples
         --------
@@ -208,7 +223,91 @@ class PredictorVerbs(Fit):
             raise ValueError(f"mode={mode!r} and type={type!r} ask for different scales. Give one of them.")
         scale = type or {"latent": "link", "prob": "response", None: self.linear_predictor().default_scale}[mode]
         found = covariance(self, vcov, cluster, for_means=True)
-        return marginal_means(self, found, specs, by, at, nesting, scale == "response", level)
+        request = MeansRequest.of(self, found, specs, by, at, nesting, weights, offset)
+        return tabulated(request.means(scale == "response"), level, has_ends=True)
+
+    @public
+    @documented(_GRID_PARAMETERS)
+    def emtrends(
+        self,
+        specs: Names | None = None,
+        var: str | None = None,
+        *,
+        by: Names | None = None,
+        at: Mapping[str, object] | None = None,
+        nesting: Literal["auto"] | None = "auto",
+        weights: CellWeights = "equal",
+        delta_var: float | None = None,
+        mode: Literal["latent", "prob"] | None = None,
+        level: float = 0.95,
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
+    ) -> MarginalMeans:
+        """The linear predictor's slope in one number, averaged as `emmeans` averages. R: ``emmeans::emtrends``.
+
+        Parameters
+        ----------
+        var : str
+            The numeric column. Its slope is taken at its mean, or at its values in `at`.
+        delta_var : float, optional
+            The step over which the slope is measured. By default a thousandth of the column's range, as in R.
+        mode : {"latent", "prob"}, optional
+            For `multinom` and `polr`: the slope on the latent scale, or that of each class's probability.
+
+        Returns
+        -------
+        MarginalMeans
+            With `table`, and `pairs`, `contrast` and `test`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> fit = sl.lm("Sepal.Length ~ Petal.Length * Species", sl.dataset("iris"))
+        >>> fit.emtrends("Species", var="Petal.Length").table["Petal.Length.trend"].round(3).tolist()
+        [0.542, 0.828, 0.996]
+        """
+        if var is None:
+            raise TypeError('emtrends needs the column whose slope to take, as in emtrends("group", var="x").')
+        predictor = self.linear_predictor()
+        one_of("mode", mode, (None, "latent", "prob") if predictor.classes else [None])
+        by_class = mode == "prob" or (
+            mode is None and bool(predictor.classes) and predictor.default_scale == "response"
+        )
+        request = MeansRequest.of(
+            self, covariance(self, vcov, cluster, for_means=True), specs, by, at, nesting, weights
+        )
+        return tabulated(request.trends(var, delta_var, by_class), level, has_ends=True)
+
+    @public
+    @documented(_GRID_PARAMETERS)
+    def joint_tests(
+        self,
+        by: Names | None = None,
+        *,
+        at: Mapping[str, object] | None = None,
+        nesting: Literal["auto"] | None = "auto",
+        vcov: Vcov | None = None,
+        cluster: Grouping | None = None,
+    ) -> JointTests:
+        """A test of each term among the marginal means: type 3, whatever the coding. R: ``emmeans::joint_tests``.
+
+        Parameters
+        ----------
+        by : str or list of str, optional
+            Columns within whose combinations the other terms are tested.
+
+        Returns
+        -------
+        JointTests
+            A row for each main effect and interaction.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("body_mass_g ~ species * sex", sl.dataset("penguins")).joint_tests().table["df1"].tolist()
+        [2.0, 1.0, 2.0]
+        """
+        return joint_tests(self, covariance(self, vcov, cluster, for_means=True), by, at, nesting)
 
     @public
     @serial_blas()
