@@ -108,7 +108,7 @@ def random_case(rng, number):
 
 
 def judge(names, *answers):
-    if "is infinite" in str(getattr(names["fit"], "warnings", "")):
+    if any(words in str(names["fit"].warnings) for words in ("is infinite", "are separated")):
         return "an infinite coefficient, and says so", ""
     far = []
     for (code, tolerance), theirs in zip(names["checks"], answers, strict=True):

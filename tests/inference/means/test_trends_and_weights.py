@@ -117,4 +117,4 @@ def test_slopes_that_the_model_makes_equal_have_no_test(mixed, origin):
 
 def test_the_logarithm_of_a_small_number_has_its_joint_test(mixed):
     fit = sl.lm("y ~ g + log(z)", mixed.assign(z=mixed.z / 10))
-    np.testing.assert_allclose(fit.joint_tests().table["F.ratio"], fit.anova(type=2).table["F"].dropna())
+    np.testing.assert_allclose(fit.joint_tests().table["F.ratio"], fit.anova(type=2).tidy()["statistic"].dropna())
