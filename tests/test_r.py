@@ -66,3 +66,8 @@ def test_a_search_leaves_the_starting_values_of_a_negative_binomial_behind(mixed
     fit = sl.glm_nb("visits ~ x + flag", mixed, start=[1, 0, 0])
     assert r.stepAIC(fit).formula() == sl.step(fit.update(start=None)).formula()
     assert "Resid. Dev" in capsys.readouterr().out
+
+
+def test_roc_test_compares_two_curves(mixed):
+    small, large = (sl.glm(formula, mixed, "binomial").roc() for formula in ("event ~ x", "event ~ x + g"))
+    assert r.roc_test(small, large).p_value == small.test(large).p_value
