@@ -110,6 +110,8 @@ def random_case(rng, number):
 def judge(names, *answers):
     if any(words in str(names["fit"].warnings) for words in ("is infinite", "are separated")):
         return "an infinite coefficient, and says so", ""
+    if names["fit"].estimates.null_space is not None:  # and a fully converged glm in R can miss the alias
+        return 'an empty cell, for which R has no df and adds a "(confounded)" test', ""
     far = []
     for (code, tolerance), theirs in zip(names["checks"], answers, strict=True):
         if theirs is None:
