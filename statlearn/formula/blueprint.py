@@ -233,6 +233,12 @@ class Blueprint:
             for label, node in self.expressions.items()
             if type(node) is not Name
         }
+        for label in changes:  # within another call, as in as.numeric(reorder(g, y)), the levels' order may count
+            if any(
+                isinstance(call, Call) and call.function == "reorder"
+                for call in list(walk(self.expressions[label]))[1:]
+            ):
+                changes[label].add("more")
         changes |= {term.label: {"more"} for term in self.terms.specials}
         return {label: found for label, found in changes.items() if found}
 

@@ -19,6 +19,8 @@ from statlearn.tables.values import Columns, Factor, Logical, Unusable, Value, o
 
 NAMES = ("contr.treatment", "contr.sum", "contr.helmert", "contr.poly", "contr.SAS")
 _SPELLINGS = {spelling.lower(): name for name in NAMES for spelling in (name, name.removeprefix("contr."))}
+# car has R's codings under these names, and marks their columns, as in type[T.prof].
+_CAR_MARKS = {"contr.Treatment": "T", "contr.Sum": "S", "contr.Helmert": "H"}
 
 # patsy's contrasts, each with the name of its one argument.
 PATSY_CONTRASTS = {"Treatment": "reference", "Sum": "omit", "Helmert": None, "Poly": "scores", "Diff": None}
@@ -169,6 +171,10 @@ def _named(name: str, levels: Sequence[str], contrast: Contrast) -> _Coded:
         return Coding(size, table=_patsy_table("Diff", size)), steps
     if not is_contrast_name(name):
         raise Unusable(f"{name!r} is not a contrast. Choose from {listing(NAMES)}.{suggestion(name, NAMES)}")
+    if name in _CAR_MARKS:
+        coding, suffixes = _named(name.lower(), levels, contrast)
+        labels = levels[:-1] if name == "contr.Sum" else suffixes
+        return coding, [f"[{_CAR_MARKS[name]}.{label}]" for label in labels]
     reference = None if contrast.reference is None else _position(contrast.reference, levels)
     match _SPELLINGS[name.lower()]:
         case "contr.treatment":

@@ -7,10 +7,23 @@ import numpy as np
 
 from statlearn.base.arrays import Mask
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion
-from statlearn.formula.functions import CONSTANTS, FUNCTIONS, Function, find_function
+from statlearn.formula.functions import CONSTANTS, FIT_METHODS, FUNCTIONS, Function, find_function
 from statlearn.formula.operators import COMPARISONS, as_written, binary, check_lengths, rounded_to, truth, unary
 from statlearn.formula.own_functions import OwnCall
-from statlearn.formula.syntax import Bracket, Call, Chain, Keyword, Name, Node, Number, String, Unary, children, deparse
+from statlearn.formula.syntax import (
+    INDEXING,
+    Bracket,
+    Call,
+    Chain,
+    Keyword,
+    Name,
+    Node,
+    Number,
+    String,
+    Unary,
+    children,
+    deparse,
+)
 from statlearn.formula.transform_state import TransformState, kind_of, misread_numbers
 from statlearn.formula.vectors import ifelse
 from statlearn.tables.csv_layout import misread_header
@@ -38,6 +51,7 @@ _KEYWORDS = {
     "TRUE": CONSTANTS["T"],
     "FALSE": CONSTANTS["F"],
     "NULL": None,
+    "": None,
     "NA": Logical(np.array(np.nan)),
     "NaN": np.array(np.nan),
     "Inf": np.array(np.inf),
@@ -79,13 +93,26 @@ class Evaluator:
     def _is_column(self, name: str) -> bool:
         return name in self.table if self.learning else name not in self.memory.constants
 
+    def held_name(self, node: Node) -> str | None:
+        """The text of a call such as y[-1] or fitted(fit), if its value is held under that name and not computed."""
+        if not (isinstance(node, Call) and (node.function in INDEXING or node.function in FIT_METHODS)):
+            return None
+        name = deparse(node)
+        if self.learning:
+            return name if name in self.table.extras or name in self.table.captured else None
+        return name if name in self.memory.column_kinds or name in self.memory.constants else None
+
     def inputs(self, node: Node) -> list[str]:
         """The columns on which the expression's value for a row depends."""
         if isinstance(node, Name):
             return [node.key] if self._is_column(node.key) else []
+        if (held := self.held_name(node)) is not None:
+            return self.inputs(Name(held))
         inner = children(node)
         if isinstance(node, Call) and (function := self.function(node)):
             inner = () if function.apply is None else tuple(child for _, child in function.quote(node.arguments))
+            if function.takes_summary:
+                inner = tuple(value for name, value in node.arguments if name == "x") or inner[:1]
         return list(dict.fromkeys(name for child in inner for name in self.inputs(child)))
 
     def varies(self, node: Node) -> bool:
@@ -201,17 +228,22 @@ class Evaluator:
             self.undefined = rows if self.undefined is None else self.undefined | rows
 
     def _call(self, node: Call) -> Any:
+        if (held := self.held_name(node)) is not None:
+            return self._held(held, node)
         function = self.function(node)
         if function is None:
             return self._own_function(node)
         if function.names_arguments and function.apply is not None:
             names = [name or (value.id if isinstance(value, Name) else "") for name, value in node.arguments]
-            return function.apply(*zip(names, map(self.value, children(node)), strict=True))
+            read = self._with_column_numbers if node.function in INDEXING else self.value
+            return function.apply(*zip(names, map(read, children(node)), strict=True))
         data, named = function.match(node.arguments)
         if function.learn is not None:
             return self._stateful(node, function, data, named)
         if function is FUNCTIONS["ifelse"]:
             return self._choice(data[0], named["yes"], named["no"])
+        if function is FUNCTIONS["findInterval"] and self.varies(named["vec"]):
+            raise Unusable("vec must be a fixed set of values, not a column.")
         assert function.apply is not None
         values, settings = (
             [self.value(child) for child in data],
@@ -220,6 +252,23 @@ class Evaluator:
         if values and values[0] is None and node.function != "c":
             raise Unusable("it needs values, and got NULL.")
         return self._watch(function.apply(*values, **settings), [*values, *settings.values()])
+
+    def _with_column_numbers(self, node: Node) -> Any:
+        """In R a basis's columns are named by number, so those of poly(x, 3)[, -2] are 1 and 3."""
+        value = self.value(node)
+        function = self.function(node) if isinstance(node, Call) else None
+        is_basis = function is not None and function.is_basis and function.relearning != "scale"
+        if is_basis and isinstance(value, Columns) and value.names is None:
+            return Columns(value.values, [str(j + 1) for j in range(len(value.values))])
+        return value
+
+    def _held(self, name: str, node: Call) -> Any:
+        if self._is_column(name) and name not in self.table:
+            origin = "chose rows of the training data" if node.function in INDEXING else "came from an earlier fit"
+            raise TermError(
+                f"{name} {origin}, so it has no value for new rows. Give the new data a column named {name!r}."
+            )
+        return self._named(name)
 
     def _choice(self, test: Node, yes: Node, no: Node) -> Value:
         """ifelse(), in which a branch's faults count only in the rows that take it."""

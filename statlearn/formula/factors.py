@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from statlearn.base import limits
 from statlearn.base.arrays import Vector
@@ -30,6 +31,9 @@ from statlearn.tables.values import (
     vector,
     whole_number,
 )
+
+# What reorder() can order by, under R's names and pandas'.
+_SUMMARIES = {name: name for name in ("mean", "median", "sum", "min", "max", "var")} | {"sd": "std", "length": "size"}
 
 
 def _labels(value: Value) -> list[str]:
@@ -126,6 +130,34 @@ def learn_relevel(x: Value, ref: Value) -> State:
         raise Unusable(f"{first!r} is not among the levels {listing(levels)}.{suggestion(first, levels)}")
     levels = [first, *(level for level in levels if level != first)]
     return {**state, "levels": levels, "labels": levels}
+
+
+def learn_reorder(
+    x: Value,
+    X: Value,
+    FUN: Value | str = "mean",
+    *,
+    na_rm: Value | bool = False,
+    order: Argument = None,
+    decreasing: Value | bool = False,
+) -> State:
+    """As in R, a level whose summary is missing comes last, and ties keep their order."""
+    summary = one_string(FUN, "FUN")
+    if summary not in _SUMMARIES:
+        raise Unusable(f"FUN must be one of {listing(_SUMMARIES, 8, quote=False)}, not {summary}.")
+    if length(X) != length(x) or length(x) is None:
+        raise Unusable("it needs a factor, and a value in each row to order its levels by.")
+    state = learn_as_factor(x)
+    codes = as_factor(x).recoded(state["levels"]).codes
+    groups = pd.Series(np.zeros(len(codes)) if summary == "length" else vector(X)).groupby(codes)
+    found = groups.agg(_SUMMARIES[summary])
+    if not flag(na_rm, "na.rm"):
+        found = found.where(groups.count() == groups.size())
+    scores = found.reindex(range(len(state["levels"]))).to_numpy(float)
+    places = np.argsort(-scores if flag(decreasing, "decreasing") else scores, kind="stable")
+    levels = [state["levels"][place] for place in places]
+    ordered = state["ordered"] if order is None else flag(order, "order")
+    return {**state, "levels": levels, "labels": levels, "ordered": ordered}
 
 
 def learn_interaction(

@@ -4,20 +4,20 @@ import inspect
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from scipy import special
 
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import FormulaError, listing, suggestion
-from statlearn.formula import dates, factors, polynomials, scaling, splines, strings, vectors
+from statlearn.formula import dates, factors, indexing, polynomials, scaling, splines, strings, vectors
 from statlearn.formula.contrasts import NAMES as CONTRASTS
 from statlearn.formula.contrasts import PATSY_CONTRASTS, is_contrast_name
 from statlearn.formula.operators import binary, truth
 from statlearn.formula.other_models import OTHER_MODELS_CALLS
 from statlearn.formula.survival_times import surv
-from statlearn.formula.syntax import Name, Node, String
+from statlearn.formula.syntax import EMPTY, INDEXING, Name, Node, String
 from statlearn.tables.values import Logical, Unusable, Value, length, like, numbers
 
 Arguments = Sequence[tuple[str | None, Node]]
@@ -36,6 +36,7 @@ class Function:
     relearning: Literal["levels", "scale", "span", "more"] = "more"
     names_arguments: bool = False  # it takes (name, value) pairs
     takes_contrast: bool = False  # a bare word such as `sum` names a contrast
+    takes_summary: bool = False  # the arguments after the first only teach it, and a bare `median` names a summary
     spells: bool = False  # it may turn a number into text
     is_basis: bool = False  # it makes numeric columns whose precision depends on the rows that it learned from
 
@@ -45,7 +46,17 @@ class Function:
         return list(inspect.signature(function).parameters.values())
 
     def quote(self, arguments: Arguments) -> Arguments:
-        """The arguments, with a contrast's bare name put in quotes."""
+        """The arguments, with the bare name of a contrast or a summary put in quotes."""
+        if self.takes_summary:
+            return [
+                (
+                    name,
+                    String(node.id)
+                    if isinstance(node, Name) and (name == "FUN" or (name is None and place > 1))
+                    else node,
+                )
+                for place, (name, node) in enumerate(arguments)
+            ]
         if not self.takes_contrast:
             return arguments
         return [*arguments[:1], *((name, _quoted_contrast(node)) for name, node in arguments[1:])]
@@ -66,6 +77,11 @@ class Function:
             if name is None or ignores_names:
                 unnamed.append(node)
                 continue
+            if name not in named and any(
+                name == one.name and one.kind != one.VAR_POSITIONAL for one in self._parameters
+            ):
+                named[name] = node  # reorder has both x and X
+                continue
             word = name.replace("_", ".").lower()
             matches = [word] if word in formal else [full for full in formal if full.startswith(word)]
             if len(matches) != 1 or formal[matches[0]] in named:
@@ -83,11 +99,15 @@ class Function:
         data: list[Node] = []
         for place, parameter in enumerate(self._parameters):
             if parameter.kind == parameter.VAR_POSITIONAL:
+                if EMPTY in unnamed:
+                    raise Unusable("one of its arguments is empty.")
                 data += unnamed
                 unnamed = []
                 continue
             if parameter.name not in named and unnamed and parameter.kind != parameter.KEYWORD_ONLY:
                 named[parameter.name] = unnamed.pop(0)
+                if named[parameter.name] == EMPTY:
+                    del named[parameter.name]
             if parameter.name not in named:
                 if parameter.default is parameter.empty:
                     raise Unusable(f"its argument {parameter.name} is missing.")
@@ -170,6 +190,8 @@ FUNCTIONS: dict[str, Function] = {
     "c": Function(vectors.combine),
     "seq": Function(vectors.seq),
     "rep": Function(vectors.rep),
+    "findInterval": Function(vectors.find_interval),
+    **dict.fromkeys(INDEXING, Function(indexing.indexed, names_arguments=True)),
     "Surv": Function(surv),
     "cbind": Function(vectors.cbind, names_arguments=True),
     **{name: Function(factors.contrast_function(name)) for name in CONTRASTS},
@@ -198,11 +220,11 @@ FUNCTIONS: dict[str, Function] = {
     "ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
     "as.ordered": Function(factors.apply_factor, factors.learn_ordered, "levels"),
     "relevel": Function(factors.apply_factor, factors.learn_relevel, "levels"),
+    "reorder": Function(factors.apply_factor, factors.learn_reorder, "levels", takes_summary=True),
     "interaction": Function(factors.apply_interaction, factors.learn_interaction, "levels"),
     "C": Function(factors.apply_contrast, factors.learn_contrast, "levels", takes_contrast=True),
 }
 
-# These are common names for a function of one's own, which therefore comes first.
 PATSY_FUNCTIONS: dict[str, Function] = {
     "center": Function(scaling.apply_scale, scaling.learn_center, "scale", is_basis=True),
     "standardize": Function(scaling.apply_scale, scaling.learn_standardize, "scale", is_basis=True),
@@ -214,7 +236,28 @@ PATSY_FUNCTIONS: dict[str, Function] = {
     "Helmert": Function(lambda: factors.named_contrast("Helmert")),
     "Diff": Function(lambda: factors.named_contrast("Diff")),
 }
-FUNCTIONS |= PATSY_FUNCTIONS
+
+# R's functions of a fit, and the method behind each. The table holds their values (earlier_fits.py).
+FIT_METHODS = {
+    **{name: name for name in ("residuals", "fitted", "predict", "rstandard", "rstudent", "hatvalues")},
+    "resid": "residuals",
+    "fitted.values": "fitted",
+    "cooks.distance": "cooks_distance",
+}
+
+
+def _without_its_fit(*arguments: object) -> NoReturn:
+    raise Unusable("the fit is not at hand here. Make its values a column first.")
+
+
+# These are common names for a function of one's own, which therefore comes first.
+REPLACEABLE: dict[str, Function] = {
+    **PATSY_FUNCTIONS,
+    **dict.fromkeys(FIT_METHODS, Function(_without_its_fit)),
+    "inverse": _maths(np.reciprocal),  # emmeans'
+    "bcPower": Function(vectors.box_cox),  # car's
+}
+FUNCTIONS |= REPLACEABLE
 
 # numpy's spellings. Its var and std divide by n, so they are not R's.
 _NUMPY: dict[str, Function] = {
@@ -247,7 +290,6 @@ CONSTANTS: dict[str, Value | None] = {
 
 _UNAVAILABLE = {
     **OTHER_MODELS_CALLS,
-    "reorder": "is not available. Give the order as factor(x, levels = ...), or the first level with relevel().",
     "Q": 'takes a column\'s name in quotes, as in Q("fuel use").',
     **dict.fromkeys(
         ["lag", "lead", "diff", "cumsum", "rank", "seq_along", "ave", "rev", "sort", "order"],

@@ -8,6 +8,7 @@ import numpy as np
 
 from statlearn.base.errors import DataError, FormulaError, listing, one_of
 from statlearn.base.types import Contrasts, DataLike, PerRow
+from statlearn.formula.chosen_rows import with_rows_of
 from statlearn.formula.contrasts import plain_contrast
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.parser import parse_expression, parse_formula
@@ -81,6 +82,8 @@ def bind(
     nodes = {name: column_or_expression(value, table) for name, value in given.items() if isinstance(value, str)}
     expressions = [node for node in (tree.left, tree.right, *nodes.values()) if node is not None]
     capture(table, expressions, tree.right, specials or ())
+    if tree.left is not None:
+        table = with_rows_of(tree.left, table, expressions)
     for name, value in given.items():
         if value is not None and name not in nodes:
             if name == "subset" and np.asarray(value).dtype.kind in "iuf":

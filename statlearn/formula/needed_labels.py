@@ -17,7 +17,7 @@ from statlearn.tables.levels import exact_number, label_of
 from statlearn.tables.values import Factor, Value
 
 _READ_ORDER = [FUNCTIONS[name] for name in ("as.numeric", "as.double", "as.integer", "unclass")]
-_PASS_ORDER_ON = [FUNCTIONS[name] for name in ("I", "c", "rep", "drop", "offset")]
+_PASS_ORDER_ON = [FUNCTIONS[name] for name in ("I", "c", "rep", "drop", "offset", "[")]
 
 
 def _read_in_order(node: Node, is_read: bool = False) -> Iterator[str]:
@@ -95,7 +95,9 @@ def lean_memory(blueprint: Blueprint) -> TransformState:
             if key in calls
         },
         constants={
-            name: _lean_constant(value, name in in_order) for name, value in memory.constants.items() if name in names
+            name: _lean_constant(value, name in in_order)
+            for name, value in memory.constants.items()
+            if name in names or name in calls
         },
         column_levels={
             name: (levels if name in in_order else _needed(levels, in_design), ordered)

@@ -8,6 +8,8 @@ from typing import NamedTuple, NoReturn
 from statlearn.base import limits
 from statlearn.base.errors import FormulaError
 from statlearn.formula.syntax import (
+    EMPTY,
+    INDEXING,
     Bracket,
     Call,
     Chain,
@@ -52,7 +54,6 @@ _ADVICE = {
     "=": "To compare, write ==. A formula has ~ between the response and the terms.",
     "~": "A formula has one ~, between the response and the terms.",
     ")": "This bracket was never opened.",
-    "[": "A formula cannot index. Use subset= to choose rows, or make the column first. scale(x) needs no [, 1].",
     "%": "R's remainder is %%. A name with % in it goes in backticks.",
     **dict.fromkeys("\"'`", "This quote is never closed."),
     **dict.fromkeys(["and", "or", "not"], "Write &, | and ! for and, or and not."),
@@ -151,7 +152,7 @@ class _Parser:
             self.at += 1
             return Keyword(token.text)
         if token.kind in ("name", "quoted"):
-            return self.name_or_call()
+            return self.indexed(self.name_or_call())
         if token.kind not in ("number", "string") and token.text not in ("(", "[", "-", "+", "!"):
             self.unexpected()
         self.at += 1
@@ -166,8 +167,26 @@ class _Parser:
         if token.text == "(":
             inner = self.expression()
             self.close(token)
-            return Bracket(inner)
+            return self.indexed(Bracket(inner))
         return Unary(token.text, self.expression(_NOT if token.text == "!" else _SIGN))
+
+    def indexed(self, node: Node) -> Node:
+        """The node with any square brackets that follow it."""
+        depth = self.depth
+        while (opening := self.tokens[self.at]).text == "[":
+            self.at += 1
+            if (depth := depth + 1) > limits.NESTING_DEPTH:
+                self.fail(f"This is nested more than {limits.NESTING_DEPTH} deep.", opening)
+            function = "[[" if self.accept("[") else "["
+            indices = self.arguments(opening, "]")
+            if not indices or self.tokens[self.at - 2].text == ",":
+                indices += ((None, EMPTY),)
+            if function == "[[":
+                if len(indices) > 1:
+                    self.fail("Double brackets take one index. For several, write x[c(1, 2)].", opening)
+                self.close(opening, "]")
+            node = Call(function, ((None, node), *indices))
+        return node
 
     def name(self) -> str:
         token = self.tokens[self.at]
@@ -187,6 +206,8 @@ class _Parser:
             name += "::" + self.name()
         opening = self.tokens[self.at]
         if self.accept("("):
+            if name in INDEXING:
+                self.fail("Write the index after the name, as in x[, 1].", opening)
             call = Call(name, self.arguments(opening, ")"))
             match call:
                 case Call("Q", ((None, String(column)),)) if column:  # patsy's way to quote a name
@@ -203,7 +224,7 @@ class _Parser:
             if self.tokens[self.at + 1].text == "=":
                 name = self.name()
                 self.at += 1
-            arguments.append((name, self.expression()))
+            arguments.append((name, EMPTY if name is None and self.tokens[self.at].text == "," else self.expression()))
             if not self.accept(","):
                 break
         self.close(opening, closing)

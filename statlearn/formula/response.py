@@ -29,7 +29,7 @@ from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numb
 class Response:
     """The response's values. For classes, `y` is the class's number from 0; with two, that is 1 for the event.
 
-    For times to an event, it has several columns.
+    For times to an event, several responses, or the shares of classes that were counted, it has several columns.
     """
 
     y: Vector
@@ -144,6 +144,8 @@ class ClassResponse(ResponseSpec):
     default_loss = "log_loss"
 
     def observe(self, value: Value, weights: Vector | None) -> Response:
+        if isinstance(value, Columns) and len(value.values) > 1:
+            raise one_class_needed(self.label)
         return Response(self._class_numbers(value), weights)
 
     def as_two_classes(self) -> BinomialResponse:
@@ -205,11 +207,37 @@ def class_response(frame: ModelFrame) -> tuple[ClassResponse, Response]:
     return response_spec, response_spec.observe(value, frame.weights)
 
 
+def one_class_needed(label: str) -> DataError:
+    return DataError(
+        f"The response {label} has several columns, and this needs one class in each row. Stack the columns with "
+        "DataFrame.melt, and give the counts as weights=."
+    )
+
+
+def column_names(value: Columns) -> list[str]:
+    """Of a response. As in R, they are numbered if none has a name, and a gap among names is Y1, Y2 and so on."""
+    if value.names is None:
+        return [str(number) for number in range(1, len(value.values) + 1)]
+    names = [name or f"Y{number}" for number, name in enumerate(value.names, 1)]
+    if len(set(names)) < len(names):
+        raise DataError(
+            f"The response's columns are {listing(names)}. Give each its own name, as in cbind(a = x, b = y)."
+        )
+    return names
+
+
+def counted_classes(label: str, value: Columns, weights: Vector | None) -> tuple[ClassResponse, Response]:
+    """From a column of counts for each class: each row's shares of the classes, with its total as its weight."""
+    fewest, totals = value.values.min(axis=0), value.values.sum(axis=0)
+    _refuse(label, fewest, fewest < 0, "negative", "It must have a column of counts for each class.")
+    shares = value.values / np.where(totals > 0, totals, 1)
+    response = Response(shares.T, totals if weights is None else totals * weights)
+    return ClassResponse(label, tuple(column_names(value))), response
+
+
 def class_spec(label: str, value: Value) -> ClassResponse:
     if isinstance(value, Columns) and len(value.values) > 1:
-        raise DataError(
-            f"The response {label} has {len(value.values)} columns. Give each row one class, and counts as weights=."
-        )
+        raise one_class_needed(label)
     classes = as_factor(value).used_levels()
     if len(classes) < 2:
         raise DataError(f"The response {label} has one class, {classes[0]!r}. It needs at least two.")

@@ -21,7 +21,7 @@ class String:
 
 @dataclass(frozen=True, slots=True)
 class Keyword:
-    word: str  # TRUE, FALSE, NULL, NA, NaN or Inf
+    word: str  # TRUE, FALSE, NULL, NA, NaN or Inf; or nothing, for an argument that is left empty
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +63,8 @@ class Bracket:
 
 Node = Number | String | Keyword | Name | Call | Unary | Chain | Bracket
 DOT = Name(".")
+EMPTY = Keyword("")
+INDEXING = {"[": "]", "[[": "]]"}  # as in R, x[i] is a call to the function `[`
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,10 +88,12 @@ def deparse(node: Node) -> str:
         case Keyword(word):
             return word
         case Call(function, arguments):
-            shown = (
+            shown = [
                 deparse(value) if name is None else f"{quote_name(name)} = {deparse(value)}"
                 for name, value in arguments
-            )
+            ]
+            if function in INDEXING:
+                return f"{shown[0]}{function}{', '.join(shown[1:])}{INDEXING[function]}"
             return f"{'::'.join(map(quote_name, function.split('::')))}({', '.join(shown)})"
         case Unary(operator, operand):
             return operator + deparse(operand)

@@ -112,6 +112,12 @@ def log(x: Value, base: Value | None = None) -> Value:
     return like(np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base)), x, base)
 
 
+def box_cox(u: Value, lambda_: Value) -> Value:
+    power = one_number(lambda_, "lambda")
+    logged = np.log(np.where(numbers(u) == 0, np.nan, numbers(u)))  # it is defined for positive values only
+    return like(logged if power == 0 else np.expm1(power * logged) / power, u)
+
+
 def round_to(x: Value, digits: Value | int = 0) -> Value:
     values, places = numbers(x), whole_number(digits, "digits", -300, 300)
     scale = 10.0**places
@@ -119,6 +125,28 @@ def round_to(x: Value, digits: Value | int = 0) -> Value:
     down, up = values - below / scale, above / scale - values
     # R takes the nearer of the two candidates as doubles, and the even one in a tie.
     return like(np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above) / scale, x)
+
+
+def find_interval(
+    x: Value,
+    vec: Value,
+    rightmost_closed: Value | bool = False,
+    all_inside: Value | bool = False,
+    left_open: Value | bool = False,
+) -> Vector:
+    values, ends = map(vector, in_one_zone([x, vec]))
+    if not len(ends) or np.isnan(ends).any() or (ends[1:] < ends[:-1]).any():
+        raise Unusable("vec must be in increasing order, with no missing value.")
+    is_left_open = flag(left_open, "left.open")
+    found = np.searchsorted(ends, values, "left" if is_left_open else "right")
+    if flag(rightmost_closed, "rightmost.closed"):
+        if is_left_open:
+            found[values == ends[0]] = 1
+        else:
+            found[values == ends[-1]] = len(ends) - 1
+    if flag(all_inside, "all.inside"):
+        found = np.clip(found, 1, len(ends) - 1)
+    return np.where(np.isnan(values), np.nan, found).reshape(() if raw(x).ndim == 0 else -1)
 
 
 def as_numeric(x: Value) -> Value:
