@@ -75,6 +75,13 @@ _LINKS = [
         lambda eta, mu: _above_zero(np.exp(eta - _exp(eta))),
         "CLogLog",
     ),
+    Link(
+        "loglog",
+        lambda mu: -np.log(-np.log(mu)),
+        lambda eta: _probability(np.exp(-_exp(-eta))),
+        lambda eta, mu: _above_zero(np.exp(-eta - _exp(-eta))),
+        "LogLog",
+    ),
 ]
 LINKS = {link.name: link for link in _LINKS}
 

@@ -31,10 +31,16 @@ def class_problem(rows: TrainingRows, link: Link | None) -> ClassProblem:
     spec = rows.response_spec
     y = rows.response.y
     weights = rows.response.row_weights
+    design = rows.frame.design
+    if y.ndim == 2:  # counts have the likelihood of a weighted row for each class that was seen
+        places, classes = np.nonzero(y)
+        weights = weights[places] * y[places, classes]
+        design, y = design.take(places), classes.astype(float)
     totals = np.bincount(y.astype(np.intp), weights, len(spec.classes))
     if empty := [name for name, total in zip(spec.classes, totals, strict=True) if not total]:
-        raise DataError(f"The response {spec.label} has no weight in {listing(empty)}. Leave those rows out.")
-    return ClassProblem(rows.frame.design, y, len(spec.classes), weights, rows.frame.offset, link)
+        what = "rows" if rows.response.y.ndim == 1 else "columns"
+        raise DataError(f"The response {spec.label} has no weight in {listing(empty)}. Leave those {what} out.")
+    return ClassProblem(design, y, len(spec.classes), weights, rows.frame.offset, link)
 
 
 def class_estimates(solution: ClassSolution, training: Training, names: list[str], columns: Index) -> Estimates:

@@ -1,6 +1,7 @@
 """Multinomial logistic regression."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,12 @@ from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import bind
+from statlearn.formula.response import counted_classes, one_class_needed, response_of
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.summary import Summary
-from statlearn.inference.training import Training
+from statlearn.inference.training import Training, TrainingRows
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.models.regression.class_models.class_fit import (
@@ -35,6 +37,7 @@ from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.output.document import Block
 from statlearn.output.grids import frame_grid
 from statlearn.solvers.links import LINKS
+from statlearn.tables.values import Columns
 
 
 class _LogOdds(LinearPredictor):
@@ -89,8 +92,8 @@ class MultinomSummary(Summary):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Multinom(ClassFit, EstimateVerbs[MultinomSummary], PredictorVerbs, TermVerbs, ClassifierVerbs):
-    """A fitted multinomial model, as `multinom` returns it. R: class ``multinom``."""
+class LogOddsFit(ClassFit, EstimateVerbs[MultinomSummary], PredictorVerbs, TermVerbs):
+    """What a multinomial model can do, whether its response is classes or their counts."""
 
     _estimates_of = staticmethod(multinomial_estimates)
 
@@ -123,6 +126,40 @@ class Multinom(ClassFit, EstimateVerbs[MultinomSummary], PredictorVerbs, TermVer
         return _by_class(self.estimates, self.estimates.reported)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Multinom(LogOddsFit, ClassifierVerbs):
+    """A fitted multinomial model, as `multinom` returns it. R: class ``multinom``."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultinomOfCounts(LogOddsFit):
+    """A multinomial model of a column of counts for each class. R: class ``multinom``.
+
+    Whatever judges predictions row by row needs one class in each row, and says so.
+    """
+
+    def _response_less(self, means: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+        rows = self.training.in_memory()
+        return rows.frame.by_row(rows.response.y).to_numpy() - means
+
+    def refits(self) -> NoReturn:
+        """There are none. The error says how to give each row one class."""
+        raise one_class_needed(self.response_spec.label)
+
+    def row_scores(self) -> NoReturn:
+        """There are none. The error says how to give each row one class."""
+        raise one_class_needed(self.response_spec.label)
+
+    if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists
+
+        def __getattr__(self, name: str) -> Any:
+            if name in ("score", "confusion", "roc", "calibration"):
+                raise AttributeError(str(one_class_needed(self.response_spec.label)))
+            return super().__getattr__(name)
+
+        score = property(doc="This needs one class in each row.")  # with no value, it leads to the message above
+
+
 @public
 def multinom(
     formula: str,
@@ -135,10 +172,13 @@ def multinom(
 ) -> Multinom:
     """Fit the log odds of each class against the first. Weights count cases. R: ``nnet::multinom``.
 
+    The response is a class in each row, or a column of counts for each class, as in ``cbind(low, mid, high)``.
+
     Returns
     -------
     Multinom
-        With `summary`, `predict`, `anova`, `emmeans`, `avg_slopes`, `confusion` and more.
+        With `summary`, `predict`, `anova`, `emmeans`, `avg_slopes`, `confusion` and more. For counts it is a
+        `MultinomOfCounts`, which has no verbs that need one class in each row.
 
     Examples
     --------
@@ -147,11 +187,17 @@ def multinom(
     534.33
     """
     frame = learn(bind(formula, data, weights, None, subset, na_action, contrasts))
-    rows = class_rows(frame)
+    label, response = response_of(frame)
+    if isinstance(response, Columns) and len(response.values) > 1:
+        kind: type[LogOddsFit] = MultinomOfCounts
+        rows = TrainingRows(frame, *counted_classes(label, response, frame.weights))
+    else:
+        kind = Multinom
+        rows = class_rows(frame)
     frame.blueprint.check_memory_of_inverse(len(rows.response_spec.classes) - 1, copies=1.5)
     if frame.offset is not None:
         raise FormulaError("multinom takes no offset: the same amount added to every class changes nothing.")
     solution = fit_classes(class_problem(rows, None))
     call, estimates = ModelCall.of(multinom, frame.spec, data), multinomial_estimates(solution, rows)
     warnings = class_warnings(solution, estimates, rows)
-    return announced(Multinom(call, rows, warnings=warnings, estimates=estimates, _solution=solution))
+    return cast(Multinom, announced(kind(call, rows, warnings=warnings, estimates=estimates, _solution=solution)))

@@ -35,6 +35,14 @@ def _exp(x: Vector) -> Vector:
     return np.exp(np.minimum(x, 700))  # the most that stays finite
 
 
+def _log_gumbel_tail(x: Vector) -> Vector:
+    return np.where(x < -40, x, np.log(-np.expm1(-_exp(x))))  # there they agree to the last digit
+
+
+def _cauchy_cdf(x: Vector) -> Vector:
+    return np.arctan2(1, -x) / np.pi
+
+
 _LATENTS = {
     "logit": _Latent(
         cdf=lambda x: 1 / (1 + _exp(-x)),
@@ -56,9 +64,25 @@ _LATENTS = {
         cdf=lambda x: -np.expm1(-_exp(x)),
         density=lambda x, cdf: np.exp(x - _exp(x)),
         log_density_slope=lambda x, cdf: 1 - _exp(x),
-        log_cdf=lambda x: np.where(x < -40, x, np.log(-np.expm1(-_exp(x)))),  # there they agree to the last digit
+        log_cdf=_log_gumbel_tail,
         log_survival=lambda x: -_exp(x),
         log_density=lambda x: x - _exp(x),
+    ),
+    "loglog": _Latent(
+        cdf=lambda x: np.exp(-_exp(-x)),
+        density=lambda x, cdf: np.exp(-x - _exp(-x)),
+        log_density_slope=lambda x, cdf: _exp(-x) - 1,
+        log_cdf=lambda x: -_exp(-x),
+        log_survival=lambda x: _log_gumbel_tail(-x),
+        log_density=lambda x: -x - _exp(-x),
+    ),
+    "cauchit": _Latent(
+        cdf=_cauchy_cdf,
+        density=lambda x, cdf: 1 / (np.pi * (1 + x**2)),
+        log_density_slope=lambda x, cdf: -2 * x / (1 + x**2),
+        log_cdf=lambda x: np.log(_cauchy_cdf(x)),
+        log_survival=lambda x: np.log(_cauchy_cdf(-x)),
+        log_density=lambda x: -np.log(np.pi * (1 + x**2)),
     ),
 }
 
@@ -199,6 +223,8 @@ class Ordinal:
         lower += across
         mixed = unit * np.array([by_slope(upper * (codes == j) + lower * (codes == j + 1)) for j in range(self._cuts)])
         slopes = self.r_factor.orthonormal_gram(self.design, np.maximum(upper + lower, 0))[1:, 1:]
+        if self.link.name == "cauchit":  # its density is not log-concave, so a row's information can be negative
+            slopes -= self.r_factor.orthonormal_gram(self.design, np.maximum(-upper - lower, 0))[1:, 1:]
         return gradient, np.block([[slopes, mixed.T], [mixed, unit**2 * thresholds]])
 
     def row_information(self, theta: Vector) -> Vector:

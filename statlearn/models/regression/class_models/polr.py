@@ -9,7 +9,7 @@ import pandas as pd
 
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.base.errors import DataError, FormulaError, one_of
+from statlearn.base.errors import DataError, FormulaError, listing
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_frame import learn
@@ -36,7 +36,7 @@ from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.solvers.links import LINKS
 from statlearn.tables.values import Factor
 
-_LINKS = {"logistic": "logit", "probit": "probit", "cloglog": "cloglog"}
+_LINKS = {"logistic": "logit", "probit": "probit", "loglog": "loglog", "cloglog": "cloglog", "cauchit": "cauchit"}
 
 
 class _Cumulative(LinearPredictor):
@@ -131,7 +131,7 @@ def polr(
     formula: str,
     data: DataLike | None = None,
     *,
-    method: Literal["logistic", "probit", "cloglog"] = "logistic",
+    method: Literal["logistic", "probit", "loglog", "cloglog", "cauchit"] = "logistic",
     weights: PerRow | None = None,
     offset: PerRow | None = None,
     subset: PerRow | None = None,
@@ -142,7 +142,7 @@ def polr(
 
     Parameters
     ----------
-    method : {"logistic", "probit", "cloglog"}
+    method : {"logistic", "probit", "loglog", "cloglog", "cauchit"}
         The link. "logistic" gives proportional odds.
 
     Returns
@@ -156,7 +156,8 @@ def polr(
     >>> round(sl.polr("cut(mpg, 3) ~ weight", sl.dataset("auto")).aic(), 2)
     407.84
     """
-    one_of("method", method, _LINKS)
+    if not isinstance(method, str) or method not in _LINKS:  # the nearest spelling may be another model, so no hint
+        raise ValueError(f"method={method!r} is not one of {listing(_LINKS)}.")
     frame = learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
     rows, link = class_rows(frame), LINKS[_LINKS[method]]
     frame.blueprint.check_memory_of_inverse(copies=1.5)
