@@ -24,6 +24,7 @@ HOOKS = {
 }
 HOOKS |= {
     "linear_predictor",
+    "decomposition",
     "row_scores",
     "risk_scores",
     "survival",

@@ -1,13 +1,14 @@
 """Analysis of variance."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from statlearn.base.arguments import public
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
-from statlearn.formula.model_frame import learn
+from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import bind
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import Call, walk
@@ -16,7 +17,9 @@ from statlearn.models.experiments.error_strata import AovList, fit_strata
 from statlearn.models.experiments.error_term import ERROR
 from statlearn.models.experiments.stratum import Stratum
 from statlearn.models.model_call import ModelCall
-from statlearn.models.regression.lm import Lm, fit_linear
+from statlearn.models.multivariate.fitting import fit_responses, has_several_responses
+from statlearn.models.multivariate.mlm import Mlm
+from statlearn.models.regression.lm import Lm, fit_linear, solved
 from statlearn.models.regression.regression_fit import check_tolerance
 from statlearn.models.regression.summaries import LinearSummary, deleted_line
 from statlearn.models.training_data import training_frame, training_rows
@@ -88,7 +91,7 @@ def aov(
     na_action: NaAction = "omit",
     contrasts: Contrasts | None = None,
     tol: float = 1e-7,
-) -> Aov | AovList:
+) -> Aov | AovList | Mlm:
     """Fit an analysis of variance. R: ``stats::aov``.
 
     A term such as ``Error(block/plot)`` or ``Error(subject/(a * b))`` names the units of a split-plot or
@@ -101,8 +104,9 @@ def aov(
 
     Returns
     -------
-    Aov or AovList
-        Without Error(), a linear model with every verb of `lm`. With it, a table for each stratum.
+    Aov, AovList or Mlm
+        Without Error(), a linear model with every verb of `lm`. With it, a table for each stratum. Several
+        responses, as in ``cbind(y1, y2)``, each get their own table; `manova` tests them together.
 
     Examples
     --------
@@ -116,6 +120,9 @@ def aov(
     check_tolerance(tol)
     if not any(isinstance(node, Call) and node.function in ERROR for node in walk(parse_formula(formula).right)):
         frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
+        if isinstance(frame, ModelFrame) and has_several_responses(frame):
+            call = ModelCall.of(aov, frame.spec, data, tol=tol)
+            return fit_responses(Mlm, call, frame, aov, partial(solved, Aov, tol))
         return fit_linear(Aov, aov, frame, data, tol)
     if weights is not None:
         raise ValueError(

@@ -1,0 +1,1 @@
+"""Linear models of several responses, and their multivariate tests."""
