@@ -23,6 +23,7 @@ from statlearn.models.loading import load
 from statlearn.models.missing_verbs import missing_function
 from statlearn.models.mixed.glmer import glmer, glmer_nb
 from statlearn.models.mixed.lmer import lmer
+from statlearn.models.multivariate.manova import manova
 from statlearn.models.penalised.cv_glmnet import cv_glmnet
 from statlearn.models.penalised.glmnet import glmnet
 from statlearn.models.regression.class_models.multinom import multinom
@@ -90,6 +91,7 @@ __all__ = [
     "lmer",
     "load",
     "lower_is_better",
+    "manova",
     "model_matrix",
     "model_table",
     "multinom",
