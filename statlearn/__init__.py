@@ -8,6 +8,7 @@ from statlearn.formula.model_frame import model_matrix
 from statlearn.inference.data_plot import plot
 from statlearn.inference.model_table import model_table
 from statlearn.inference.nested_models import anova
+from statlearn.models.absorbed.feols import feglm, feols, fepois
 from statlearn.models.additive.gam import bam, gam
 from statlearn.models.as_sklearn import as_sklearn
 from statlearn.models.experiments.aov import aov
@@ -72,6 +73,9 @@ __all__ = [
     "dataset",
     "datasets",
     "dependency_graph",
+    "feglm",
+    "feols",
+    "fepois",
     "forward",
     "gam",
     "glm",

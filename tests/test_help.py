@@ -25,6 +25,8 @@ HOOKS = {
 HOOKS |= {
     "linear_predictor",
     "decomposition",
+    "for_means",
+    "own_covariance",
     "row_scores",
     "risk_scores",
     "survival",

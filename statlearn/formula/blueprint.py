@@ -180,7 +180,8 @@ class Blueprint:
         if needed > limits.memory():
             raise TermError(
                 f"{what} would need about {limits.memory_text(needed)}, and the limit here is "
-                f"{limits.memory_text(limits.memory())}: it has {self._widest()}. Merge levels, or leave terms out."
+                f"{limits.memory_text(limits.memory())}: it has {self._widest()}. Merge levels, or leave terms out. "
+                "feols and feglm absorb a factor of any size, as in y ~ x | id."
             )
 
     def check_memory_of_inverse(self, per_column: int = 1, copies: float = 1) -> None:

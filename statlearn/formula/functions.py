@@ -11,7 +11,7 @@ from scipy import special
 
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import FormulaError, listing, suggestion
-from statlearn.formula import dates, factors, indexing, polynomials, scaling, splines, strings, vectors
+from statlearn.formula import dates, factors, indexing, indicators, polynomials, scaling, splines, strings, vectors
 from statlearn.formula.contrasts import NAMES as CONTRASTS
 from statlearn.formula.contrasts import PATSY_CONTRASTS, is_contrast_name
 from statlearn.formula.operators import binary, truth
@@ -212,6 +212,7 @@ FUNCTIONS: dict[str, Function] = {
     "polym": Function(polynomials.apply_poly, polynomials.learn_poly, "span", is_basis=True),
     "bs": Function(splines.apply_bs, splines.learn_bs, is_basis=True),
     "ns": Function(splines.apply_ns, splines.learn_ns, is_basis=True),
+    "i": Function(indicators.apply_indicators, indicators.learn_indicators),
     "cut": Function(factors.apply_cut, factors.learn_cut),
     "factor": Function(factors.apply_factor, factors.learn_factor, "levels"),
     "droplevels": Function(factors.apply_factor, factors.learn_droplevels, "levels"),

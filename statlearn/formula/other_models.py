@@ -72,8 +72,8 @@ def refusal_of_later_part(formula: Formula, bar: Chain, is_mixed: bool) -> str:
     if is_mixed:
         return f"A random term needs brackets of its own, as in y ~ x + (1 | {deparse(bar.operands[-1])})."
     message = (
-        "A | outside brackets starts another part of the formula, for absorbed fixed effects, instruments or the zeros "
-        "of a count, and statlearn has no such models yet."
+        "A | outside brackets starts another part of the formula. feols, fepois and feglm take fixed effects there, "
+        "and zeroinfl and hurdle a model for the zeros."
     )
     if len(bar.operands) == 2 and (groups := _fixed_effects(bar.operands[1])):
         message += f" For fixed effects, write {Formula(formula.left, bar.operands[0])} + {' + '.join(groups)}."

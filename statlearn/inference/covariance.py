@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,7 @@ class Covariance:
     warnings: tuple[str, ...] = ()
     small_sample: SmallSample | None = None
     cautions: tuple[str, ...] = ()  # which are printed, and not raised
+    sets_df: bool = False  # whether `df` holds for intervals, means and slopes too
 
     @property
     def is_robust(self) -> bool:
@@ -64,6 +65,8 @@ class Covariance:
 
     def df_of(self, projected: Matrix, common: float) -> Vector | float:
         """The degrees of freedom of each of ``combinations @ root``, unless they all have the `common` ones."""
+        if self.sets_df:
+            return self.df
         return common if self.small_sample is None else self.small_sample.df(projected)
 
     @property
@@ -253,6 +256,13 @@ def newey_west(
     return _with_lost_errors_named(found, estimates, is_clustered=False)
 
 
+@runtime_checkable
+class HasOwnCovariances(Protocol):
+    """A model whose robust errors follow other rules than sandwich's."""
+
+    def own_covariance(self, vcov: str | None, cluster: Grouping | None) -> Covariance: ...
+
+
 def covariance(
     fit: HasEstimates, vcov: Vcov | None = None, cluster: Grouping | None = None, for_means: bool = False
 ) -> Covariance:
@@ -268,6 +278,8 @@ def covariance(
         cautions = vcov.attrs.get("cautions", ()) if isinstance(vcov, pd.DataFrame) else ()
         description = "Standard errors: from the given matrix."
         return Covariance(selection, _given_matrix(estimates, vcov), df, description, cautions=cautions)
+    if isinstance(fit, HasOwnCovariances):
+        return fit.own_covariance(vcov, cluster)
     if vcov == "NeweyWest" and cluster is None:
         return newey_west(fit)
     scores = _row_scores(fit)

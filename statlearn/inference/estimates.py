@@ -93,7 +93,7 @@ class Estimates:
     @property
     def wald_df(self) -> float:
         """R's degrees of freedom for Wald intervals and robust tests, which are asymptotic in all but exact models."""
-        return self.df_residual if self.is_exact else np.inf
+        return self.df if self.is_exact else np.inf
 
     @cached_property
     def labels(self) -> list[str]:

@@ -26,7 +26,7 @@ from statlearn.tables.levels import as_factor
 from statlearn.tables.values import Columns, Value, numbers, take
 
 _LINKS_WITH_A_POLE = ("inverse", "1/mu^2")  # they bend on the scale of the predictor itself
-_ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer"})
+_ROUNDING = frozenset({"floor", "ceiling", "ceil", "round", "trunc", "sign", "as.integer", "findInterval"})
 _BREAKING = frozenset({"<", "<=", ">", ">=", "==", "!=", "%in%", "%%", "%/%"})
 
 
@@ -110,14 +110,16 @@ class _Counterfactuals:
         above, at, below = (link.slope(own, link.inverse(own)) for own in (eta + step, eta, eta - step))
         bends = self.shares * (above - below) / (2 * step)
         found[0, :, 0] = np.bincount(self.groups, self.shares * at)
-        design = self.predictor.design(new)
-        found[0, :, 1 : 1 + design.p] = group_sums(design, self.groups, bends[:, None])[..., 0]
+        sums = group_sums(self.predictor.design(new), self.groups, bends[:, None])
+        found[0, :, 1:] = [self.predictor.gradient(by_column, len(self.estimates.values)) for by_column in sums]
         return found
 
     def _column_slope(self, column: int) -> Matrix:
         """For a predictor that is one column of the design and no more, the chain rule needs no new design."""
-        found = self._along_predictor * self.estimates.values[column]
-        found[..., 1 + column] += self._along_predictor[..., 0]
+        values = self.estimates.values
+        picked = self.predictor.link_rows(np.eye(1, len(self.blueprint.assign), column), len(values))[0, 0]
+        found = self._along_predictor * (picked @ values)
+        found[..., 1:] += self._along_predictor[..., :1] * picked
         return found
 
     def _slope(self, predictor: Predictor) -> Matrix:

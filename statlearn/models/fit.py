@@ -99,6 +99,10 @@ class Fit(Printable, ABC):
         """Each estimate's own degrees of freedom, if it has any: by a `method`, or as suits `for_means` or not."""
         return None
 
+    def for_means(self) -> Self:
+        """This fit, with any estimates that it does not show and that marginal means, slopes and effect plots need."""
+        return self
+
     def table_rows(self) -> dict[str, float]:
         """What `model_table` shows beneath the coefficients, beside the measures that all models have."""
         return {}
@@ -444,7 +448,7 @@ class Fit(Printable, ABC):
         >>> import statlearn as sl
         >>> ax = sl.lm("mpg ~ poly(weight, 2) + factor(origin)", sl.dataset("auto")).plot_effect("weight")
         """
-        return effect_plot(self, x, by, at, ax)
+        return effect_plot(self.for_means(), x, by, at, ax)
 
     @public
     def save(self, path: FilePath) -> Path:

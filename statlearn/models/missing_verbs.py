@@ -7,16 +7,18 @@ from statlearn.models.missing_functions import ELSEWHERE
 
 _REASONS = {
     "it has no standard errors or likelihood. cv() measures how well it predicts, and boot() how much it varies": (
-        "vcov confint loglik aic bic linear_hypothesis plot_coef estimates"
+        "vcov confint loglik aic bic linear_hypothesis delta_method newey_west plot_coef estimates"
     ),
     "it has no coefficients. plot_effect() shows what a column does": "coef",
     "it has no table of estimates. Printing it shows what it found": "tidy summary",
-    "it has no linear predictor with standard errors. plot_effect() shows what a column does": "emmeans avg_slopes",
+    "it has no linear predictor with standard errors. plot_effect() shows what a column does": (
+        "emmeans emtrends joint_tests avg_slopes"
+    ),
     "it has no plain likelihood to test terms by. compare() sets it beside a smaller model": "anova drop1 add1",
     "that is for a model of classes, and its response is a number": "roc confusion calibration",
     "that is for lm, glm and glm_nb": (
         "hatvalues rstandard rstudent cooks_distance dfbetas vif bptest dwtest overdispersion sigma weights "
-        "df_residual to_statsmodels"
+        "bgtest boxcox df_residual to_statsmodels"
     ),
     "it has no deviance. score() gives a loss": "deviance",
     "it has no plot of its own. plot_effect() shows what a column does": "plot",
@@ -41,6 +43,8 @@ _OTHER_NAMES = {
     "confint": "conf_int",
     "vcov": "cov_params vcovHC vcovCL",
     "linear_hypothesis": "linearHypothesis wald_test",
+    "newey_west": "NeweyWest",
+    "delta_method": "deltaMethod",
     "df_residual": "df_resid",
     "predict": "predict_proba linear_predictors",
     "summary": "r_squared rsquared pvalues bse tvalues",

@@ -39,7 +39,8 @@ def check_no_positions(node: Node, schema: Evaluator) -> None:
     elif isinstance(node, Call) and (function := schema.function(node)) and function.learn is None:
         if function in _RESHAPING and schema.varies(node):
             raise by_position(node, "strings rows together")
-        operands = list(children(node))
+        # findInterval's later arguments are a table to look values up in.
+        operands = function.match(node.arguments)[0] if node.function == "findInterval" else list(children(node))
     else:
         return
     for operand in operands if schema.varies(node) else []:

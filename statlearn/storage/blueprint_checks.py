@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from statlearn.formula import factors, polynomials, scaling, splines
+from statlearn.formula import factors, indicators, polynomials, scaling, splines
 from statlearn.formula.contrasts import Contrast
 from statlearn.formula.functions import FUNCTIONS, Function
 from statlearn.tables.dates import is_zone
@@ -139,6 +139,16 @@ def _is_cut_state(state: Any) -> bool:
     return len(breaks) > 1 and bool((breaks[1:] > breaks[:-1]).all()) and has_labels_for_each
 
 
+def _is_indicator_state(state: Any) -> bool:
+    if not record(levels=is_levels, other_levels=is_texts, cells=is_numbering, has_other=is_flag)(state):
+        return False
+    return bool(np.isin(state["cells"], range(len(state["levels"]) * max(len(state["other_levels"]), 1))).all())
+
+
+def is_numbering(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind == "i"
+
+
 def _is_scale_state(state: Any) -> bool:
     return record(centre=finite(1), spread=finite(1))(state) and len(state["centre"]) == len(state["spread"])
 
@@ -168,6 +178,7 @@ _STATE_TESTS: Mapping[object, Test] = {
     factors.apply_factor: _is_factor_state,
     factors.apply_contrast: _is_factor_state,
     factors.apply_interaction: _is_interaction_state,
+    indicators.apply_indicators: _is_indicator_state,
     factors.apply_cut: _is_cut_state,
     scaling.apply_scale: _is_scale_state,
     polynomials.apply_poly: _is_poly_state,
@@ -187,6 +198,8 @@ def basis_width(state: Mapping[str, Any]) -> int | None:
     """The number of columns that a basis with this state has, where the state alone shows it."""
     if "mix" in state:
         return state["mix"].shape[1]
+    if "cells" in state:
+        return len(state["cells"])
     if "centre" in state:
         return len(state["centre"])
     if state["bases"] is None:

@@ -223,7 +223,7 @@ def _check_states(blueprint: Blueprint) -> None:
             continue
         key = deparse(call)
         require(key in states, f"the state of {key}")
-        if function.is_basis and key in blueprint.terms.variables:
+        if (function.is_basis or call.function == "i") and key in blueprint.terms.variables:
             require(basis_width(states[key]) in (None, len(blueprint.suffixes.get(key, [""]))), f"the state of {key}")
 
 

@@ -114,6 +114,8 @@ def as_factor(value: Value | None) -> Factor:
         labels = [label_of(day) for day in pd.to_datetime(np.round(days * _MILLISECONDS_IN_A_DAY), unit="ms")]
     else:
         labels = labels_of(found)
+        if array.ndim and array.dtype.kind == "i":  # no two share a label
+            return Factor(codes, labels)
     return labelled(codes if array.ndim else codes.reshape(()), labels)
 
 

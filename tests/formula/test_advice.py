@@ -101,7 +101,7 @@ def test_an_example_in_an_error_can_be_pasted(mixed, term, pattern, width):
     ("term", "words"),
     [
         ("s(weight)", "gam(formula, data)"),
-        ("strata(origin)", "no survival models yet"),
+        ("strata(origin)", "only coxph"),
         ("Error(origin)", "split-plot"),
     ],
 )

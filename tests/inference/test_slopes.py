@@ -119,3 +119,9 @@ def test_slopes_by_two_columns_are_within_their_combinations(mixed):
     within = [sl.lm("y ~ x", rows).coef()["x"] for _, rows in mixed.groupby(["flag", "g"])]
     np.testing.assert_allclose(table["estimate"], within)
     assert list(table["g"]) == list("abcabc")
+
+
+def test_find_interval_has_no_slope():
+    fit = sl.lm("mpg ~ findInterval(weight, c(2500.5, 3500.5))", sl.dataset("auto"))
+    with pytest.warns(sl.StatlearnWarning, match="acts in steps"):
+        assert fit.avg_slopes().table["estimate"].isna().all()

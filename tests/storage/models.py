@@ -56,6 +56,13 @@ KINDS = {
     ),
     "survreg": (lambda cars: sl.survreg(f"{TIMES} ~ log(weight) + strata(origin)", cars), {"p": [0.2, 0.5]}),
     "cox_lasso": (lambda cars: sl.cv_glmnet(f"{TIMES} ~ weight + year", cars, "cox", nlambda=8, folds=3), {}),
+    "feols": (
+        lambda cars: sl.feols(
+            "mpg ~ i(cylinders > 4, weight) | year + origin^cylinders | horsepower ~ displacement", cars, "cluster"
+        ),
+        {},
+    ),
+    "fepois": (lambda cars: sl.fepois("horsepower ~ log(weight) | year", cars), {"type": "link"}),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

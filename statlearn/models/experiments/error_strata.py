@@ -32,7 +32,8 @@ _ROUNDING = 1e-10  # the share of a column's length that rounding alone may put 
 _SAME_SQUARES = 1e-8  # as a share of the total
 _COPIES = 6  # of the design matrix, alive at once
 _VERBS_OF_A_MIXED_MODEL = (
-    "emmeans avg_slopes tukey_hsd TukeyHSD anova drop1 add1 vcov confint linear_hypothesis loglik aic bic sigma "
+    "emmeans emtrends joint_tests avg_slopes tukey_hsd TukeyHSD anova drop1 add1 vcov confint linear_hypothesis "
+    "loglik aic bic sigma "
     "deviance plot plot_coef"
 )
 

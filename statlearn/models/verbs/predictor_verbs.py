@@ -15,7 +15,7 @@ from statlearn.base.threads import serial_blas
 from statlearn.base.types import DataLike, Grouping, Names, PerRow, Unseen
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import row_values
-from statlearn.inference.covariance import Vcov, covariance
+from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.means.joint_tests import JointTests, joint_tests
@@ -64,6 +64,12 @@ class PredictorVerbs(Fit):
         with np.errstate(all="ignore"):
             means = self.linear_predictor().inverse(estimable_eta(self, new))
         return means if self.response_spec.kind == "classes" else means[:, -1]
+
+    def _with_errors(
+        self, vcov: Vcov | None, cluster: Grouping | None, for_means: bool = True
+    ) -> tuple[Self, Covariance]:
+        fit = self.for_means()
+        return fit, covariance(fit, vcov, cluster, for_means)
 
     def _column_means(self) -> Vector:
         design = self.training.in_memory().frame.design
@@ -222,8 +228,7 @@ class PredictorVerbs(Fit):
         if mode is not None and type is not None and (mode == "prob") != (type == "response"):
             raise ValueError(f"mode={mode!r} and type={type!r} ask for different scales. Give one of them.")
         scale = type or {"latent": "link", "prob": "response", None: self.linear_predictor().default_scale}[mode]
-        found = covariance(self, vcov, cluster, for_means=True)
-        request = MeansRequest.of(self, found, specs, by, at, nesting, weights, offset)
+        request = MeansRequest.of(*self._with_errors(vcov, cluster), specs, by, at, nesting, weights, offset)
         return tabulated(request.means(scale == "response"), level, has_ends=True)
 
     @public
@@ -273,9 +278,7 @@ class PredictorVerbs(Fit):
         by_class = mode == "prob" or (
             mode is None and bool(predictor.classes) and predictor.default_scale == "response"
         )
-        request = MeansRequest.of(
-            self, covariance(self, vcov, cluster, for_means=True), specs, by, at, nesting, weights
-        )
+        request = MeansRequest.of(*self._with_errors(vcov, cluster), specs, by, at, nesting, weights)
         return tabulated(request.trends(var, delta_var, by_class), level, has_ends=True)
 
     @public
@@ -307,7 +310,7 @@ class PredictorVerbs(Fit):
         >>> sl.lm("body_mass_g ~ species * sex", sl.dataset("penguins")).joint_tests().table["df1"].tolist()
         [2.0, 1.0, 2.0]
         """
-        return joint_tests(self, covariance(self, vcov, cluster, for_means=True), by, at, nesting)
+        return joint_tests(*self._with_errors(vcov, cluster), by, at, nesting)
 
     @public
     @serial_blas()
@@ -346,4 +349,4 @@ class PredictorVerbs(Fit):
         [1.22]
         """
         one_of("type", type, ("response", "link"))
-        return average_slopes(self, covariance(self, vcov, cluster), variables, by, type == "response", level)
+        return average_slopes(*self._with_errors(vcov, cluster, False), variables, by, type == "response", level)

@@ -99,6 +99,15 @@ def test_a_term_that_is_constant_within_strata_has_no_estimate(data):
     assert fit.coef().isna().tolist() == [False, True]
 
 
+@pytest.mark.parametrize("type", ["link", "response"])
+def test_the_slope_of_a_plain_column_equals_that_of_the_same_column_transformed(data, type):
+    fits = [sl.coxph(f"Surv(time, status) ~ {x} + w + arm + strata(site)", data) for x in ("x", "I(2 * x)")]
+    plain, transformed = (fit.avg_slopes(type=type).table[["estimate", "std_error"]] for fit in fits)
+    np.testing.assert_allclose(plain, transformed, rtol=1e-5)
+    multiplier = fits[0].predict(type="risk", reference="sample").mean() if type == "response" else 1
+    assert plain["estimate"].iloc[0] == pytest.approx(fits[0].coef()["x"] * multiplier)
+
+
 def test_every_coding_of_the_status_gives_one_fit(data):
     data["outcome"] = data.status.map({0: "alive", 1: "dead"})
     expected = sl.coxph("Surv(time, status) ~ x", data).coef()

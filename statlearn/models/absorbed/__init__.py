@@ -1,0 +1,1 @@
+"""Regressions with absorbed fixed effects and instruments, as in R's fixest."""
