@@ -44,7 +44,7 @@ def of_means():
     yield from jobs("test of means", lambda d: means(d).test(), f"test({R_MEANS})", "t.ratio")
     yield from contrast_jobs("poly", "sidak")
     yield from contrast_jobs("eff", "fdr")
-    yield from contrast_jobs("trt.vs.ctrl", "dunnettx")
+    yield from contrast_jobs("trt.vs.ctrl", "mvt", within(3e-3))
     yield from contrast_jobs("pairwise", "scheffe")
     yield from contrast_jobs("consec", "mvt", within(3e-3))
     yield from jobs(

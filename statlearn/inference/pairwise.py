@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Vector
-from statlearn.inference.distributions import critical_value, studentised_range_tail, two_sided_p
+from statlearn.inference.distributions import critical_value, studentised_range_tail
 
 
 def pairs_among(means: int, reverse: bool) -> Index:
@@ -26,13 +25,6 @@ def tukey_tail(statistics: Vector, pairs: int, df: float) -> Vector:
     return studentised_range_tail(np.abs(statistics) * np.sqrt(2), round(means), df)
 
 
-def dunnett_tail(statistics: Vector, tests: int, df: float) -> Vector:
-    """The approximation that emmeans calls "dunnettx": a mixture of Tukey's tail for as many pairs, and Sidak's."""
-    means = (1 + math.sqrt(1 + 8 * tests)) / 2
-    ranges = studentised_range_tail(np.abs(statistics) * np.sqrt(2), means, df)
-    return ((tests - 1) * ranges + sidak(two_sided_p(statistics, df), tests)) / tests
-
-
 def quantile_of(tail: Callable[[Vector], Vector], level: float, tests: int, df: float) -> float:
     """Of the largest of some |t| statistics. It lies between one test's critical value and Bonferroni's."""
     from scipy.optimize import brentq
@@ -47,6 +39,5 @@ def quantile_of(tail: Callable[[Vector], Vector], level: float, tests: int, df: 
 
 
 @lru_cache(maxsize=16)
-def simultaneous_quantile(level: float, tests: int, df: float, adjust: Literal["tukey", "dunnettx"]) -> float:
-    tail = tukey_tail if adjust == "tukey" else dunnett_tail
-    return quantile_of(lambda statistics: tail(statistics, tests, df), level, max(tests, 1), df)
+def tukey_quantile(level: float, tests: int, df: float) -> float:
+    return quantile_of(lambda statistics: tukey_tail(statistics, tests, df), level, max(tests, 1), df)

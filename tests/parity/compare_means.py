@@ -23,7 +23,7 @@ MODELS = {
     "coxph": ("coxph(Surv(time, event) ~ {}, d)", 'coxph("Surv(time, event) ~ {}", d)', 1e-4),
 }
 METHODS = ["pairwise", "revpairwise", "poly", "eff", "del.eff", "consec", "mean_chg", "trt.vs.ctrl", "trt.vs.ctrlk"]
-ADJUSTMENTS = ["tukey", "dunnettx", "mvt", "sidak", "scheffe", "bonferroni", "holm", "hochberg", "fdr", "BY", "none"]
+ADJUSTMENTS = ["tukey", "mvt", "sidak", "scheffe", "bonferroni", "holm", "hochberg", "fdr", "BY", "none"]
 RANDOM_ERROR = 1e-2  # R's multivariate t is simulated
 NUMBERS = """numbers <- function(m, infer) {
   s <- summary(m, infer = infer); k <- which(names(s) == "SE"); as.matrix(s[setdiff(names(s)[(k - 1):ncol(s)], "null")])

@@ -11,18 +11,17 @@ from scipy import special
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.inference.distributions import chi_square_tail, critical_value, f_tail, two_sided_p
 from statlearn.inference.means.largest_t import LargestT
-from statlearn.inference.pairwise import dunnett_tail, quantile_of, sidak, simultaneous_quantile, tukey_tail
+from statlearn.inference.pairwise import quantile_of, sidak, tukey_quantile, tukey_tail
 
 Adjustment = Literal[
     "tukey", "dunnettx", "dunnett", "mvt", "sidak", "scheffe",
     "bonferroni", "holm", "hochberg", "fdr", "BH", "BY", "none"
 ]  # fmt: skip
 
-SYNONYMS: dict[str, Adjustment] = {"dunnett": "dunnettx", "BH": "fdr"}
+SYNONYMS: dict[str, Adjustment] = {"dunnett": "mvt", "dunnettx": "mvt", "BH": "fdr"}
 STEPWISE = ("holm", "hochberg", "fdr", "BY")  # they have no intervals, so Bonferroni's stand in, as in R
 DESCRIPTIONS = {
     "tukey": "Tukey's method",
-    "dunnettx": "an approximation to Dunnett's method",
     "mvt": "the multivariate t distribution",
     "sidak": "Sidak's method",
     "scheffe": "Scheffe's method",
@@ -76,7 +75,7 @@ class Family:
         if self.adjust == "scheffe":
             squares, rank = statistics**2, self._rank
             return chi_square_tail(squares, rank) if df == np.inf else f_tail(squares / rank, rank, df)
-        return (tukey_tail if self.adjust == "tukey" else dunnett_tail)(statistics, len(self.dfs), df)
+        return tukey_tail(statistics, len(self.dfs), df)
 
     def p_values(self, statistics: Vector) -> Vector:
         single, tests = two_sided_p(statistics, self.dfs), len(self.dfs)
@@ -94,8 +93,8 @@ class Family:
         tests = len(self.dfs)
         if self.adjust == "none" or tests == 1:
             return critical_value(level, df)
-        if self.adjust in ("tukey", "dunnettx"):
-            return simultaneous_quantile(level, tests, df, self.adjust)
+        if self.adjust == "tukey":
+            return tukey_quantile(level, tests, df)
         if self.adjust == "mvt":
             return quantile_of(partial(self._tail, df=df), level, tests, df)
         if self.adjust == "scheffe":

@@ -35,7 +35,7 @@ _DEFAULT_ADJUSTMENTS: dict[str, Adjustment] = {
     "mean_chg": "mvt",
     "eff": "fdr",
     "del.eff": "fdr",
-    **dict.fromkeys(AGAINST_CONTROL, "dunnettx"),
+    **dict.fromkeys(AGAINST_CONTROL, "mvt"),
 }
 _DEGREES = ("linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6")
 

@@ -80,7 +80,7 @@ class MarginalMeans(TableResult):
         reverse : bool
             Whether to take each difference the other way round.
         adjust : str, optional
-            How to allow for the other contrasts in a group: "tukey", "dunnettx", "mvt", "sidak", "scheffe",
+            How to allow for the other contrasts in a group: "tukey", "dunnett", "mvt", "sidak", "scheffe",
             "bonferroni", "holm", "hochberg", "fdr", "BY" or "none". By default, R's choice for the method.
         level : float, optional
             With it, the table also has intervals of this coverage.

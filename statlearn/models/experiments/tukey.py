@@ -11,7 +11,7 @@ from statlearn.base.arguments import public
 from statlearn.base.errors import check_level, listing, suggestion, warn
 from statlearn.base.types import Names
 from statlearn.inference.distributions import studentised_range_tail
-from statlearn.inference.pairwise import pairs_among, simultaneous_quantile
+from statlearn.inference.pairwise import pairs_among, tukey_quantile
 from statlearn.models.experiments.cells import Cells
 from statlearn.output.axes import plain, several
 from statlearn.output.diagnostic_plots import estimates_plot
@@ -125,7 +125,7 @@ def _comparisons(cells: Cells, term: str, df: int, ordered: bool, level: float) 
     with np.errstate(all="ignore"):
         errors = np.sqrt(cells.solution.deviance / df * (1 / counts[first] + 1 / counts[second]))
         p_values = studentised_range_tail(np.sqrt(2) * np.abs(differences) / errors, len(means), df)
-    reach = simultaneous_quantile(level, len(differences), df, "tukey") * errors
+    reach = tukey_quantile(level, len(differences), df) * errors
     return pd.DataFrame(
         {"diff": differences, "lwr": differences - reach, "upr": differences + reach, "p adj": p_values},
         [f"{labels[later]}-{labels[earlier]}" for earlier, later in zip(first, second, strict=True)],

@@ -16,7 +16,7 @@ def means(mixed):
     return sl.lm("y ~ factor(batch) * flag + x", mixed).emmeans("~ batch | flag")
 
 
-@pytest.mark.parametrize("adjust", ["tukey", "dunnettx", "mvt", "sidak", "scheffe", "bonferroni", "none"])
+@pytest.mark.parametrize("adjust", ["tukey", "dunnett", "mvt", "sidak", "scheffe", "bonferroni", "none"])
 def test_an_interval_touches_zero_at_the_level_that_its_p_value_gives(mixed, adjust):
     pairs = sl.lm("y ~ g + x", mixed).emmeans("g").pairs(adjust)
     row = pairs.table["p.value"].idxmax()
