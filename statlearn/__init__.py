@@ -27,6 +27,7 @@ from statlearn.models.mixed.lmer import lmer
 from statlearn.models.multivariate.manova import manova
 from statlearn.models.penalised.cv_glmnet import cv_glmnet
 from statlearn.models.penalised.glmnet import glmnet
+from statlearn.models.quantile.rq import rq
 from statlearn.models.regression.class_models.multinom import multinom
 from statlearn.models.regression.class_models.polr import polr
 from statlearn.models.regression.glm import glm
@@ -107,6 +108,7 @@ __all__ = [
     "prcomp",
     "random_forest",
     "regsubsets",
+    "rq",
     "split",
     "step",
     "survdiff",

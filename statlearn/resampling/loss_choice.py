@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import listing, one_of
 from statlearn.formula.response import ResponseSpec
 from statlearn.formula.survival import SurvivalResponse
-from statlearn.resampling.losses import LIKELIHOOD_LOSS, LOSSES, Loss, cost, indicators
+from statlearn.resampling.losses import LIKELIHOOD_LOSS, LOSSES, Loss, cost, indicators, pinball
 from statlearn.resampling.own_losses import LossFunction, own_loss
 from statlearn.resampling.survival_losses import survival_loss
 from statlearn.solvers.families import Family, find_family
@@ -19,6 +19,7 @@ LossName = Literal[
     "mse",
     "rmse",
     "mae",
+    "pinball",
     "deviance",
     "log_loss",
     "brier",
@@ -32,6 +33,12 @@ LossLike: TypeAlias = LossName | Loss | LossFunction
 
 _GLMNET_NAMES = {"binary": {"class": "zero_one"}, "classes": {"class": "zero_one", "mse": "brier"}}
 _HAIR = 1e-12
+
+
+@runtime_checkable
+class PredictsQuantile(Protocol):
+    @property
+    def tau(self) -> float: ...
 
 
 def _deviance(family: Family, y: Vector, mu: Matrix) -> Matrix:
@@ -83,6 +90,15 @@ def _numeric_loss(name: str | None, families: Sequence[Family | None], densities
     return Loss("deviance", partial(_deviance, stated[0])) if name == "deviance" else LIKELIHOOD_LOSS
 
 
+def _pinball_loss(models: Sequence[object]) -> Loss:
+    """Any model may be measured by the quantile that the others state."""
+    taus = sorted({model.tau for model in models if isinstance(model, PredictsQuantile)})
+    if len(taus) != 1:
+        stated = listing((f"{tau:g}" for tau in taus), quote=False) or "none"
+        raise ValueError(f'loss="pinball" needs models of one quantile, as rq fits them, and these have {stated}.')
+    return Loss("pinball", partial(pinball, taus[0]))
+
+
 def find_loss(
     loss: LossLike | None,
     response_spec: ResponseSpec,
@@ -112,6 +128,8 @@ def find_loss(
         return own_loss(loss, y, _example_predictions(response_spec, y), choosing)
     if isinstance(response_spec, SurvivalResponse):
         return survival_loss(loss, response_spec, models, y, weights)
+    if loss == "pinball" or (loss is None and any(isinstance(model, PredictsQuantile) for model in models)):
+        return _pinball_loss(models)
     known = {found.name: found for found in LOSSES[kind]}
     name = _GLMNET_NAMES.get(kind, {}).get(loss, loss) if isinstance(loss, str) else loss
     if name is not None:

@@ -63,6 +63,11 @@ class _Cost:
 
 
 @public
+def pinball(tau: float, y: Vector, predicted: Matrix) -> Matrix:
+    """The quantile `tau` has the least of this on average."""
+    return (y - predicted) * (tau - (y < predicted))
+
+
 def cost(*, false_negative: float, false_positive: float) -> Loss:
     """For `loss=`: the mean cost of wrong calls, when each row is called in the way that costs least.
 

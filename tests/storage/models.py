@@ -63,6 +63,7 @@ KINDS = {
         {},
     ),
     "fepois": (lambda cars: sl.fepois("horsepower ~ log(weight) | year", cars), {"type": "link"}),
+    "rq": (lambda cars: sl.rq("mpg ~ ns(weight, 2) + acceleration", cars, 0.8), {"se_fit": True}),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (
