@@ -9,7 +9,8 @@ from statlearn.base.arguments import public
 from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.types import Grouping
 from statlearn.inference.covariance import Heteroscedastic
-from statlearn.models.verbs.estimate_verbs import SERIES_PARAMETERS, EstimateVerbs
+from statlearn.models.verbs.covariance_verbs import SERIES_PARAMETERS
+from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.r.forwarding import method
 
 _PARAMETERS = parameter_table("""

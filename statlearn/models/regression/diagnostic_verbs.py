@@ -22,7 +22,7 @@ from statlearn.models.regression.fitted_rows import FittedRows
 from statlearn.models.regression.influence import Influence
 from statlearn.models.regression.regression import Regression
 from statlearn.models.regression.regression_fit import fitted_rows
-from statlearn.models.verbs.estimate_verbs import SERIES_PARAMETERS
+from statlearn.models.verbs.covariance_verbs import SERIES_PARAMETERS
 from statlearn.output.diagnostic_plots import diagnostic_panels
 
 if TYPE_CHECKING:
