@@ -67,3 +67,29 @@ def test_a_line_that_does_not_exist_is_nan_and_says_why(mixed):
     certain = sl.tree("event ~ x", mixed.assign(event=np.where(mixed.x > 0, "yes", "no")))
     with pytest.warns(sl.StatlearnWarning, match="exactly 0 or 1"):
         assert "no calibration line" in repr(certain.calibration(mixed))
+
+
+def test_errors_under_sampling_weights_match_the_spread_over_samples():
+    rng = np.random.default_rng(0)
+
+    def sample():
+        x = rng.normal(size=600)
+        return pd.DataFrame(
+            {"x": x, "event": x > rng.logistic(size=600), "w": rng.choice([0, 0.5, 0.5, 0.5, 9.5], 600)}
+        )
+
+    fit, found = sl.glm("event ~ x", sample(), "quasibinomial", weights="w"), []
+    for _ in range(150):
+        curve, line = fit.roc(rows := sample()), fit.calibration(rows, bins=1)
+        rate = line.table.iloc[0]
+        slope_error = line.coefficients.loc["Slope", "Std. Error"]
+        found.append(
+            [[curve.auc, line.slope, rate.observed], [curve.se, slope_error, (rate.upper - rate.lower) / 3.92]]
+        )
+    estimates, errors = np.swapaxes(found, 0, 1)
+    np.testing.assert_allclose(errors.mean(axis=0), estimates.std(axis=0), 0.2)
+
+
+def test_nearly_even_sampling_weights_give_delongs_error(mixed):
+    weighted = sl.glm("event ~ x", mixed, "quasibinomial", weights=0.3 + 1e-10 * np.arange(len(mixed)))
+    assert weighted.roc().se == pytest.approx(logistic(mixed).roc().se)

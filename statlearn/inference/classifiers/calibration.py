@@ -34,7 +34,8 @@ class Calibration(TableResult):
     def _line(self) -> tuple[Matrix, list[str]]:
         """The estimates beside their errors, and why any are missing."""
         rows, values, notes = self._judged.rows, np.full((3, 2), np.nan), []
-        groups = None if rows.groups is None else rows.repeated(rows.groups)
+        units = self._judged.units
+        groups = None if units is None else rows.repeated(units)
         try:
             for places, regression in ((slice(2, 3), in_the_large), (slice(0, 2), calibration_line)):
                 estimates, covariance = regression(*self._judged.stacked(), groups)
@@ -93,8 +94,11 @@ def calibration(judged: EventPredictions, bins: int) -> Calibration:
     used, z = sizes > 0, critical_value(0.95, np.inf)
     sizes = sizes[used]
     predicted, observed = predicted[used] / sizes, observed[used] / sizes
-    centre = (observed * sizes + z**2 / 2) / (sizes + z**2)
-    reach = z * np.sqrt(sizes * observed * (1 - observed) + z**2 / 4) / (sizes + z**2)
+    evidence = sizes
+    if judged.is_sampled:  # Kish's effective size
+        evidence = sizes**2 / np.bincount(codes, counts * judged.rows.repeated(judged.counts))[used]
+    centre = (observed * evidence + z**2 / 2) / (evidence + z**2)
+    reach = z * np.sqrt(evidence * observed * (1 - observed) + z**2 / 4) / (evidence + z**2)
     table = pd.DataFrame(
         {"n": sizes, "predicted": predicted, "observed": observed, "lower": centre - reach, "upper": centre + reach}
     )

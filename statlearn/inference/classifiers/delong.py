@@ -43,14 +43,14 @@ class Placements:
     @property
     def units(self) -> float:
         """How many independent trials or groups there are."""
-        groups = self.judged.rows.groups
-        return float(self.judged.counts.sum() if groups is None else len(np.unique(groups)))
+        counts, units = self.judged.counts, self.judged.units
+        return float(counts.sum() if units is None else np.count_nonzero(np.bincount(units, counts)))
 
     @cached_property
     @np.errstate(all="ignore")
     def variance(self) -> float:
-        """With groups, by Obuchowski's (1997) extension to clusters."""
-        y, counts, groups = self.judged.y, self.judged.counts, self.judged.rows.groups
+        """With groups, by Obuchowski's (1997) extension to clusters. Under sampling weights, each row is one."""
+        y, counts, groups = self.judged.y, self.judged.counts, self.judged.units
         classes = [(counts * y, self.as_event - self.area), (counts * (1 - y), self.as_other - self.area)]
         if groups is None:
             return float(sum(own @ gaps**2 / own.sum() / (own.sum() - 1) for own, gaps in classes))

@@ -27,11 +27,14 @@ def check_classes(spec: ResponseSpec, verb: str) -> None:
         raise ValueError(f"{verb} is for a model of classes, and the response {spec.label} is {kind}.")
 
 
-def trial_counts(weights: Vector | None, rows: int) -> Vector:
-    """Whole weights count trials. Others only say how much each row matters, so they are scaled to average one."""
+def _scaled_weights(weights: Vector | None, rows: int) -> tuple[Vector, bool]:
+    """Whole weights count trials. Others are scaled to average one, and are sampling weights if they are uneven."""
     if weights is None:
-        return np.ones(rows)
-    return weights * np.count_nonzero(weights) / weights.sum() if (weights % 1).any() else weights
+        return np.ones(rows), False
+    if not (weights % 1).any():
+        return weights, False
+    used = weights[weights > 0]
+    return weights / used.mean(), bool(used.min() < used.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,14 @@ class EventPredictions:
     p: Vector  # one for each prediction
     rows: JudgedRows
     notes: tuple[str, ...]
+    is_sampled: bool = False  # whether the counts are sampling weights, so that a heavy row is no more evidence
+
+    @property
+    def units(self) -> Index | None:
+        """Each row's independent unit, unless each trial is one."""
+        if self.rows.groups is None and self.is_sampled:
+            return np.arange(len(self.y))
+        return self.rows.groups
 
     def stacked(self) -> tuple[Vector, Vector, Vector]:
         """The truth, probability and weight of each prediction."""
@@ -98,5 +109,8 @@ class ClassPredictions:
             y, p = (y == place).astype(float), p[:, place]
         elif place == 0:
             y, p = 1 - y, 1 - p
-        counts = trial_counts(self.response.weights, len(y))
-        return EventPredictions(y, counts, p, self.rows, (f"Event: {classes[place]!r}.", *self.notes))
+        counts, is_sampled = _scaled_weights(self.response.weights, len(y))
+        notes = [f"Event: {classes[place]!r}.", *self.notes]
+        if is_sampled:
+            notes.append("The weights are not whole, so standard errors take them as sampling weights.")
+        return EventPredictions(y, counts, p, self.rows, tuple(notes), is_sampled)
