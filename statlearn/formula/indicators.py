@@ -1,13 +1,13 @@
 """fixest's i(): a column for each level of a factor, which may be multiplied by a number or crossed with a factor."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
 from statlearn.base import limits
 from statlearn.base.arrays import Index
 from statlearn.base.errors import listing
-from statlearn.formula.syntax import Call, Node, children, deparse
+from statlearn.formula.syntax import Call, Node, children, deparse, walk
 from statlearn.formula.transform_state import State
 from statlearn.tables.levels import as_factor, spelled_like
 from statlearn.tables.values import Columns, Factor, Unusable, Value, vector
@@ -70,3 +70,11 @@ def indicator_names(state: State, arguments: Sequence[Node]) -> list[str]:
     ]
     others = [f":{second}::{level}" for level in state["other_levels"]] or [f":{second}" if state["has_other"] else ""]
     return [f"{first}::{state['levels'][cell // len(others)]}{others[cell % len(others)]}" for cell in state["cells"]]
+
+
+def indicated_factors(nodes: Iterable[Node], own_functions: Container[str]) -> list[Node]:
+    """What each i() in some expressions takes as a factor, though it may hold numbers."""
+    if "i" in own_functions:
+        return []
+    calls = [part for node in nodes for part in walk(node) if isinstance(part, Call) and part.function == "i"]
+    return [node for call in calls for node in [value for name, value in call.arguments if name is None][:1]]

@@ -17,7 +17,14 @@ from statlearn.inference.data_plot import axis_of
 from statlearn.inference.distributions import wald_ends
 from statlearn.inference.means.combinations import link_means
 from statlearn.inference.protocols import HasLinearPredictor, Model, family_of
-from statlearn.inference.reference_grid import described, inputs_of, named_columns, size_of, training_column
+from statlearn.inference.reference_grid import (
+    described,
+    inputs_of,
+    named_columns,
+    refuse_absorbed,
+    size_of,
+    training_column,
+)
 from statlearn.inference.training import TrainingRows
 from statlearn.output.data_plots import Axis, add_curves, data_plot, rug_plot
 from statlearn.tables.levels import as_factor
@@ -127,6 +134,7 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
     at = at or {}
     focus = predictors[_one_name(list(predictors), x, "plot_effect")]
     groups = named_columns(list(predictors), by, "by")
+    refuse_absorbed(model.blueprint, [focus.name, *groups])
     if focus.name in at or focus.name in groups:
         raise ValueError(f"{focus.name} runs along the axis, so it cannot be in at= or by= too.")
     column = training_column(rows.frame, focus.name)

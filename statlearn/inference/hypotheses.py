@@ -162,7 +162,9 @@ def linear_hypothesis(
         warn(notes[-1])
     title, estimate = "Linear hypothesis test", float(differences[0]) if df == 1 else None
     if test == "F" or (test is None and (estimates.is_exact or covariance.small_sample)):
-        found = f_test(np.full(df, np.nan) if is_aliased else differences, matrix, covariance, estimates.df_residual)
+        # Where a model's own rules give its t tests fewer degrees of freedom, as for clusters in feols, F has those.
+        left = min(covariance.df if covariance.sets_df else estimates.wald_df, estimates.df_residual)
+        found = f_test(np.full(df, np.nan) if is_aliased else differences, matrix, covariance, left)
         return HypothesisTest(title, "F", *found, tuple(notes), estimate)
     return HypothesisTest(
         title, "Chisq", statistic, (df,), float(chi_square_tail(statistic, df)), tuple(notes), estimate

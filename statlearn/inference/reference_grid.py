@@ -11,11 +11,13 @@ from statlearn.base.types import Names
 from statlearn.formula.blueprint import Blueprint, read_offsets
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.groupings import named_parts
+from statlearn.formula.indicators import indicated_factors
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.operators import as_dates
 from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, children, deparse
+from statlearn.formula.syntax import Name, Node, children, deparse
+from statlearn.formula.terms import LATER_PART
 from statlearn.inference.nesting import NestedFactor, find_nested
 from statlearn.output.numbers import format_number
 from statlearn.tables.columns import python_value
@@ -113,6 +115,22 @@ def inputs_of(blueprint: Blueprint, labels: Iterable[str]) -> set[str]:
     return {name for label in labels for name in blueprint.inputs(blueprint.variables[label])}
 
 
+def absorbed_columns(blueprint: Blueprint) -> set[str]:
+    """The columns behind fixed effects, which are not among the estimates."""
+    terms = [term for term in blueprint.terms.specials if term.name == LATER_PART]
+    nodes = [node for term in terms if blueprint.specials[term.name].is_nuisance for node in term.arguments.values()]
+    return {name for node in nodes for name in blueprint.inputs(node)}
+
+
+def refuse_absorbed(blueprint: Blueprint, compared: Iterable[str]) -> None:
+    """Such a column may be in a term too, as in an event study. That term is only a part of its effect."""
+    if refused := absorbed_columns(blueprint).intersection(compared):
+        raise ValueError(
+            f"{min(refused)} is among the fixed effects, whose differences have no standard errors; fixef() has them. "
+            f"For other columns' effects in each of its levels, pass by={min(refused)!r} to emmeans or avg_slopes."
+        )
+
+
 def training_column(frame: ModelFrame, name: str) -> Value:
     column = frame.spec.table.column(name)
     return column if frame.rows is None else take(column, frame.rows)
@@ -151,13 +169,25 @@ def _predictor(name: str, column: Value, is_coerced: bool, is_binned: bool) -> P
     return replace(predictor, values=_distinct(present) if is_averaged else predictor.like(numbers.mean(keepdims=True)))
 
 
+def _expressions(blueprint: Blueprint) -> list[Node]:
+    return [*blueprint.variables.values(), *blueprint.offsets]
+
+
+def predictor_names(blueprint: Blueprint) -> list[str]:
+    """The columns that a reference grid needs."""
+    population = blueprint.population
+    return list(dict.fromkeys(name for node in _expressions(population) for name in population.inputs(node)))
+
+
 def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
     blueprint = frame.blueprint.population
-    nodes = [*blueprint.variables.values(), *blueprint.offsets]
+    nodes = _expressions(blueprint)
     calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
-    coerced = {child.key for call in calls for child in children(call) if isinstance(child, Name)}
-    binned = _binned(blueprint)
-    names = dict.fromkeys(name for node in nodes for name in blueprint.inputs(node))
+    indicated = indicated_factors(nodes, blueprint.memory.functions)
+    factors = [*(child for call in calls for child in children(call)), *indicated]
+    coerced = {node.key for node in factors if isinstance(node, Name)}
+    binned = _binned(blueprint).union(*map(blueprint.inputs, indicated))
+    names = predictor_names(blueprint)
     return {name: _predictor(name, training_column(frame, name), name in coerced, name in binned) for name in names}
 
 

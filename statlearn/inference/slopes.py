@@ -12,13 +12,21 @@ from statlearn.base.errors import count, listing, warn
 from statlearn.base.types import Grouping, Names
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.groupings import combination, complete_codes
+from statlearn.formula.indicators import indicated_factors
 from statlearn.formula.syntax import Call, Chain, Name, Node, walk
 from statlearn.inference.covariance import Covariance, lost_error_notes
 from statlearn.inference.difference_steps import STEP, difference_steps
 from statlearn.inference.distributions import wald_ends, wald_tests
 from statlearn.inference.linear_predictor import group_sums
 from statlearn.inference.protocols import HasLinearPredictor
-from statlearn.inference.reference_grid import Predictor, inputs_of, named_columns, predictors_of
+from statlearn.inference.reference_grid import (
+    Predictor,
+    absorbed_columns,
+    inputs_of,
+    named_columns,
+    predictors_of,
+    refuse_absorbed,
+)
 from statlearn.inference.response_scale import computed_response
 from statlearn.inference.training import TrainingRows
 from statlearn.output.table_result import TableResult, beside
@@ -67,7 +75,8 @@ class _Counterfactuals:
         self.groups = groups
         self.shares = shares
         variables = blueprint.variables
-        self.stepped = inputs_of(blueprint, blueprint.levels)
+        indicated = indicated_factors(variables.values(), blueprint.memory.functions)
+        self.stepped = inputs_of(blueprint, blueprint.levels).union(*map(blueprint.inputs, indicated))
         self.may_jump = inputs_of(blueprint, [label for label, node in variables.items() if _may_jump(node)])
         is_plain = self.estimates.null_space is None and not self.predictor.classes
         self.lone_columns = _lone_columns(blueprint) if is_plain else {}
@@ -176,8 +185,10 @@ def average_slopes(
     predictor = fit.linear_predictor()
     used = np.flatnonzero(training.response.row_weights)  # the others may hold anything, since the fit never saw them
     rows = training if len(used) == len(training) else training.resampled(used, training.table.take(used))
-    predictors, in_terms = predictors_of(rows.frame), inputs_of(blueprint, blueprint.variables)
+    predictors = predictors_of(rows.frame)
+    in_terms = inputs_of(blueprint, blueprint.variables) - absorbed_columns(blueprint)
     names = named_columns(list(predictors), variables, "variables") or [one for one in predictors if one in in_terms]
+    refuse_absorbed(blueprint, names)
     groups, group_labels = _groups(training, used, by)
     # The weights of events and classes count cases. Others are precisions, and do not make a row more typical.
     counts_cases = fit.response_spec.kind != "numeric"

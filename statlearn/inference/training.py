@@ -12,7 +12,7 @@ from statlearn.formula.checking import training_ranges
 from statlearn.formula.groupings import Groups, read_groupings
 from statlearn.formula.model_frame import Dropped, ModelFrame
 from statlearn.formula.response import Response, ResponseSpec
-from statlearn.inference.reference_grid import ReferenceGrid, reference_grid
+from statlearn.inference.reference_grid import ReferenceGrid, predictor_names, reference_grid
 from statlearn.tables.table import Table
 from statlearn.tables.values import take
 
@@ -126,6 +126,11 @@ class SavedTraining:
     dropped: Dropped
     ranges: Ranges | None
     grid: ReferenceGrid | None
+
+    def __post_init__(self) -> None:
+        """A grid from a damaged file must fail as it is loaded, and not when it is used."""
+        if self.grid is not None and (lacking := set(predictor_names(self.blueprint)) - set(self.grid.predictors)):
+            raise ValueError(f"the reference grid lacks {min(lacking)}")
 
     @staticmethod
     def of(training: Training, ranges: Ranges | None, grid: ReferenceGrid | None) -> "SavedTraining":

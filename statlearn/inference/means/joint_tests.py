@@ -17,7 +17,14 @@ from statlearn.inference.covariance import Covariance
 from statlearn.inference.hypotheses import f_test
 from statlearn.inference.means.combinations import Combinations, link_means
 from statlearn.inference.protocols import HasLinearPredictor
-from statlearn.inference.reference_grid import described, inputs_of, named_columns, shown, size_of
+from statlearn.inference.reference_grid import (
+    absorbed_columns,
+    described,
+    inputs_of,
+    named_columns,
+    shown,
+    size_of,
+)
 from statlearn.output.table_result import TableResult, beside
 from statlearn.tables.values import Value, length, raw
 
@@ -131,6 +138,8 @@ def joint_tests(
     grid = replace(Grid.of(fit, at, nesting, moved), warnings=grid.warnings, fixed_offset=0.0)
     found = []
     for effect in _effects(grid, groups, grid.at_zero(predictor, groups)):
+        if absorbed_columns(fit.blueprint).issuperset(effect):
+            continue  # its main effect is among the fixed effects
         kept = [*effect, *groups]
         means, cells = link_means(fit, grid, kept, covariance), grid.existing(kept)
         copies = len(means.values) // len(cells)

@@ -17,7 +17,14 @@ from statlearn.inference.means.combinations import Combinations, link_means, lin
 from statlearn.inference.means.estimands import Estimands, Key
 from statlearn.inference.means.weighting import CellWeights
 from statlearn.inference.protocols import HasLinearPredictor
-from statlearn.inference.reference_grid import inputs_of, named_columns, shown, size_of
+from statlearn.inference.reference_grid import (
+    absorbed_columns,
+    inputs_of,
+    named_columns,
+    refuse_absorbed,
+    shown,
+    size_of,
+)
 from statlearn.inference.response_scale import ResponseScale, computed_response, response_scale
 from statlearn.tables.values import Columns, raw
 
@@ -118,6 +125,8 @@ class MeansRequest:
         blueprint, predictor = self.fit.blueprint, self.fit.linear_predictor()
         at_zero = self.grid.at_zero(predictor, self.kept)
         notes = self.grid.notes(self.kept, at_zero) + _interaction_notes(self.grid, self.kept, at_zero, slope)
+        if slope is None and (absorbed := sorted(absorbed_columns(blueprint).intersection(self.groups))):
+            notes.append(f"The effects of {listing(absorbed, quote=False)} are left out: compare only within a level.")
         notes += self.covariance.notes
         if self.covariance.small_sample is not None:
             notes.append(f"Degrees of freedom are by the {self.covariance.small_sample.method} method.")
@@ -160,6 +169,7 @@ class MeansRequest:
 
     def means(self, on_response_scale: bool) -> Estimands:
         blueprint, predictor = self.fit.blueprint, self.fit.linear_predictor()
+        refuse_absorbed(blueprint, self.named)
         by_class = on_response_scale and bool(predictor.classes)
         scale = None if by_class else response_scale(blueprint, predictor)
         found = self._labelled(self._combinations(self.grid, by_class), scale)
@@ -178,8 +188,9 @@ class MeansRequest:
         names = named_columns(list(predictors), var, "var")
         if len(names) != 1:
             raise ValueError(f"var takes one numeric column, and {var!r} names {len(names)}.")
+        refuse_absorbed(self.fit.blueprint, names)
         column = predictors[name := names[0]]
-        if column.extent is None or name in inputs_of(grid.blueprint, grid.blueprint.levels):
+        if column.extent is None or column.has_levels or name in inputs_of(grid.blueprint, grid.blueprint.levels):
             what = "has several columns" if isinstance(column.values, Columns) else "acts as a factor"
             raise ValueError(f'{name} {what}, and so has no slope. Compare its values with emmeans("{name}").pairs().')
         if step is None:

@@ -12,11 +12,14 @@ from statlearn.base.errors import count, listing, one_of, warn
 from statlearn.base.types import DataLike, Grouping, PerRow, Unseen
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.specials import Specials
+from statlearn.formula.syntax import deparse
+from statlearn.formula.terms import updated
 from statlearn.formula.transform_state import State
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.models.absorbed.effects import EFFECTS, Effects, level_edges, level_labels
+from statlearn.models.absorbed.notation import instrument_sides
 from statlearn.models.absorbed.summary import AbsorbedSummary, Record
 from statlearn.models.fit import live_call
 from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
@@ -66,6 +69,10 @@ class Fixest(FamilyVerbs, EstimateVerbs[AbsorbedSummary], ClassifierVerbs):
     def _groupings(self) -> State:
         return self.blueprint.memory.states[self.blueprint.terms.specials[0].label]
 
+    @property
+    def _instruments(self) -> str | None:
+        return self.call.arguments.get("instruments")
+
     @classmethod
     def formula_specials(cls) -> Specials:
         """What follows the bar."""
@@ -92,6 +99,24 @@ class Fixest(FamilyVerbs, EstimateVerbs[AbsorbedSummary], ClassifierVerbs):
         other = call.fitter(call.formula, call.table.copy(), **{**call.arguments, "vcov": vcov, "cluster": cluster})
         found = (other.for_means() if len(other.estimates.values) < len(self.estimates.values) else other).estimates
         return Covariance(found.root, 1.0, found.df, other.summary().errors, sets_df=True)
+
+    def formula(self) -> str:
+        """The formula, with its terms written out and any instruments last. R: ``formula``.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.feols("mpg ~ weight | year | horsepower ~ displacement", sl.dataset("auto")).formula()
+        'mpg ~ weight | year | horsepower ~ displacement'
+        """
+        if (last_part := self._instruments) is None:
+            return super().formula()
+        instrumented, instruments = map(deparse, instrument_sides(last_part))
+        return f"{updated(self.blueprint.terms, f'. ~ . - ({instrumented})')} | {instrumented} ~ {instruments}"
 
     def fixef(self) -> dict[str, pd.Series]:
         """The effect of each level of each grouping. R: ``fixest::fixef``.
@@ -202,7 +227,18 @@ class Fixest(FamilyVerbs, EstimateVerbs[AbsorbedSummary], ClassifierVerbs):
         return [*self._record.removed, self._record.errors, *super().caveats()]
 
     def _without_rows(self) -> Self:
-        return replace(super()._without_rows(), _unexplained=None)
+        call = self.call.saved()
+        if self._instruments is not None:  # whole, for `formula`
+            call = replace(call, arguments=call.arguments | {"instruments": self._instruments})
+        return replace(super()._without_rows(), call=call, _unexplained=None)
+
+    def _response_dispersion(self) -> float:
+        """The estimates do not hold it: their root is that of the whole covariance, which may be a robust one."""
+        if self._instruments is not None:
+            raise ValueError("With instruments, the errors depend on the terms in an unknown way, so none are drawn.")
+        if self._family().fixed_dispersion:
+            return 1.0
+        return float(np.sum(self._residuals("pearson") ** 2) / self.estimates.df_residual)
 
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> AbsorbedSummary:
         record = replace(self._record, errors=found.description or self._record.errors)

@@ -48,6 +48,7 @@ def _least_squares(rows: PanelRows, x: Matrix, offset: Vector, names: list[str])
     instruments = [] if rows.instruments is None else list(rows.instruments.T)
     columns = WithinColumns(rows.groupings, [y, *x.T[int(has_intercept) :], *instruments])
     columns.absorb(weights)
+    within = None if rows.groupings is None else _sum_of_squares(y, weights, True)
     own, stage = [names[j].removeprefix("fit_") for j in rows.instrumented], None
     if rows.instruments is not None:
         stage = FirstStage(x, rows.instrumented, rows.instruments, weights, has_intercept)
@@ -61,8 +62,8 @@ def _least_squares(rows: PanelRows, x: Matrix, offset: Vector, names: list[str])
     absorbed = absorbed_parameters(rows.groupings)
     left, share = len(y) - fit.r_factor.rank - absorbed, fit.rss / total
     measures = {"r_squared": 1 - share, "adj_r_squared": 1 - share * (len(y) - has_intercept) / max(left, 1)}
-    if rows.groupings is not None:
-        measures["within_r_squared"] = 1 - fit.rss / _sum_of_squares(y, weights, True)
+    if within is not None:
+        measures["within_r_squared"] = 1 - fit.rss / within
     measures["rmse"] = (solution.deviance / weights.sum()) ** 0.5
     return Solved(solution, measures, None if stage is None else stage.tests(own, y, errors, absorbed), unexplained)
 
@@ -73,7 +74,7 @@ def solve(rows: PanelRows, family: Family, is_linear: bool, names: list[str]) ->
     frame.blueprint.check_memory(3 * 8 * frame.design.n * frame.design.p)
     frame.blueprint.check_memory_of_inverse()
     x = np.require(frame.design.dense(), requirements=["F", "W", "O"])
-    offset = np.zeros(len(x)) if frame.offset is None else frame.offset
+    offset = np.broadcast_to(0.0, len(x)) if frame.offset is None else frame.offset
     if is_linear:
         return _least_squares(rows, x, offset, names)
     found = solve_glm(rows.groupings, x, frame.design.intercept, response.y, response.row_weights, offset, family)
@@ -92,7 +93,7 @@ def _loglik(rows: PanelRows, family: Family, is_linear: bool, solution: Solution
     response = rows.training.response
     y, weights = response.y, response.row_weights
     if is_linear:
-        return float(-len(y) * (np.log(2 * np.pi * solution.residuals @ solution.residuals / len(y)) + 1) / 2)
+        return float(-len(y) * (np.log(2 * np.pi * (solution.residuals @ solution.residuals) / len(y)) + 1) / 2)
     if family.name == "poisson" and family.saturated is not None:
         return float(weights @ family.saturated(y, 1) - solution.deviance / 2)
     trials = weights if response.trials is None else response.trials

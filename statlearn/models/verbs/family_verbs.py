@@ -135,7 +135,10 @@ class FamilyVerbs(PredictorVerbs):
         eta = self._training_eta()
         return lambda _: eta
 
+    def _response_dispersion(self) -> float:
+        return self.estimates.dispersion
+
     def _response_draws(self) -> Draws:
         family, eta = self._family(), self._eta_draws()
-        draw = response_draws(family, self.training.in_memory().response, self.estimates.dispersion)
+        draw = response_draws(family, self.training.in_memory().response, self._response_dispersion())
         return lambda rng: draw(rng, family.link.inverse(eta(rng)))

@@ -157,3 +157,55 @@ def test_cross_validation_is_that_of_the_fit_with_dummies(data):
 def test_what_is_not_here_is_refused_by_name(data, formula, message):
     with pytest.raises(ValueError, match=message):
         sl.feols(formula, data)
+
+
+def test_a_hypothesis_about_one_clustered_coefficient_has_the_summarys_p_value(data):
+    fit = sl.feols("y ~ z + g | firm", data)
+    clustered = fit.update(cluster="year")
+    for found in (clustered.linear_hypothesis("gb = 0"), fit.linear_hypothesis("gb = 0", cluster="year")):
+        assert found.df == (1, 5)
+        assert found.p_value == pytest.approx(clustered.tidy().p_value[1])
+
+
+def test_means_and_slopes_take_the_numbers_in_i_as_levels(data):
+    fit, plain = sl.feols("y ~ i(year) + x | firm", data), sl.feols("y ~ factor(year) + x | firm", data)
+    pd.testing.assert_frame_equal(fit.emmeans("year").table, plain.emmeans("year").table)
+    pd.testing.assert_frame_equal(fit.avg_slopes().table, plain.avg_slopes().table)
+    assert fit.plot_effect("x").lines
+
+
+def test_an_event_studys_slopes_by_year_are_its_coefficients(data):
+    fit = sl.feols("y ~ i(year, z, ref = 0) | firm + year", data)
+    assert_allclose(fit.emtrends("year", "z").table["z.trend"][1:], fit.coef(), 1e-6)
+    assert_allclose(fit.avg_slopes("z", by="year").table.std_error[1:], fit.tidy().std_error, 1e-6)
+
+
+def test_the_levels_of_a_fixed_effect_are_not_compared_without_it(data):
+    fit = sl.feols("y ~ x:g | g", data)
+    assert fit.avg_slopes().table.term.tolist() == ["x"]
+    assert fit.joint_tests().table["model term"].tolist() == ["x", "x:g"]
+    for verb in (fit.avg_slopes, fit.emmeans, fit.plot_effect):
+        with pytest.raises(ValueError, match="g is among the fixed effects"):
+            verb("g")
+
+
+@pytest.mark.parametrize("right", ["x | firm^g", "1 | firm", "x", "1"])
+def test_the_formula_keeps_its_instruments(data, right, tmp_path):
+    fit = sl.feols(
+        f"y ~ {right} | price ~ z + z^2 + pmax(z, 0.123456789) + pmax(z, -0.987654321) + pmax(z, 1.23456789)", data
+    )
+    pd.testing.assert_series_equal(sl.feols(fit.formula(), data).coef(), fit.coef())
+    assert sl.load(fit.save(tmp_path / "fit")).formula() == fit.formula()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "Gamma"])
+def test_simulated_responses_are_those_of_the_fit_with_dummies(data, family):
+    data = data.assign(y=100 + 5 * data.y)
+    fit = sl.feglm("y ~ x | firm + year", data, family, weights="w", cluster="firm")
+    plain = sl.glm(f"y ~ x + {DUMMIES}", data, family, weights="w")
+    assert_allclose(fit.simulate(), plain.simulate(), 1e-5)
+
+
+def test_nothing_is_simulated_with_instruments(data):
+    with pytest.raises(ValueError, match="With instruments"):
+        sl.feols("y ~ x | firm | price ~ z", data).simulate()
