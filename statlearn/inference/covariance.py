@@ -227,7 +227,8 @@ def _own_covariance(fit: HasEstimates, method: Ddf | None, for_means: bool) -> C
 
 def _row_scores(fit: HasEstimates) -> RowScores:
     if not isinstance(fit, HasRowScores):
-        raise ValueError(f"Robust errors need each row's score, which {fit.call.name} does not give. Use boot.")
+        way_out = "For its own robust errors, pass cluster=" if isinstance(fit, HasOwnCovariances) else "Use boot"
+        raise ValueError(f"These errors need each row's score, which {fit.call.name} does not give. {way_out}.")
     return fit.row_scores()
 
 

@@ -20,7 +20,7 @@ from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.distributions import chi_square_tail
 from statlearn.inference.hypotheses import f_test
 from statlearn.inference.named_fits import check_fit
-from statlearn.inference.protocols import HasSubmodels, Model
+from statlearn.inference.protocols import HasEstimates, HasSubmodels, Model
 from statlearn.inference.submodels import Submodels
 from statlearn.inference.training import TrainingRows
 from statlearn.inference.wald_terms import wald_columns, wald_test_kind
@@ -209,6 +209,17 @@ def wald_tests_of_fits(
     return TableResult(["Wald test", *_formulas(fits)], table, list(dict.fromkeys(notes)))
 
 
+def with_submodels(fit: Model, verb: str) -> HasSubmodels:
+    """The fit, if it can be tested against others."""
+    if isinstance(fit, HasSubmodels):
+        return fit
+    if isinstance(fit, HasEstimates):
+        raise TypeError(
+            f"{verb} has no test of {fit.call.name} fits by their likelihood. Use linear_hypothesis, or compare."
+        )
+    raise TypeError(f"{verb} needs one or more fits that have a likelihood. For any others, use compare.")
+
+
 @public
 @serial_blas()
 def anova(
@@ -243,10 +254,9 @@ def anova(
     >>> round(float(sl.anova(small, small.update("~ . + acceleration")).table["F"][2]), 3)
     9.155
     """
-    given = [check_fit(fit, "anova") for fit in fits]
-    checked = [fit for fit in given if isinstance(fit, HasSubmodels)]
-    if not fits or len(checked) < len(fits):
-        raise TypeError("anova needs one or more fits that have a likelihood. For any others, use compare.")
+    if not fits:
+        raise TypeError("anova needs one or more fits.")
+    checked = [with_submodels(check_fit(fit, "anova"), "anova") for fit in fits]
     if len(fits) == 1:  # a model's own anova need not take them all
         asked = {"type": type, "test": test, "vcov": vcov, "cluster": cluster}
         named = {name: value for name, value in asked.items() if value is not None}

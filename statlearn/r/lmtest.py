@@ -15,7 +15,7 @@ from statlearn.base.types import Grouping
 from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.distributions import is_normal, wald_tests
 from statlearn.inference.named_fits import check_fit
-from statlearn.inference.nested_models import likelihood_ratio_tests, wald_tests_of_fits
+from statlearn.inference.nested_models import likelihood_ratio_tests, wald_tests_of_fits, with_submodels
 from statlearn.inference.protocols import HasEstimates, HasSubmodels
 from statlearn.models.fit import Fit, live_call
 from statlearn.models.regression.class_models.polr import Polr
@@ -113,10 +113,7 @@ def _fits(verb: str, first: Fit, others: Sequence[Other]) -> list[HasSubmodels]:
                 changed = live_call(changed).restricted(last.training.in_memory().frame).refit()
             other = changed
         fits.append(check_fit(other, verb))  # type: ignore[arg-type]
-    with_likelihood: list[HasSubmodels] = [fit for fit in fits if isinstance(fit, HasSubmodels)]
-    if len(with_likelihood) < len(fits):
-        raise TypeError(f"{verb} needs fits that have a likelihood. For any others, use compare.")
-    return with_likelihood
+    return [with_submodels(fit, verb) for fit in fits]
 
 
 @public

@@ -209,3 +209,11 @@ def test_simulated_responses_are_those_of_the_fit_with_dummies(data, family):
 def test_nothing_is_simulated_with_instruments(data):
     with pytest.raises(ValueError, match="With instruments"):
         sl.feols("y ~ x | firm | price ~ z", data).simulate()
+
+
+def test_a_refused_test_or_covariance_names_the_one_to_use(data):
+    fit = sl.feols("y ~ x + z | firm", data)
+    with pytest.raises(TypeError, match="linear_hypothesis"):
+        sl.anova(fit.update(". ~ . - z"), fit)
+    with pytest.raises(ValueError, match="pass cluster="):
+        fit.newey_west()
