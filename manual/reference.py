@@ -1,0 +1,74 @@
+"""A page for each function and each class of result, from the docstrings that help() shows."""
+
+import inspect
+import re
+from collections.abc import Iterator
+
+import statlearn as sl
+from statlearn.output.document import Printable
+
+FUNCTIONS = {name: value for name in sl.__all__ if inspect.isfunction(value := getattr(sl, name))}
+
+
+def _descendants(kind: type) -> Iterator[type]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _descendants(child)
+
+
+CLASSES = {kind.__name__: kind for kind in _descendants(Printable) if not kind.__name__.startswith("_")}
+
+
+def members(kind: type) -> dict[str, object]:
+    """Those that users call. A method with no example is how a model talks to the verbs."""
+    return {
+        name: member
+        for name, member in sorted(vars(kind).items())
+        if not name.startswith("_") and (isinstance(member, property) or ">>>" in (inspect.getdoc(member) or ""))
+    }
+
+
+def first_line(thing: object) -> str:
+    return " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
+
+
+def _entry(found: re.Match[str]) -> str:
+    name, _, kind = found[1].partition(" : ")
+    shown = re.sub(r"\w+", lambda word: f"[{word[0]}](class-{word[0]}.md)" if word[0] in CLASSES else word[0], name)
+    heading = f"`{name}` <small>{kind}</small>" if kind else shown.replace("*", r"\*")
+    return f"{heading}\n:   {' '.join(found[2].split())}\n\n" if found[2] else f"{heading}\n\n"
+
+
+def _as_markdown(thing: object) -> str:
+    text, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", (inspect.getdoc(thing) or "") + "\n", flags=re.MULTILINE)
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        entries = re.sub(r"^(\S.*)\n((?: +.*\n)*)", _entry, body, flags=re.MULTILINE)
+        text += f"\n**{title}**\n\n" + (f"```pycon\n{body.strip()}\n```\n" if title == "Examples" else entries)
+    return text
+
+
+def _described(name: str, thing: object) -> str:
+    if not inspect.isfunction(thing):
+        return _as_markdown(thing)
+    signature = inspect.signature(thing)
+    plain = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
+    return f"```python\n{name}{inspect.Signature(plain)}\n```\n\n{_as_markdown(thing)}"
+
+
+def _class_page(kind: type) -> str:
+    owners = {name: base for base in reversed(kind.__mro__) if base in CLASSES.values() for name in members(base)}
+    inherited = [
+        f"[`{name}`](class-{base.__name__}.md#{name})" for name, base in sorted(owners.items()) if base is not kind
+    ]
+    parts = [f"# {kind.__name__}", _as_markdown(kind), *([f"It also has {', '.join(inherited)}."] if inherited else [])]
+    return "\n\n".join([*parts, *(f"## {name}\n\n{_described(name, one)}" for name, one in members(kind).items())])
+
+
+def reference_pages() -> dict[str, str]:
+    rows = [f"| [`{name}`]({name}.md) | {first_line(function)} |" for name, function in FUNCTIONS.items()]
+    lead = "Each function's page links to its result, which has the methods."
+    return {
+        "reference/index.md": "\n".join(["# Reference", "", lead, "", "| function | |", "| --- | --- |", *rows]),
+        **{f"reference/{name}.md": f"# {name}\n\n{_described(f'sl.{name}', one)}" for name, one in FUNCTIONS.items()},
+        **{f"reference/class-{name}.md": _class_page(kind) for name, kind in CLASSES.items()},
+    }
