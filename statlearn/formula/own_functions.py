@@ -190,7 +190,7 @@ def _python_argument(value: Value) -> object:
     if isinstance(value, Factor):
         if value.codes.ndim == 0:
             return value.labels()[0]
-        return pd.Series(pd.array(list(value.levels), "str").take(value.codes, allow_fill=True))
+        return pd.Series(pd.Series(list(value.levels)).array.take(value.codes, allow_fill=True))
     array = raw(value)
     if has_long_integers(value):
         return array.copy()

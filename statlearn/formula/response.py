@@ -74,7 +74,7 @@ class ResponseSpec(ABC):
         """Class numbers as values that compare equal to the response's own. NaN stays missing."""
         codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
         if self.held_as == "labels":
-            return pd.array(list(self.classes), "str").take(codes, allow_fill=True)
+            return pd.Series(list(self.classes)).array.take(codes, allow_fill=True)
         if self.held_as == "numbers":
             return pd.api.extensions.take(pd.to_numeric(np.array(self.classes, object)), codes, allow_fill=True)
         return codes == 1 if (codes >= 0).all() else pd.array([False, True]).take(codes, allow_fill=True)

@@ -154,7 +154,7 @@ class Fit(Printable, ABC):
         """The path that `step` took to this model. R: ``fit$anova``."""
         if self.search is None or self.search.steps is None:
             raise AttributeError("steps")
-        return self.search.steps.copy(deep=False)
+        return self.search.steps.copy()
 
     def formula(self) -> str:
         """The formula, with its terms written out. R: ``formula``.

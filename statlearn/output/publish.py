@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
+from statlearn.base.extras import require_extra
 from statlearn.output.document import Grid
 
 _LATEX = {
@@ -56,6 +57,7 @@ def as_latex(grid: Grid, notes: Sequence[str], rule_before: int) -> str:
 
 
 def as_word(grid: Grid, notes: Sequence[str], rule_before: int) -> bytes:
+    require_extra("word", "Writing a Word document")
     import docx
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.oxml import OxmlElement

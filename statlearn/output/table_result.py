@@ -95,7 +95,7 @@ class TableResult(Printable):
     @property
     def table(self) -> pd.DataFrame:
         """The numbers, under R's headings."""
-        return self._table.copy(deep=False)
+        return self._table.copy()
 
     def tidy(self) -> pd.DataFrame:
         """The table under the column names that every result shares. R: ``broom::tidy``.

@@ -50,7 +50,7 @@ class Selection(Printable, Generic[AnyFit]):
     @property
     def table(self) -> pd.DataFrame:
         """Each candidate's `train` and `cv` loss, its paired `diff` from the best, and the share of folds it `wins`."""
-        return self._standings.table.copy(deep=False)
+        return self._standings.table.copy()
 
     def tidy(self) -> pd.DataFrame:
         """The table under the column names that every result shares. R: ``tune::collect_metrics``.

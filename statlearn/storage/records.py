@@ -59,7 +59,7 @@ def _saved_link(link: Link) -> str:
 
 
 def _saved_table(table: pd.DataFrame) -> dict[str, object]:
-    is_plain = all(column.dtype.kind in "iuf" or column.dtype == "str" for _, column in table.items())
+    is_plain = all(column.dtype.kind in "iuf" or pd.api.types.is_string_dtype(column) for _, column in table.items())
     if not is_plain or list(table.index) != list(range(1, len(table) + 1)):
         raise NotPlainError("a DataFrame is saved only with numbers or text in it, and rows that are numbered from 1")
     return {"index": table.index.name, "columns": {name: column.tolist() for name, column in table.items()}}

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from statlearn.base.extras import require_extra
+
 if TYPE_CHECKING:
     import polars
     import pyarrow
@@ -58,6 +60,7 @@ def from_arrow_column(column: "ArrowColumn", keep_dictionary: bool = False) -> p
 def from_polars_column(column: "polars.Series") -> pd.Series:
     import polars
 
+    require_extra("arrow", "Reading polars data")
     if isinstance(column.dtype, polars.Enum):  # its order is no claim that its levels are ranked
         codes = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
         return pd.Series(pd.Categorical.from_codes(codes, column.dtype.categories.to_list()))
@@ -81,6 +84,7 @@ def _with_columns(plain: pd.DataFrame, others: dict[int, pd.Series], names: Sequ
 
 
 def from_polars(data: Any) -> pd.DataFrame:
+    require_extra("arrow", "Reading polars data")
     columns = enumerate(data.get_columns())
     others = {place: from_polars_column(column) for place, column in columns if not _is_plain_in_polars(column)}
     names = data.columns

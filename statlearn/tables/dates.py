@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timezone, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -35,18 +36,25 @@ def is_zone(name: str) -> bool:
     return True
 
 
-def _zone_name(name: str, zone: object) -> str:
+def _standard_name(zone: tzinfo) -> str | None:
+    """zoneinfo, pytz and dateutil each keep it in their own way. A zone of one offset is named by that."""
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return name
+    if file := re.fullmatch(r"tzfile\('(?:.*/zoneinfo/)?([^/].*)'\)", repr(zone)):
+        return file[1]
+    offset = zone.utcoffset(None)
+    return None if offset is None else str(timezone(offset)).removeprefix("UTC") or "UTC"
+
+
+def _zone_name(name: str, zone: tzinfo | str | None) -> str:
     if zone is None:
         return NO_ZONE
-    import pyarrow
-
-    try:
-        found = str(pyarrow.timestamp("s", zone).tz)
-    except (TypeError, ValueError):
+    found = zone if isinstance(zone, str) else _standard_name(zone)
+    if found is None or not is_zone(found):
         raise DataError(
             f"Column {name!r} has a time zone with no standard name, {zone!r}. "
             'Give it one, as in .dt.tz_convert("Europe/Paris").'
-        ) from None
+        )
     return "UTC" if found in ("+00:00", "Etc/UTC") else found
 
 

@@ -143,7 +143,7 @@ class DependencyGraph(Unsupervised):
         """The held-out deviance, up to a constant, and its standard error at each penalty that was tried."""
         if self._curve is None:
             raise AttributeError("lambda_ was given, so there was no cross-validation.")
-        return self._curve.copy(deep=False)
+        return self._curve.copy()
 
     def tidy(self) -> pd.DataFrame:
         """A row for each edge, strongest first.

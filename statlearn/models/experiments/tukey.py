@@ -49,7 +49,7 @@ class TukeyHsd(Printable, Mapping[str, pd.DataFrame]):
     def __getitem__(self, term: str) -> pd.DataFrame:
         if term not in self._tables:
             raise KeyError(f"There is no table for {term!r}. The terms are {listing(self._tables)}.")
-        return self._tables[term].copy(deep=False)
+        return self._tables[term].copy()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tables)

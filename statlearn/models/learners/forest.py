@@ -118,7 +118,7 @@ class Forest(Supervised):
         >>> fit.importance().index[0]
         'weight'
         """
-        return self._importance.copy(deep=False)
+        return self._importance.copy()
 
     def summary(self) -> TableResult:
         """The out-of-bag error, and the terms' importance.

@@ -105,7 +105,7 @@ class Subsets(Fit):
     @property
     def table(self) -> pd.DataFrame:
         """Each size's `rss`, `rsq`, `adjr2`, `cp` and `bic`, and any cross-validated loss. R: ``summary(fit)``."""
-        return self._table.copy(deep=False)
+        return self._table.copy()
 
     @property
     def which(self) -> pd.DataFrame:
