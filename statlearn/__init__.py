@@ -13,6 +13,7 @@ from statlearn.models.additive.gam import bam, gam
 from statlearn.models.as_sklearn import as_sklearn
 from statlearn.models.experiments.aov import aov
 from statlearn.models.experiments.levene import levene_test
+from statlearn.models.learners.discriminant import lda, qda
 from statlearn.models.learners.forest import random_forest
 from statlearn.models.learners.gradient_descent import gradient_descent
 from statlearn.models.learners.learner import learner
@@ -49,6 +50,7 @@ from statlearn.selection.split import split
 from statlearn.selection.stepwise import step
 from statlearn.selection.subsets.regsubsets import regsubsets
 from statlearn.selection.tune import tune
+from statlearn.solvers.shaped_families import negative_binomial, quasi, tweedie
 from statlearn.storage.archive import ModelFileError
 from statlearn.unsupervised.components import prcomp
 from statlearn.unsupervised.graph import dependency_graph
@@ -89,6 +91,7 @@ __all__ = [
     "higher_is_better",
     "holdout",
     "kmeans",
+    "lda",
     "learner",
     "learning_curve",
     "levene_test",
@@ -101,11 +104,14 @@ __all__ = [
     "model_table",
     "multinom",
     "naive_bayes",
+    "negative_binomial",
     "neural_net",
     "optimism",
     "plot",
     "polr",
     "prcomp",
+    "qda",
+    "quasi",
     "random_forest",
     "regsubsets",
     "rq",
@@ -117,6 +123,7 @@ __all__ = [
     "svm",
     "tree",
     "tune",
+    "tweedie",
 ]
 
 

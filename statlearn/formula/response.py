@@ -256,7 +256,8 @@ def family_response(frame: ModelFrame, family: Family) -> tuple[ResponseSpec, Re
 
 def check_in_range(label: str, y: Vector, family: Family) -> None:
     if family.is_count and not family.is_binomial:
-        _refuse(label, y, y < 0, "negative", f"The {family.name} family is for counts.")
+        values = "counts" if family.power is None else "amounts of zero or more"
+        _refuse(label, y, y < 0, "negative", f"The {family.name} family is for {values}.")
     elif family.bounds[0] == 0 and not family.is_binomial:
         _refuse(
             label,

@@ -29,7 +29,7 @@ def _likeliest_dispersion(model: Model) -> float:
     """The mean deviance of the training rows, which is the estimate in R's log likelihood."""
     family = family_of(model)
     assert family is not None
-    if family.fixed_dispersion:
+    if family.fixed_dispersion or family.known_theta:
         return 1.0
     if isinstance(model, HasEstimates):
         if np.isnan(model.training.total_weight):

@@ -33,7 +33,8 @@ def response_draws(
         if family.is_binomial:
             return rng.binomial(np.round(weights).astype(np.int64), mu) / np.round(weights)
         if family.is_count:
-            return rng.poisson(mu if family.theta is None else rng.gamma(family.theta, mu / family.theta))
+            theta = family.theta or family.known_theta
+            return rng.poisson(mu if theta is None else rng.gamma(theta, mu / theta))
         if family.name == "Gamma":
             return rng.gamma(weights / dispersion, mu * dispersion / weights)
         return rng.wald(mu, weights / dispersion)

@@ -19,6 +19,7 @@ from statlearn.inference.prediction import means_of
 from statlearn.inference.scoring import Predict
 from statlearn.output.document import WIDTH
 from statlearn.partitioned.partitioned_frame import table_standing_for
+from statlearn.solvers.families import Family
 from statlearn.tables.table import Table, as_table, is_partitioned
 
 _LONGEST_FORMULA = 600
@@ -65,6 +66,12 @@ def _is_default(value: object, default: object) -> bool:
 
 def _own_copy(value: object) -> object:
     return value.copy() if isinstance(value, np.ndarray | list | dict) else value
+
+
+def _argument_text(value: object) -> str:
+    if isinstance(value, Family):
+        return f"<{value.name}, {value.link.name} link>"
+    return textwrap.shorten(str(value), _LONGEST_ARGUMENT, placeholder=" ...")
 
 
 def _was_an_array(name: str, value: object) -> bool:
@@ -146,9 +153,7 @@ class ModelCall:
 
     def saved(self) -> SavedCall:
         shown = {
-            name: "<values>"
-            if _was_an_array(name, value)
-            else textwrap.shorten(str(value), _LONGEST_ARGUMENT, placeholder=" ...")
+            name: "<values>" if _was_an_array(name, value) else _argument_text(value)
             for name, value in self._as_written().items()
         }
         return SavedCall(self.name, self.formula, self.table.name, shown)

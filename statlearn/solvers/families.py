@@ -9,7 +9,7 @@ from scipy import special
 
 from statlearn.base.arrays import EPSILON, Vector
 from statlearn.base.errors import one_of
-from statlearn.solvers.links import LINKS, Link
+from statlearn.solvers.links import LINKS, Link, find_link
 
 if TYPE_CHECKING:
     from statsmodels.genmod.families import Family as StatsmodelsFamily
@@ -39,7 +39,9 @@ class Family:
     statsmodels_name: str
     bounds: tuple[float, float] = (0, np.inf)  # mu lies strictly between them
     fixed_dispersion: bool = False
-    theta: float | None = None  # of a negative binomial
+    theta: float | None = None  # of a negative binomial, where the model estimated it
+    known_theta: float | None = None  # where it was given
+    power: float | None = None  # of the mean in a Tweedie variance that no other family has
 
     @property
     def is_binomial(self) -> bool:
@@ -54,7 +56,19 @@ class Family:
     @property
     def is_count(self) -> bool:
         """Whether the response counts something, so that it can lie on the edge of the means' range."""
+        if self.power is not None:
+            return self.power < 2
         return self.statsmodels_name not in ("Gaussian", "Gamma", "InverseGaussian")
+
+    @property
+    def is_compound_poisson(self) -> bool:
+        """Whether it is a Tweedie family that sums a Poisson number of gamma amounts."""
+        return self.power is not None and 1 < self.power < 2
+
+    @property
+    def extra_parameters(self) -> int:
+        """How many a likelihood counts beside the coefficients: a dispersion, or an estimated theta."""
+        return int(self.theta is not None or not (self.fixed_dispersion or self.known_theta))
 
     @property
     def mean_name(self) -> str:
@@ -64,7 +78,7 @@ class Family:
     @property
     def is_canonical(self) -> bool:
         """Whether the link is the one under which Fisher scoring is Newton's method."""
-        return self.link.name == self.links[0] and self.theta is None
+        return self.link.name == self.links[0] and self.statsmodels_name != "NegativeBinomial"
 
     @property
     def has_likelihood(self) -> bool:
@@ -74,8 +88,12 @@ class Family:
     @property
     def has_one_optimum(self) -> bool:
         """Whether the likelihood is known to be concave, so that where a fit starts cannot matter."""
-        concave_links = () if self.statsmodels_name in ("Gaussian", "InverseGaussian") else ("log", "probit", "cloglog")
-        return self.is_canonical or self.link.name in concave_links
+        if self.is_canonical or (self.is_binomial and self.link.name in ("probit", "cloglog")):
+            return True
+        is_other_tweedie = self.power is not None and not self.is_compound_poisson
+        return self.link.name == "log" and not (
+            is_other_tweedie or self.statsmodels_name in ("Gaussian", "InverseGaussian")
+        )
 
     def admits(self, eta: Vector, mu: Vector) -> bool:
         """Whether every linear predictor `eta`, and every mean `mu`, is valid."""
@@ -110,28 +128,35 @@ class Family:
             return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
         if self.name == "poisson" and not np.allclose(y, np.round(y), _WHOLE, _WHOLE):
             return -np.inf  # a fraction has no probability
-        dispersion = 1.0 if self.fixed_dispersion else deviance / weights.sum()
+        dispersion = 1.0 if self.fixed_dispersion or self.known_theta else deviance / weights.sum()
         return float(weights @ self.saturated(y, dispersion) - deviance / (2 * dispersion))
 
     def to_statsmodels(self) -> "StatsmodelsFamily":
         """A new instance each time, because statsmodels' GLM changes the one it is given."""
         from statsmodels.genmod import families
 
-        link = getattr(families.links, self.link.statsmodels_name)()
-        shape = {} if self.theta is None else {"alpha": 1 / self.theta}
+        link = getattr(families.links, self.link.statsmodels_name)
+        link = link() if self.link.power is None else link(self.link.power)
+        shape = {} if self.power is None else {"var_power": self.power}
+        if theta := self.theta or self.known_theta:
+            shape = {"alpha": 1 / theta}
         return getattr(families, self.statsmodels_name)(link, check_link=False, **shape)
 
     @property
     def is_built_in(self) -> bool:
         """Whether the name and the link's name say all that there is to it."""
-        known = FAMILIES.get(self.name)
-        return known is not None and self == replace(known, link=LINKS.get(self.link.name, known.link))
+        from statlearn.solvers.shaped_families import family_named
+
+        known = family_named(self.name)
+        return known is not None and self.link.is_built_in and self == replace(known, link=self.link)
 
     def __reduce__(self) -> str | tuple[object, ...]:
+        from statlearn.solvers.shaped_families import restored_family
+
         # A lambda cannot be pickled, so the families here travel by name.
         if self.theta is not None:
             return negative_binomial, (self.theta, self.link.name)
-        return (find_family, (self.name, self.link.name)) if self.is_built_in else object.__reduce__(self)
+        return (restored_family, (self.name, self.link.name)) if self.is_built_in else object.__reduce__(self)
 
     def __repr__(self) -> str:
         return f"Family: {self.name}\nLink function: {self.link.name}"
@@ -249,7 +274,7 @@ def find_family(family: str | Family, link: str | None = None) -> Family:
     if link is None:
         return family
     one_of(f"For the {family.name} family, link", link, family.links)
-    return replace(family, link=LINKS[link])
+    return replace(family, link=find_link(link))
 
 
 def negative_binomial(theta: float, link: str = "log") -> Family:

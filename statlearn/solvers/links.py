@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -20,10 +21,16 @@ class Link:
     slope: Callable[[Vector, Vector], Vector]  # d mu / d eta, from eta and mu
     statsmodels_name: str
     positive: bool = False  # eta must be above zero
+    power: float | None = None  # of the mean, in a link that has no name but that
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its name says all that there is to it."""
+        return self == (LINKS.get(self.name) if self.power is None else power_link(self.power))
 
     def __reduce__(self) -> str | tuple[object, ...]:
         # A lambda cannot be pickled, so the links here travel by name.
-        return (_find_link, (self.name,)) if LINKS.get(self.name) == self else object.__reduce__(self)
+        return (find_link, (self.name,)) if self.is_built_in else object.__reduce__(self)
 
     def interval(self, eta: Vector, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
         """An interval about eta as one for the mean. It stops where the link does."""
@@ -84,7 +91,33 @@ _LINKS = [
     ),
 ]
 LINKS = {link.name: link for link in _LINKS}
+_NAMED_POWERS = {0.0: "log", 1.0: "identity", 0.5: "sqrt", -1.0: "inverse", -2.0: "1/mu^2"}
 
 
-def _find_link(name: str) -> Link:
-    return LINKS[name]
+def exact_text(number: float) -> str:
+    """The shortest text that reads back as this number."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def power_link(power: float) -> Link:
+    """eta = mu^power, where 0 stands for the log."""
+    return _power_link(round(float(power), 14))  # so that 1 - 1.3 is -0.3
+
+
+@cache  # so that links of the same power are equal
+def _power_link(power: float) -> Link:
+    if power in _NAMED_POWERS:
+        return LINKS[_NAMED_POWERS[power]]
+    return Link(
+        f"mu^{exact_text(power)}",
+        lambda mu: mu**power,
+        lambda eta: eta ** (1 / power),
+        lambda eta, mu: mu / (power * eta),
+        "Power",
+        positive=True,
+        power=power,
+    )
+
+
+def find_link(name: str) -> Link:
+    return power_link(float(name.removeprefix("mu^"))) if name.startswith("mu^") else LINKS[name]

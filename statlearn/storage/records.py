@@ -17,9 +17,10 @@ from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.response import BinomialResponse, ClassResponse, NumericResponse, ResponseSpec
 from statlearn.formula.survival import SurvivalResponse
 from statlearn.formula.syntax import Name, Node
-from statlearn.solvers.families import Family, find_family, negative_binomial
-from statlearn.solvers.links import LINKS, Link
+from statlearn.solvers.families import Family, negative_binomial
+from statlearn.solvers.links import Link, find_link
 from statlearn.solvers.r_factor import RFactor
+from statlearn.solvers.shaped_families import restored_family
 from statlearn.storage.blueprints import loaded_blueprint, loaded_expression, saved_blueprint, saved_expression
 
 Record = TypeVar("Record")
@@ -48,12 +49,12 @@ def _saved_family(family: Family) -> dict[str, object]:
 def _loaded_family(saved: Mapping[str, Any]) -> Family:
     link = from_plain(str, saved["link"])
     if saved["theta"] is None:
-        return find_family(from_plain(str, saved["name"]), link)
+        return restored_family(from_plain(str, saved["name"]), link)
     return negative_binomial(from_plain(float, saved["theta"]), link)
 
 
 def _saved_link(link: Link) -> str:
-    if LINKS.get(link.name) != link:
+    if not link.is_built_in:
         raise NotPlainError(f"The link {link.name} is your own, and a saved model holds no code. Pickle the model.")
     return link.name
 
@@ -83,7 +84,7 @@ _OWN_FORMS: dict[object, tuple[Callable[[Any], object], Callable[[Any], object]]
     # `load` makes the blueprint first, because only the fit's class knows its specials.
     Blueprint: (saved_blueprint, lambda saved: saved if isinstance(saved, Blueprint) else loaded_blueprint(saved)),
     Family: (_saved_family, _loaded_family),
-    Link: (_saved_link, LINKS.__getitem__),
+    Link: (_saved_link, lambda saved: find_link(from_plain(str, saved))),
     pd.DataFrame: (_saved_table, _loaded_table),
     RFactor: (lambda r_factor: as_plain(r_factor), _loaded_r_factor),
     Node: (saved_expression, loaded_expression),
@@ -148,7 +149,9 @@ def to_plain(hint: Any, value: Any) -> object:
         if member is None:
             raise NotPlainError(f"a {type(value).__name__} stands where its annotation says {hint}")
         is_ambiguous = len(set(members) - {types.NoneType}) > 1 and _is_record(member)
-        return {"is": member.__name__, **as_plain(value)} if is_ambiguous else to_plain(member, value)
+        if not is_ambiguous:
+            return to_plain(member, value)
+        return {"is": member.__name__, **(_saved_family(value) if member is Family else as_plain(value))}
     if hint in _OWN_FORMS:
         return _OWN_FORMS[hint][0](value)
     if _is_record(hint) and type(value) is hint:

@@ -48,6 +48,8 @@ MODELS = {
     "forest": (partial(sl.random_forest, ntree=10), "event", {"type": "probs"}),
     "svm": (sl.svm, "grade", {}),
     "svm regression": (partial(sl.svm, tolerance=1e-8), "y", {}),
+    "lda": (sl.lda, "grade", {"type": "probs"}),
+    "qda": (sl.qda, "event", {"type": "probs"}),
     "naive_bayes": (sl.naive_bayes, "grade", {"type": "probs"}),
     "neural_net": (partial(sl.neural_net, hidden=3, learning_rate=0.05, tol=0.01), "event", {"type": "probs"}),
     "learner": (partial(sl.learner, Ridge()), "y", {}),

@@ -23,8 +23,9 @@ MIXED = {"lmer", "glmer"}
 WITH_ERRORS = LIKELIHOODS | MIXED | {"gam", "logistic gam"}
 SAVED = WITH_ERRORS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
 WITH_COEFFICIENTS = SAVED | {"gradient_descent"}
+SAVED |= {"lda", "qda"}
 CLASSIFIERS = {name for name, (_, response, _) in MODELS.items() if response in ("event", "grade")}
-WITHOUT_A_PLOT = SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner"}
+WITHOUT_A_PLOT = SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner", "lda", "qda"}
 
 NO_ERRORS = "it has no standard errors|each row's score|no profile intervals"
 NO_PREDICTOR = "it has no linear predictor"

@@ -64,6 +64,13 @@ KINDS = {
     ),
     "fepois": (lambda cars: sl.fepois("horsepower ~ log(weight) | year", cars), {"type": "link"}),
     "rq": (lambda cars: sl.rq("mpg ~ ns(weight, 2) + acceleration", cars, 0.8), {"se_fit": True}),
+    "tweedie": (lambda cars: sl.glm("mpg ~ weight", cars, sl.tweedie(1.3)), {"type": "response"}),
+    "known_theta_net": (
+        lambda cars: sl.glmnet("horsepower ~ weight + year", cars, sl.negative_binomial(2), lambda_=0.02),
+        {"type": "response"},
+    ),
+    "lda": (lambda cars: sl.lda("factor(origin) ~ weight + year", cars), PROBABILITIES),
+    "qda": (lambda cars: sl.qda("factor(origin) ~ weight + year", cars), PROBABILITIES),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

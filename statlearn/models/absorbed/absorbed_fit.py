@@ -25,7 +25,8 @@ from statlearn.models.fit import live_call
 from statlearn.models.verbs.classifier_verbs import ClassifierVerbs
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.family_verbs import FamilyVerbs, ResidualType
-from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.families import Family
+from statlearn.solvers.shaped_families import restored_family
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Fixest(FamilyVerbs, EstimateVerbs[AbsorbedSummary], ClassifierVerbs):
         return EFFECTS
 
     def _family(self) -> Family:
-        return find_family(self._record.family, self._record.link)
+        return restored_family(self._record.family, self._record.link)
 
     def linear_predictor(self) -> LinearPredictor:
         """The way from the estimates to the means. Users call ``predict(type="link")``."""

@@ -23,6 +23,7 @@ from statlearn.models.absorbed.summary import Record
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
 from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.shaped_families import with_theta_known
 from statlearn.tables.levels import ranks
 from statlearn.tables.table import Table
 
@@ -203,6 +204,7 @@ def feglm(
     {'log(weight)': -17.0}
     """
     model = find_family("binomial", str(family)) if family in ("logit", "probit") else find_family(family, link)
+    model = with_theta_known(model)
     spec = _without_instruments(*_bound(formula, data, contrasts, weights, offset, subset))
     return _fit(feglm, spec, data, model, family=family, link=link, vcov=vcov, cluster=cluster, fixef_rm=fixef_rm)
 

@@ -17,6 +17,7 @@ Numbers = Vector | float
 CriterionName = Literal["GCV", "UBRE", "REML", "ML"]
 
 _SCALE_STEPS = 30
+_SCALE_TOLERANCE = 1e-10
 
 
 class Curve(NamedTuple):
@@ -89,9 +90,17 @@ class Marginal(Criterion):
         if self.scale is not None:
             return self.scale
         scale = misfit / (self.rows - self.gamma * self.unpenalised)
-        for _ in range(_SCALE_STEPS if self.is_skewed else 0):
-            scale, before = misfit / (self.saturated(scale)[1] - self.gamma * self.unpenalised), scale
-            if np.allclose(scale, before, 1e-10, 0):
+        if not self.is_skewed:
+            return scale
+        # The secant method, in logs. Plain substitution swings ever wider for a Tweedie power near 1.
+        step = gap = np.zeros_like(scale)
+        for _ in range(_SCALE_STEPS):
+            before, gap = gap, np.log(misfit / (self.saturated(scale)[1] - self.gamma * self.unpenalised) / scale)
+            with np.errstate(all="ignore"):
+                slope = (before - gap) / step
+            step = gap / np.where(np.isfinite(slope), np.maximum(slope, 1), 1)
+            scale = scale * np.exp(step)
+            if not (np.abs(gap) > _SCALE_TOLERANCE).any():
                 break
         return scale
 

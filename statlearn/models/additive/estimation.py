@@ -100,7 +100,7 @@ def _criterion(problem: AdditiveProblem, settings: Settings, unpenalised: int) -
     if rows <= gamma * integrated:
         raise DataError(f"REML needs more rows than gamma times the {integrated} unpenalised coefficients.")
     name: CriterionName = "ML" if settings.method == "ML" else "REML"
-    return Marginal(name, rows, gamma, scale, integrated, problem.saturated, problem.family.name == "Gamma")
+    return Marginal(name, rows, gamma, scale, integrated, problem.saturated, problem.has_shape)
 
 
 def _search(problem: AdditiveProblem, settings: Settings, start: Working) -> SmoothnessSearch:

@@ -145,6 +145,8 @@ def _fit(
     one_of("method", method, get_args(Method))
     is_nb = family == "nb"
     chosen = negative_binomial(1, link or "log") if is_nb else find_family(family, link)
+    if chosen.known_theta:  # mgcv takes its scale to be 1
+        chosen = negative_binomial(chosen.known_theta, chosen.link.name)
     method = "REML" if method == "fREML" or (is_nb and method == "GCV.Cp") else method
     known_scale = _known_scale(finite("scale", scale), chosen, method)
     training = training_rows(learn(spec), chosen)

@@ -58,12 +58,17 @@ def _adjusted_r_squared(problem: AdditiveProblem, mu: Vector, df_residual: float
 def _loglik(solution: AdditiveSolution, training: TrainingRows, mu: Vector, deviance: float, scale: float) -> float:
     problem, family, response = solution.problem, solution.problem.family, training.response
     weights = response.row_weights[response.row_weights > 0]
-    if family.fixed_dispersion or not family.has_likelihood or (family.is_gaussian and not solution.settings.scale):
+    has_density = family.has_likelihood or family.is_compound_poisson
+    if family.fixed_dispersion or not has_density or (family.is_gaussian and not solution.settings.scale):
         trials = weights if response.trials is None else response.trials[response.row_weights > 0]
         return family.loglik(problem.y, lambda: mu, weights, trials, deviance)
     criterion = solution.criterion
     if isinstance(criterion, Marginal):
         scale = float(criterion.best_scale(solution.optimum.place.measures[0]))
+    if family.name == "inverse.gaussian":  # mgcv takes the deviance to be what the scale implies
+        return family.loglik(problem.y, lambda: mu, weights, weights, scale * weights.sum())
+    if family.is_compound_poisson:
+        return float(problem.saturated(scale)[0] - deviance / (2 * scale))
     return float(weights @ family.log_density(problem.y, mu, scale))
 
 

@@ -15,6 +15,7 @@ from statlearn.solvers.families import Family
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
 from statlearn.solvers.row_likelihood import RowLikelihood
+from statlearn.solvers.tweedie_density import SaturatedTweedie
 
 
 class Working(NamedTuple):
@@ -106,9 +107,23 @@ class AdditiveProblem:
             return float((weights * family.saturated(self.y, 1)).sum())
         return float(family.saturated(self.y, 1 / weights).sum())  # type: ignore[arg-type]
 
+    @property
+    def has_shape(self) -> bool:
+        """Whether the scale changes the density's shape, so that the best one has no closed form."""
+        return self.family.name == "Gamma" or self.family.is_compound_poisson
+
+    @cached_property
+    def _saturated_tweedie(self) -> SaturatedTweedie:
+        """Here mgcv takes weights for counts of rows."""
+        assert self.family.power is not None
+        return SaturatedTweedie(self.y, self.weights, self.family.power)
+
     def saturated(self, scale: Numbers) -> tuple[Numbers, Numbers]:
         """The log likelihood of a model that fits every row, and minus twice its slope in the log of the scale."""
         n = len(self.y)
+        if self.family.is_compound_poisson:
+            value, slope = self._saturated_tweedie(scale)
+            return value, -2 * slope
         if self.family.name != "Gamma":
             return self._saturated_at_one - n * np.log(scale) / 2, n
         weights, counts = self._distinct_weights

@@ -15,19 +15,24 @@ from statlearn.base.errors import FormulaError, listing, one_of, suggestion
 from statlearn.formula.blueprint import Blueprint
 from statlearn.models.penalised.solver.likelihood import FAMILY_NAMES
 from statlearn.models.penalised.solver.problem import NetSettings
-from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.families import FAMILIES, Family, find_family
+from statlearn.solvers.families import FamilyName as GlmFamilyName
+from statlearn.solvers.links import LinkName
+from statlearn.solvers.shaped_families import with_theta_known
 
 FamilyName: TypeAlias = Literal["gaussian", "binomial", "poisson", "multinomial", "cox"]
-NetFamily: TypeAlias = FamilyName | Family
+NetFamily: TypeAlias = FamilyName | GlmFamilyName | Family
 ByColumn: TypeAlias = ArrayLike | Mapping[str, float]  # one number, one for each column, or some by name
 
 _MOST_LAMBDAS = 10_000
 _LEAST_THRESH = 1e-16  # any less, and the solver would chase rounding errors
 
 NET_PARAMETERS = parameter_table("""
-family : {"gaussian", "binomial", "poisson", "multinomial", "cox"} or Family
-    The response's distribution. A `Family` must be one of the first three, with its canonical link. "cox" takes
-    a ``Surv()`` response and any ``strata()``, and treats tied times by Efron's method.
+family : str or Family
+    The response's distribution: any that `glm` takes, "multinomial" or "cox". "cox" takes a ``Surv()`` response and
+    any ``strata()``, and treats tied times by Efron's method.
+link : str, optional
+    Such as "log" or "probit". By default, the family's usual one.
 lambda_ : float or array, optional
     Your own strengths of the penalty, in place of glmnet's sequence. One number gives a single model.
 nlambda : int
@@ -56,20 +61,23 @@ type : {"link", "response", "class"}
 """)
 
 
-def family_name(family: NetFamily) -> FamilyName:
-    """The name of a family that the solver handles."""
+def solver_family(family: NetFamily, link: LinkName | None) -> FamilyName | Family:
+    """The name of a family for which the solver has a loss of its own, and else the family."""
     if not isinstance(family, Family):
-        one_of("For glmnet, family", family, FAMILY_NAMES)
+        one_of("For glmnet, family", family, dict.fromkeys([*FAMILY_NAMES, *FAMILIES]))
+    if family == "multinomial" or family == "cox":
+        if link is not None:
+            raise ValueError(f'family="{family}" has no choice of link. Leave link= out.')
         return family
-    usual = find_family(family.name) if family.name in FAMILY_NAMES[:3] else None
-    if usual is None or any(
-        getattr(family, part) != getattr(usual, part) for part in ("link", "variance", "unit_deviance")
-    ):
-        raise ValueError(
-            f"glmnet cannot fit this {family.name} family with the {family.link.name} link. It fits gaussian with the "
-            'identity link, binomial with logit, poisson with log, "multinomial" and "cox".'
-        )
-    return cast(FamilyName, family.name)
+    chosen = with_theta_known(find_family(family, link))
+    is_usual = chosen.name in FAMILY_NAMES and chosen == FAMILIES.get(chosen.name)
+    return cast(FamilyName, chosen.name) if is_usual else chosen
+
+
+def family_arguments(family: NetFamily, link: LinkName | None) -> dict[str, object]:
+    """As the call keeps them: by name, where there is one."""
+    chosen = solver_family(family, link)
+    return {"family": chosen, "link": None} if isinstance(chosen, str) else {"family": family, "link": link}
 
 
 def _by_column(argument: str, given: ByColumn | None, default: float, blueprint: Blueprint) -> Vector:

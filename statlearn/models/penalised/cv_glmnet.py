@@ -18,7 +18,8 @@ from statlearn.models.penalised.arguments import (
     ByColumn,
     NetFamily,
     check_alpha,
-    family_name,
+    family_arguments,
+    solver_family,
 )
 from statlearn.models.penalised.cox_fit import CvCoxnet
 from statlearn.models.penalised.cox_setup import refuse_partitions
@@ -32,6 +33,7 @@ from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.scheme import Resampling
 from statlearn.resampling.scores import Scores
+from statlearn.solvers.links import LinkName
 from statlearn.tables.table import is_partitioned
 
 
@@ -53,6 +55,7 @@ def cv_glmnet(
     data: DataLike | None = None,
     family: NetFamily = "gaussian",
     *,
+    link: LinkName | None = None,
     alpha: float | Sequence[float] = 1,
     folds: Folds = 10,
     repeats: int = 1,
@@ -106,7 +109,7 @@ def cv_glmnet(
     from statlearn.models.penalised.fold_setup import in_memory, on_partitions
 
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
-    name, alphas = family_name(family), _alphas(alpha)
+    name, alphas = solver_family(family, link), _alphas(alpha)
     model = formula, data, weights, offset, subset, na_action, contrasts
     measure = "deviance" if loss is None and name != "gaussian" else loss
     if name == "cox":
@@ -136,14 +139,14 @@ def cv_glmnet(
     )
     of_path = path_warnings(problem, settings, run.path, frame.blueprint)
     of_folds = fold_warnings(run.fold_troubles, name, settings, frame.blueprint) + run.scores.warnings()
-    arguments = {"family": name, "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
+    arguments = {**family_arguments(family, link), "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
     kind = CvCoxnet if name == "cox" else CvGlmnet
     fit = kind(
         ModelCall.of(cv_glmnet, frame.spec, data, **arguments),
         training,
         record,
         validation,
-        ModelCall.of(glmnet, frame.spec, data, family=name, alpha=settings.alpha, **options),
+        ModelCall.of(glmnet, frame.spec, data, **family_arguments(family, link), alpha=settings.alpha, **options),
         of_path,
         warnings=of_path + of_folds,
         threshold=setup.loss.threshold or 0.5,

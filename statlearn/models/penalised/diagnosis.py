@@ -8,9 +8,13 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask
 from statlearn.base.errors import DataError, count, listing
 from statlearn.formula.blueprint import Blueprint
+from statlearn.models.penalised.solver.likelihood import SolverFamily, response_kind
 from statlearn.models.penalised.solver.problem import NetSettings, Path, PooledProblem
 from statlearn.models.penalised.solver.separation import Separation, find_separation
 from statlearn.output.numbers import format_together
+
+# Under these a mean reaches the edge of its range only as the predictor runs off.
+_OPEN_ENDED_LINKS = ("log", "logit", "probit", "cauchit", "cloglog", "loglog")
 
 
 class Trouble(NamedTuple):
@@ -20,8 +24,10 @@ class Trouble(NamedTuple):
     missed: Mask  # the other lambdas at which the optimality conditions were not met
 
 
-def may_separate(family: str, settings: NetSettings) -> bool:
+def may_separate(family: SolverFamily, settings: NetSettings) -> bool:
     """Whether any column is ever fitted without a penalty, in a family whose data can be separated."""
+    if not isinstance(family, str) and (not family.is_count or family.link.name not in _OPEN_ENDED_LINKS):
+        return False
     reaches_zero = settings.lambdas is not None and not settings.lambdas.all()
     return family != "gaussian" and (settings.relax or reaches_zero or not settings.penalty_factor[1:].all())
 
@@ -55,11 +61,11 @@ def diagnose_fold(problem: PooledProblem, settings: NetSettings, path: Path) -> 
     return FoldTrouble(np.empty(0, np.intp), missed=any(own.missed.any() for own in paths))
 
 
-def _separated(family: str, blueprint: Blueprint, columns: Index) -> str:
+def _separated(family: SolverFamily, blueprint: Blueprint, columns: Index) -> str:
     terms = blueprint.terms_of(columns - (not blueprint.terms.intercept))
     if family == "cox":
         return f"{listing(terms, quote=False)} can tell perfectly which of some rows have their events first"
-    what = "zero counts from the rest" if family == "poisson" else "the classes apart"
+    what = "zero counts from the rest" if response_kind(family) == "poisson" else "the classes apart"
     return f"{listing(terms, quote=False)} can tell {what} perfectly in some rows"
 
 
@@ -103,7 +109,7 @@ def path_warnings(problem: PooledProblem, settings: NetSettings, path: Path, blu
 
 
 def fold_warnings(
-    folds: Sequence[FoldTrouble], family: str, settings: NetSettings, blueprint: Blueprint
+    folds: Sequence[FoldTrouble], family: SolverFamily, settings: NetSettings, blueprint: Blueprint
 ) -> tuple[str, ...]:
     notes = []
     if separated := [fold for fold in folds if len(fold.separating)]:

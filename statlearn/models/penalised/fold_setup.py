@@ -18,7 +18,7 @@ from statlearn.models.penalised.partitioned_problem import PartitionedProblem
 from statlearn.models.penalised.path_validation import PathValidator, ValidatedPath
 from statlearn.models.penalised.response_checks import ResponseRanges, check_response_varies
 from statlearn.models.penalised.setup import folds_must_relearn, pose, relearner
-from statlearn.models.penalised.solver.likelihood import glm_family
+from statlearn.models.penalised.solver.likelihood import SolverFamily, glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, PooledProblem
 from statlearn.models.training_data import training_frame
 from statlearn.partitioned.fold_labels import split_partitions, summable_loss
@@ -42,7 +42,7 @@ class CvSetup(NamedTuple):
 
 
 def in_memory(
-    model: tuple[Any, ...], folds: Resampling, family: str, loss: LossLike | None, options: dict[str, Any]
+    model: tuple[Any, ...], folds: Resampling, family: SolverFamily, loss: LossLike | None, options: dict[str, Any]
 ) -> CvSetup:
     """`model` has the arguments of `training_frame`, and `options` glmnet's others."""
     spec = partial(bind, specials=STRATA if family == "cox" else None)(*model)
@@ -72,7 +72,7 @@ def in_memory(
 
 
 def on_partitions(
-    model: tuple[Any, ...], folds: Resampling, family: str, loss: LossLike | None, options: dict[str, Any]
+    model: tuple[Any, ...], folds: Resampling, family: SolverFamily, loss: LossLike | None, options: dict[str, Any]
 ) -> CvSetup:
     frame = training_frame(*model)
     assert isinstance(frame, PartitionedFrame)

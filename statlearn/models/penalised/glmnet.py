@@ -17,8 +17,9 @@ from statlearn.models.penalised.arguments import (
     ByColumn,
     NetFamily,
     check_alpha,
-    family_name,
+    family_arguments,
     net_settings,
+    solver_family,
 )
 from statlearn.models.penalised.cox_fit import Coxnet
 from statlearn.models.penalised.cox_setup import refuse_partitions
@@ -27,6 +28,7 @@ from statlearn.models.penalised.path_fit import Glmnet
 from statlearn.models.penalised.records import PathRecord
 from statlearn.models.penalised.setup import PathProblem, pose
 from statlearn.models.training_data import training_frame
+from statlearn.solvers.links import LinkName
 
 
 @public
@@ -36,6 +38,7 @@ def glmnet(
     data: DataLike | None = None,
     family: NetFamily = "gaussian",
     *,
+    link: LinkName | None = None,
     alpha: float = 1,
     lambda_: ArrayLike | None = None,
     nlambda: int = 100,
@@ -80,7 +83,7 @@ def glmnet(
     dtype: float64
     """
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
-    name = family_name(family)
+    name = solver_family(family, link)
     model = formula, data, weights, offset, subset, na_action, contrasts
     if name == "cox":
         refuse_partitions(data)
@@ -91,7 +94,7 @@ def glmnet(
     path = posed.solve()
     has_one_lambda = lambda_ is not None and np.ndim(lambda_) == 0
     record = PathRecord(name, settings.alpha, path, path.null_deviance * training.total_weight, has_one_lambda)
-    call = ModelCall.of(glmnet, frame.spec, data, family=name, alpha=alpha, **options)
+    call = ModelCall.of(glmnet, frame.spec, data, **family_arguments(family, link), alpha=alpha, **options)
     warnings = path_warnings(problem, settings, path, frame.blueprint)
     kind = Coxnet if name == "cox" else Glmnet
     return announced(kind(call, training, record, warnings=warnings, _problem=posed))

@@ -13,6 +13,7 @@ from statlearn.design import Sums
 from statlearn.design.moments import Bulk
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.response import ResponseSpec
+from statlearn.models.penalised.solver.likelihood import SolverFamily
 from statlearn.models.penalised.solver.likelihood_gram import LikelihoodGram, likelihood_hessian, likelihood_sums
 from statlearn.models.penalised.solver.problem import CellTotals, Measure, NetProblem, ProblemShape
 from statlearn.partitioned.fold_labels import folds_of
@@ -38,7 +39,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class PartitionedProblem:
     frame: PartitionedFrame
-    family: str
+    family: SolverFamily
     response_spec: ResponseSpec
     pose: Callable[[ModelFrame], tuple[NetProblem, Vector]]  # a partition's problem and truth
     held_out: tuple[int, int] | None = None  # a repeat and a fold, whose rows have no weight in `pooled`

@@ -11,11 +11,12 @@ from statlearn.models.penalised.arguments import FamilyName
 from statlearn.models.penalised.solver.problem import Path
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scores import best_index, one_se_index
+from statlearn.solvers.families import Family
 
 
 @dataclass(frozen=True, eq=False)
 class PathRecord:
-    family: FamilyName
+    family: FamilyName | Family
     alpha: float
     path: Path
     nulldev: float

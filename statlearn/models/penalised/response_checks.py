@@ -7,6 +7,7 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.errors import DataError, count
 from statlearn.formula.response import ResponseSpec
+from statlearn.models.penalised.solver.likelihood import response_kind
 from statlearn.models.penalised.solver.problem import NetProblem, ProblemShape
 from statlearn.resampling.folds import Folding
 
@@ -23,7 +24,7 @@ class ResponseRanges(NamedTuple):
         values = problem.y
         if problem.family == "gaussian":
             values = problem.y_less_offset()[None]
-        elif problem.family == "binomial":
+        elif response_kind(problem.family) == "binomial":
             values = np.vstack([1 - values, values])
         if problem.weights is not None:
             values, cells = values[:, problem.weights > 0], cells[problem.weights > 0]
@@ -31,7 +32,7 @@ class ResponseRanges(NamedTuple):
         highs = -lows
         for own, low, high in zip(values, lows, highs, strict=True):
             np.maximum.at(high, cells, own)
-            if problem.family == "gaussian":
+            if response_kind(problem.family) == "gaussian":
                 np.minimum.at(low, cells, own)
         return ResponseRanges(lows.T, highs.T, np.count_nonzero(values, axis=1))
 
@@ -50,9 +51,13 @@ def _training_highs(highs: Matrix, is_forward: bool) -> Matrix:
 
 
 def _advice(shape: ProblemShape, rows: int) -> str:
-    if shape.family == "gaussian":
+    if response_kind(shape.family) == "gaussian":
         return ". Choose folds that share out the other values, as strata= does."
-    remedy = "Such data cannot be cross-validated" if shape.family in ("poisson", "cox") else "Merge or drop the class"
+    remedy = (
+        "Such data cannot be cross-validated"
+        if response_kind(shape.family) in ("poisson", "cox")
+        else "Merge or drop the class"
+    )
     if rows > 1:
         remedy = "Choose folds that share them out, as strata= does"
     return f"; the data has {count(rows, 'such row')} in all. {remedy}."
@@ -65,18 +70,18 @@ def check_response_varies(
     is_forward = plan is not None and plan.is_forward
     highs = _training_highs(ranges.highs, is_forward)
     lacks: Mask = highs <= 0
-    if shape.family == "gaussian":
+    if response_kind(shape.family) == "gaussian":
         lacks = highs <= -_training_highs(-ranges.lows, is_forward)
         if not shape.intercept:
             lacks &= highs == 0
     if not lacks.any():
         return
     fit, place = np.argwhere(lacks)[0].tolist()
-    if shape.family == "gaussian":
+    if response_kind(shape.family) == "gaussian":
         what = f"one value only, {highs[fit, 0] + 0.0:g}"
-    elif shape.family == "poisson":
+    elif response_kind(shape.family) == "poisson":
         what = "no count above zero"
-    elif shape.family == "cox":
+    elif response_kind(shape.family) == "cox":
         what = "no event"
     else:
         what = f"no row of class {response.classes[place]!r}"

@@ -17,6 +17,7 @@ from statlearn.base.random_streams import Stream
 from statlearn.base.threads import serial_blas, thread_map
 from statlearn.inference.distributions import interval_labels
 from statlearn.models.penalised.path_validation import PathValidator
+from statlearn.models.penalised.solver.likelihood import response_kind
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings
 from statlearn.output.table_result import TableResult
 from statlearn.resampling.folds import Plan, shuffled
@@ -62,7 +63,7 @@ class Splits:
 
 def _select(half: NetProblem, settings: NetSettings, loss: Loss, truth: Vector, most: float) -> Index:
     """The columns at the best lambda among those that select no more than `most`."""
-    order = np.argsort(truth, kind="stable") if half.family != "gaussian" else np.arange(len(truth))
+    order = np.argsort(truth, kind="stable") if response_kind(half.family) != "gaussian" else np.arange(len(truth))
     labels = np.argsort(order) % _INNER_FOLDS
     plan = Plan.of(labels[None], range(_INNER_FOLDS), "")
     found = PathValidator(half, plan, loss, truth, diagnoses=False)(settings)
@@ -101,9 +102,11 @@ def split_estimates(
     contrasts = max(len(problem.y) - 1, 1)
     strata = None
     most = n / 2 / _ROWS_PER_COLUMN
-    if problem.family != "gaussian":
+    if response_kind(problem.family) != "gaussian":
         strata = truth.astype(np.int64) if len(problem.y) > 1 else (truth > 0).astype(np.int64)
-        informative = [(y > 0).sum() for y in (problem.y if problem.family != "binomial" else (truth, 1 - truth))]
+        informative = [
+            (y > 0).sum() for y in (problem.y if response_kind(problem.family) != "binomial" else (truth, 1 - truth))
+        ]
         most = min(informative) / 2 / _EVENTS_PER_COLUMN
         if min(informative) < 2 * _INNER_FOLDS:
             raise ValueError(

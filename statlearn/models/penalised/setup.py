@@ -16,7 +16,7 @@ from statlearn.formula.survival import survival_response
 from statlearn.inference.training import TrainingRows
 from statlearn.models.penalised.response_checks import ResponseRanges, check_response_varies
 from statlearn.models.penalised.solver.cox_problem import CoxProblem
-from statlearn.models.penalised.solver.likelihood import glm_family
+from statlearn.models.penalised.solver.likelihood import SolverFamily, glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, Path, PooledProblem
 from statlearn.models.training_data import training_rows
 from statlearn.partitioned.partitioned_frame import PartitionedFrame
@@ -46,7 +46,9 @@ def with_ones(design: Design) -> Design:
     return design if design.intercept else Design(design.n, ((), *design.terms))
 
 
-def _net_problem(frame: ModelFrame, family: str, response_spec: ResponseSpec, observed: Response) -> NetProblem:
+def _net_problem(
+    frame: ModelFrame, family: SolverFamily, response_spec: ResponseSpec, observed: Response
+) -> NetProblem:
     if family == "cox":
         status, strata = np.ascontiguousarray(observed.y[None, :, -1]), strata_in(frame.specials)
         rows = with_ones(frame.design), status, family, observed.weights, frame.offset
@@ -56,7 +58,7 @@ def _net_problem(frame: ModelFrame, family: str, response_spec: ResponseSpec, ob
     return NetProblem(design, np.ascontiguousarray(y), family, observed.weights, frame.offset, intercept).only_seeing()
 
 
-def _on_partitions(training: PartitionedRows, family: str) -> PooledProblem:
+def _on_partitions(training: PartitionedRows, family: SolverFamily) -> PooledProblem:
     from statlearn.models.penalised.partitioned_problem import PartitionedProblem
 
     read = training.read
@@ -68,7 +70,7 @@ def _on_partitions(training: PartitionedRows, family: str) -> PooledProblem:
     return PartitionedProblem(training.frame, family, read.response_spec, pose_part)
 
 
-def _in_memory(training: TrainingRows, family: str) -> NetProblem:
+def _in_memory(training: TrainingRows, family: SolverFamily) -> NetProblem:
     from statlearn.models.penalised.solver.routes import least_memory
 
     problem = _net_problem(training.frame, family, training.response_spec, training.response)
@@ -78,7 +80,9 @@ def _in_memory(training: TrainingRows, family: str) -> NetProblem:
     return problem
 
 
-def pose(frame: ModelFrame | PartitionedFrame, family: str) -> tuple[TrainingRows | PartitionedRows, PooledProblem]:
+def pose(
+    frame: ModelFrame | PartitionedFrame, family: SolverFamily
+) -> tuple[TrainingRows | PartitionedRows, PooledProblem]:
     if family == "multinomial" and frame.blueprint.offsets:
         raise FormulaError("A multinomial model takes no offset: the same amount added to every class changes nothing.")
     training: TrainingRows | PartitionedRows

@@ -29,8 +29,9 @@ from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
 from statlearn.models.verbs.term_verbs import TermVerbs
 from statlearn.resampling.loop import is_resampling
-from statlearn.solvers.families import Family, FamilyName, find_family
+from statlearn.solvers.families import FAMILIES, Family, FamilyName, find_family
 from statlearn.solvers.links import LinkName
+from statlearn.solvers.shaped_families import with_theta_known
 from statlearn.storage.records import NOT_SAVED
 from statlearn.tables.table import is_partitioned
 
@@ -80,8 +81,6 @@ class Glm(
 def _check_method(family: Family, method: str, engine: Engine, is_on_dask: bool) -> None:
     one_of("method", method, ("glm.fit", "firth"))
     one_of("engine", engine, get_args(Engine))
-    if family.theta is not None:
-        raise ValueError("For a negative binomial family use glm_nb, which estimates theta.")
     if method == "firth" and not (family.fixed_dispersion and family.is_canonical):
         raise ValueError('method="firth" is for the binomial family with the logit link, and poisson with the log.')
     if method == "firth" and engine == "statsmodels":
@@ -118,7 +117,8 @@ def glm(
     Parameters
     ----------
     family : str or Family
-        "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or "quasipoisson".
+        "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or "quasipoisson"; or what
+        `tweedie`, `negative_binomial` or `quasi` returns.
     link : str, optional
         Such as "probit" or "log". By default, the family's canonical link.
     tol : float
@@ -150,7 +150,7 @@ def glm(
         raise TypeError(f"The data comes before the family: glm(formula, data, family={data!r}).")
     check_tolerance(tol)
     whole("maxit", maxit)
-    chosen = find_family(family, link)
+    chosen = with_theta_known(find_family(family, link))
     _check_method(chosen, method, engine, is_partitioned(data))
     frame = training_frame(formula, data, weights, offset, subset, na_action, contrasts)
     first = starting_values(start, frame.blueprint.names)
@@ -166,7 +166,8 @@ def glm(
         found = fit_by_engine(problem, labels_of(rows), own, tol, maxit, first, rows.response.trials)
         model = Regression.of(FittedRows(problem, found.solution, rows.response.trials), "maximum likelihood", tol)
         result = found.result
-    if isinstance(family, Family) and chosen.is_built_in:  # so that the call prints as if it had been named
+    # So that the call prints as if the family had been named:
+    if isinstance(family, Family) and chosen.name in FAMILIES and chosen.is_built_in:
         family, link = chosen.name, None if chosen.is_canonical else chosen.link.name  # type: ignore[assignment]
     options = {"tol": tol, "start": start, "maxit": maxit, "method": method, "engine": engine}
     fit = Glm(

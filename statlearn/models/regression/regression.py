@@ -92,7 +92,7 @@ class Regression:
             aliased=r_factor.aliased,
             loglik=statistics.loglik,
             deviance=self.solution.deviance,
-            extra_parameters=int(not family.fixed_dispersion or family.theta is not None),
+            extra_parameters=family.extra_parameters,
             df_residual=df_residual,
             df=np.inf if family.fixed_dispersion else df_residual,
             contrast_df=float(df_residual) if family.name in ("gaussian", "Gamma") else np.inf,  # as in R's emmeans

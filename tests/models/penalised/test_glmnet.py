@@ -43,9 +43,6 @@ def test_a_family_object_gives_the_fit_of_its_name(mixed, fitter):
     assert repr(fitter("visits ~ x + z", mixed, find_family("poisson"))) == repr(
         fitter("visits ~ x + z", mixed, "poisson")
     )
-    for family in (find_family("poisson", "sqrt"), find_family("Gamma")):
-        with pytest.raises(ValueError, match="cannot fit this"):
-            fitter("visits ~ x + z", mixed, family)
 
 
 def test_the_way_out_for_groups_without_an_intercept_works(mixed):

@@ -5,17 +5,21 @@ Predictors are fits x classes x rows, and responses classes x rows. Only the mul
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.solvers.families import Family, find_family
+from statlearn.solvers.row_likelihood import RowLikelihood
 
+SolverFamily: TypeAlias = str | Family  # one of these names, which have losses of their own, or any other family
 FAMILY_NAMES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
 
 _LARGEST_EXPONENT = 600  # leaves room to sum, and to multiply by a weight of zero
 _LEAST_VARIANCE = 1e-40  # a coefficient with no curvature at all could never move again
+_LEAST_CURVATURE_SHARE = 0.01  # of a row's expected curvature, for where its own is less or negative
+INVALID_LOSS = 1e100  # of a row whose mean the family does not admit. Unlike infinity, a weight of zero cancels it.
 
 
 class Likelihood(Protocol):
@@ -31,7 +35,10 @@ class Likelihood(Protocol):
     def saturated(self, y: Matrix) -> Vector:
         """The least loss that each row can have."""
 
-    def variance(self, mu: Matrix) -> Matrix:
+    def residuals(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
+        """Minus the loss's slope in eta."""
+
+    def curvature(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
         """The loss's second derivative in eta. For the multinomial that is diag(this) - mu mu'."""
 
 
@@ -69,8 +76,51 @@ class Canonical:
         loss, mu = self.evaluate(np.zeros_like(y), y)
         return loss - self.family.unit_deviance(y, mu)[0] / 2
 
-    def variance(self, mu: Matrix) -> Matrix:
+    def residuals(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
+        return y - mu
+
+    def curvature(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
         return np.maximum(self.family.variance(mu), _LEAST_VARIANCE)
+
+
+@dataclass(frozen=True)
+class AnyFamily:
+    """Any family and link, for which the loss is half the deviance."""
+
+    family: Family
+
+    @np.errstate(all="ignore")
+    def link(self, mu: Matrix) -> Matrix:
+        return self.family.link.link(mu)
+
+    @np.errstate(all="ignore")
+    def means(self, eta: Matrix) -> Matrix:
+        return self.family.link.inverse(eta)
+
+    @np.errstate(all="ignore")
+    def evaluate(self, eta: Matrix, y: Matrix) -> tuple[Matrix, Matrix]:
+        mu, (low, high) = self.means(eta), self.family.bounds
+        is_valid = (low < mu) & (mu < high)
+        if self.family.link.positive:
+            is_valid &= eta > 0
+        loss = np.where(is_valid, np.fmin(self.family.unit_deviance(y, mu) / 2, INVALID_LOSS), INVALID_LOSS)
+        return loss[..., 0, :], np.where(loss < INVALID_LOSS, mu, np.nan)
+
+    def saturated(self, y: Matrix) -> Vector:
+        return np.zeros(y.shape[-1])
+
+    @np.errstate(all="ignore")
+    def residuals(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
+        scores = (y - mu) * self.family.link.slope(eta, mu) / self.family.variance(mu)
+        return np.where(np.isfinite(scores), scores, 0)
+
+    @np.errstate(all="ignore")
+    def curvature(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
+        found = self.family.link.slope(eta, mu) ** 2 / self.family.variance(mu)
+        if not self.family.is_canonical:  # the solver's test of a last step counts on Newton's convergence
+            observed = RowLikelihood(self.family, y, None).information(eta, mu, False)[0]
+            found = np.fmax(observed, _LEAST_CURVATURE_SHARE * found)
+        return np.where(np.isfinite(found) & (found > 0), found, _LEAST_VARIANCE)
 
 
 class RelativeRisk(Canonical):
@@ -102,7 +152,10 @@ class Multinomial:
     def saturated(self, y: Matrix) -> Vector:
         return np.zeros(y.shape[-1])
 
-    def variance(self, mu: Matrix) -> Matrix:
+    def residuals(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
+        return y - mu
+
+    def curvature(self, eta: Matrix, y: Matrix, mu: Matrix) -> Matrix:
         return mu
 
 
@@ -122,12 +175,21 @@ def class_contrast_gram(classes: int, gram_of_pair: Callable[[int, int], Matrix]
     return total.reshape(*total.shape[:-4], side, side)
 
 
-def glm_family(name: str) -> Family | None:
+def response_kind(family: SolverFamily) -> str:
+    """The name of the solver's own family whose responses are like this one's: events, counts or measurements."""
+    if isinstance(family, str):
+        return family
+    return "binomial" if family.is_binomial else "poisson" if family.is_count else "gaussian"
+
+
+def glm_family(name: SolverFamily) -> Family | None:
     """The multinomial and Cox's model are no `Family`."""
     return None if name in ("multinomial", "cox") else find_family(name)
 
 
-def likelihood_of(name: str) -> Likelihood:
+def likelihood_of(name: SolverFamily) -> Likelihood:
+    if isinstance(name, Family):
+        return AnyFamily(name)
     if name == "cox":
         return RelativeRisk(find_family("poisson"))
     family = glm_family(name)

@@ -39,7 +39,7 @@ def likelihood_sums(
         for some in spans(len(eta), max(_CACHED_PREDICTORS // y.size, 1)):
             losses, mu = likelihood.evaluate(eta[some], y)
             totals[some] = np.vecdot(losses, weights[some])
-            np.multiply(np.subtract(y, mu, out=mu), weights[some, None], out=eta[some])
+            np.multiply(likelihood.residuals(eta[some], y, mu), weights[some, None], out=eta[some])
         return Working(None, eta.reshape(flat.shape), totals)  # it now holds the weighted residuals
 
     return problem.design.scan(coefficients, respond, gram=False)
@@ -47,13 +47,14 @@ def likelihood_sums(
 
 def likelihood_hessian(problem: NetProblem, coefficients: Matrix, weights: Vector, centre: Vector) -> Matrix:
     likelihood = likelihood_of(problem.family)
-    mu = likelihood.evaluate(problem.predictor(coefficients), problem.y)[1]
+    eta = problem.predictor(coefficients)
+    mu = likelihood.evaluate(eta, problem.y)[1]
 
     def gram(row_weights: Vector) -> Matrix:
         return problem.design.scan(None, lambda rows, _: Working(row_weights[rows], None)).gram_about(centre)
 
     if len(mu) == 1:
-        return gram(weights * likelihood.variance(mu[0]))
+        return gram(weights * likelihood.curvature(eta, problem.y, mu)[0])
     return class_contrast_gram(len(mu), lambda first, second: gram(weights * mu[first] * mu[second]))
 
 

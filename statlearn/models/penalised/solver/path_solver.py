@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.errors import DataError
 from statlearn.design.moments import Bulk
-from statlearn.models.penalised.solver.likelihood import likelihood_of
+from statlearn.models.penalised.solver.likelihood import INVALID_LOSS, likelihood_of
 from statlearn.models.penalised.solver.problem import (
     TALL_MIN_RATIO,
     TINY,
@@ -104,6 +105,11 @@ class PathSolver:
         return self.penalties.starts[:-1] % self.shape.columns == 0
 
     def _fit_null_model(self) -> Vector:
+        if not isinstance(family := self.shape.family, str) and not self.model.deviance.max() < np.sqrt(INVALID_LOSS):
+            raise DataError(
+                f"The path starts with every slope at zero, where the {family.link.name} link gives some rows no valid "
+                f"{family.name} mean. Use another link, such as the log, or keep the intercept and drop any offset."
+            )
         self.tolerance.set(_NULL_THRESH, np.maximum(self.model.deviance, TINY))
         self.newton.solve_unpenalised(self.all_fits, self.penalties.allowed & self._is_intercept())
         null_deviance = np.maximum(self.model.deviance, TINY)
@@ -187,7 +193,8 @@ class PathSolver:
         is_saturated = explained[-1] > _MOST_EXPLAINED
         if self.settings.has_a_limit_of_zero:  # which can stall a path that later goes on
             return is_saturated
-        rule = _EARLY_STOPS.get(self.shape.family, EarlyStop())
+        family = self.shape.family
+        rule = _EARLY_STOPS.get(family if isinstance(family, str) else family.name, EarlyStop())
         least = rule.least_gain * explained[-1] if rule.is_relative else rule.least_gain
         return is_saturated | (explained[-1] - explained[-1 - rule.lag] < least)
 

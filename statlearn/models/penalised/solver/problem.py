@@ -11,7 +11,7 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector, spaced_rows
 from statlearn.design import Design
 from statlearn.design.moments import OUTLYING, ROWS_FOR_A_MEDIAN, Bulk
-from statlearn.models.penalised.solver.likelihood import likelihood_of
+from statlearn.models.penalised.solver.likelihood import SolverFamily, likelihood_of
 
 TINY = 1e-300  # stands for zero in a denominator
 # Where glmnet's sequence ends, as a share of its first lambda.
@@ -24,7 +24,7 @@ Measure = TypeVar("Measure")
 class ProblemShape(NamedTuple):
     """All that the path solver knows of a problem, apart from its quadratic model."""
 
-    family: str
+    family: SolverFamily
     intercept: bool
     rows: int
     columns: int  # with the first, which is ones
@@ -53,7 +53,7 @@ class NetProblem:
 
     design: Design
     y: Matrix  # classes x rows
-    family: str
+    family: SolverFamily
     weights: Vector | None
     offset: Vector | None
     intercept: bool

@@ -139,8 +139,8 @@ class ResidualModel(QuadraticModel):
             eta += problem.offset
         losses, mu = self.likelihood.evaluate(eta, problem.y)
         self.deviance[chosen] = 2 * (np.vecdot(losses, weights[:, 0]) - self.saturated[chosen])
-        self.state[chosen] = (problem.y - mu) * weights
-        self.curvature[chosen] = self.likelihood.variance(mu) * weights
+        self.state[chosen] = self.likelihood.residuals(eta, problem.y, mu) * weights
+        self.curvature[chosen] = self.likelihood.curvature(eta, problem.y, mu) * weights
         if self.probabilities.size:
             self.probabilities[chosen] = mu
 

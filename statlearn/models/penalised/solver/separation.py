@@ -16,7 +16,7 @@ from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.design import Sums, Working
 from statlearn.models.penalised.solver.cox_problem import CoxProblem
 from statlearn.models.penalised.solver.cox_separation import CoxSearch
-from statlearn.models.penalised.solver.likelihood import class_contrast_gram, likelihood_of
+from statlearn.models.penalised.solver.likelihood import class_contrast_gram, glm_family, likelihood_of
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, Path, PooledProblem
 
 _NEGLIGIBLE = 1e-8  # of the null deviance: a hundred times what an unpenalised fit leaves to its separated rows
@@ -35,7 +35,8 @@ class Separation(NamedTuple):
 
 def _signs(part: NetProblem) -> Matrix:
     """Which way a row's predictor may run off without loss: up, down, or (zero) neither."""
-    if part.family == "poisson":
+    family = glm_family(part.family)
+    if family is not None and family.link.name == "log":
         return -1.0 * (part.y == 0)
     return 1.0 * (part.y == 1) - (part.y == 0)
 
@@ -76,7 +77,8 @@ class _Search:
 
     def _is_perfect(self, part: NetProblem) -> Mask:
         """Which margins may be positive: those of outcomes that the fit has all but ruled out."""
-        residuals = np.abs(part.y - likelihood_of(part.family).means(part.predictor(self.fitted)))
+        likelihood, eta = likelihood_of(part.family), part.predictor(self.fitted)
+        residuals = np.abs(likelihood.residuals(eta, part.y, likelihood.means(eta)))
         may_run_off = part.y == 0 if len(part.y) > 1 else _signs(part) != 0
         weighted = residuals if part.weights is None else residuals * part.weights
         return may_run_off & (weighted < self.negligible) & _has_weight(part)

@@ -4,6 +4,7 @@ import numpy as np
 
 from statlearn.base.arrays import Mask, Matrix, Vector
 from statlearn.design.moments import OUTLYING, Bulk
+from statlearn.models.penalised.solver.likelihood import response_kind
 from statlearn.models.penalised.solver.problem import TINY, FitTotals, ProblemShape
 from statlearn.models.penalised.solver.quadratic_models import QuadraticModel
 
@@ -39,7 +40,9 @@ class Tolerance:
         self.has_outlying_counts = shape.family == "poisson" and totals.y_means.max() > _SKEWED * self.ordinary_variance
         # About the most null deviance that a response without outliers would have.
         self.most_ordinary = OUTLYING * bulk.deviation[-1] ** 2 / self.ordinary_variance
-        self.has_unbounded_response = shape.family in ("gaussian", "poisson")
+        self.has_unbounded_response = response_kind(shape.family) in ("gaussian", "poisson")
+        if not isinstance(shape.family, str):  # its deviance has other units than the squared response
+            self.most_ordinary /= shape.family.variance(totals.y_means[:, 0])
         shares = np.minimum(bulk.deviation[:-1], model.spreads) / np.maximum(model.spreads, TINY)
         shares = np.tile(np.where((shares > 0) & (shares * OUTLYING < 1), shares, 1), shape.classes)
         self.outlying = np.flatnonzero((shares < 1).any(axis=0))
