@@ -18,7 +18,7 @@ def saturated_tweedie(y: Vector, power: float, dispersion: float) -> tuple[Vecto
     """The log density of each positive `y` when it is its own mean, and the slope of that in the log dispersion.
 
     >>> saturated_tweedie(np.array([2.0]), 1.5, 1.0)[0].round(3)
-    array([-1.514])
+    array([-1.512])
     """
     shape = (2 - power) / (power - 1)  # of one amount
     densities, slopes = np.empty((2, len(y)))

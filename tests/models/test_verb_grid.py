@@ -19,13 +19,15 @@ EVERY = set(MODELS)
 REGRESSIONS = {"lm", "aov", "step", "logistic", "poisson", "firth", "glm_nb"}
 LIKELIHOODS = REGRESSIONS | {"polr", "multinom"}
 SINGLE_LAMBDAS = {"lasso", "group lasso", "multinomial net"}
+DISCRIMINANTS = {"lda", "qda"}
 MIXED = {"lmer", "glmer"}
 WITH_ERRORS = LIKELIHOODS | MIXED | {"gam", "logistic gam"}
 SAVED = WITH_ERRORS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
 WITH_COEFFICIENTS = SAVED | {"gradient_descent"}
-SAVED |= {"lda", "qda"}
 CLASSIFIERS = {name for name, (_, response, _) in MODELS.items() if response in ("event", "grade")}
-WITHOUT_A_PLOT = SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner", "lda", "qda"}
+WITHOUT_A_PLOT = (
+    SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner"} | DISCRIMINANTS
+)
 
 NO_ERRORS = "it has no standard errors|each row's score|no profile intervals"
 NO_PREDICTOR = "it has no linear predictor"
@@ -67,7 +69,7 @@ VERBS = {
     "boot": Verb(lambda fit: sl.boot(fit, lambda own: own.score(DATA), replicates=3).tidy()),
     "learning_curve": Verb(lambda fit: sl.learning_curve(fit, [0.8, 1.0], folds=3).tidy()),
     "plot": Verb(lambda fit: fit.plot(), EVERY - WITHOUT_A_PLOT, "no plot of its own|at least two lambdas"),
-    "save": Verb(lambda fit: reloaded(fit).predict(DATA, type="response"), SAVED, "[Pp]ickle it"),
+    "save": Verb(lambda fit: reloaded(fit).predict(DATA, type="response"), SAVED | DISCRIMINANTS, "[Pp]ickle it"),
     "probs": Verb(lambda fit: fit.predict(DATA, type="probs"), CLASSIFIERS, NO_CLASSES),
     "class": Verb(lambda fit: fit.predict(DATA, type="class"), CLASSIFIERS, NO_CLASSES),
     "roc": Verb(lambda fit: fit.roc(event=last_class(fit)).tidy(), CLASSIFIERS, NO_CLASSES),

@@ -18,13 +18,14 @@ from statlearn.formula.model_spec import ModelSpec, bind
 from statlearn.inference.prediction import RowsToPredict
 from statlearn.inference.training import TrainingRows
 from statlearn.models.fit import announced
-from statlearn.models.learners.features import feature_matrix, feature_names, training_matrix
+from statlearn.models.learners.features import feature_matrix, feature_names
 from statlearn.models.learners.supervised import Supervised, as_means, for_all_classes
-from statlearn.models.learners.task import class_sizes, read_task
+from statlearn.models.learners.task import read_task, rows_that_count
 from statlearn.models.model_call import ModelCall
 from statlearn.output.document import Block, Heading, NamedValues
 from statlearn.output.grids import frame_grid
 from statlearn.output.numbers import format_together
+from statlearn.output.table_result import TableResult
 
 Prior = ArrayLike | Mapping[str, float]
 
@@ -50,6 +51,12 @@ class Discriminant(Supervised):
     _present: Index  # the classes that had rows, which in a resample may not be all
     _prior: Vector
     _centres: Matrix  # classes x columns
+
+    def __post_init__(self) -> None:
+        shape = (*self._prior.shape, len(feature_names(self.blueprint)))
+        are_classes = self._present.dtype.kind == "i" and np.isin(self._present, range(len(self.response_spec.classes)))
+        if not (np.all(are_classes) and self._present.shape == self._prior.shape and self._centres.shape == shape):
+            raise ValueError("the classes' priors and means do not agree in size")
 
     @property
     def _labels(self) -> list[str]:
@@ -79,6 +86,23 @@ class Discriminant(Supervised):
     def _without_rows(self) -> Self:  # type: ignore[override]
         return super(Supervised, self)._without_rows()  # unlike the other learners, it is plain data
 
+    def summary(self) -> TableResult:
+        """What was fitted, with each class's prior and means. R: ``print``.
+
+        Returns
+        -------
+        TableResult
+            Its `table` has a row for each class.
+
+        Examples
+        --------
+        >>> from statlearn import dataset
+        >>> list(lda("Species ~ Petal.Width", dataset("iris")).summary().table)
+        ['(Prior)', 'Petal.Width']
+        """
+        table = pd.concat([self.prior.rename("(Prior)"), self.means], axis=1)
+        return self._summary("Prior probabilities and means of groups:", table)
+
     def _details(self) -> list[Block]:
         prior = NamedValues(self._labels, format_together(self._prior, 7))
         means = frame_grid(self.means)
@@ -91,6 +115,11 @@ class Lda(Discriminant):
 
     _scaling: Matrix
     _svd: Vector
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._scaling.shape != (self._centres.shape[1], *self._svd.shape):
+            raise ValueError("the discriminants do not agree in size")
 
     @property
     def _axes(self) -> list[str]:
@@ -171,9 +200,10 @@ class Qda(Discriminant):
 class _Classes(NamedTuple):
     training: TrainingRows
     present: Index
+    sizes: Vector  # or total weights
     prior: Vector
     centres: Matrix
-    deviations: list[Matrix]  # of each class's rows from their centre
+    r_factors: list[Matrix]  # of each class's rows less their centre
 
 
 def _checked_prior(prior: Prior, classes: Sequence[str]) -> Vector:
@@ -189,23 +219,25 @@ def _checked_prior(prior: Prior, classes: Sequence[str]) -> Vector:
 
 def _read_classes(spec: ModelSpec, who: str, prior: Prior | None) -> _Classes:
     frame, response_spec, observed = read_task(spec, who, lambda factor, _: factor, True, keeps_contrasts=True)
-    x = training_matrix(frame)
-    sizes = class_sizes(response_spec, observed)
+    x, counted = rows_that_count(frame, response_spec, observed)
+    sizes = np.bincount(counted.y.astype(np.intp), counted.weights, len(response_spec.classes))
     present = np.flatnonzero(sizes)
     shares = (sizes if prior is None else _checked_prior(prior, response_spec.classes))[present]
     if not shares.any():
         raise DataError(f"No class of {response_spec.label} with a prior above zero has any rows.")
-    members = [x[observed.y == k] for k in present]
-    centres = np.array([rows.mean(axis=0) for rows in members])
-    deviations = [np.subtract(rows, centre, out=rows) for rows, centre in zip(members, centres, strict=True)]
-    return _Classes(TrainingRows(frame, response_spec, observed), present, shares / shares.sum(), centres, deviations)
+    centres, r_factors = np.empty((len(present), x.shape[1])), []
+    for centre, k in zip(centres, present, strict=True):
+        rows, weights = x[counted.y == k], counted.row_weights[counted.y == k]
+        centre[:] = rows[0] + weights @ (rows - rows[0]) / sizes[k]  # exact for a constant column
+        r_factors.append(np.linalg.qr((rows - centre) * np.sqrt(weights)[:, None], mode="r"))
+    training = TrainingRows(frame, response_spec, observed)
+    return _Classes(training, present, sizes[present], shares / shares.sum(), centres, r_factors)
 
 
-def _whitener(deviations: Matrix, df: int, centres: Matrix, names: list[str], where: str, tol: float) -> Matrix:
+def _whitener(r_factor: Matrix, df: float, centres: Matrix, names: list[str], where: str, tol: float) -> Matrix:
     """Columns x rank: it takes the deviations to unit covariance, and leaves out what is collinear."""
-    r_factor = np.linalg.qr(deviations, mode="r")
     lengths = np.linalg.norm(r_factor, axis=0)
-    is_constant = lengths <= _ROUNDING * np.sqrt(len(deviations)) * np.abs(centres).max(axis=0)
+    is_constant = lengths <= _ROUNDING * np.sqrt(df) * np.abs(centres).max(axis=0)
     if is_constant.any():
         constant = listing([names[j] for j in np.flatnonzero(is_constant)], quote=False)
         raise DataError(f"There is no spread in {constant} within {where}. Leave that out, or use multinom or a tree.")
@@ -221,6 +253,7 @@ def lda(
     *,
     prior: Prior | None = None,
     tol: float = 1e-4,
+    weights: PerRow | None = None,
     subset: PerRow | None = None,
     na_action: NaAction = "omit",
 ) -> Lda:
@@ -232,6 +265,8 @@ def lda(
         Each class's probability, in order or by name. By default its share of the rows.
     tol : float
         A combination of standardised columns is left out if its standard deviation within the classes is below this.
+    weights : str or array, optional
+        How many times each row counts: a column, an R expression in the columns, or one value per row.
 
     Returns
     -------
@@ -246,19 +281,22 @@ def lda(
     """
     if positive("tol", tol) >= 1:
         raise ValueError(f"tol must be below 1, and is {tol}.")
-    spec = bind(formula, data, subset=subset, na_action=na_action)
-    training, present, shares, centres, deviations = _read_classes(spec, "lda", prior)
-    names, rows = feature_names(training.blueprint), training.nobs
-    whitener = _whitener(np.vstack(deviations), rows - len(present), centres, names, "the classes", tol)
+    spec = bind(formula, data, weights, subset=subset, na_action=na_action)
+    training, present, sizes, shares, centres, r_factors = _read_classes(spec, "lda", prior)
+    names, rows = feature_names(training.blueprint), sizes.sum()
+    if rows <= len(present):
+        raise DataError(f"lda needs more rows than classes, and the rows count for {rows:g}. Weights count as rows.")
+    whitener = _whitener(np.vstack(r_factors), rows - len(present), centres, names, "the classes", tol)
     between = (centres - shares @ centres) @ whitener
-    # A class with no prior has no part in the spread between the classes.
     _, values, axes = np.linalg.svd(np.sqrt(rows * shares / max(len(present) - 1, 1))[:, None] * between, False)
     kept = values > tol * values[0]
     scaling = whitener @ axes[kept].T
     scaling *= np.where(between[-1] @ axes[kept].T < 0, -1, 1)  # the last class scores above zero
     warnings: tuple[str, ...] = ()
     if (rank := whitener.shape[1]) < len(names):
-        warnings = (f"The {len(names)} columns are collinear within the classes, so {count(rank, 'dimension')} count.",)
+        warnings = (
+            f"The {len(names)} columns are collinear within the classes, so lda uses only {count(rank, 'dimension')}.",
+        )
     call = ModelCall.of(lda, spec, data, prior=prior, tol=tol)
     return announced(Lda(call, training, present, shares, centres, scaling, values[kept], warnings=warnings))
 
@@ -269,6 +307,7 @@ def qda(
     data: DataLike | None = None,
     *,
     prior: Prior | None = None,
+    weights: PerRow | None = None,
     subset: PerRow | None = None,
     na_action: NaAction = "omit",
 ) -> Qda:
@@ -278,6 +317,8 @@ def qda(
     ----------
     prior : array or dict, optional
         Each class's probability, in order or by name. By default its share of the rows.
+    weights : str or array, optional
+        How many times each row counts: a column, an R expression in the columns, or one value per row.
 
     Returns
     -------
@@ -290,17 +331,17 @@ def qda(
     >>> qda("Species ~ .", dataset("iris")).score(loss="zero_one")
     0.02
     """
-    spec = bind(formula, data, subset=subset, na_action=na_action)
-    training, present, shares, centres, deviations = _read_classes(spec, "qda", prior)
+    spec = bind(formula, data, weights, subset=subset, na_action=na_action)
+    training, present, sizes, shares, centres, r_factors = _read_classes(spec, "qda", prior)
     names, whiteners = feature_names(training.blueprint), []
-    for k, centre, own in zip(present, centres, deviations, strict=True):
+    for k, size, centre, own in zip(present, sizes, centres, r_factors, strict=True):
         where = f"class {training.response_spec.classes[k]!r}"
-        if len(own) <= len(names):
+        if size <= len(names):
             raise DataError(
-                f"qda needs more rows than columns in each class, and {where} has {count(len(own), 'row')} for "
+                f"qda needs more rows than columns in each class, and {where} has {size:g} for "
                 f"{count(len(names), 'column')}. Use fewer terms, or lda."
             )
-        whiteners.append(_whitener(own, len(own) - 1, centre[None], names, where, _ALIASED))
+        whiteners.append(_whitener(own, size - 1, centre[None], names, where, _ALIASED))
         if whiteners[-1].shape[1] < len(names):
             raise DataError(f"The columns are collinear within {where}. Leave out a term, or use lda.")
     return Qda(ModelCall.of(qda, spec, data, prior=prior), training, present, shares, centres, tuple(whiteners))
