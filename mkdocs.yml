@@ -4,6 +4,9 @@ docs_dir: manual
 exclude_docs: |
   /*.py
   /__pycache__
+not_in_nav: |
+  /reference/
+  /tests/
 hooks: [manual/pages.py]
 strict: true
 use_directory_urls: false

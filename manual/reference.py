@@ -2,10 +2,13 @@
 
 import inspect
 import re
+import textwrap
 from collections.abc import Iterator
 
 import statlearn as sl
 from statlearn.output.document import Printable
+
+_WIDTH = 76
 
 FUNCTIONS = {name: value for name in sl.__all__ if inspect.isfunction(value := getattr(sl, name))}
 
@@ -52,7 +55,8 @@ def _described(name: str, thing: object) -> str:
         return _as_markdown(thing)
     signature = inspect.signature(thing)
     plain = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
-    return f"```python\n{name}{inspect.Signature(plain)}\n```\n\n{_as_markdown(thing)}"
+    call = textwrap.fill(f"{name}{inspect.Signature(plain)}", _WIDTH, subsequent_indent="    ")
+    return f"```python\n{call}\n```\n\n{_as_markdown(thing)}"
 
 
 def _class_page(kind: type) -> str:

@@ -1,6 +1,6 @@
 """plot_effect(): a model's curve for one column, averaged over the other factors as marginal means are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -81,6 +81,31 @@ def _marginal_curve(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], of
     return curve
 
 
+def _partial_dependence(
+    model: Model, grid: Grid, kept: Sequence[str], at: Container[str], offset: float | None
+) -> tuple[Matrix, bool]:
+    """Means x combinations, each over the training rows (Friedman 2001); and whether it is over a sample of them."""
+    training, cells = model.training.in_memory(), grid.nesting.cells(kept)
+    room = max(_MOST_CELLS // (cells * len(model.blueprint.assign)), _LEAST_SAMPLE)
+    rows, shares = np.arange(len(training)), training.response.row_weights / training.total_weight
+    if is_sampled := len(rows) > room:
+        rows, shares = np.random.default_rng(0).choice(rows, room, p=shares), np.full(room, 1 / room)
+    everyone, free = np.tile(rows, cells), [name for name in grid.values if name not in kept and name not in at]
+    own = {name: take(training_column(training.frame, name), everyone) for name in free}
+    places = {name: np.repeat(place, len(rows)) for name, place in grid.nesting.places(kept).items()}
+    places |= dict.fromkeys(own, np.arange(len(everyone)))
+    new = replace(grid, values={**grid.values, **own}, fixed_offset=offset).read(places, len(everyone))
+    with collected_warnings():
+        means = np.atleast_2d(new.spread(model.means(new)).T)
+    return means.reshape(len(means), cells, len(rows)) @ shares, is_sampled
+
+
+def _curve_label(y: Axis) -> str:
+    if y.levels is None:
+        return y.label
+    return f"probability of {y.label} = {y.levels[1]}" if len(y.levels) == 2 else f"probability of each {y.label}"
+
+
 def _without_offset(
     model: Model, rows: TrainingRows, grid: Grid, at: Mapping[str, object]
 ) -> tuple[Axis, float | None]:
@@ -128,7 +153,15 @@ def _one_name(known: list[str], given: str, argument: str) -> str:
     return names[0]
 
 
-def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] | None, ax: "Axes | None") -> "Axes":
+def effect_plot(
+    model: Model,
+    x: str,
+    by: str | None,
+    at: Mapping[str, object] | None,
+    is_partial: bool,
+    has_points: bool,
+    ax: "Axes | None",
+) -> "Axes":
     rows = model.training.in_memory()
     predictors = reference_grid_of(model).predictors
     at = at or {}
@@ -150,6 +183,8 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
             values = raw(training_column(rows.frame, name))
             own[name] = predictors[name].like(np.unique(np.nanquantile(values, _BY_QUANTILES, method="nearest")))
     grid, kept = Grid.of(model, at, "auto", own), [focus.name, *groups]
+    if is_partial and any(size_of(grid.values[name]) > 1 for name in at if name not in groups):
+        raise ValueError("With partial=True, at= holds a column at one value. For several curves, name it as by=.")
     if any(size_of(grid.values[name]) > 1 and not predictors[name].is_factor for name in at if name not in groups):
         raise ValueError("at= holds other numbers at one value each. For several curves, name their column as by=.")
 
@@ -157,7 +192,9 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
     whole = list(dict.fromkeys([*kept, *grid.nesting.with_parents(kept)]))
     y, offset = _without_offset(model, rows, grid, at)
     ends, is_sampled = None, False
-    if isinstance(model, HasLinearPredictor) and not model.linear_predictor().classes:
+    if is_partial:
+        curves, is_sampled = _partial_dependence(model, grid, whole, at, offset)
+    elif isinstance(model, HasLinearPredictor) and not model.linear_predictor().classes:
         means, *found = _marginal_curve(model, grid, whole, offset)
         curves, ends = means[None], np.array(found)
     else:
@@ -188,10 +225,14 @@ def effect_plot(model: Model, x: str, by: str | None, at: Mapping[str, object] |
     if model.response_spec.kind == "survival":  # censored times would mislead as points
         mean_name = model.linear_predictor().mean_name if isinstance(model, HasLinearPredictor) else "risk"
         ax = rug_plot(ax, across, mean_name, curves if bands is None else bands)
+    elif not has_points:
+        ax = rug_plot(ax, across, _curve_label(y), curves if bands is None else bands)
     else:
         ax = data_plot(ax, across, replace(y, values=y.values[present]), weights, backdrop=True)
     shown = set(grid.values) if offset is None else inputs_of(model.blueprint, model.blueprint.variables)
     if isinstance(model, HasLinearPredictor):
         shown -= set(grid.at_zero(model.linear_predictor(), whole))
-    caption = _caption(grid, whole, shown, is_sampled)
+    caption = _caption(grid, whole, shown & set(at) if is_partial else shown, is_sampled)
+    if is_partial:
+        caption = f"Averaged over {'a sample of ' if is_sampled else ''}the training rows. {caption}".strip()
     return add_curves(ax, along, curves.reshape(-1, len(along)), bands, labels, focus.is_factor, caption)

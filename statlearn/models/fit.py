@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arguments import public
+from statlearn.base.arguments import public, switch
 from statlearn.base.arrays import Matrix
 from statlearn.base.errors import warn
 from statlearn.base.types import DataLike, FilePath, PerRow, Unseen
@@ -423,7 +423,14 @@ class Fit(Printable, ABC):
 
     @public
     def plot_effect(
-        self, x: str, by: str | None = None, *, at: Mapping[str, object] | None = None, ax: "Axes | None" = None
+        self,
+        x: str,
+        by: str | None = None,
+        *,
+        at: Mapping[str, object] | None = None,
+        partial: bool = False,
+        points: bool = True,
+        ax: "Axes | None" = None,
     ) -> "Axes":
         """The fitted curve for one column over the data, with a 95% band where the model has one.
 
@@ -438,6 +445,11 @@ class Fit(Printable, ABC):
             A column to draw a curve for each value of. A number gets its 10%, 50% and 90% points.
         at : dict, optional
             Values at which to hold other columns, or the values of `by`.
+        partial : bool
+            Whether to draw the partial dependence: the mean prediction over the training rows, with `x` set to each
+            value in turn. It suits a forest, and has no band.
+        points : bool
+            Whether to draw the data. Without it, ticks show where the rows lie, and the curve fills the picture.
 
         Returns
         -------
@@ -448,7 +460,7 @@ class Fit(Printable, ABC):
         >>> import statlearn as sl
         >>> ax = sl.lm("mpg ~ poly(weight, 2) + factor(origin)", sl.dataset("auto")).plot_effect("weight")
         """
-        return effect_plot(self.for_means(), x, by, at, ax)
+        return effect_plot(self.for_means(), x, by, at, switch("partial", partial), switch("points", points), ax)
 
     @public
     def save(self, path: FilePath) -> Path:

@@ -1,5 +1,7 @@
 """cv(): how well one model, or one whole procedure, predicts rows that it has not seen."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from statlearn.base.arguments import public
@@ -56,7 +58,8 @@ def cv(
     Returns
     -------
     CrossValidation
-        With `estimate`, `se`, `by_fold`, `folds` and the held-out `predictions`. For classes, also their
+        With `estimate`, `se`, `by_fold`, `folds` and the held-out `predictions`; and `predict()`, with intervals.
+        For classes, also their
         `roc()`, `calibration()` and `confusion()`.
 
     Examples
@@ -78,4 +81,4 @@ def cv(
     comparison, notes = solo_comparison(fit, loss, n_jobs, resampling)
     if search is not None:
         notes.append("The search that chose this model was repeated in each fold.")
-    return result_of_run(fit.call.text(), comparison, comparison.run(comparison.all_rows), notes)
+    return replace(result_of_run(fit.call.text(), comparison, comparison.run(comparison.all_rows), notes), _fit=fit)

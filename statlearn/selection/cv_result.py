@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.docstrings import documented
-from statlearn.base.errors import warn
+from statlearn.base.errors import check_level, collected_warnings, count, warn
+from statlearn.base.types import DataLike
 from statlearn.formula.response import Response, ResponseSpec
 from statlearn.inference.classifiers.calibration import Calibration, calibration
 from statlearn.inference.classifiers.confusion import Confusion, Threshold, confusion
@@ -23,12 +24,15 @@ from statlearn.inference.classifiers.predictions import (
 )
 from statlearn.inference.classifiers.roc import Roc, roc_curve
 from statlearn.inference.training import NoRowsError
+from statlearn.models.fit import Fit
 from statlearn.output.document import Block, Heading, Printable, note_blocks
 from statlearn.output.numbers import format_number
 from statlearn.resampling.folds import Folding
 from statlearn.resampling.scores import Scores
 from statlearn.selection.comparison import Comparison, CvRun
+from statlearn.selection.conformal import cv_plus, fold_means, rank_for
 from statlearn.tables.levels import ranks
+from statlearn.tables.table import as_table
 
 
 class HeldOutRows(NamedTuple):
@@ -87,6 +91,7 @@ class CrossValidation(Printable):
     _plan: Folding
     _scores: Scores
     _rows: HeldOutRows | None
+    _fit: Fit | None = None  # unless a search with folds of its own was validated
 
     def _held_out(self) -> HeldOutRows:
         if self._rows is None:
@@ -143,6 +148,60 @@ class CrossValidation(Printable):
         ['loss', 'estimate', 'std_error']
         """
         return pd.DataFrame({"loss": [self.loss], "estimate": self.estimate, "std_error": self.se})
+
+    def _fit_for_intervals(self) -> Fit:
+        rows = self._held_out()
+        if self._fit is None:
+            raise ValueError(
+                "Intervals are for one model. Choose it on some rows, and cross-validate it on the others."
+            )
+        if rows.spec.kind != "numeric":
+            raise ValueError(f"Intervals are for a numeric response, and this is {rows.spec.in_words}.")
+        if self._plan.is_forward or np.ptp(rows.truth.row_weights) > 0:
+            raise ValueError(
+                "These intervals take all rows as alike, which rows with weights or in forward folds are not. "
+                "For a range that varies by row, use rq."
+            )
+        return self._fit
+
+    @public
+    def predict(self, newdata: DataLike, *, level: float = 0.9) -> pd.DataFrame:
+        """Predictions with intervals from the held-out errors, for any model. R: ``conformalInference``.
+
+        The method is CV+. It fits each fold again, of the first repeat. Its intervals cover about the stated share of
+        new rows that are like the training rows, taken all together.
+
+        Parameters
+        ----------
+        newdata : DataFrame or dict
+            Rows with the model's predictors.
+        level : float
+            The share of new responses to cover.
+
+        Returns
+        -------
+        DataFrame
+            `fit`, the whole model's prediction, with `lwr` and `upr`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> found = sl.cv(sl.lm("mpg ~ log(weight)", sl.dataset("auto")))
+        >>> found.predict({"weight": [3000]}).round(1).to_numpy().tolist()
+        [[22.3, 15.7, 28.9]]
+        """
+        check_level(level)
+        fit, rows = self._fit_for_intervals(), self._held_out()
+        whole, table = fit.predict(newdata, type="response"), as_table(newdata)
+        labels, scored, positions = rows.labels[0], rows.scored[0], rows.source.positions
+        rank, errors = rank_for(level, int(scored.sum())), np.abs(rows.truth.y - rows.means[0])
+        folds = [labels == fold for fold in np.unique(labels[scored])]
+        with collected_warnings():  # cv has given them
+            means = np.array([fold_means(fit, positions[~own], positions[own], table) for own in folds])
+        if lost := int((np.isnan(means).any(axis=0) & whole.notna()).sum()):
+            warn(f"The interval is NaN in {count(lost, 'row')}, with a level that some fold's training rows lack.")
+        lower, upper = cv_plus(means, [errors[own & scored] for own in folds], rank)
+        return pd.DataFrame({"fit": whole, "lwr": lower, "upr": upper})
 
     def _judged(self, verb: str) -> ClassPredictions:
         rows = self._held_out()

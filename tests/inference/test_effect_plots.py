@@ -43,3 +43,13 @@ def test_each_class_is_drawn_at_its_marginal_mean(mixed, make, axes):
     fit = make("grade ~ g * flag + x", mixed)
     drawn = [line.get_ydata() for line in fit.plot_effect("g", ax=axes()).lines[-3:]]
     np.testing.assert_allclose(np.ravel(drawn), fit.emmeans("g", type="response").table["prob"])
+
+
+def test_partial_dependence_is_the_mean_prediction_over_the_rows():
+    cars = sl.dataset("auto")
+    fit = sl.glm("mpg > 25 ~ weight * acceleration + year + factor(origin)", cars, "binomial", weights="cylinders")
+    ax = fit.plot_effect("weight", at={"year": 75}, partial=True, points=False)
+    (along, heights), places = ax.lines[-1].get_data(), [0, 40, -1]
+    means = [fit.predict(cars.assign(weight=along[j], year=75), type="response") for j in places]
+    np.testing.assert_allclose(heights[places], np.average(means, axis=1, weights=cars.cylinders))
+    assert len(ax.lines) == 1
