@@ -74,7 +74,7 @@ class _GlmDeviance(Objective):
             family = self.problem.family
             raise DataError(
                 f"No coefficients were found that give every row a valid {family.name} mean under the "
-                f"{family.link.name} link. Give some as start=, or use another link."
+                f"{family.link.name} link. Use another link or, in glm, give some as start=."
             )
         return point
 

@@ -22,12 +22,12 @@ from statlearn.resampling.scores import Scores, score_fold
 _GROUPED_DEVIANCE = Loss("deviance")
 
 
-def cox_loss(loss: LossLike | None, response_spec: ResponseSpec, y: Matrix) -> Loss:
+def cox_loss(loss: LossLike | None, response_spec: ResponseSpec, y: Matrix, weights: Vector | None) -> Loss:
     if isinstance(loss, str):
         one_of('For family="cox", loss', loss, ("deviance", "concordance", "C", "brier", "partial_likelihood"))
     if loss is None or loss == "deviance":
         return _GROUPED_DEVIANCE
-    return find_loss(loss, response_spec, [None], y, choosing=True)
+    return find_loss(loss, response_spec, [None], y, choosing=True, weights=weights)
 
 
 def _grouped_deviances(problem: CoxProblem, etas: Matrix, train: Mask, test: Index) -> Vector:

@@ -62,7 +62,7 @@ def in_memory(
         ranges = ResponseRanges.of(problem, labels + 1, plan.folds + 1)
         check_response_varies(ranges, problem.shape, response_spec, plan, repeat)
     if family == "cox":
-        measure = cox_loss(loss, response_spec, y)
+        measure = cox_loss(loss, response_spec, y, training.in_memory().response.weights)
     else:
         measure = find_loss(loss, response_spec, [glm_family(family)], y, choosing=True, densities=False)
     check_loss_suits(measure, plan)
