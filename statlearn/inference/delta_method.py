@@ -1,7 +1,7 @@
 """Standard errors of smooth functions of the coefficients, from their exact gradients."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ def _normal_density(x: float) -> float:
 
 
 # Each function, and its derivative.
-_FUNCTIONS: dict[str, tuple[Callable[[float], float], Callable[[float], float]]] = {
+DERIVATIVES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "exp": (np.exp, np.exp),
     "expm1": (np.expm1, np.exp),
     "log": (np.log, lambda x: 1 / x),
@@ -98,13 +98,13 @@ class _Expression:
                 for operator, operand in zip(operators, operands[1:], strict=True):
                     total = _combined(total, operator, self._at(operand))
                 return total
-            case Call(function, ((None, inner),)) if function in _FUNCTIONS:
-                (of, slope), argument = _FUNCTIONS[function], self._at(inner)
+            case Call(function, ((None, inner),)) if function in DERIVATIVES:
+                (of, slope), argument = DERIVATIVES[function], self._at(inner)
                 return _Value(of(argument.value), slope(argument.value) * argument.gradient)
             case Call(function) if any(isinstance(part, Name) and part.id.startswith("#") for part in walk(node)):
                 raise FormulaError(
                     f"In {self.text!r}, {function}() cannot be differentiated. These can, with one argument: "
-                    f"{', '.join(_FUNCTIONS)}."
+                    f"{', '.join(DERIVATIVES)}."
                 )
         raise not_a_coefficient(node, self.names, self.text)
 

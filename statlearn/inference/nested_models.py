@@ -17,7 +17,7 @@ from statlearn.design import Design
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.inference.anova import AnovaType, Test, chosen_test, deviance_tests, table_of_tests
 from statlearn.inference.covariance import Covariance, Vcov, covariance
-from statlearn.inference.distributions import chi_square_tail
+from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.hypotheses import f_test
 from statlearn.inference.named_fits import check_fit
 from statlearn.inference.protocols import HasEstimates, HasSubmodels, Model
@@ -85,6 +85,14 @@ def _deviance_table(models: Sequence[Submodels], heading: list[str], test: Test 
     left = np.array([model.estimates.df_residual for model in models])
     deviances = np.array([model.deviance for model in models])
     dfs, falls = -np.diff(left, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
+    if largest.is_nonlinear:  # as in R, each test is on the variance of the larger of its own two models
+        one_of("For nls, test", test, (None, "F"))
+        larger = np.arange(len(models)) - (dfs < 0)
+        ratios = falls / np.where(dfs == 0, np.nan, dfs) / (deviances / left)[larger]
+        columns = {"Res.Df": left, "Res.Sum Sq": deviances, "Df": dfs, "Sum Sq": falls, "F value": ratios}
+        columns["Pr(>F)"] = f_tail(ratios, np.abs(dfs), left[larger])
+        table = pd.DataFrame(columns, pd.RangeIndex(1, len(models) + 1))
+        return table_of_tests(largest, ["Analysis of Variance Table", *heading], table, [])
     if largest.layout == "variance":
         title, columns = "Variance", {"Res.Df": left, "RSS": deviances, "Df": dfs, "Sum of Sq": falls}
     else:
@@ -149,8 +157,8 @@ def _comparable(fits: Sequence[HasSubmodels]) -> tuple[list[TrainingRows], list[
     return rows, models
 
 
-def _formulas(fits: Sequence[Model]) -> list[str]:
-    return [f"Model {number}: {fit.blueprint.terms.text()}" for number, fit in enumerate(fits, 1)]
+def _formulas(fits: Sequence[HasSubmodels]) -> list[str]:
+    return [f"Model {number}: {fit.formula()}" for number, fit in enumerate(fits, 1)]
 
 
 def likelihood_ratio_tests(fits: Sequence[HasSubmodels]) -> TableResult:
@@ -174,6 +182,8 @@ def _restrictions(small: HasSubmodels, large: HasSubmodels, number: int) -> Matr
     """A row for each coefficient that the smaller model lacks."""
     inner, outer = ({fit.estimates.labels[j]: j for j in fit.estimates.kept} for fit in (small, large))
     pair = [(fit.training.in_memory(), fit.submodels()) for fit in (small, large)]
+    if any(model.is_nonlinear for _, model in pair):
+        raise ValueError("Wald's test cannot tell what values turn one curve into another. Use linear_hypothesis.")
     offsets = [0 if rows.frame.offset is None else rows.frame.offset for rows, _ in pair]
     is_alike = pair[0][1].kind == pair[1][1].kind and np.all(offsets[0] == offsets[1])
     restrictions = np.eye(len(large.estimates.values))[[j for label, j in outer.items() if label not in inner]]
@@ -257,6 +267,8 @@ def anova(
     if not fits:
         raise TypeError("anova needs one or more fits.")
     checked = [with_submodels(check_fit(fit, "anova"), "anova") for fit in fits]
+    if len(fits) == 1 and not hasattr(fits[0], "anova"):
+        raise ValueError(f"This {fits[0].call.name} fit has no terms to test. Give anova a smaller and a larger fit.")
     if len(fits) == 1:  # a model's own anova need not take them all
         asked = {"type": type, "test": test, "vcov": vcov, "cluster": cluster}
         named = {name: value for name, value in asked.items() if value is not None}
@@ -266,7 +278,7 @@ def anova(
     if vcov is not None or cluster is not None:
         return wald_tests_of_fits(checked, partial(covariance, vcov=vcov, cluster=cluster), test)
     rows, models = _comparable(checked)
-    notes, heading = _nesting_warnings(rows, models), _formulas(fits)
+    notes, heading = _nesting_warnings(rows, models), _formulas(checked)
     by_likelihood = any(model.layout == "likelihood" or model.limit_of_kind for model in models)
     found = (
         _likelihood_ratio_table(models, heading, test, rows[0].nobs)

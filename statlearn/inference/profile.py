@@ -53,7 +53,8 @@ def _profile_end(submodels: Submodels, place: int, side: int, cutoff: float) -> 
 
 
 def profile_ends(submodels: Submodels, places: Index, level: float) -> Matrix:
-    estimates, cutoff = submodels.estimates, critical_value(level, np.inf)
+    estimates = submodels.estimates
+    cutoff = critical_value(level, estimates.df if submodels.is_nonlinear else np.inf)
     ends = np.full((len(places), 2), np.nan)
     if not estimates.dispersion > 0:
         return ends

@@ -79,6 +79,8 @@ class HasSubmodels(HasEstimates, Protocol):
 
     def submodels(self) -> Submodels: ...
 
+    def formula(self) -> str: ...
+
 
 @runtime_checkable
 class HasRowScores(HasEstimates, Protocol):

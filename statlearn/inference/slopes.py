@@ -88,7 +88,7 @@ class _Counterfactuals:
         if new.rows is not None or len(estimates.inestimable(new.design)):
             return self._nothing()
         shares = self.shares * multiplier
-        if self.on_response_scale:
+        if self.on_response_scale or not self.predictor.is_linear:
             return self.predictor.averages(estimates.values, new, self.groups, shares)
         matrix = group_sums(self.predictor.design(new), self.groups, shares[:, None])[..., 0]
         gradients = self.predictor.link_rows(matrix, len(estimates.values))
@@ -99,7 +99,7 @@ class _Counterfactuals:
 
     @property
     def means(self) -> int:
-        if self.on_response_scale:
+        if self.on_response_scale or not self.predictor.is_linear:
             return len(self.predictor.classes) or 1
         return len(self.predictor.link_rows(np.zeros((1, len(self.blueprint.assign))), len(self.estimates.values)))
 

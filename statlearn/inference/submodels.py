@@ -36,6 +36,7 @@ class Submodels(ABC):
     layout: Literal["variance", "deviance", "likelihood"] = "likelihood"
     estimates_dispersion = False
     is_mixed = False
+    is_nonlinear = False  # whether the mean is a curve in the estimates, so that tests and profiles are those of nls
     is_sequential = False  # whether tables of just a likelihood are those of R's survival package, of type 1 by default
     notes: tuple[str, ...] = ()  # for every table
     why_no_search: str | None = None  # if the AICs of submodels are not what their own fits would have

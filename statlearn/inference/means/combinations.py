@@ -86,9 +86,26 @@ class Combinations:
         return (left * sizes)[:, sizes > _DEPENDENT]
 
 
+def _averaged_means(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str]) -> Matrix:
+    """Each average over the whole grid, and then its gradient, for means that are not linear in the estimates."""
+    estimates, size = fit.estimates, grid.nesting.cells(kept)
+    found = grid.crossed(kept, [name for name in grid.varying if name not in kept])
+    is_whole = found.is_whole(size)
+    is_whole[found.cells[estimates.inestimable(found.new.design)]] = False
+    predictor = fit.linear_predictor()
+    averages = np.full((len(predictor.classes) or 1, size, 1 + len(estimates.values)), np.nan)
+    if is_whole.any():
+        cells = np.flatnonzero(is_whole)
+        averages[:, cells] = predictor.averages(estimates.values, *found)[:, cells]
+    return averages[:, grid.existing(kept)].reshape(-1, averages.shape[2])
+
+
 def _link_rows(fit: HasLinearPredictor, predictor: LinearPredictor, grid: Grid, kept: Sequence[str]) -> list[Matrix]:
     """The means' gradients, their offsets, and their rows of the design."""
     estimates = fit.estimates
+    if not predictor.is_linear:
+        found = _averaged_means(fit, grid, kept)
+        return [found[:, 1:], found[:, 0] - found[:, 1:] @ estimates.values, found[:, :0]]
     matrix, offset = grid.averaged_design(predictor, kept)
     rows = predictor.link_rows(matrix, len(estimates.values))
     design_rows = np.tile(matrix[:, : len(fit.blueprint.assign) if estimates.null_space else 0], (len(rows), 1))
@@ -119,15 +136,6 @@ def link_slopes(
 
 
 def probabilities(fit: HasLinearPredictor, grid: Grid, kept: Sequence[str], covariance: Covariance) -> Combinations:
-    """Class by class. As in R, it is the probabilities that are averaged, and so the whole grid is needed."""
-    estimates, size = fit.estimates, grid.nesting.cells(kept)
-    found = grid.crossed(kept, [name for name in grid.varying if name not in kept])
-    is_whole = found.is_whole(size)
-    is_whole[found.cells[estimates.inestimable(found.new.design)]] = False
-    predictor = fit.linear_predictor()
-    averages = np.full((len(predictor.classes), size, 1 + len(estimates.values)), np.nan)
-    if is_whole.any():
-        cells = np.flatnonzero(is_whole)
-        averages[:, cells] = predictor.averages(estimates.values, *found)[:, cells]
-    flat = averages[:, grid.existing(kept)].reshape(-1, averages.shape[2])
+    """Class by class. As in R, it is the probabilities that are averaged."""
+    flat = _averaged_means(fit, grid, kept)
     return Combinations(flat[:, 0], flat[:, 1:] @ covariance.root, covariance, flat[:, :0], None)
