@@ -26,6 +26,7 @@ from statlearn.models.missing_verbs import missing_function
 from statlearn.models.mixed.glmer import glmer, glmer_nb
 from statlearn.models.mixed.lmer import lmer
 from statlearn.models.multivariate.manova import manova
+from statlearn.models.nonlinear.nls import nls
 from statlearn.models.penalised.cv_glmnet import cv_glmnet
 from statlearn.models.penalised.glmnet import glmnet
 from statlearn.models.quantile.rq import rq
@@ -106,6 +107,7 @@ __all__ = [
     "naive_bayes",
     "negative_binomial",
     "neural_net",
+    "nls",
     "optimism",
     "plot",
     "polr",

@@ -71,6 +71,10 @@ KINDS = {
     ),
     "lda": (lambda cars: sl.lda("factor(origin) ~ weight + year", cars), PROBABILITIES),
     "qda": (lambda cars: sl.qda("factor(origin) ~ weight + year", cars), PROBABILITIES),
+    "nls": (
+        lambda cars: sl.nls("mpg ~ a[origin] * (weight / mean(weight))^b + pi", cars, {"a": 20, "b": -1}),
+        {"se_fit": True},
+    ),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (
