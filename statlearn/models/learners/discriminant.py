@@ -54,11 +54,12 @@ def _read_classes(spec: ModelSpec, who: str, prior: Prior | None) -> _Classes:
     shares = (sizes if prior is None else _checked_prior(prior, response_spec.classes))[present]
     if not shares.any():
         raise DataError(f"No class of {response_spec.label} with a prior above zero has any rows.")
-    centres, r_factors = np.empty((len(present), x.shape[1])), []
+    centres = np.empty((len(present), x.shape[1]))
+    r_factors: list[Matrix] = []
     for centre, k in zip(centres, present, strict=True):
         rows, weights = x[counted.y == k], counted.row_weights[counted.y == k]
         centre[:] = rows[0] + weights @ (rows - rows[0]) / sizes[k]  # exact for a constant column
-        r_factors.append(np.linalg.qr((rows - centre) * np.sqrt(weights)[:, None], mode="r"))
+        r_factors.append(np.asarray(np.linalg.qr((rows - centre) * np.sqrt(weights)[:, None], mode="r")))
     training = TrainingRows(frame, response_spec, observed)
     return _Classes(training, present, sizes[present], shares / shares.sum(), centres, r_factors)
 
