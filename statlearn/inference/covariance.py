@@ -146,7 +146,7 @@ def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
     return meat
 
 
-def _few_clusters(clusters: int) -> tuple[str, ...]:
+def few_clusters(clusters: int) -> tuple[str, ...]:
     if clusters >= _ENOUGH_CLUSTERS:
         return ()
     cautious = critical_value(0.95, clusters - 1)
@@ -177,7 +177,7 @@ def _clustered(fit: HasEstimates, scores: RowScores, kind: str | None, cluster: 
     description = f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
     plain, df = _unclustered_meat(scores), fit.estimates.wald_df
     noise = _noise(plain) + _LEFT_BY_CLUSTERS * plain
-    return Covariance(fit.estimates.root, meat, df, description, noise, cautions=_few_clusters(min(sizes)))
+    return Covariance(fit.estimates.root, meat, df, description, noise, cautions=few_clusters(min(sizes)))
 
 
 def _noise(meat: Matrix) -> Matrix:

@@ -194,7 +194,9 @@ def effect_plot(
     ends, is_sampled = None, False
     if is_partial:
         curves, is_sampled = _partial_dependence(model, grid, whole, at, offset)
-    elif isinstance(model, HasLinearPredictor) and not model.linear_predictor().classes:
+    elif isinstance(model, HasLinearPredictor) and not (
+        model.linear_predictor().classes or model.linear_predictor().averages_means
+    ):
         means, *found = _marginal_curve(model, grid, whole, offset)
         curves, ends = means[None], np.array(found)
     else:

@@ -128,7 +128,7 @@ class Estimates:
         return np.empty(0, np.intp) if self.null_space is None else self.null_space.inestimable(design)
 
 
-def aliasing_note(r_factor: RFactor, names: Sequence[str]) -> str:
+def aliasing_reasons(r_factor: RFactor, names: Sequence[str]) -> str:
     """Which columns are aliased, and with which others."""
     explained, reasons = r_factor.aliased[:_ALIASES_EXPLAINED], []
     for column, relation in zip(explained, r_factor.relations(explained).T, strict=True):
@@ -143,4 +143,9 @@ def aliasing_note(r_factor: RFactor, names: Sequence[str]) -> str:
     total = len(r_factor.aliased)
     if total > len(explained):
         reasons.append(f"and {total - len(explained):,} more")
-    return f"{count(total, 'coefficient')} {'is' if total == 1 else 'are'} aliased, and so NaN: {'; '.join(reasons)}."
+    return "; ".join(reasons)
+
+
+def aliasing_note(r_factor: RFactor, names: Sequence[str]) -> str:
+    total, reasons = len(r_factor.aliased), aliasing_reasons(r_factor, names)
+    return f"{count(total, 'coefficient')} {'is' if total == 1 else 'are'} aliased, and so NaN: {reasons}."

@@ -48,6 +48,7 @@ class LinearPredictor:
     default_scale: str = "link"  # of marginal means
     classes: tuple[str, ...] = ()  # the names of the means, if there are several
     own_scale: str | None = None  # what the link scale is called, if not by the link's name
+    averages_means: bool = False  # whether marginal means average on the response scale, as they do for classes
     is_linear: bool = True  # if not, `design` gives the predictor's gradient in the estimates
 
     def eta(self, values: Vector, new: NewRows) -> Matrix:

@@ -78,7 +78,7 @@ class _Counterfactuals:
         indicated = indicated_factors(variables.values(), blueprint.memory.functions)
         self.stepped = inputs_of(blueprint, blueprint.levels).union(*map(blueprint.inputs, indicated))
         self.may_jump = inputs_of(blueprint, [label for label, node in variables.items() if _may_jump(node)])
-        is_plain = self.estimates.null_space is None and not self.predictor.classes
+        is_plain = self.estimates.null_space is None and not (self.predictor.classes or self.predictor.averages_means)
         self.lone_columns = _lone_columns(blueprint) if is_plain else {}
 
     def at(self, name: str, values: Value, multiplier: Vector | float = 1.0) -> Matrix:

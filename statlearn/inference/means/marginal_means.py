@@ -170,7 +170,7 @@ class MeansRequest:
     def means(self, on_response_scale: bool) -> Estimands:
         blueprint, predictor = self.fit.blueprint, self.fit.linear_predictor()
         refuse_absorbed(blueprint, self.named)
-        by_class = on_response_scale and bool(predictor.classes)
+        by_class = on_response_scale and (bool(predictor.classes) or predictor.averages_means)
         scale = None if by_class else response_scale(blueprint, predictor)
         found = self._labelled(self._combinations(self.grid, by_class), scale)
         computed = computed_response(blueprint, predictor) if scale is None else None

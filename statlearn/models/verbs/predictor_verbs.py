@@ -142,7 +142,8 @@ class PredictorVerbs(Fit):
             if se_fit or interval:
                 raise ValueError("A class's probability has no standard error here. emmeans and avg_slopes give them.")
         else:
-            kind = prediction_type(self.response_spec, type or "link", "link", "terms")
+            default = "response" if predictor.averages_means else "link"
+            kind = prediction_type(self.response_spec, type or default, "link", "terms")
         one_of("interval", interval, (None, "confidence", "prediction"))
         check_level(level)
         if weights is not None and interval != "prediction":
@@ -276,7 +277,9 @@ class PredictorVerbs(Fit):
         predictor = self.linear_predictor()
         one_of("mode", mode, (None, "latent", "prob") if predictor.classes else [None])
         by_class = mode == "prob" or (
-            mode is None and bool(predictor.classes) and predictor.default_scale == "response"
+            mode is None
+            and (bool(predictor.classes) or predictor.averages_means)
+            and predictor.default_scale == "response"
         )
         request = MeansRequest.of(*self._with_errors(vcov, cluster), specs, by, at, nesting, weights)
         return tabulated(request.trends(var, delta_var, by_class), level, has_ends=True)
