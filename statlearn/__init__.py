@@ -39,6 +39,12 @@ from statlearn.models.survival.coxph import clogit, coxph
 from statlearn.models.survival.parametric.survreg import survreg
 from statlearn.models.survival.survdiff import survdiff
 from statlearn.models.survival.survfit import survfit
+from statlearn.models.wrapped.adapter import from_statsmodels
+from statlearn.models.wrapped.betareg import betareg
+from statlearn.models.wrapped.geeglm import geeglm
+from statlearn.models.wrapped.hurdle import hurdle
+from statlearn.models.wrapped.rlm import rlm
+from statlearn.models.wrapped.zeroinfl import zeroinfl
 from statlearn.resampling.folds import forward, holdout
 from statlearn.resampling.losses import cost
 from statlearn.resampling.own_losses import higher_is_better, lower_is_better
@@ -67,6 +73,7 @@ __all__ = [
     "aov",
     "as_sklearn",
     "bam",
+    "betareg",
     "boot",
     "clogit",
     "compare",
@@ -81,7 +88,9 @@ __all__ = [
     "feols",
     "fepois",
     "forward",
+    "from_statsmodels",
     "gam",
+    "geeglm",
     "glm",
     "glm_nb",
     "glmer",
@@ -91,6 +100,7 @@ __all__ = [
     "hclust",
     "higher_is_better",
     "holdout",
+    "hurdle",
     "kmeans",
     "lda",
     "learner",
@@ -116,6 +126,7 @@ __all__ = [
     "quasi",
     "random_forest",
     "regsubsets",
+    "rlm",
     "rq",
     "split",
     "step",
@@ -126,6 +137,7 @@ __all__ = [
     "tree",
     "tune",
     "tweedie",
+    "zeroinfl",
 ]
 
 

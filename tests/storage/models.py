@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from statsmodels.discrete.discrete_model import Probit
 
 import statlearn as sl
 from statlearn.storage.archive import VERSION
@@ -75,6 +76,12 @@ KINDS = {
         lambda cars: sl.nls("mpg ~ a[origin] * (weight / mean(weight))^b + pi", cars, {"a": 20, "b": -1}),
         {"se_fit": True},
     ),
+    "rlm": (lambda cars: sl.rlm("mpg ~ poly(weight, 2)", cars, psi="psi.hampel"), {"se_fit": True}),
+    "geeglm": (lambda cars: sl.geeglm("mpg > 25 ~ weight", cars, "binomial", id="year", corstr="ar1"), {}),
+    "zeroinfl": (lambda cars: sl.zeroinfl("pmax(round(mpg) - 20, 0) ~ year | weight + factor(origin)", cars), {}),
+    "hurdle": (lambda cars: sl.hurdle("pmax(round(mpg) - 20, 0) ~ year | 1", cars, dist="negbin"), {}),
+    "betareg": (lambda cars: sl.betareg("I(mpg / 50) ~ weight | poly(year, 2)", cars), {}),
+    "from_statsmodels": (lambda cars: sl.from_statsmodels(Probit, "mpg > 25 ~ weight", cars), {"type": "response"}),
     "multinom": (lambda cars: sl.multinom("origin ~ bs(weight) + year", cars), PROBABILITIES),
     "polr": (lambda cars: sl.polr(f"cut(mpg, 3) ~ {RIGHT}", cars), PROBABILITIES),
     "glmnet": (

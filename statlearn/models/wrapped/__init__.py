@@ -1,0 +1,1 @@
+"""Models that stand on statsmodels: one adapter for any of its classes, and five under R's names."""

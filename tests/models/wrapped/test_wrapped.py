@@ -1,0 +1,50 @@
+"""The models that stand on statsmodels."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from statsmodels.othermod.betareg import BetaModel
+
+import statlearn as sl
+
+CARS = sl.dataset("auto").assign(n=lambda cars: (cars.mpg.round() - 18).clip(lower=0), p=lambda cars: cars.mpg / 50)
+FITS = {
+    "rlm": partial(sl.rlm, "mpg ~ weight + factor(origin)"),
+    "geeglm": partial(sl.geeglm, "mpg ~ weight + factor(origin)", id="year", corstr="exchangeable"),
+    "zeroinfl": partial(sl.zeroinfl, "n ~ weight + factor(origin) | weight + year", dist="negbin"),
+    "hurdle": partial(sl.hurdle, "n ~ weight + factor(origin) | 1"),
+    "betareg": partial(sl.betareg, "p ~ weight + factor(origin) | year"),
+    "adapter": partial(sl.from_statsmodels, sm.Poisson, "n ~ weight + factor(origin)"),
+}
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_model_has_the_shared_verbs_in_any_units(name, tmp_path):
+    fit = FITS[name](CARS)
+    np.testing.assert_allclose(FITS[name](CARS.assign(weight=CARS.weight * 1e6 + 1e11)).fitted(), fit.fitted(), 1e-5)
+    above, below = (fit.predict(CARS.assign(weight=CARS.weight + step), type="response") for step in (0.5, -0.5))
+    assert fit.avg_slopes("weight").table["estimate"].item() == pytest.approx((above - below).mean(), rel=1e-4)
+    assert sl.load(fit.save(tmp_path / "fit")).emmeans("origin").tidy().equals(fit.emmeans("origin").tidy())
+    assert "weight" in str(sl.model_table([fit]))
+    assert len(sl.cv(fit, 3).tidy())
+
+
+def test_beta_regression_reaches_the_maximum_that_statsmodels_finds():
+    fit = sl.betareg("p ~ scale(weight) | 1", CARS)
+    theirs = BetaModel(CARS.p, fit.model_matrix()).fit(disp=False)
+    np.testing.assert_allclose(fit.coef(), theirs.params, 1e-4)
+    np.testing.assert_allclose(fit.vcov(), np.linalg.inv(-theirs.model.hessian(fit.coef().to_numpy(), False)), 1e-5)
+
+
+@pytest.mark.parametrize("name", ["rlm", "geeglm", "zeroinfl", "betareg"])
+def test_a_fit_that_stops_early_says_so(name):
+    with pytest.warns(sl.StatlearnWarning) as caught:
+        FITS[name](CARS, maxit=1)
+    assert "did not converge" in str([one.message for one in caught])
+
+
+def test_a_level_without_zeros_has_no_bound():
+    with pytest.warns(sl.StatlearnWarning, match="no bound on zero_"):
+        sl.hurdle("n ~ 1 | I(year > 79 & origin == 3)", CARS)
