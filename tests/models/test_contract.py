@@ -79,6 +79,8 @@ def test_whole_number_weights_equal_repeated_rows(model, data):
         same(model(data, weights="w", **sizes).predict(data), model(repeated, **sizes).predict(data), 1e-6)
     elif model.name == "lmer":  # whose weights are precisions
         same(model(data.assign(w=data.w * 7), weights="w").fixef(), model(data, weights="w").fixef(), 1e-5)
+    elif model.name == "rlm":  # likewise
+        same(model(data.assign(w=data.w * 7), weights="w").coef(), model(data, weights="w").coef())
     elif model.name == "glmer":
         same(model(data, weights="w").fixef(), model(repeated).fixef(), 1e-5)
     elif hasattr(model(data), "coef"):

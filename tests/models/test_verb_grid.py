@@ -21,11 +21,12 @@ LIKELIHOODS = REGRESSIONS | {"polr", "multinom"}
 SINGLE_LAMBDAS = {"lasso", "group lasso", "multinomial net"}
 DISCRIMINANTS = {"lda", "qda"}
 MIXED = {"lmer", "glmer"}
-WITH_ERRORS = LIKELIHOODS | MIXED | {"gam", "logistic gam"}
+WRAPPED = {"rlm", "geeglm", "hurdle", "betareg"}
+WITH_ERRORS = LIKELIHOODS | MIXED | {"gam", "logistic gam"} | WRAPPED
 SAVED = WITH_ERRORS | SINGLE_LAMBDAS | {"cv_glmnet", "regsubsets"}
 WITH_COEFFICIENTS = SAVED | {"gradient_descent"}
 CLASSIFIERS = {name for name, (_, response, _) in MODELS.items() if response in ("event", "grade")}
-WITHOUT_A_PLOT = (
+WITHOUT_A_PLOT = WRAPPED | (
     SINGLE_LAMBDAS | {"multinom", "polr", "svm", "svm regression", "naive_bayes", "learner"} | DISCRIMINANTS
 )
 
@@ -81,7 +82,9 @@ VERBS = {
     "robust": Verb(lambda fit: fit.vcov("HC0"), LIKELIHOODS, NO_ERRORS),
     "clustered": Verb(lambda fit: fit.vcov(cluster="~fold:w"), LIKELIHOODS, NO_ERRORS),
     "confint": Verb(lambda fit: fit.confint(), WITH_ERRORS, NO_ERRORS),
-    "profile": Verb(lambda fit: fit.confint(method="profile"), LIKELIHOODS | MIXED, NO_ERRORS),
+    "profile": Verb(
+        lambda fit: fit.confint(method="profile"), LIKELIHOODS | MIXED, f"{NO_ERRORS}|no profile likelihood"
+    ),
     "hypothesis": Verb(lambda fit: fit.linear_hypothesis(fit.vcov().index[1]).tidy(), WITH_ERRORS, NO_ERRORS),
     "aic": Verb(lambda fit: fit.aic(), WITH_ERRORS, NO_ERRORS),
     "plot_coef": Verb(lambda fit: fit.plot_coef(Figure().subplots()), WITH_ERRORS, NO_ERRORS),
@@ -90,12 +93,12 @@ VERBS = {
     "pairs": Verb(lambda fit: fit.emmeans("g").pairs().tidy(), WITH_ERRORS, NO_PREDICTOR),
     "loaded emmeans": Verb(lambda fit: reloaded(fit).emmeans("g").tidy(), WITH_ERRORS, f"{NO_PREDICTOR}|[Pp]ickle"),
     "avg_slopes": Verb(lambda fit: fit.avg_slopes().tidy(), WITH_ERRORS, NO_PREDICTOR),
-    "anova": Verb(lambda fit: fit.anova().tidy(), WITH_ERRORS, NO_LIKELIHOOD),
+    "anova": Verb(lambda fit: fit.anova().tidy(), WITH_ERRORS - WRAPPED, NO_LIKELIHOOD),
     "drop1": Verb(lambda fit: fit.drop1().tidy(), LIKELIHOODS | MIXED, NO_LIKELIHOOD),
     "add1": Verb(lambda fit: fit.add1("~ . + w").tidy(), LIKELIHOODS | MIXED, NO_LIKELIHOOD),
     "nested anova": Verb(
         lambda fit: sl.anova(fit.update(". ~ . - g"), fit).tidy(),
-        WITH_ERRORS - {"firth"},
+        WITH_ERRORS - WRAPPED - {"firth"},
         "likelihood|different penalties",
     ),
     "step": Verb(
@@ -121,7 +124,9 @@ def has_something(result):
 def test_a_verb_works_or_says_why_not(named_fit, verb):
     name, fit = named_fit
     call, models, refusal = VERBS[verb]
-    if name in models:
+    if (name, verb) == ("geeglm", "aic"):  # NaN, as for a quasi family
+        assert np.isnan(call(fit))
+    elif name in models:
         assert has_something(call(fit))
     else:
         with pytest.raises((AttributeError, TypeError, ValueError), match=refusal):

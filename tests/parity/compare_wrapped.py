@@ -38,12 +38,15 @@ def random_case(rng, number):
         in_r, in_python = f"{in_r}, weights = w", f'{in_python}, weights="w"'
     r = f"library(MASS); library(geepack); library(pscl); fit <- {kind}({formula}, data = {data}, {options}, {in_r})"
     py = f'fit = {kind}("{formula}", {data}, {options}{in_python})'
-    return Case(f"case {number}", py, r, [["bare(coef(fit))", ""], ["bare(sqrt(diag(vcov(fit))))", ""]])
+    checks = ["coef(fit)", "sqrt(diag(vcov(fit)))", "logLik(fit)"]
+    return Case(f"case {number}", py, r, [[f"bare({check})", ""] for check in checks])
 
 
-def judge(names, values, errors):
+def judge(names, values, errors, loglik):
     if (fit := names["fit"]).warnings:
         return "warns", fit.warnings[0]
+    if fit.call.name in ("zeroinfl", "hurdle") and fit.loglik() > loglik[0] + 1e-5:
+        return "R stops short of the maximum", ""
     apart = max(np.abs((fit.coef() - values) / errors).max(), np.abs(np.sqrt(np.diag(fit.vcov())) / errors - 1).max())
     return ("agrees", "") if apart < 1e-3 else ("disagrees", f"by {apart:.2g} standard errors")
 

@@ -100,7 +100,9 @@ def _unbounded(parts: Sequence[Part], root: Matrix) -> list[str]:
         basis = part.basis
         flat = own[:, np.abs(basis.columns @ own).max(axis=0) > _UNBOUNDED]
         sizes = np.abs(basis.to_design @ flat) * np.linalg.norm(np.linalg.inv(basis.to_design), axis=0)[:, None]
-        names += [basis.names[j] for j in np.flatnonzero((sizes > _TAKES_PART * sizes.max(axis=0)).any(axis=1))]
+        names += [
+            basis.names[j] for j in np.flatnonzero((sizes > _TAKES_PART * sizes.max(axis=0)).any(axis=1)).tolist()
+        ]
     return names
 
 

@@ -122,8 +122,17 @@ class TwoPart(Wrapped):
     def linear_predictor(self) -> LinearPredictor:
         """The way from the estimates to the means. Users call `predict`."""
         width = len(self.blueprint.names)
-        own = {"width": width, "zero_width": len(self.estimates.names) - width}
-        return _TwoPredictors(LINKS["log"], "emmean", True, "response", averages_means=True, share=self._share, **own)
+        zero_width = len(self.estimates.names) - width
+        return _TwoPredictors(
+            LINKS["log"],
+            "emmean",
+            True,
+            "response",
+            averages_means=True,
+            share=self._share,
+            width=width,
+            zero_width=zero_width,
+        )
 
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> Summary:
         own = [f"count_ is for the log of the count's mean, and zero_ for the {self.link.name} of {self.zero_model}."]
@@ -167,7 +176,7 @@ class TwoPart(Wrapped):
         >>> fit.predict({"weight": [3000]}, type="prob", at=[0, 1]).shape
         (1, 2)
         """
-        if type == "probs" or type == "class":  # type: ignore[comparison-overlap]
+        if type in ("probs", "class"):
             raise ValueError(f'{self.response_spec.label} is a number. For its probabilities, pass type="prob".')
         one_of("type", type, ("response", "count", "zero", "prob"))
         if at is not None and type != "prob":
@@ -226,7 +235,7 @@ def _counts(spec: ModelSpec) -> TrainingRows:
     y, label = training.response.y[training.response.row_weights > 0], training.response_spec.label
     if len(fractions := y[y != np.round(y)]):
         raise DataError(
-            f"The response {label} must be counts, and has {count(len(fractions), 'fraction')}, such as {fractions[0]:g}."
+            f"{label} must be counts, and has {count(len(fractions), 'fraction')}, such as {fractions[0]:g}."
         )
     if y.all() or not y.any():
         raise DataError(f"The response {label} needs both zeros and larger counts. Without zeros, use glm or glm_nb.")
@@ -290,7 +299,7 @@ def fit_two_parts(
     names, values, root = found.names, found.values, found.root
     if names[-1] == "Log(theta)":  # R keeps it out of coef and vcov
         theta, se_logtheta = float(np.exp(values[-1])), float(np.linalg.norm(root[-1]))
-        names, values, root = names[:-1], values[:-1], np.linalg.qr(root[:-1].T, "r").T
+        names, values, root = names[:-1], values[:-1], np.linalg.qr(root[:-1].T).R.T
     width, extra = len(training.blueprint.names), int(dist == "negbin")
     estimates = Estimates(
         names,
