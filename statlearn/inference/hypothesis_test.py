@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.document import Block, Heading, Note
 from statlearn.output.numbers import format_number, format_p_values
+from statlearn.output.savable import Savable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HypothesisTest(Printable):
+class HypothesisTest(Savable):
     """One test. R: an ``htest``.
 
     Attributes

@@ -1,19 +1,19 @@
 """model_table(): fits side by side, for a paper."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public, whole
-from statlearn.base.errors import collected_warnings, listing, suggestion
+from statlearn.base.errors import collected_warnings, listing, one_of
 from statlearn.base.types import Grouping
 from statlearn.inference.covariance import Vcov, covariance
 from statlearn.inference.named_fits import Name, named_fits
 from statlearn.inference.protocols import HasEstimates, Model
-from statlearn.output.document import Grid
+from statlearn.inference.table_rows import Row, hidden_notes, row_labels, rows_of, shown_keys
+from statlearn.output.formats.parts import PaperGrid
 from statlearn.output.numbers import stars as marks
 from statlearn.output.paper_table import ModelTable
 
@@ -27,6 +27,9 @@ _MEASURES = {
     "aic": ("AIC", ".1f"),
 }
 _LARGEST_PLAIN = 1e7
+_REFERENCE = "ref."
+
+Option = TypeVar("Option")
 
 
 @runtime_checkable
@@ -49,34 +52,83 @@ def _number(value: float, digits: int) -> str:
     return f"{value:.{digits}f}" if not value or 10 ** (1 - digits) <= abs(value) < _LARGEST_PLAIN else f"{value:#.2g}"
 
 
-def _row_keys(fit: HasEstimates) -> dict[Hashable, str]:
-    """For each coefficient, what makes it the same as one in another model, as a:b is b:a; and its label."""
-    estimates, blueprint = fit.estimates, fit.blueprint
-    terms, seen = [(), *blueprint.terms.terms], Counter[Hashable]()
-    keys: dict[Hashable, str] = {}
-    components = estimates.components or [""] * len(estimates.names)
-    for component, name, column in zip(components, estimates.names, estimates.design_columns, strict=True):
-        term = terms[blueprint.assign[column]] if column >= 0 else ()
-        parts = tuple(sorted(name.split(":"))) if len(term) > 1 else (name,)
-        key = component, frozenset(term if len(term) > 1 else ()), parts
-        seen[key] += 1  # two columns of one model may have the same name
-        keys[key, seen[key]] = f"{component}: {name}" if component else name
-    return keys
+def _p_value(value: float, digits: int) -> str:
+    places = max(digits, 3)  # fewer would blur 0.05
+    return f"<{10**-places:.{places}f}" if value < 10**-places else f"{value:.{places}f}".replace("nan", "NaN")
 
 
-def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> list[tuple[str, str]]:
-    """Each estimate, and what stands beneath it."""
+def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> list[tuple[str, str, str]]:
+    """Each estimate, its interval or standard error, and its p-value."""
     cells = []
     for row in tidy.itertuples():
+        if np.isnan(row.estimate):
+            cells.append(("aliased", "", ""))
+            continue
         if "conf_low" in tidy:
-            below = f"[{_number(row.conf_low, digits)}, {_number(row.conf_high, digits)}]"
+            spread = f"[{_number(row.conf_low, digits)}, {_number(row.conf_high, digits)}]"
         else:
-            below = f"({_number(row.std_error * (row.estimate if exponentiate else 1), digits)})"
+            spread = f"({_number(row.std_error * (row.estimate if exponentiate else 1), digits)})"
         significance = marks(row.p_value).strip(".") if stars else ""
-        cells.append(
-            ("aliased", "") if np.isnan(row.estimate) else (_number(row.estimate, digits) + significance, below)
-        )
+        cells.append((_number(row.estimate, digits) + significance, spread, _p_value(row.p_value, digits)))
     return cells
+
+
+def _cell(row: Row | None, cells: Sequence[tuple[str, str, str]]) -> tuple[str, str, str]:
+    if row is None:
+        return "", "", ""
+    return (_REFERENCE, "", "") if row.place is None else cells[row.place]
+
+
+def _stacked(
+    headers: Sequence[str],
+    names: Sequence[str],
+    cells: Sequence[Sequence[tuple[str, str, str]]],
+    footer: Mapping[str, Sequence[str]],
+) -> tuple[PaperGrid, pd.Index]:
+    """A column for each model, and two lines for each coefficient. A row of reference levels needs only one."""
+    lines: list[Sequence[str]] = []
+    for name, *across in zip(names, *cells, strict=True):
+        estimates, spreads, _ = zip(*across, strict=True)
+        lines.append([name, *estimates])
+        if any(spreads) or _REFERENCE not in estimates:
+            lines.append(["", *spreads])
+    labels, *columns = zip(*lines, *([label, *texts] for label, texts in footer.items()), strict=True)
+    return PaperGrid(headers, columns, list(labels), footer_start=len(lines)), pd.Index(headers)
+
+
+def _wide(
+    headers: Sequence[str],
+    names: Sequence[str],
+    cells: Sequence[Sequence[tuple[str, str, str]]],
+    footer: Mapping[str, Sequence[str]],
+) -> tuple[PaperGrid, pd.Index]:
+    """Three columns for each model, and one line for each coefficient."""
+    columns: list[Sequence[str]] = []
+    for place, own in enumerate(cells):
+        columns += zip(*own, *((texts[place], "", "") for texts in footer.values()), strict=True)
+    titles = [title for header in headers for title in (header, "95% CI", "p")]
+    grid = PaperGrid(titles, columns, [*names, *footer], footer_start=len(names))
+    return grid, pd.MultiIndex.from_product([headers, ["estimate", "interval", "p_value"]])
+
+
+def _by_header(argument: str, given: Mapping[Name, Option], headers: Sequence[str]) -> list[Option | None]:
+    """Each model's value, or None if the dict leaves it out."""
+    by_header = {str(name): value for name, value in given.items()}
+    for header in by_header:
+        one_of(f"A key of {argument}", header, headers)
+    return [by_header.get(header) for header in headers]
+
+
+def _covariances(
+    vcov: Vcov | Sequence[Vcov | None] | Mapping[Name, Vcov | None] | None, headers: Sequence[str]
+) -> list[Vcov | None]:
+    if isinstance(vcov, Mapping):
+        return _by_header("vcov", vcov, headers)
+    if isinstance(vcov, str) or not isinstance(vcov, Sequence):
+        return [vcov] * len(headers)
+    if len(vcov) != len(headers):
+        raise ValueError(f"A list for vcov needs one entry for each model: {len(headers)}, not {len(vcov)}.")
+    return list(vcov)
 
 
 def _footer(models: Sequence[_Tabulated], digits: int) -> dict[str, list[str]]:
@@ -109,12 +161,16 @@ def model_table(
     fits: Iterable[Model] | Mapping[Name, Model],
     *,
     labels: Mapping[str, str] | None = None,
+    keep: str | Sequence[str] | None = None,
+    omit: str | Sequence[str] | None = None,
+    reference: bool = False,
+    layout: Literal["stacked", "wide"] = "stacked",
     digits: int = 3,
     stars: bool = True,
     conf_int: bool = False,
     exponentiate: bool = False,
-    vcov: Vcov | None = None,
-    cluster: Grouping | None = None,
+    vcov: Vcov | Sequence[Vcov | None] | Mapping[Name, Vcov | None] | None = None,
+    cluster: Grouping | Mapping[Name, Grouping | None] | None = None,
 ) -> ModelTable:
     """Fits side by side, one in each column, with each fit's warnings beneath. R: ``modelsummary::modelsummary``.
 
@@ -123,18 +179,31 @@ def model_table(
     fits : list or dict of fitted models
         A dict's keys head the columns.
     labels : dict, optional
-        Other names for some coefficients, as in ``{"wt": "Weight"}``.
+        Other names for coefficients, terms or variables, as in ``{"wt": "Weight", "factor(cyl)": "Cylinders"}``. A
+        variable's label also serves for its levels and its interactions.
+    keep, omit : str or list of str, optional
+        The coefficients to show, and those to hide. Each is the name of a term or a coefficient, or else a regular
+        expression to search the coefficients' names for. A note says what is hidden.
+    reference : bool
+        Whether each factor's reference level has a row.
+    layout : {"stacked", "wide"}
+        "wide" puts the estimate, its 95% interval and its p-value on one line.
     digits : int
         Decimal places.
     stars : bool
         Whether to mark small p-values.
     conf_int : bool
         Whether 95% intervals stand beneath the estimates, in place of standard errors.
+    vcov : str, matrix, list or dict, optional
+        The covariance, as in `summary`: one for all the models, a list with one for each, or a dict by the columns'
+        headings. None is the model's own.
+    cluster : str, array, list or dict, optional
+        The clusters, as in `summary`: the same for all the models, or a dict by the columns' headings.
 
     Returns
     -------
     ModelTable
-        Its `save` writes text, HTML, Markdown, LaTeX or Word.
+        Its `save` writes Word, LaTeX, HTML, Markdown, text or CSV.
 
     Examples
     --------
@@ -143,36 +212,44 @@ def model_table(
     '1.230***'
     """
     whole("digits", digits, 0)
+    one_of("layout", layout, ["stacked", "wide"])
     named = named_fits(fits, "model_table")
     if lacking := [name for name, fit in named.items() if not isinstance(fit, _Tabulated)]:
         raise TypeError(f"model_table needs estimates with standard errors, and {listing(lacking)} has none.")
     models = [fit for fit in named.values() if isinstance(fit, _Tabulated)]
     headers = list(map(str, named)) if isinstance(fits, Mapping) else [f"({j})" for j in range(1, len(models) + 1)]
-    tidies = [fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=vcov, cluster=cluster) for fit in models]
-    tidies = [tidy[: len(fit.estimates.names)] for fit, tidy in zip(models, tidies, strict=True)]
-    keys = [dict(list(_row_keys(fit).items())[: len(tidy)]) for fit, tidy in zip(models, tidies, strict=True)]
+    conf_int = conf_int or layout == "wide"
+    clusters = _by_header("cluster", cluster, headers) if isinstance(cluster, Mapping) else [cluster] * len(models)
+    requests = list(zip(models, _covariances(vcov, headers), clusters, strict=True))
+    tidies = [
+        fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=own, cluster=groups)[: len(fit.estimates.names)]
+        for fit, own, groups in requests
+    ]
 
-    labels, names = labels or {}, [name for own in keys for name in own.values()]
-    for name in labels:
-        if name not in names:
-            raise ValueError(f"labels names {name!r}, which is no coefficient.{suggestion(name, names)}")
-    rows: dict[Hashable, str] = {}
-    for key, name in (item for own in keys for item in own.items()):
-        rows[key] = labels.get(name, rows.get(key, name))
-    footer, columns = _footer(models, digits), []
-    for place, (own, tidy) in enumerate(zip(keys, tidies, strict=True)):
-        cells = dict(zip(own, _cells(tidy, digits, stars, exponentiate), strict=True))
-        columns.append(
-            [text for key in rows for text in cells.get(key, ("", ""))] + [row[place] for row in footer.values()]
-        )
-    grid = Grid(headers, columns, [*(text for name in rows.values() for text in (name, "")), *footer])
+    labels = labels or {}
+    rows = [rows_of(fit, len(tidy), reference) for fit, tidy in zip(models, tidies, strict=True)]
+    names = row_labels(rows, labels)
+    shown = {key: names[key] for key in shown_keys(rows, keep, omit)}
+    cells = []
+    numbers = []
+    number_labels: list[str] = []
+    for own, tidy in zip(rows, tidies, strict=True):
+        texts = _cells(tidy, digits, stars, exponentiate)
+        cells.append([_cell(own.get(key), texts) for key in shown])
+        estimated = {row.place: shown[key] for key, row in own.items() if key in shown and row.place is not None}
+        numbers.append(tidy.iloc[list(estimated)])
+        number_labels += estimated.values()
+    arrange = _wide if layout == "wide" else _stacked
+    grid, columns = arrange(headers, list(shown.values()), cells, _footer(models, digits))
 
     beneath = "95% intervals in brackets." if conf_int else "Standard errors in parentheses."
     notes = [f"Estimates are exponentiated. {beneath}" if exponentiate else beneath]
     with collected_warnings():  # tidy has raised them
-        notes += _by_model(headers, [covariance(fit, vcov, cluster).notes for fit in models])
+        notes += _by_model(headers, [covariance(*request).notes for request in requests])
+    hidden = [[row for key, row in own.items() if key not in shown] for own in rows]
+    notes += _by_model(headers, [hidden_notes(own, labels) for own in hidden])
     if stars:
         notes.append("* p < 0.05, ** p < 0.01, *** p < 0.001")
     notes += _by_model(headers, [fit.caveats() for fit in models])
-    estimates = pd.concat(tidies, keys=headers, names=["model", None]).reset_index("model").reset_index(drop=True)
-    return ModelTable(grid, 2 * len(rows), estimates, notes)
+    estimates = pd.concat(numbers, keys=headers, names=["model", None]).reset_index("model").reset_index(drop=True)
+    return ModelTable(grid, columns, estimates, number_labels, notes)

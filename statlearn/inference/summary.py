@@ -12,13 +12,14 @@ from statlearn.inference.covariance import Covariance
 from statlearn.inference.distributions import is_normal, wald_tests
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.tidy import coefficient_rows
-from statlearn.output.document import Block, Heading, Printable, note_blocks
+from statlearn.output.document import Block, Heading, note_blocks
 from statlearn.output.grids import coefficient_table
 from statlearn.output.numbers import format_number
+from statlearn.output.savable import Savable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Printable):
+class Summary(Savable):
     """A model's coefficients with their tests. It prints as R's does.
 
     Attributes

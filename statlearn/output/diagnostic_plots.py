@@ -11,11 +11,13 @@ from scipy import special
 
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.output.axes import BLUE, GREY, prepared, several, shortened
+from statlearn.output.point_labels import label_points
 from statlearn.output.scatter import points, smoother, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LARGEST_PLAIN = 1e6
 _MOST_SPIKES = 5000  # the shorter ones would be hidden behind these
 
 
@@ -26,19 +28,7 @@ def _largest(values: Vector) -> Index:
 
 
 def _name(ax: Axes, x: Vector, y: Vector, labels: pd.Index) -> None:
-    middle = np.mean(ax.get_xlim())
-    for place, (across, up, label) in enumerate(sorted(zip(x, y, labels, strict=True), key=lambda point: point[1])):
-        if np.isfinite([across, up]).all():
-            side = -1 if across > middle else 1
-            ax.annotate(
-                shortened(label, 18),
-                (across, up),
-                (4 * side, 5 * (place - 1)),
-                textcoords="offset points",
-                ha="right" if side < 0 else "left",
-                va="center",
-                fontsize=7.5,
-            )
+    label_points(ax, np.column_stack([x, y]), list(labels))
 
 
 def _quantile_panel(ax: Axes, values: Vector, index: pd.Index, folded: bool) -> None:
@@ -105,6 +95,7 @@ def diagnostic_panels(
     across = "Fitted values" if is_linear else "Linear predictor"
     kind = "Standardised residuals" if is_linear else "Std. Pearson residuals"
     for ax, number in zip(panels, which, strict=True):
+        ax.locator_params(axis="x", nbins=5)  # a small panel has no room for more long numbers
         if number == 1:
             prepared(ax, across, "Residuals" if is_linear else "Pearson residuals", "Residuals vs fitted")
             ax.axhline(0, color=GREY, linestyle=":")
@@ -127,15 +118,12 @@ def diagnostic_panels(
 
 
 def _log_scale(ax: Axes) -> None:
-    """With plain numbers at the powers of ten and, on a short axis, at twice and five times those."""
-
-    def minor_label(x: float, _: float) -> str:
-        decades = np.ptp(np.log10(ax.get_xlim()))
-        return f"{x:g}" if decades < 3 and f"{x:e}"[0] in "25" else ""
+    from statlearn.output.ratio_ticks import RatioLocator
 
     ax.set_xscale("log")
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(minor_label)
+    ax.xaxis.set_major_locator(RatioLocator())
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:.10g}" if x < _LARGEST_PLAIN else f"{x:g}")
+    ax.minorticks_off()
 
 
 def estimates_plot(

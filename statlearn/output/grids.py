@@ -10,6 +10,7 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.document import Block, Grid
 from statlearn.output.numbers import format_p_values, format_together, stars
 
+RULE = "---"
 LEGEND = "Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
 
 
@@ -18,7 +19,7 @@ def with_stars(grid: Grid, p_values: Sequence[float]) -> list[Block]:
     if not any(marks):
         return [grid]
     marked = Grid([*grid.headers, ""], [*grid.columns, marks], grid.labels, [*grid.left_aligned, len(grid.headers)])
-    return [marked, "---", LEGEND]
+    return [marked, RULE, LEGEND]
 
 
 def coefficient_table(
@@ -40,6 +41,12 @@ def coefficient_table(
         headers = [*headers[:2], "df", *headers[2:]]
         columns.insert(2, format_together(np.round(df, 2).tolist(), 7))
     return with_stars(Grid(headers, columns, labels), values[:, 3].tolist())
+
+
+def has_row_labels(frame: pd.DataFrame) -> bool:
+    """Whether the index says more than each row's position."""
+    index = frame.index
+    return not (isinstance(index, pd.RangeIndex) and index.start == 0 and index.name is None)
 
 
 def frame_grid(frame: pd.DataFrame, digits: int = 4, labels: bool = True, missing: str = "NA") -> Grid:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.errors import one_of
 from statlearn.base.files import write_atomically
 from statlearn.base.types import FilePath
-from statlearn.output.document import Block, Grid, Note, Printable, as_html, as_text
-from statlearn.output.page import page
-from statlearn.output.publish import as_latex, as_markdown, as_word
+from statlearn.output.document import Block, Grid, Note, as_html, as_text
+from statlearn.output.formats.latex import as_latex
+from statlearn.output.formats.markdown import as_markdown
+from statlearn.output.formats.parts import PaperGrid, parts_of
+from statlearn.output.formats.word import as_word
+from statlearn.output.savable import Savable
 
 _MARKS = 3  # the room for stars, or a bracket, beyond a number
 
@@ -25,7 +27,7 @@ def _aligned(cell: str) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelTable(Printable):
+class ModelTable(Savable):
     """Fits side by side, as `model_table` makes them. R: ``modelsummary::modelsummary``.
 
     Attributes
@@ -34,15 +36,16 @@ class ModelTable(Printable):
         The lines beneath the table.
     """
 
-    _grid: Grid
-    _estimate_rows: int
+    _grid: PaperGrid
+    _columns: pd.Index
     _estimates: pd.DataFrame
+    _estimate_labels: Sequence[str]
     notes: Sequence[str]
 
     @property
     def table(self) -> pd.DataFrame:
         """The cells, as text."""
-        return pd.DataFrame(np.transpose(self._grid.columns), self._grid.labels, list(self._grid.headers))
+        return pd.DataFrame(np.transpose(self._grid.columns), self._grid.labels, self._columns)
 
     def tidy(self) -> pd.DataFrame:
         """The numbers behind the cells. R: ``broom::tidy`` of each fit.
@@ -50,7 +53,7 @@ class ModelTable(Printable):
         Returns
         -------
         DataFrame
-            Each fit's own `tidy` table, after a column `model`.
+            The rows of each fit's own `tidy` table that are shown, after a column `model`.
 
         Examples
         --------
@@ -103,7 +106,7 @@ class ModelTable(Printable):
         >>> sl.model_table([sl.lm("mpg ~ year", sl.dataset("auto"))]).to_markdown()[0]
         '|'
         """
-        return as_markdown(self._grid, self.notes)
+        return as_markdown(parts_of(self._document()))
 
     def to_latex(self) -> str:
         """The table in LaTeX. R: ``modelsummary(output = "latex")``.
@@ -118,7 +121,7 @@ class ModelTable(Printable):
         >>> "tabular" in sl.model_table([sl.lm("mpg ~ year", sl.dataset("auto"))]).to_latex()
         True
         """
-        return as_latex(self._grid, self.notes, self._estimate_rows)
+        return as_latex(parts_of(self._document()))
 
     @public
     def to_word(self, path: FilePath) -> Path:
@@ -134,32 +137,16 @@ class ModelTable(Printable):
         >>> import statlearn as sl
         >>> sl.model_table([sl.lm("mpg ~ year", sl.dataset("auto"))]).to_word("table.docx")  # doctest: +SKIP
         """
-        return write_atomically(Path(path), as_word(self._grid, self.notes, self._estimate_rows))
+        return write_atomically(Path(path), as_word(parts_of(self._document())))
 
-    @public
-    def save(self, path: FilePath) -> Path:
-        """Write the table in the format of the file's ending: .txt, .html, .md, .tex or .docx.
+    def _saved_table(self) -> pd.DataFrame:
+        """Not the cells, since a spreadsheet reads a standard error in parentheses as a negative number."""
+        numbers = self.tidy()
+        numbers.insert(1, "label", list(self._estimate_labels))
+        return numbers
 
-        R: ``modelsummary(output = path)``.
-
-        Returns
-        -------
-        Path
-            The file.
-
-        Examples
-        --------
-        >>> import statlearn as sl
-        >>> sl.model_table([sl.lm("mpg ~ year", sl.dataset("auto"))]).save("table.tex")  # doctest: +SKIP
-        """
-        writers = {
-            ".txt": self.to_text,
-            ".html": lambda: page("Models", "", {"": self._blocks()}),
-            ".md": self.to_markdown,
-            ".tex": self.to_latex,
-        }
-        one_of("The file's ending", ending := Path(path).suffix.lower(), [*writers, ".docx"])
-        return self.to_word(path) if ending == ".docx" else write_atomically(Path(path), writers[ending]().encode())
+    def _document(self) -> list[Block]:
+        return [self._grid, *map(Note, self.notes)]
 
     def _blocks(self) -> list[Block]:
         grid = self._grid

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from statlearn.output.document import Block, Grid, Heading, Printable, note_blocks
-from statlearn.output.grids import frame_grid, with_stars
+from statlearn.output.document import Block, Grid, Heading, note_blocks
+from statlearn.output.grids import frame_grid, has_row_labels, with_stars
 from statlearn.output.numbers import format_p_values
+from statlearn.output.savable import Savable
 
 _P_VALUE_HEADINGS = ("Pr(>", "p.value", "p_value", "p-value")
 # The name in a tidy table, and R's headings for the same thing.
@@ -67,7 +68,7 @@ def tidied(table: pd.DataFrame, own_columns: Collection[str] = ()) -> pd.DataFra
     results = {name: _TIDY_NAMES.get(name, name) for name in table.columns if name not in own_columns}
     index = table.index
     labels: dict[str, object] = {}
-    if not (isinstance(index, pd.RangeIndex) and index.start == 0 and index.name is None):
+    if has_row_labels(table):
         unnamed = "model" if isinstance(index, pd.RangeIndex) else "term"
         labels = {str(name or unnamed): index.get_level_values(level) for level, name in enumerate(index.names)}
     own = dict(zip(own_columns, beside(dict.fromkeys(own_columns), results.values()), strict=True))
@@ -76,7 +77,7 @@ def tidied(table: pd.DataFrame, own_columns: Collection[str] = ()) -> pd.DataFra
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TableResult(Printable):
+class TableResult(Savable):
     """A table with a heading and notes. The numbers are in `table`.
 
     Attributes

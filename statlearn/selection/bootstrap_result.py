@@ -14,12 +14,13 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import check_level, listing, one_of, warn
 from statlearn.base.types import Names
 from statlearn.inference.intervals import interval_table, places_of
-from statlearn.output.document import Block, Printable, blocks_of
+from statlearn.output.document import Block, blocks_of
+from statlearn.output.savable import Savable
 from statlearn.output.table_result import TableResult, tidied
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Printable):
+class Bootstrap(Savable):
     """A statistic on the data and on each resample. R: class ``boot``.
 
     Attributes

@@ -25,8 +25,9 @@ from statlearn.inference.classifiers.predictions import (
 from statlearn.inference.classifiers.roc import Roc, roc_curve
 from statlearn.inference.training import NoRowsError
 from statlearn.models.fit import Fit
-from statlearn.output.document import Block, Heading, Printable, note_blocks
+from statlearn.output.document import Block, Heading, note_blocks
 from statlearn.output.numbers import format_number
+from statlearn.output.savable import Savable
 from statlearn.resampling.folds import Folding
 from statlearn.resampling.scores import Scores
 from statlearn.selection.comparison import Comparison, CvRun
@@ -68,7 +69,7 @@ def _by_repeat(values: Sequence[ArrayLike] | Matrix, index: pd.Index) -> pd.Seri
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Printable):
+class CrossValidation(Savable):
     """How well a model predicts rows that it has not seen. R: the result of ``boot::cv.glm``.
 
     With repeats, `by_fold`, `folds` and `predictions` have a column for each.

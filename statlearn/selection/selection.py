@@ -13,7 +13,8 @@ from statlearn.base.arguments import public
 from statlearn.base.errors import warn
 from statlearn.base.types import DataLike, FilePath, Grouping
 from statlearn.models.fit import AnyFit
-from statlearn.output.document import Block, Note, Printable, note_blocks
+from statlearn.output.document import Block, Note, note_blocks
+from statlearn.output.savable import Savable
 from statlearn.output.table_result import tidied
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Printable, Generic[AnyFit]):
+class Selection(Savable, Generic[AnyFit]):
     """Candidates that were cross-validated on the same folds, and the choice among them. R: ``caret::train``.
 
     Attributes

@@ -15,7 +15,8 @@ from statlearn.inference.classifiers.threshold import BestThreshold, best_thresh
 from statlearn.inference.distributions import critical_value
 from statlearn.inference.hypothesis_test import HypothesisTest
 from statlearn.output.classifier_plots import roc_plot
-from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.document import Block, Heading, Note
+from statlearn.output.savable import Savable
 from statlearn.resampling.losses import Loss
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Roc(Printable):
+class Roc(Savable):
     """An ROC curve, with the area under it. R: ``pROC::roc``.
 
     Attributes

@@ -10,8 +10,9 @@ import pandas as pd
 from statlearn.base.errors import listing, one_of
 from statlearn.models.experiments.cells import Cells
 from statlearn.models.experiments.stratum import Stratum
-from statlearn.output.document import Block, Grid, Heading, NamedValues, Printable, note_blocks
+from statlearn.output.document import Block, Grid, Heading, NamedValues, note_blocks
 from statlearn.output.numbers import format_number, format_together, zap_small
+from statlearn.output.savable import Savable
 
 TableType = Literal["effects", "means"]
 
@@ -28,7 +29,7 @@ def _table_block(table: pd.Series | pd.DataFrame) -> Block:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelTables(Printable):
+class ModelTables(Savable):
     """The effects or means of each term that is made of factors. R: ``model.tables``.
 
     Attributes
@@ -53,6 +54,14 @@ class ModelTables(Printable):
     n: Mapping[str, pd.Series | pd.DataFrame]
     se: pd.Series | None
     notes: Sequence[str]
+
+    def _saved_table(self) -> pd.DataFrame:
+        rows = []
+        for term, table in self.tables.items():
+            cells = table.stack(future_stack=True) if isinstance(table, pd.DataFrame) else table
+            for levels, value in zip(cells.index.to_frame().to_numpy(), cells, strict=True):
+                rows.append((term, ":".join(map(str, levels)), value))
+        return pd.DataFrame(rows, columns=["term", "levels", "estimate"])
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [Heading(f"Tables of {self.type}")]

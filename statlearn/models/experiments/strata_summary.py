@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from statlearn.models.experiments.stratum import Stratum
-from statlearn.output.document import Block, Heading, Printable, note_blocks
+from statlearn.output.document import Block, Heading, note_blocks
+from statlearn.output.savable import Savable
 from statlearn.output.table_result import tidied
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StrataSummary(Printable):
+class StrataSummary(Savable):
     """An analysis of variance for each error stratum. R: ``summary.aovlist``.
 
     Attributes

@@ -15,8 +15,9 @@ from statlearn.inference.pairwise import pairs_among, tukey_quantile
 from statlearn.models.experiments.cells import Cells
 from statlearn.output.axes import plain, several
 from statlearn.output.diagnostic_plots import estimates_plot
-from statlearn.output.document import Block, Heading, Printable, note_blocks
+from statlearn.output.document import Block, Heading, note_blocks
 from statlearn.output.grids import frame_grid
+from statlearn.output.savable import Savable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ _MOST_INCHES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TukeyHsd(Printable, Mapping[str, pd.DataFrame]):
+class TukeyHsd(Savable, Mapping[str, pd.DataFrame]):
     """A table for each term, as in ``result["tension"]``, with `diff`, `lwr`, `upr` and `p adj`. R: ``TukeyHSD``.
 
     Attributes
@@ -103,6 +104,9 @@ class TukeyHsd(Printable, Mapping[str, pd.DataFrame]):
             estimates_plot(panel, list(table.index), table["diff"].to_numpy(), ends, label, ratios=False)
             panel.set_title(plain(term), loc="left", fontsize=11)
         return panels[0] if len(panels) == 1 else panels
+
+    def _saved_table(self) -> pd.DataFrame:
+        return self.tidy()
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = [

@@ -7,14 +7,15 @@ import pandas as pd
 
 from statlearn.models.multivariate.joint_tests import MultivariateTest, SumsOfProducts
 from statlearn.models.regression.summaries import LinearSummary
-from statlearn.output.document import Block, Heading, Printable, blocks_of
+from statlearn.output.document import Block, Heading, blocks_of
+from statlearn.output.savable import Savable
 from statlearn.output.table_result import TableResult
 
 _TIDY_NAMES = {"approx F": "statistic", "num Df": "num_df", "den Df": "den_df", "Hotelling-Lawley": "hl"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ResponseSummaries(Printable, Mapping[str, LinearSummary]):
+class ResponseSummaries(Savable, Mapping[str, LinearSummary]):
     """Each response's own summary, under its name. R: ``summary.mlm``."""
 
     _summaries: dict[str, LinearSummary]
@@ -27,6 +28,9 @@ class ResponseSummaries(Printable, Mapping[str, LinearSummary]):
 
     def __len__(self) -> int:
         return len(self._summaries)
+
+    def _saved_table(self) -> pd.DataFrame:
+        return pd.concat({name: summary.table for name, summary in self.items()}, names=["response", "term"])
 
     def _blocks(self) -> list[Block]:
         blocks: list[Block] = []

@@ -16,7 +16,8 @@ from statlearn.base.threads import serial_blas
 from statlearn.inference.distributions import critical_value, interval_labels
 from statlearn.models.regression.fitted_rows import FittedRows
 from statlearn.output.axes import prepared
-from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.document import Block, Heading, Note
+from statlearn.output.savable import Savable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +62,7 @@ class _Profile:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BoxCox(Printable):
+class BoxCox(Savable):
     """The likelihood of each power of the response. R: the result of ``MASS::boxcox``.
 
     Attributes

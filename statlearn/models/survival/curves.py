@@ -13,8 +13,9 @@ from statlearn.base.arguments import finite, public
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.models.survival.curve import Curve
 from statlearn.models.survival.plots import curves_plot
-from statlearn.output.document import Block, Heading, Printable, note_blocks
+from statlearn.output.document import Block, Heading, note_blocks
 from statlearn.output.grids import frame_grid
+from statlearn.output.savable import Savable
 from statlearn.output.table_result import TableResult
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ class CurveSummary(_Fields, TableResult):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SurvivalCurves(_Fields, Printable):
+class SurvivalCurves(_Fields, Savable):
     """The chance of no event by each time, in each group or for each new row. R: an object of class ``survfit``.
 
     Attributes

@@ -1,0 +1,1 @@
+"""A result as a file: LaTeX, Word, Markdown or CSV. In each, the text of a label stays text."""

@@ -1,0 +1,114 @@
+"""A Word document. python-docx is imported only when one is written."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from statlearn.base.extras import require_extra
+from statlearn.output.document import Heading, Note
+from statlearn.output.formats.parts import Part, Tabular
+
+if TYPE_CHECKING:
+    from docx.document import Document
+    from docx.table import _Cell
+
+# In points.
+_MARGIN = 72
+_TEXT_WIDTH = 468
+_PADDING = 12
+_LARGEST_FONT = 10
+_SMALLEST_FONT = 7
+_NOTE_FONT = 9
+_GAP = 6
+_LEADING = 3
+
+_CHARACTER_WIDTH = 0.56  # as a share of the font's size
+_LONGEST_UNWRAPPED = 36  # characters
+
+
+def _rule(cell: _Cell, sides: Sequence[str]) -> None:
+    """python-docx has no borders of its own, so they go into the XML."""
+    from docx.oxml import OxmlElement
+    from docx.oxml.ns import qn
+
+    borders = OxmlElement("w:tcBorders")
+    for side in sides:
+        borders.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "6"}))
+    cell.paragraphs[0].paragraph_format.element.getparent().get_or_add_tcPr().append(borders)
+
+
+def _sizes(table: Tabular) -> tuple[int, list[float]]:
+    """The largest font in which the table fits the page, and the widths of its columns."""
+    lengths = [_CHARACTER_WIDTH * (min(width, _LONGEST_UNWRAPPED) + 1) for width in table.widths]
+    room = _TEXT_WIDTH - _PADDING * len(lengths)
+    font = max(_SMALLEST_FONT, min(_LARGEST_FONT, int(room / sum(lengths))))
+    widths = [font * length + _PADDING for length in lengths]
+    shrinkage = min(1, _TEXT_WIDTH / sum(widths))
+    return font, [width * shrinkage for width in widths]
+
+
+def _add_table(document: Document, table: Tabular) -> None:
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import OxmlElement
+    from docx.shared import Pt
+
+    font, widths = _sizes(table)
+    added = document.add_table(0, len(widths))
+    added.autofit = False
+    for column, width in zip(added.columns, widths, strict=True):
+        column.width = Pt(width)
+    for place, texts in enumerate([table.head, *table.body]):
+        for cell, text, alignment in zip(added.add_row().cells, texts, table.alignments, strict=True):
+            paragraph = cell.paragraphs[0]
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.from_xml(alignment)
+            paragraph.paragraph_format.line_spacing = Pt(font + _LEADING)  # or an empty cell would be taller
+            run = paragraph.add_run(text)
+            run.font.size = Pt(font)
+            if place == 0:
+                run.bold = True
+                _rule(cell, ["top", "bottom"])
+            elif place in (table.footer_start, len(table.body)):
+                _rule(cell, ["bottom"])
+    header_row = document.element.xpath("(//w:tbl)[last()]/w:tr[1]")[0]
+    header_row.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats it on each page
+
+
+def as_word(parts: Sequence[Part]) -> bytes:
+    require_extra("word", "Writing a Word document")
+    import docx
+    from docx.shared import Pt
+
+    document = docx.Document()
+    section = document.sections[0]
+    section.left_margin = section.right_margin = Pt(_MARGIN)
+    normal = document.styles["Normal"]
+    normal.font.name = "Times New Roman"
+    normal.font.size = Pt(_LARGEST_FONT)
+    normal.paragraph_format.space_after = Pt(2)
+    normal.paragraph_format.line_spacing = 1
+    for previous, part in zip([None, *parts], parts, strict=False):
+        if isinstance(part, Tabular):
+            if isinstance(previous, Tabular):
+                document.add_paragraph()  # Word joins tables that touch
+            _add_table(document, part)
+            continue
+        paragraph = document.add_paragraph()
+        run = paragraph.add_run(part.text)
+        if isinstance(part, Note):
+            run.font.size = Pt(_NOTE_FONT)
+        else:
+            run.bold = True
+            paragraph.paragraph_format.keep_with_next = True
+        if isinstance(part, Heading) or isinstance(previous, Tabular):
+            paragraph.paragraph_format.space_before = Pt(_GAP)
+
+    # python-docx's template has its own author and dates.
+    properties = document.core_properties
+    properties.author = properties.comments = properties.last_modified_by = ""
+    properties.created = properties.modified = datetime.now(UTC)
+    file = io.BytesIO()
+    document.save(file)
+    return file.getvalue()

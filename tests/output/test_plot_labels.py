@@ -1,0 +1,27 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+import statlearn as sl
+from statlearn.output.diagnostic_plots import estimates_plot
+
+
+@pytest.mark.parametrize("outliers", [[5, 5, 5], [5, 5.1, 4.9], [-5, -5.01, 5]])
+def test_outlier_labels_do_not_overprint(axes, outliers):
+    data = {"x": np.r_[np.linspace(0, 1, 40), 0.5, 0.5, 0.5], "y": np.r_[np.sin(np.arange(40)) / 5, outliers]}
+    panels = sl.lm("y ~ x", data).plot(axes(2, 2))
+    panels[0].figure.draw_without_rendering()
+    for panel in panels:
+        boxes = [Text.get_window_extent(text) for text in panel.texts]
+        assert len(boxes) == 3
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize("ends", [(0.9999, 1.0002), (0.8, 1.3), (1.1, 2.4), (0.3, 4), (0.02, 60), (1e-9, 1e12)])
+def test_a_ratio_axis_has_several_distinct_ticks(axes, ends):
+    ax = estimates_plot(axes(), ["x"], np.sqrt([ends[0] * ends[1]]), np.array([ends]), "Ratio", True)
+    ticks = [float(label.get_text()) for label in ax.get_xticklabels()]
+    assert 4 <= len(set(ticks)) == len(ticks) <= 9
+    np.testing.assert_allclose(ticks, ax.get_xticks())
