@@ -23,6 +23,7 @@ from benchmarks import (
     selection,
     time_to_event,
     workflow,
+    wrapped,
 )
 from benchmarks.harness import run
 
@@ -41,6 +42,7 @@ GROUPS = {
     "responses": responses,
     "quantile": quantile,
     "nonlinear": nonlinear,
+    "wrapped": wrapped,
     "selection": selection,
     "learners": learners,
     "everyday": everyday,
