@@ -63,8 +63,8 @@ print(contest.best.confusion(test, threshold=0.9))
 # %% [markdown]
 # ## The report
 #
-# One call writes a self-contained page for a colleague: the verdict, the table, the plots, and what is needed to repeat
-# the comparison. It goes to the current folder.
+# One call writes a self-contained page for a colleague: which model to use, how far it beats a baseline,
+# what drives it, and code to repeat the comparison. It goes to the current folder.
 
 # %%
 contest.report("spam.html", title="Choosing a spam filter")

@@ -12,18 +12,20 @@ import pandas as pd
 from statlearn.base.arguments import public, switch
 from statlearn.base.arrays import Matrix
 from statlearn.base.errors import warn
-from statlearn.base.types import DataLike, FilePath, PerRow, Unseen
+from statlearn.base.types import DataLike, FilePath, Grouping, PerRow, Unseen
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.checking import check_rows
 from statlearn.formula.model_frame import design_table
 from statlearn.formula.response import ResponseSpec
 from statlearn.formula.specials import Specials
 from statlearn.inference.effect_plots import effect_plot
+from statlearn.inference.importance import TermImportance
 from statlearn.inference.prediction import PredictionType, RowsToPredict, prediction_type
 from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import as_scored, scorable_rows
 from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.inference.training import NoRowsError, SavedTraining, TrainingRows
+from statlearn.models.held_out_verbs import importance_of, report_of
 from statlearn.models.missing_verbs import missing_verb
 from statlearn.models.model_call import ModelCall, SavedCall
 from statlearn.models.refits import Refits
@@ -32,6 +34,7 @@ from statlearn.models.updating import updated_fit
 from statlearn.output.document import Block, Heading, Printable
 from statlearn.partitioned.lazy_prediction import by_partition
 from statlearn.partitioned.partitioned_rows import PartitionedRows
+from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike, find_loss
 from statlearn.resampling.losses import indicators
 from statlearn.storage.archive import write_archive
@@ -392,6 +395,73 @@ class Fit(Printable, ABC):
             weights=response.weights,
         )
         return measure.score(response.y, as_scored(self, measure, response.y, means, new).T, response.weights)
+
+    @public
+    def importance(
+        self,
+        data: DataLike | None = None,
+        *,
+        folds: Folds | None = None,
+        loss: LossLike | None = None,
+        groups: Grouping | None = None,
+        seed: int = 1,
+    ) -> TermImportance:
+        """How much worse held-out rows are predicted when a term is shuffled. R: ``vip::vi_permute``.
+
+        A term is shuffled in all its columns, and in any interaction that it is part of.
+
+        Parameters
+        ----------
+        data : DataFrame or dict, optional
+            Rows that the model has not seen. Without them, it is fitted again in each fold.
+        folds : int, str, holdout(), forward() or array, optional
+            As in `cv`.
+        seed : int
+            For the shuffles, and for random folds.
+
+        Returns
+        -------
+        TermImportance
+            A DataFrame by term, largest first, of `importance` and `se`. It has `plot()`.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ year + poly(weight, 2)", sl.dataset("auto")).importance().index.tolist()
+        ['poly(weight, 2)', 'year']
+        """
+        return importance_of(self, data, folds, loss, groups, seed)
+
+    @public
+    def report(
+        self,
+        path: FilePath,
+        *,
+        title: str | None = None,
+        folds: Folds | None = None,
+        loss: LossLike | None = None,
+        groups: Grouping | None = None,
+    ) -> Path:
+        """Write one self-contained HTML page: how well it predicts, and what drives it. R has nothing like it.
+
+        Parameters
+        ----------
+        title : str, optional
+            The page's heading.
+        folds : int, str, holdout(), forward() or array, optional
+            As in `cv`.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).report("cars.html")  # doctest: +SKIP
+        """
+        return report_of(self, Path(path), title, folds, loss, groups)
 
     @public
     def check(self, newdata: DataLike) -> pd.DataFrame:

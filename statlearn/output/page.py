@@ -3,11 +3,14 @@
 import html
 import io
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from statlearn.output.document import Block, Picture, as_html
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _STYLE = """
@@ -25,7 +28,60 @@ tbody tr:nth-child(even) { background: #f5f6f8; }
 figure { margin: 1rem 0; }
 img { max-width: 100%; height: auto; }
 figcaption { color: #555d66; font-size: .9rem; }
+.verdict p { margin: .4rem 0; }
+.verdict p:nth-child(2) { font-weight: 600; }
+.ranking { width: 100%; }
+.ranking th, .ranking td { padding: .35rem .4rem; text-align: right; overflow-wrap: normal; }
+.ranking tr > :first-child { text-align: left; overflow-wrap: anywhere; min-width: 7rem; }
+.ranking small { display: block; color: #555d66; }
+.panels { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr)); gap: 0 1.5rem; }
+.wide { overflow-x: auto; }
+pre { padding: .7rem; background: #f5f6f8; font-size: .8rem; overflow-x: auto; }
+details { margin-top: 1rem; padding-top: .6rem; border-top: 1px solid #d5d9de; }
+summary { font-weight: 600; cursor: pointer; }
+@media (max-width: 30rem) { .verdict { font-size: 1rem; } table { font-size: .8rem; }
+  thead th { white-space: normal !important; overflow-wrap: normal; } }
+@media print {
+  body { max-width: none; padding: 0; font-size: 10.5pt; }
+  h2, summary { break-after: avoid; }
+  figure, tr, .verdict { break-inside: avoid; }
+  img { max-height: 11cm; }
+  pre { white-space: pre-wrap; }
+  th, td { white-space: normal !important; overflow-wrap: normal; }
+  .panels { grid-template-columns: 1fr 1fr; }
+  details::details-content { content-visibility: visible; }
+}
 """
+_PANEL_INCHES = (4.4, 3.6)  # small enough that its text can be read on a phone
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A table of models, each with a line of detail beneath its name."""
+
+    names: Sequence[str]
+    details: Sequence[str]
+    columns: Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    text: str
+    is_code: bool = False
+
+
+class Panel(Picture):
+    """A small picture, which stands beside its neighbours where there is room."""
+
+
+Part = Block | Ranking | Verbatim
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    parts: Sequence[Part]
+    is_folded: bool = False
 
 
 def picture(draw: Callable[["Figure"], object], caption: str, size: tuple[float, float] = (7.2, 4.6)) -> list[Block]:
@@ -40,13 +96,51 @@ def picture(draw: Callable[["Figure"], object], caption: str, size: tuple[float,
     return [Picture(png.getvalue(), caption)]
 
 
-def _section(name: str, blocks: Sequence[Block]) -> str:
-    heading = f"<h2>{html.escape(name)}</h2>\n" if name else ""
-    return heading + as_html(blocks)
+def panel(draw: Callable[["Axes"], object], caption: str) -> list[Block]:
+    drawn = picture(lambda figure: draw(figure.add_subplot()), caption, _PANEL_INCHES)
+    return [Panel(one.png, caption) for one in drawn if isinstance(one, Picture)]
+
+
+def _ranking_html(ranking: Ranking) -> str:
+    head = "".join(f"<th>{html.escape(name)}</th>" for name in ["Model", *ranking.columns])
+    rows = [
+        f"<tr><th>{html.escape(name)}<small>{html.escape(detail)}</small></th>"
+        + "".join(f"<td>{html.escape(cell)}</td>" for cell in cells)
+        + "</tr>"
+        for name, detail, *cells in zip(ranking.names, ranking.details, *ranking.columns.values(), strict=True)
+    ]
+    table = f'<table class="ranking"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+    return f'<div class="wide">{table}</div>'
+
+
+def _part_html(part: Part) -> str:
+    if isinstance(part, Ranking):
+        return _ranking_html(part)
+    if isinstance(part, Verbatim):
+        text = html.escape(part.text)
+        return f"<pre><code>{text}</code></pre>" if part.is_code else f"<pre>{text}</pre>"
+    return as_html([part])
+
+
+def _section_html(section: Section) -> str:
+    body = ""
+    for are_panels, parts in groupby(section.parts, lambda part: isinstance(part, Panel)):
+        joined = "".join(map(_part_html, parts))
+        body += f'<div class="panels">{joined}</div>' if are_panels else joined
+    heading = html.escape(section.heading)
+    if section.is_folded:
+        return f"<details><summary>{heading}</summary>\n{body}</details>"
+    return f"<h2>{heading}</h2>\n{body}" if heading else body
 
 
 def page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) -> str:
-    body = "\n".join(_section(name, blocks) for name, blocks in sections.items() if blocks)
+    return report_page(title, [lead] if lead else [], [Section(name, blocks) for name, blocks in sections.items()])
+
+
+def report_page(title: str, lead: Sequence[str], sections: Sequence[Section]) -> str:
+    """The `lead` paragraphs stand in a box at the top. A section without parts is left out."""
+    verdict = "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in lead)
+    body = "\n".join(_section_html(section) for section in sections if section.parts)
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -58,7 +152,7 @@ def page(title: str, lead: str, sections: Mapping[str, Sequence[Block]]) -> str:
 </head>
 <body>
 <h1>{html.escape(title)}</h1>
-{f'<p class="verdict">{html.escape(lead)}</p>' if lead else ""}
+{f'<div class="verdict">{verdict}</div>' if lead else ""}
 {body}
 </body>
 </html>

@@ -18,6 +18,7 @@ from statlearn.models.model_call import ModelCall
 from statlearn.models.refits import Refits
 from statlearn.models.search import Search
 from statlearn.resampling.scheme import Scheme
+from statlearn.selection.repeat_code import Code
 
 BackTransform = Callable[[Vector], Vector]
 
@@ -28,6 +29,7 @@ class Choice(Search):
 
     scheme: Scheme
     positions: Index
+    code: Code  # that makes the choice again
 
 
 def places_among(positions: Index, wanted: Index) -> Index:

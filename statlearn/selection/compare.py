@@ -23,6 +23,7 @@ from statlearn.selection.candidates import (
     common_rows_note,
 )
 from statlearn.selection.comparison import comparison_of
+from statlearn.selection.repeat_code import call_code
 from statlearn.selection.same_target import check_same_target
 from statlearn.selection.selection import Selection, run_selection
 
@@ -98,4 +99,8 @@ def compare(
     scheme = Scheme.of(candidates[0].call.table, folds, repeats, strata, groups, seed)
     comparison, notes = comparison_of(candidates, scheme, loss, n_jobs, choosing=True)
     labels, call = pd.Index(list(named), tupleize_cols=False), f"compare({listing(named, 6)})"
-    return run_selection(call, comparison, labels, range(len(named)), test, common_rows_note(candidates) + notes, [])
+    options = {"folds": folds, "loss": loss, "repeats": repeats, "strata": strata, "groups": groups, "seed": seed}
+    code = call_code(compare, {"fits": named}, options | {"test": test, "back_transform": back_transform})
+    return run_selection(
+        call, code, comparison, labels, range(len(named)), test, common_rows_note(candidates) + notes, []
+    )

@@ -31,22 +31,22 @@ def one_se_place(comparison: Comparison, run: CvRun) -> int:
 
 
 @np.errstate(all="ignore")
-def paired_differences(run: CvRun, weights: Vector | None) -> tuple[Vector, Vector]:
-    """Each candidate's difference from the best on the same folds, and its standard error."""
-    scores, best, estimates = run.scores, run.best, run.summary[0]
+def paired_differences(run: CvRun, weights: Vector | None, reference: int) -> tuple[Vector, Vector]:
+    """Each candidate's difference from the one at `reference` on the same folds, and its standard error."""
+    scores, estimates = run.scores, run.summary[0]
     plain = replace(scores.loss, root=False)
     # The delta method: a root's change is the mean's change over twice the root.
     slopes = (1 / (2 * estimates) if scores.loss.root else np.ones(len(estimates)))[:, None, None]
     if run.losses is not None and scores.within is not None:
         scaled = run.losses * slopes
         differences = pool_rows(
-            plain, run.plan, scaled - scaled[best], np.where(run.scored, 1 if weights is None else weights, 0)
+            plain, run.plan, scaled - scaled[reference], np.where(run.scored, 1 if weights is None else weights, 0)
         )
     else:
         scaled = scores.means * slopes
-        differences = Scores(plain, scaled - scaled[best], scores.weights, scores.rows)
-    gaps = np.where(are_tied(estimates, estimates[best]), 0, estimates - estimates[best])
-    is_same_in_every_fold = (are_tied(scores.means, scores.means[best]) | np.isnan(scores.means)).all(axis=(1, 2))
+        differences = Scores(plain, scaled - scaled[reference], scores.weights, scores.rows)
+    gaps = np.where(are_tied(estimates, estimates[reference]), 0, estimates - estimates[reference])
+    is_same_in_every_fold = (are_tied(scores.means, scores.means[reference]) | np.isnan(scores.means)).all(axis=(1, 2))
     errors = differences.summary()[1]
     return gaps, np.where(run.out, np.nan, np.where(is_same_in_every_fold & np.isfinite(errors), 0, errors))
 

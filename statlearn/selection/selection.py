@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.errors import warn
+from statlearn.base.errors import collected_warnings, warn
 from statlearn.base.types import DataLike, FilePath, Grouping
 from statlearn.models.fit import AnyFit
 from statlearn.output.document import Block, Note, note_blocks
@@ -28,6 +28,8 @@ from statlearn.selection.comparison_table import (
 )
 from statlearn.selection.cv_result import CrossValidation
 from statlearn.selection.nested_cv import Procedure
+from statlearn.selection.repeat_code import Code
+from statlearn.selection.report import is_cheap_to_nest, write_report
 from statlearn.selection.standings import Standings
 from statlearn.tables.table import as_table
 
@@ -84,6 +86,7 @@ class Selection(Savable, Generic[AnyFit]):
             validate=procedure.validate,
             scheme=comparison.scheme,
             positions=candidate.positions,
+            code=self._standings.code.then(".one_se" if one_se else ".best"),
         )
         return replace(fit, search=search)
 
@@ -196,15 +199,15 @@ class Selection(Savable, Generic[AnyFit]):
         return self._standings.plot(ax)
 
     @public
-    def report(self, path: FilePath, *, nested: bool = False, title: str = "Model selection") -> Path:
-        """Write one self-contained HTML page: the verdict, the table, plots and what is needed to repeat it.
+    def report(self, path: FilePath, *, nested: bool | None = None, title: str = "Model selection") -> Path:
+        """Write one self-contained HTML page: which model to use, how well it predicts, and what drives it.
 
         R has nothing like it.
 
         Parameters
         ----------
-        nested : bool
-            Whether to add the error of the whole procedure, which takes longer.
+        nested : bool, optional
+            Whether to add the error of the whole procedure. By default it is added where that is cheap.
         title : str
             The page's heading.
 
@@ -219,11 +222,11 @@ class Selection(Savable, Generic[AnyFit]):
         >>> choice = sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]})
         >>> choice.report("degree.html")  # doctest: +SKIP
         """
-        from statlearn.selection.report import write_report
-
-        return write_report(
-            self._standings, self.best, self.notes, Path(path), title, self.nested() if nested else None
-        )
+        if nested is None:
+            nested = is_cheap_to_nest(self._standings)
+        with collected_warnings():  # the page tells of them
+            whole = self.nested() if nested else None
+        return write_report(self._standings, self.notes, Path(path), title, whole)
 
     def _blocks(self) -> list[Block]:
         standings = self._standings
@@ -239,6 +242,7 @@ def refuse_selection(given: object, verb: str) -> None:
 
 def run_selection(
     call: str,
+    code: Code,
     comparison: Comparison,
     labels: pd.Index,
     entered: Sequence[int],
@@ -250,12 +254,13 @@ def run_selection(
     losses, test_warnings = training_and_test_losses(comparison, None if test is None else as_table(test))
     run = comparison.run(comparison.all_rows)
     estimates, errors = run.summary
-    differences, difference_errors = paired_differences(run, comparison.truth.weights)
+    differences, difference_errors = paired_differences(run, comparison.truth.weights, run.best)
     columns = {"train": losses["train"], "cv": estimates, "se": errors}
     columns |= {"diff": differences, "diff_se": difference_errors, "wins": shares_of_folds_won(run)}
     table = pd.DataFrame(columns | losses, list(entered)).reindex(range(len(labels))).set_axis(labels)
     warnings = [*warnings, *run.notes, *test_warnings]
     for message in warnings:
         warn(message)
-    standings = Standings(call, comparison, run, table, np.array(entered), run.best, one_se_place(comparison, run))
+    simplest = one_se_place(comparison, run)
+    standings = Standings(call, comparison, run, table, np.array(entered), run.best, simplest, code)
     return Selection((*notes, *run.scope, *warnings), standings)

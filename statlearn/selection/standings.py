@@ -13,6 +13,7 @@ from statlearn.output.numbers import format_general
 from statlearn.resampling.scores import best_index
 from statlearn.selection.comparison import Comparison, CvRun
 from statlearn.selection.plots import loss_plot
+from statlearn.selection.repeat_code import Code
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,16 +36,20 @@ class Standings:
     entered: Index  # the rows of those that could be fitted, which `best` and `simplest` count among
     best: int
     simplest: int
+    code: Code  # that repeats the search
+
+    @property
+    def labels(self) -> list[str]:
+        return [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in self.table.index]
 
     def grid(self) -> Grid:
         table = self.table
-        labels = [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in table.index]
         columns = [[_cell(name, value) for value in table[name]] for name in table]
         marks = [""] * len(table)
         marks[self.entered[self.simplest]] = "one_se"
         marks[self.entered[self.best]] = "best"
         corner = ", ".join(str(name) for name in table.index.names if name is not None)
-        return Grid([corner, *table.columns, ""], [labels, *columns, marks], None, [0, len(columns) + 1])
+        return Grid([corner, *table.columns, ""], [self.labels, *columns, marks], None, [0, len(columns) + 1])
 
     def plot(self, ax: "Axes | None") -> "Axes":
         names, loss = [str(candidate.name) for candidate in self.comparison.candidates], self.comparison.loss

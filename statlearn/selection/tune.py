@@ -28,6 +28,7 @@ from statlearn.resampling.scheme import Scheme
 from statlearn.selection.candidates import Candidate, check_predicts, common_rows, common_rows_note
 from statlearn.selection.comparison import comparison_of
 from statlearn.selection.grid import checked_grid, filled, setting_label, swept_polynomial
+from statlearn.selection.repeat_code import call_code
 from statlearn.selection.same_target import check_same_target
 from statlearn.selection.selection import Selection, run_selection
 from statlearn.tables.table import Table, as_table
@@ -184,6 +185,9 @@ def tune(
     scheme = Scheme.of(table, folds, repeats, strata, groups, seed)
     comparison, notes = comparison_of(candidates, scheme, loss, n_jobs, choosing=True, shortcut=shortcut)
     call = f"tune({getattr(fitter, '__name__', 'fitter')}, {tree}) over {listing(values, quote=False)}"
+    options = {"folds": folds, "loss": loss, "repeats": repeats, "strata": strata, "groups": groups, "seed": seed}
+    leading = {"fitter": fitter, "formula": formula, "data": table, "grid": values}
+    code = call_code(tune, leading, options | {"test": test} | fixed)
     return run_selection(
-        call, comparison, _labels(values), entered, test, common_rows_note(candidates) + notes, failures
+        call, code, comparison, _labels(values), entered, test, common_rows_note(candidates) + notes, failures
     )

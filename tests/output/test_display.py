@@ -82,7 +82,7 @@ def report(fits, mixed, tmp_path):
 
 def test_the_report_stands_alone_and_says_how_to_repeat_it(report):
     page = report.read_text("utf-8")
-    assert page.count('<img src="data:image/png') == 2
+    assert page.count('<img src="data:image/png') >= 4
     assert not re.search(r"<script|<link|https?://|<img src=x", page)
     assert all(
         words in page
@@ -97,7 +97,7 @@ def test_in_chromium_the_report_fits_the_window_and_labels_stay_text(report, tmp
         probe := tmp_path / "probe.html"
     ).write_text(f"""<iframe src="report.html" style="width:{width}px;border:0" onload="
         const page = this.contentDocument, root = page.documentElement;
-        document.title = [root.scrollWidth <= root.clientWidth, [...page.images].map(image => image.naturalWidth > 0),
+        document.title = [root.scrollWidth <= root.clientWidth, [...page.images].every(image => image.naturalWidth > 0),
             page.body.innerText.includes('onerror=alert(1)')]"></iframe>""")
     flags = (
         "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -107,10 +107,7 @@ def test_in_chromium_the_report_fits_the_window_and_labels_stay_text(report, tmp
         hasattr(os, "geteuid") and os.geteuid() == 0
     )
     command = [shutil.which("chromium"), *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", probe.as_uri()]
-    assert (
-        "<title>true,true,true,true</title>"
-        in subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
-    )
+    assert "<title>true,true,true</title>" in subprocess.run(command, capture_output=True, text=True, timeout=90).stdout
 
 
 @pytest.mark.parametrize("distinct", [1, 3, 50, 120])

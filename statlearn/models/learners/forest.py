@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from statlearn.base.arguments import public, random_state, whole
-from statlearn.base.arrays import Matrix
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError, count
 from statlearn.base.threads import thread_map
-from statlearn.base.types import DataLike, NaAction, PerRow
+from statlearn.base.types import DataLike, Grouping, NaAction, PerRow
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import bind
+from statlearn.inference.importance import TermImportance, ranked_importance
 from statlearn.inference.prediction import RowsToPredict, class_calls
 from statlearn.inference.training import TrainingRows
 from statlearn.models.learners.grown_trees import GrownTree, TreeEnsemble, TreeGrower
 from statlearn.models.learners.out_of_bag import out_of_bag_values, permutation_rises, prediction_error, resample
-from statlearn.models.learners.plots import importance_plot
 from statlearn.models.learners.supervised import Supervised, as_means
 from statlearn.models.learners.task import read_task
 from statlearn.models.learners.tree_columns import TreeColumn, for_splitting, tree_columns, tree_matrix, unordered
@@ -28,6 +28,8 @@ from statlearn.models.learners.tree_records import GrowthRules
 from statlearn.models.model_call import ModelCall
 from statlearn.output.numbers import format_general
 from statlearn.output.table_result import TableResult
+from statlearn.resampling.folds import Folds
+from statlearn.resampling.loss_choice import LossLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,25 +93,42 @@ class Forest(Supervised):
         return RowsToPredict.of(self, None, "error").classes(class_calls(values, self.threshold))
 
     @cached_property
-    def _importance(self) -> pd.DataFrame:
+    def _importance(self) -> tuple[Vector, Vector]:
         x = tree_matrix(self._rows.frame.design)
         terms = np.array([column.term for column in self._columns])
         rises = permutation_rises(self._ensemble.trees, self._seed, x, self._rows.response.y, terms)
         if len(rises) < 2:
             raise DataError("Importance needs at least two trees that left some rows out. Raise ntree.")
-        table = {"importance": rises.mean(axis=0), "se": rises.std(axis=0, ddof=1) / np.sqrt(len(rises))}
-        labels = pd.Index(self.blueprint.terms.labels, name="term")
-        return pd.DataFrame(table, labels).sort_values("importance", ascending=False, kind="stable")
+        return rises.mean(axis=0), rises.std(axis=0, ddof=1) / np.sqrt(len(rises))
 
-    def importance(self) -> pd.DataFrame:
+    @public
+    def importance(
+        self,
+        data: DataLike | None = None,
+        *,
+        folds: Folds | None = None,
+        loss: LossLike | None = None,
+        groups: Grouping | None = None,
+        seed: int = 1,
+    ) -> TermImportance:
         """How much a tree's out-of-bag error rises when a term is shuffled.
 
+        Given `data`, `folds`, `loss` or `groups`, it is measured on held-out rows, as for every other model.
         R: ``randomForest::importance(type = 1, scale = FALSE)``.
+
+        Parameters
+        ----------
+        data : DataFrame or dict, optional
+            Rows that the model has not seen.
+        folds : int, str, holdout(), forward() or array, optional
+            As in `cv`.
+        seed : int
+            For the shuffles, and for random folds. Out of bag, the forest's own seed is used.
 
         Returns
         -------
-        DataFrame
-            By term, largest first: `importance`, the mean over the trees, and `se`, its standard error.
+        TermImportance
+            A DataFrame by term, largest first: `importance`, the mean over the trees, and `se`, its standard error.
 
         Examples
         --------
@@ -118,7 +137,10 @@ class Forest(Supervised):
         >>> fit.importance().index[0]
         'weight'
         """
-        return self._importance.copy()
+        if any(given is not None for given in (data, folds, loss, groups)):
+            return super().importance(data, folds=folds, loss=loss, groups=groups, seed=seed)
+        measure = f"rise in out-of-bag {self._error_name} when shuffled"
+        return ranked_importance(self.blueprint.terms.labels, *self._importance, measure)
 
     def summary(self) -> TableResult:
         """The out-of-bag error, and the terms' importance.
@@ -140,7 +162,7 @@ class Forest(Supervised):
             f"importance: the rise in a tree's out-of-bag {self._error_name} when the term is shuffled. "
             "Correlated terms share theirs. se is over trees, so it does not test the term."
         )
-        return self._summary("Permutation importance:", self.importance(), [meaning])
+        return self._summary("Permutation importance:", pd.DataFrame(self.importance()), [meaning])
 
     @public
     def plot(self, ax: "Axes | None" = None, *, top: int = 20) -> "Axes":
@@ -163,9 +185,7 @@ class Forest(Supervised):
         >>> from statlearn import dataset
         >>> ax = random_forest("Species ~ .", dataset("iris"), ntree=20).plot(Figure().add_subplot(), top=3)
         """
-        table = self._importance.head(whole("top", top))
-        label = f"rise in out-of-bag {self._error_name} when shuffled"
-        return importance_plot(ax, list(table.index), table["importance"].to_numpy(), table["se"].to_numpy(), label)
+        return self.importance().plot(ax, top=top)
 
     def draw_diagnostics(self, figure: "Figure") -> bool:
         """Draw on a `figure` what a report shows of this fit."""

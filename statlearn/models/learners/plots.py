@@ -1,4 +1,4 @@
-"""Trees, importance and loss curves."""
+"""Trees and loss curves."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -76,15 +76,6 @@ def tree_plot(ax: "Axes | None", boxes: Mapping[int, tuple[str, Sequence[str]]],
         if 2 * number not in boxes:
             box = {"boxstyle": "round", "facecolor": colour, "edgecolor": GREY}
             write(x, y + 0.05, "\n".join(shortened(line, 16) for line in lines), bbox=box)
-    return ax
-
-
-def importance_plot(ax: "Axes | None", terms: Sequence[str], means: Vector, errors: Vector, label: str) -> "Axes":
-    ax = prepared(ax, label, "", "Permutation importance")
-    places = np.arange(len(terms))
-    ax.barh(places, means, xerr=errors, color=BLUE, ecolor=GREY, height=0.7)
-    ax.set_yticks(places, [shortened(term) for term in terms])
-    ax.set_ylim(len(terms) - 0.4, -0.6)
     return ax
 
 

@@ -99,10 +99,10 @@ def test_a_class_that_a_fold_lacks_gets_no_probability_there(iris):
     close(found.by_fold.iloc[0], (trained.predict(rare[folds == 0]) != rare.Species[folds == 0].astype(str)).mean())
 
 
-@pytest.mark.parametrize("fitter", [sl.tree, forest, net, partial(sl.gradient_descent, family="binomial")])
+@pytest.mark.parametrize("fitter", [sl.tree, net, partial(sl.gradient_descent, family="binomial")])
 def test_a_report_shows_the_winners_own_plot(fitter, mixed, tmp_path):
     path = sl.compare([fitter("event ~ x + g", mixed)], folds=2).report(tmp_path / "report.html")
-    assert "Diagnostics of the winner" in path.read_text("utf-8")
+    assert "Diagnostics of the model" in path.read_text("utf-8")
 
 
 @pytest.mark.parametrize("spelling", ["prob", "raw"])
