@@ -22,7 +22,14 @@ _ONE_ARGUMENT: dict[str, tuple[Callable[[Numbers], Numbers], Callable[[Numbers],
     "abs": (np.abs, np.sign),
     "I": (np.positive, np.ones_like),
 }
-_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_TESTS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
+}
 BUILT_IN = (*_ONE_ARGUMENT, "pmin", "pmax", "ifelse")
 
 
@@ -70,11 +77,9 @@ def _combined(left: Dual, operator: str, right: Dual) -> Dual:
     if operator == "^":
         power = a**b
         return _chained(power, (left, lambda: b * a ** (b - 1)), (right, lambda: _times(power, np.log(a))))
-    if operator in _COMPARISONS:
-        return Dual(1.0 * _COMPARISONS[operator](a, b), {})
-    raise FormulaError(
-        f"A parameter cannot pass through {operator}. Use + - * / ^, < and >, or a function of your own."
-    )
+    if operator in _TESTS:
+        return Dual(1.0 * _TESTS[operator](a, b), {})
+    raise FormulaError(f"A parameter cannot pass through {operator}. Use + - * / ^ < > & |, or a function of your own.")
 
 
 def _chosen(test: Numbers, yes: Dual, no: Dual) -> Dual:
@@ -97,15 +102,32 @@ def _own_call(function: Callable[..., Any], names: Sequence[str | None], argumen
     return _chained(moved(-1, 0), *((one, derivative(j)) for j, one in enumerate(arguments)))
 
 
+def _applied(name: str, x: Dual) -> Dual:
+    function, slope = _ONE_ARGUMENT[name]
+    value = function(x.value)
+    return _chained(value, (x, lambda: value if slope is function else slope(x.value)))
+
+
+def _located(name: str, x: Dual, location: Dual, scale: Dual) -> Dual:
+    """A distribution's function, which has no value unless the scale is positive."""
+    scale = Dual(np.where(scale.value > 0, scale.value, np.nan), scale.slopes)
+    standard = _applied(name, _combined(_combined(x, "-", location), "/", scale))
+    return _combined(standard, "/", scale) if name == "dnorm" else standard
+
+
 def _called(call: Call, arguments: Sequence[Dual], functions: Functions) -> Dual:
     names = [name for name, _ in call.arguments]
     if call.function in functions:
         return _own_call(functions[call.function], names, arguments)
     match call.function.removeprefix("np.") if not any(names) else None, arguments:
         case str(name), [x] if name in _ONE_ARGUMENT:
-            function, slope = _ONE_ARGUMENT[name]
-            value = function(x.value)
-            return _chained(value, (x, lambda: value if slope is function else slope(x.value)))
+            return _applied(name, x)
+        case "log", [x, base]:
+            return _combined(_applied("log", x), "/", _applied("log", base))
+        case ("pnorm" | "dnorm" | "plogis") as name, [x, location]:
+            return _applied(name, _combined(x, "-", location))
+        case ("pnorm" | "dnorm" | "plogis") as name, [x, location, scale]:
+            return _located(name, x, location, scale)
         case "pmin", [a, b]:
             return _chosen(np.isnan(a.value) | (a.value <= b.value), a, b)
         case "pmax", [a, b]:

@@ -24,7 +24,14 @@ from statlearn.models.model_call import ModelCall
 from statlearn.models.nonlinear.curve import Curve
 from statlearn.models.nonlinear.linearisation import problem_of
 from statlearn.models.nonlinear.nls_fit import Nls
-from statlearn.models.nonlinear.notation import SPECIALS, Split, check_parameters, unknown_names, with_linear_parameters
+from statlearn.models.nonlinear.notation import (
+    SPECIALS,
+    Split,
+    check_parameters,
+    unknown_names,
+    with_linear_parameters,
+    with_summaries_of_used_rows,
+)
 from statlearn.models.nonlinear.self_starting import MODELS, matched_arguments, starting_values
 from statlearn.models.nonlinear.solver import Problem, Solution
 from statlearn.models.nonlinear.starts import (
@@ -158,8 +165,8 @@ def nls(
     spec = bind(str(split.formula(tree.left)), table, weights, None, subset, na_action, None, SPECIALS)
     capture(spec.table, [Call(name, ()) for name in split.own_functions])
     split.check_inputs(spec)
-    spec, constants = split.without_constants(spec)
-    rows = training_rows(learn(spec), "gaussian")
+    of_inputs, constants = split.without_constants(with_summaries_of_used_rows(spec))
+    rows = training_rows(learn(of_inputs), "gaussian")
     memory = rows.blueprint.memory
     memory.functions.update({name: spec.table.functions[name] for name in split.own_functions})
 

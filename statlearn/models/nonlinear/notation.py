@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from statlearn.base.arrays import Matrix
-from statlearn.base.errors import FormulaError, listing, suggestion
+from statlearn.base.errors import FormulaError, collected_warnings, listing, suggestion
 from statlearn.formula.blueprint import NewRows
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.functions import CONSTANTS, find_function
+from statlearn.formula.model_frame import learn
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.scope import caller_variables
 from statlearn.formula.specials import Arguments, Special
@@ -93,6 +94,31 @@ def with_linear_parameters(right: Node) -> tuple[Node, list[str]]:
         names = [".lin"]
     parts = [Chain((Name(name), Bracket(node)), ("*",)) for name, (_, node) in zip(names, columns, strict=True)]
     return parts[0] if len(parts) == 1 else Chain(tuple(parts), ("+",) * (len(parts) - 1)), names
+
+
+def with_summaries_of_used_rows(spec: ModelSpec) -> ModelSpec:
+    """Unlike lm, R's nls takes the subset and drops incomplete rows before it works out mean(x), scale(x) and so on."""
+    table = spec.table
+    sides = [side for side in (spec.formula.left, spec.formula.right) if side is not None]
+    calls = [node for side in sides for node in walk(side) if isinstance(node, Call) and _summarises(node, table)]
+    if not calls:
+        return spec
+    columns = dict.fromkeys(name for side in sides for name in names_in(side) if name in table)
+    with collected_warnings():  # the fit will give them
+        rows = learn(replace(spec, formula=Formula(None, Number(1)), table=table.copy(), companions=(*columns,))).rows
+    if rows is None:
+        return spec
+    teacher = Evaluator(replace(table.take(rows), closed=False, settled=table.fixed_states()))
+    with np.errstate(all="ignore"):
+        for call in calls:
+            teacher.value(call)
+    states = {key: teacher.memory.states[key] for key in map(deparse, calls)}
+    return replace(spec, table=replace(table, settled=table.settled | states))
+
+
+def _summarises(call: Call, table: Table) -> bool:
+    function = find_function(call.function, table.functions)
+    return function is not None and function.learn is not None and function.relearning != "levels"
 
 
 class Split:

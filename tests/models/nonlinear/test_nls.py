@@ -141,3 +141,43 @@ def test_a_curve_has_no_terms_to_test(fit):
     for verb in (sl.anova, lambda one: one.predict(type="terms")):
         with pytest.raises(ValueError, match="no terms"):
             verb(fit)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "mpg ~ a + b * (weight - mean(weight))",
+        "mpg ~ a + b * weight / max(weight)",
+        "mpg / max(mpg) ~ a + b * scale(weight)",
+        "mpg ~ a[origin] + b * (weight - mean(mpg))",
+    ],
+)
+def test_summaries_are_of_the_complete_rows_in_the_subset(formula, cars):
+    gappy, start = cars.assign(mpg=cars["mpg"].where(cars["weight"] < 4000)), {"a": 1, "b": 1}
+    fit = sl.nls(formula, gappy, start, subset="year < 78")
+    used = gappy.query("year < 78").dropna()
+    plain = sl.nls(formula, used, start)
+    np.testing.assert_allclose(fit.coef(), plain.coef())
+    np.testing.assert_allclose(fit.predict(cars), plain.predict(cars))
+    np.testing.assert_allclose(sl.cv(fit, 3).estimate, sl.cv(plain, 3).estimate)
+    later = sl.nls(formula, gappy.query("year > 75").dropna(), start)
+    np.testing.assert_allclose(fit.update(subset="year > 75").coef(), later.coef())
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("pnorm(x, m, s)", "pnorm((x - m) / s)"),
+        ("plogis(x, m, s)", "1 / (1 + exp((m - x) / s))"),
+        ("dnorm(x, m, s)", "dnorm((x - m) / s) / s"),
+        ("s * pnorm(x, m)", "s * pnorm(x - m)"),
+        ("log(x + m, s)", "log(x + m) / log(s)"),
+        ("ifelse(x > m & x < s, m, s * x)", "ifelse((x > m) * (x < s), m, s * x)"),
+        ("ifelse(x < m | x > s, m, s * x)", "ifelse((x < m) + (x > s), m, s * x)"),
+    ],
+)
+def test_parameters_pass_through_locations_scales_bases_and_logic(short, long):
+    at = (np.array([1.5, 3.5]), np.arange(1.0, 6)[None], {})
+    one, other = (Curve(text, {"m": 0, "s": 0}, ["x"], {}) for text in (short, long))
+    np.testing.assert_allclose(one.means(*at), other.means(*at))
+    np.testing.assert_allclose(one.gradient(*at), other.gradient(*at))
