@@ -31,9 +31,13 @@ from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.models.verbs.predictor_verbs import PredictorVerbs
 from statlearn.models.wrapped.basis import Basis, column_of, covariance_root, weighted_rows
 from statlearn.solvers.links import LINKS, Link
+from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Logical
 
 NOT_CONVERGED = "The fit did not converge, so its estimates and their errors cannot be trusted."
+UNBOUNDED = 100  # a standard error of a predictor, on a log or logit scale, that leaves it anywhere
+_UNITLESS_LINKS = ("log", "logit", "probit", "cauchit", "cloglog", "loglog")
+_WEIGHTS = ("weights", "var_weights", "freq_weights")
 _SETTLED = 0.01  # the most that one more Newton step may move the estimates, in standard errors
 _SAME_MEANS = 1e-8
 _NUDGE = 1.01
@@ -70,6 +74,24 @@ def in_statsmodels() -> Iterator[list[str]]:
     from statsmodels.tools.sm_exceptions import ModelWarning
 
     messages += dict.fromkeys(str(one.message).strip() for one in caught if issubclass(one.category, ModelWarning))
+
+
+def _weights_name(model: type, columns: Mapping[str, object]) -> str | None:
+    """Which of the class's arguments holds the weights, if any are given."""
+    given = [name for name in _WEIGHTS if name in columns]
+    if len(given) > 1:
+        raise ValueError(f"columns has {listing(given)}. Give one set of weights.")
+    known = [name for name in _WEIGHTS if name in signature(model).parameters]
+    if given and given[0] not in known:
+        advice = f"Use {listing(known)}." if known else "Use a class that does, such as WLS or GLM."
+        raise ValueError(f"statsmodels' {model.__name__} takes no {given[0]}. {advice}")
+    return given[0] if given else None
+
+
+def _refuse_per_row(arguments: Mapping[str, Any], table: Table) -> None:
+    for name, value in arguments.items():
+        if np.shape(value)[:1] == (len(table),) or (isinstance(value, str) and value in table):
+            raise ValueError(f"{name} has a value for each row. Pass it as columns={{{name!r}: ...}}.")
 
 
 def _row_arguments(model: type, rows: TrainingRows, columns: Mapping[str, object]) -> dict[str, Vector]:
@@ -130,7 +152,7 @@ def _estimates(result: Any, basis: Basis, places: list[int], covariance: Matrix)
     """The design's coefficients come first, and then any others, such as a dispersion."""
     others = [j for j in range(len(result.params)) if j not in places]
     order, back = places + others, block_diag(basis.to_design, np.eye(len(others)))
-    df = float(result.df_resid) if result.use_t else np.inf
+    df = float(getattr(result, "df_resid_inference", result.df_resid)) if result.use_t else np.inf  # fewer for clusters
     return Estimates(
         [*basis.names, *map(str, result.params.index[others])],
         back @ result.params.to_numpy()[order],
@@ -151,7 +173,7 @@ def from_statsmodels(
     data: DataLike | None = None,
     *,
     columns: Mapping[str, PerRow] | None = None,
-    fit_options: Mapping[str, object] | None = None,
+    fit_options: Mapping[str, Any] | None = None,
     offset: PerRow | None = None,
     subset: PerRow | None = None,
     na_action: NaAction = "omit",
@@ -169,9 +191,10 @@ def from_statsmodels(
         Such as ``statsmodels.api.Probit``. Its means must come from one linear predictor.
     columns : dict, optional
         The class's arguments that have a value for each row, as in ``{"groups": "id"}`` or ``{"weights": "1 / v"}``.
-        They follow the rows into subsets and folds.
+        They follow the rows into subsets and folds. Rows of zero weight are left out.
     fit_options : dict, optional
-        The arguments of the class's `fit`, as in ``{"q": 0.9}``.
+        The arguments of the class's `fit`, as in ``{"q": 0.9}``. With ``{"cov_type": "cluster"}``, the clusters
+        are the `groups` in `columns`.
     **settings
         The class's other arguments, such as `family`.
 
@@ -194,20 +217,30 @@ def from_statsmodels(
         raise ValueError("Predictions need the offset too. Write it in the formula, as in offset(log(exposure)).")
     if "start_params" in options:
         raise ValueError("start_params would not suit the orthogonal columns that statsmodels gets. Leave it out.")
-    spec = bind(formula, data, None, offset, subset, na_action, contrasts)
-    for name, value in settings.items():
-        if np.shape(value)[:1] == (len(spec.table),) or (isinstance(value, str) and value in spec.table):
-            raise ValueError(f"{name} has a value for each row. Pass it as columns={{{name!r}: ...}}.")
+    weights_name = _weights_name(model, columns)
+    weights = columns.pop(weights_name) if weights_name else None
+    spec = bind(formula, data, weights, offset, subset, na_action, contrasts)
+    _refuse_per_row({**settings, **options.get("cov_kwds", {})}, spec.table)
     for name, given in columns.items():
         spec.table.extras[f"({name})"] = read_one_grouping(spec.table, name, given)
     frame = learn(replace(spec, companions=tuple(f"({name})" for name in columns)))
     is_event = isinstance(response_of(frame)[1], Factor | Logical)
-    rows = weighted_rows(training_rows(frame, "binomial" if is_event else "gaussian"))
-    basis = Basis.of(frame.design, frame.blueprint.names)
+    training = training_rows(frame, "binomial" if is_event else "gaussian")
+    rows = weighted_rows(training)
+    basis = Basis.of(rows.frame.design, frame.blueprint.names)
     exog = pd.DataFrame(basis.columns, columns=[f"({j})" for j in range(frame.design.p)], copy=False)
 
+    per_row = _row_arguments(model, rows, columns)
+    if weights_name:
+        per_row[weights_name] = rows.response.row_weights
+    if options.get("cov_type") == "cluster":
+        if "groups" not in per_row:
+            raise ValueError('cov_type="cluster" needs the clusters, as in columns={"groups": "id"}.')
+        clusters = np.unique(per_row.pop("groups"), return_inverse=True)[1]
+        options["cov_kwds"] = {**options.get("cov_kwds", {}), "groups": clusters}
+
     with in_statsmodels() as complaints:
-        own = model(pd.Series(rows.response.y), exog, **_row_arguments(model, rows, columns), **deepcopy(settings))
+        own = model(pd.Series(rows.response.y), exog, **per_row, **deepcopy(settings))
         quiet = {"disp": False} if "disp" in signature(own.fit).parameters else {}
         result = own.fit(**quiet | options)
         if not isinstance(result.params, pd.Series) or not set(exog) <= set(result.params.index):
@@ -218,11 +251,19 @@ def from_statsmodels(
     warnings = [f"statsmodels says: {message}" for message in complaints]
     if not has_converged:
         warnings.insert(0, f"{NOT_CONVERGED} Try another method or more iterations in fit_options.")
+    elif link.name in _UNITLESS_LINKS and covariance.diagonal()[places].max() > UNBOUNDED**2:
+        warnings.append(
+            "The data put no bound on some estimates, as under separation. Those with huge errors mean nothing. "
+            "Merge levels, or try a simpler model."
+        )
 
     named = {name: given if isinstance(given, str) else f"({name})" for name, given in columns.items()}
+    if weights_name:
+        named[weights_name] = spec.arguments()["weights"]
+    spec = replace(spec, weights=None)  # a refit gets them among the columns
     call = ModelCall.of(from_statsmodels, spec, data, model=model, columns=named or None, fit_options=fit_options)
     call = replace(call, fitter=_formula_first, arguments={**call.arguments, **deepcopy(settings)})
-    return announced(Wrapped(call, rows, link, estimates=estimates, warnings=tuple(warnings)))
+    return announced(Wrapped(call, training, link, estimates=estimates, warnings=tuple(warnings)))
 
 
 def _covariance(result: Any) -> Matrix:

@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError, listing
-from statlearn.models.wrapped.adapter import NOT_CONVERGED
+from statlearn.models.wrapped.adapter import NOT_CONVERGED, UNBOUNDED
 from statlearn.models.wrapped.basis import Basis
 from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
 
@@ -21,7 +21,6 @@ RowLikelihood = Callable[[Sequence[Vector]], Vector]  # from the parameters of e
 
 _STEP = 5e-4  # in a predictor; it leaves about seven digits in both derivatives
 _NO_GAIN = 1e-10  # in deviance
-_UNBOUNDED = 100  # a standard error of a predictor, on a log or logit scale, that leaves it anywhere
 _LEAST_CURVATURE = 1e-10
 _TAKES_PART = 0.1
 
@@ -98,7 +97,7 @@ def _unbounded(parts: Sequence[Part], root: Matrix) -> list[str]:
     names = []
     for part, own in zip(parts, np.split(root, np.cumsum([len(part.start) for part in parts])[:-1]), strict=True):
         basis = part.basis
-        flat = own[:, np.abs(basis.columns @ own).max(axis=0) > _UNBOUNDED]
+        flat = own[:, np.abs(basis.columns @ own).max(axis=0) > UNBOUNDED]
         sizes = np.abs(basis.to_design @ flat) * np.linalg.norm(np.linalg.inv(basis.to_design), axis=0)[:, None]
         names += [
             basis.names[j] for j in np.flatnonzero((sizes > _TAKES_PART * sizes.max(axis=0)).any(axis=1)).tolist()

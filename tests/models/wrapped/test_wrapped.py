@@ -48,3 +48,34 @@ def test_a_fit_that_stops_early_says_so(name):
 def test_a_level_without_zeros_has_no_bound():
     with pytest.warns(sl.StatlearnWarning, match="no bound on zero_"):
         sl.hurdle("n ~ 1 | I(year > 79 & origin == 3)", CARS)
+
+
+@pytest.mark.parametrize("weights", ["(year - 70) / cylinders", (CARS.year - 70).to_numpy()])
+def test_weighted_least_squares_through_the_adapter_is_lm(weights):
+    fit = sl.from_statsmodels(sm.WLS, "mpg ~ weight", CARS, columns={"weights": weights})
+    plain = sl.lm("mpg ~ weight", CARS, weights=weights)
+    assert fit.nobs() == plain.nobs() < len(CARS)
+    np.testing.assert_allclose(fit.vcov(), plain.vcov())
+    np.testing.assert_allclose(fit.fitted(), plain.fitted())
+    np.testing.assert_allclose(sl.cv(fit, 3).estimate, sl.cv(plain, 3).estimate)
+    np.testing.assert_allclose(fit.update(". ~ . + year").coef(), plain.update(". ~ . + year").coef())
+
+
+def test_the_adapter_refuses_weights_that_the_class_would_ignore():
+    with pytest.raises(ValueError, match=r"GLM takes no weights\. Use 'var_weights'"):
+        sl.from_statsmodels(sm.GLM, "mpg ~ weight", CARS, columns={"weights": "year"})
+
+
+def test_clustered_tests_through_the_adapter_are_statsmodels_own():
+    options, used = {"cov_type": "cluster", "use_t": True}, CARS.query("origin < 3")
+    fit = sl.from_statsmodels(
+        sm.OLS, "mpg ~ weight", CARS, columns={"groups": "year"}, fit_options=options, subset="origin < 3"
+    )
+    own = sm.OLS(used.mpg, sm.add_constant(used.weight)).fit(**options, cov_kwds={"groups": used.year})
+    np.testing.assert_allclose(fit.tidy()["p_value"], own.pvalues)
+    assert np.isfinite(sl.cv(fit, 3).estimate)
+
+
+def test_the_adapter_warns_of_a_level_with_no_events():
+    with pytest.warns(sl.StatlearnWarning, match="no bound"):
+        sl.from_statsmodels(sm.GLM, "weight > 4000 ~ factor(origin)", CARS, family=sm.families.Binomial())
