@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Matrix
-from statlearn.base.errors import DataError, FormulaError, count, listing, one_of
+from statlearn.base.errors import DataError, FormulaError, TermError, count, listing, one_of
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.model_frame import learn
@@ -164,9 +164,12 @@ def nls(
     split = Split(right, [*parameters, *linear], table)
     spec = bind(str(split.formula(tree.left)), table, weights, None, subset, na_action, None, SPECIALS)
     capture(spec.table, [Call(name, ()) for name in split.own_functions])
-    split.check_inputs(spec)
     of_inputs, constants = split.without_constants(with_summaries_of_used_rows(spec))
-    rows = training_rows(learn(of_inputs), "gaussian")
+    try:
+        rows = training_rows(learn(of_inputs), "gaussian")
+    except TermError:
+        split.check_inputs(of_inputs)  # only now, since it reads every part again
+        raise
     memory = rows.blueprint.memory
     memory.functions.update({name: spec.table.functions[name] for name in split.own_functions})
 

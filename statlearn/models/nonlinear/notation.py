@@ -199,10 +199,18 @@ class Split:
         return replace(spec, formula=self.formula(spec.formula.left, constants)), constants
 
     def check_inputs(self, spec: ModelSpec) -> None:
+        """Name, as the user wrote it, a part that is not one column of numbers."""
+        evaluator = Evaluator(spec.table)
         for key, node in self.parts.items():
-            is_column = isinstance(node, Name) and node.key in spec.table
-            if key.startswith(_INPUT) and is_column and isinstance(spec.table.column(names_in(node)[0]), Factor):
+            if not (key.startswith(_INPUT) and evaluator.varies(node)):
+                continue
+            value, text = evaluator.variable(node)[0], deparse(node)
+            if isinstance(value, Factor):
                 raise FormulaError(
-                    f"{deparse(node)} holds text or levels, and a curve needs numbers. Convert it, or give a "
-                    f"parameter a value for each level, as in a[{deparse(node)}]."
-                )
+                    f"{text} holds text or levels, and a curve needs numbers. Convert it, or give a "
+                    f"parameter a value for each level, as in a[{text}]."
+                ) from None
+            if isinstance(value, Columns) and len(value.values) > 1:
+                raise FormulaError(
+                    f"{text} has {len(value.values)} columns. Give each a parameter, as in b1 * {text}[, 1] + ..."
+                ) from None

@@ -181,3 +181,16 @@ def test_parameters_pass_through_locations_scales_bases_and_logic(short, long):
     one, other = (Curve(text, {"m": 0, "s": 0}, ["x"], {}) for text in (short, long))
     np.testing.assert_allclose(one.means(*at), other.means(*at))
     np.testing.assert_allclose(one.gradient(*at), other.gradient(*at))
+
+
+@pytest.mark.parametrize(
+    ("part", "message"), [("factor(origin)", r"^factor\(origin\) holds text"), ("poly(year, 2)", r"^poly.* 2 columns")]
+)
+def test_a_part_that_is_not_one_column_of_numbers_is_named_as_written(part, message, cars):
+    with pytest.raises(sl.FormulaError, match=message):
+        sl.nls(f"mpg ~ a + b * {part}", cars, {"a": 1, "b": 1})
+
+
+def test_the_columns_of_a_basis_can_each_have_a_parameter(cars):
+    fit = sl.nls("mpg ~ a + b * poly(year, 2)[, 1] + c * poly(year, 2)[, 2]", cars, {"a": 1, "b": 1, "c": 1})
+    np.testing.assert_allclose(fit.coef(), sl.lm("mpg ~ poly(year, 2)", cars).coef())
