@@ -50,6 +50,7 @@ class TermImportance(pd.DataFrame):
         ax.barh(places, shown["importance"], xerr=shown["se"].fillna(0), color=BLUE, ecolor=GREY, height=0.7)
         ax.set_yticks(places, [shortened(term) for term in shown.index])
         ax.set_ylim(len(shown) - 0.4, -0.6)
+        ax.locator_params(axis="x", nbins=4)
         return ax
 
 

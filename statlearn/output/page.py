@@ -40,6 +40,7 @@ pre { padding: .7rem; background: #f5f6f8; font-size: .8rem; overflow-x: auto; }
 details { margin-top: 1rem; padding-top: .6rem; border-top: 1px solid #d5d9de; }
 summary { font-weight: 600; cursor: pointer; }
 @media (max-width: 30rem) { .verdict { font-size: 1rem; } table { font-size: .8rem; }
+  .ranking th, .ranking td { padding: .35rem .2rem; } .ranking tr > :first-child { min-width: 5.5rem; }
   thead th { white-space: normal !important; overflow-wrap: normal; } }
 @media print {
   body { max-width: none; padding: 0; font-size: 10.5pt; }

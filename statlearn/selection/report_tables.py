@@ -80,7 +80,7 @@ def ranking_blocks(findings: Findings, tests: Sequence[float] | None = None) -> 
     sign = -1 if loss.higher_is_better else 1
     everyone = sorted(_entries(findings, tests), key=order)
     entries = everyone[:_MOST_LISTED]
-    decimals = decimals_for(entries[0].estimate, 4 if len(everyone) > 1 else 3)
+    decimals = decimals_for(entries[0].estimate)
     if (both := findings.beside_baseline) is not None:
         estimate, error = (own[1] for own in both.summary)
         detail = f"no predictors: {findings.baseline}"
