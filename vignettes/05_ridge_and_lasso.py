@@ -17,7 +17,7 @@ train, test = samples[khan["set"] == "train"], samples[khan["set"] == "test"]
 
 scores = sl.prcomp("~ . - ewing", train, rank=2).x
 _, ax = pyplot.subplots(layout="constrained", subplot_kw={"xlabel": "PC1", "ylabel": "PC2"})
-for (tumour, own), marker in zip(scores.groupby(khan["tumour"]), "s^Do", strict=True):
+for (tumour, own), marker in zip(scores.groupby(khan["tumour"], observed=True), "s^Do", strict=True):
     ax.scatter(own["PC1"], own["PC2"], marker=marker, label=tumour)
 ax.legend()
 

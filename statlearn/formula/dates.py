@@ -1,5 +1,6 @@
 """The formula functions that make dates and name their parts. A time with a zone has that zone's calendar."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -24,8 +25,9 @@ def as_dates(value: Value, format: str = "ISO8601") -> Dates:
         return Dates(numbers(value))
     way_out = 'Convert it first, naming the zone: pandas.to_datetime(column, utc=True).dt.tz_convert("Europe/Paris").'
     try:
-        days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
-    except ValueError as problem:
+        with warnings.catch_warnings(action="error", category=FutureWarning):  # pandas 2 only warns of mixed zones
+            days = pd.to_datetime(list(value.levels), format=format, errors="coerce")
+    except (ValueError, FutureWarning) as problem:
         raise Unusable(f"{problem} {way_out}") from None
     if days.tz is not None:
         raise Unusable(f"{value.levels[0]!r} has a time zone. {way_out}")

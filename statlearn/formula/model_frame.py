@@ -97,7 +97,9 @@ class ModelFrame:
             padded[used] = values
             values = padded
         index = index if rows is None else index.take(rows)
-        return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index, columns)
+        return (
+            pd.Series(values, index, copy=True) if values.ndim == 1 else pd.DataFrame(values, index, columns, copy=True)
+        )
 
 
 def plain_runs(terms: Terms, table: Table) -> dict[int, int]:

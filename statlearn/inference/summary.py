@@ -53,7 +53,7 @@ class Summary(Savable):
     def table(self) -> pd.DataFrame:
         """Each coefficient's estimate, standard error, statistic and p-value. As in R, aliased ones are left out."""
         kept, labels = self._estimates.kept, self._estimates.labels
-        table = pd.DataFrame(self._tests[kept], [labels[j] for j in kept], self._headers)
+        table = pd.DataFrame(self._tests[kept], [labels[j] for j in kept], self._headers, copy=True)
         if isinstance(self._df, np.ndarray):
             table.insert(2, "df", self._df[kept])
         return table

@@ -43,7 +43,7 @@ class Bootstrap(Savable):
     @property
     def t(self) -> pd.DataFrame:
         """The statistic in each replicate, with NaN where it has none."""
-        return pd.DataFrame(self._t, columns=self._t0.index)
+        return pd.DataFrame(self._t, columns=self._t0.index, copy=True)
 
     @property
     def se(self) -> pd.Series:

@@ -64,7 +64,7 @@ class HeldOutRows(NamedTuple):
 
 def _by_repeat(values: Sequence[ArrayLike] | Matrix, index: pd.Index) -> pd.Series | pd.DataFrame:
     if len(values) == 1:
-        return pd.Series(values[0], index)
+        return pd.Series(values[0], index, copy=True)
     return pd.DataFrame(np.array(values).T, index, pd.RangeIndex(1, len(values) + 1, name="repeat"))
 
 
@@ -120,7 +120,8 @@ class CrossValidation(Savable):
         if rows.means.ndim == 2:
             return _by_repeat(rows.means, rows.index)
         tables = {
-            repeat: pd.DataFrame(own, rows.index, list(rows.spec.classes)) for repeat, own in enumerate(rows.means, 1)
+            repeat: pd.DataFrame(own, rows.index, list(rows.spec.classes), copy=True)
+            for repeat, own in enumerate(rows.means, 1)
         }
         return tables[1] if len(tables) == 1 else pd.concat(tables, axis=1)
 

@@ -25,7 +25,7 @@ def _floats(column: pd.Series) -> np.ndarray:
 def long_integers_error(name: str, example: object) -> DataError:
     return DataError(
         f"Column {name!r} has integers too long to tell apart as floats, such as {example}. "
-        "If they are labels, convert it to text, with .astype('str') or polars' .cast(str); "
+        "If they are labels, convert it to text, with .astype('string') or polars' .cast(str); "
         "if they are amounts, to floats."
     )
 

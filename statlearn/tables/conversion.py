@@ -78,7 +78,7 @@ def _with_columns(plain: pd.DataFrame, others: dict[int, pd.Series], names: Sequ
     """The plain columns, with the others put in their places."""
     if not others:
         return plain
-    plain.columns = pd.Index([place for place in range(len(names)) if place not in others])
+    plain.columns = pd.Index([place for place in range(len(names)) if place not in others], int)
     whole = pd.concat([plain, pd.DataFrame(others, copy=False)], axis=1)
     return whole[list(range(len(names)))].set_axis(names, axis=1)
 

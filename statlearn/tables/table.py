@@ -257,7 +257,7 @@ def as_table(data: object, kept: bool = True) -> Table:
     frame = _as_frame(data)
     if not kept:
         return Table(frame)
-    # pandas keeps its own edits from a shallow copy, but not those made to an array behind the frame.
+    # pandas 3 keeps its own edits from a shallow copy, but not those made to an array behind the frame.
     is_small = frame.size <= COPIED_CELLS
     return Table(frame.copy(deep=is_small), borrowed=not is_small)
 

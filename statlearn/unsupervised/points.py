@@ -63,7 +63,7 @@ class Points:
 
     def profile(self, clusters: Index) -> pd.DataFrame:
         """Each cluster's means in the original units, and those of all rows, beside the sizes."""
-        table = pd.DataFrame(self.original, columns=self.names)
+        table = pd.DataFrame(self.original, columns=self.names, copy=True)
         means = pd.concat([table.groupby(clusters).mean(), table.mean().to_frame("all").T])
         means.insert(0, "size", [*np.bincount(clusters)[1:], len(table)], allow_duplicates=True)
         return means.rename_axis("cluster")

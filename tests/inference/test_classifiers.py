@@ -14,7 +14,7 @@ def test_classifier_tables_count_the_rows(mixed):
     curve = fit.roc(new).table
     assert fit.roc(new).auc == pytest.approx(np.trapezoid(curve["sensitivity"], curve["specificity"]))
     bins = fit.calibration(new, bins=4).table
-    np.testing.assert_allclose(bins["observed"], truth.groupby(pd.qcut(p, 4)).mean())
+    np.testing.assert_allclose(bins["observed"], truth.groupby(pd.qcut(p, 4), observed=True).mean())
 
 
 def logistic(data, right="x", **options):

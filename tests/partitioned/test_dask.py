@@ -317,7 +317,7 @@ def ordered_as_met(part):
         (lambda data: sl.lm("y ~ x", data, subset="1:50"), "no positions"),
         (lambda data: sl.lm("y ~ scale(cbind(x, z))", data), "one by one"),
         (lambda data: sl.lm("y ~ g", data.map_partitions(ordered_as_met)), "'g' is ordered as"),
-        (lambda data: sl.lm("y ~ k", data.assign(k=data["k"].map(int, meta=("k", "str")))), "declares column 'k'"),
+        (lambda data: sl.lm("y ~ k", data.assign(k=data["k"].map(int, meta=("k", "string")))), "declares column 'k'"),
         (lambda data: sl.lm("y ~ poly(x, 2)", data.astype({"x": str})), "'x' holds numbers as text"),
         (lambda data: sl.lm("y ~ k", data.astype({"k": str}).replace("33", "?"), subset="k != '?'"), "na_values"),
         (lambda data: sl.cv(sl.lm("y ~ x", data), "fodl"), "Did you mean 'fold'"),

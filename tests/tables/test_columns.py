@@ -93,9 +93,9 @@ def test_a_series_is_aligned_by_index_or_refused(mixed):
 @pytest.mark.parametrize("dtype", ["Int64", "UInt64", "int64[pyarrow]", object])
 def test_long_identifiers_are_never_merged(dtype):
     data = pd.DataFrame({"v": pd.Series([2**60, 2**60 + 1, 5, None], dtype=dtype)})
-    with pytest.raises(sl.DataError, match=r"'v'.*1152921504606846977.*astype\('str'\)"):
+    with pytest.raises(sl.DataError, match=r"'v'.*1152921504606846977.*astype\('string'\)"):
         sl.model_matrix("~ factor(v)", data)
-    assert sl.model_matrix("~ factor(v)", data.astype("str")).shape == (3, 3)
+    assert sl.model_matrix("~ factor(v)", data.astype("string")).shape == (3, 3)
     assert sl.model_matrix("~ factor(v)", data[1:]).shape == (2, 2)
 
 

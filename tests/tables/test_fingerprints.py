@@ -14,7 +14,7 @@ from statlearn.tables.table import COPIED_CELLS
 
 def frame_on(rows, width, dtype=float, order="F"):
     values = np.random.default_rng(0).integers(1, 50, (rows, width)).astype(dtype, order=order)
-    return values, pd.DataFrame(values, copy=False).add_prefix("v")
+    return values, pd.DataFrame(values, columns=[f"v{j}" for j in range(width)], copy=False)
 
 
 @pytest.mark.parametrize("shape", [(200, 2), (2000, 2 * COPIED_CELLS // 2000)], ids=["small", "few columns of many"])
@@ -77,5 +77,6 @@ def test_a_large_fit_makes_no_copy_and_minds_no_edit_that_cannot_reach_it():
     fit = sl.lm("v0 ~ v1", data)
     assert np.shares_memory(learn(bind("v0 ~ v1", data)).response, values)
     values[:, 2] = 0
-    data.loc[:9, "v1"] = 0.0
+    if not pd.__version__.startswith("2."):  # where pandas' own edits do reach it, and so are refused
+        data.loc[:9, "v1"] = 0.0
     pd.testing.assert_series_equal(fit.update().coef(), fit.coef())

@@ -63,7 +63,9 @@ class Calibration(TableResult):
     @property
     def coefficients(self) -> pd.DataFrame:
         """`intercept`, `slope` and `in_the_large`, with their standard errors."""
-        return pd.DataFrame(self._line[0], ["Intercept", "Slope", "In the large"], ["Estimate", "Std. Error"])
+        return pd.DataFrame(
+            self._line[0], ["Intercept", "Slope", "In the large"], ["Estimate", "Std. Error"], copy=True
+        )
 
     def _body(self) -> list[Block]:
         line = frame_grid(self.coefficients.round(_DECIMALS) + 0.0, labels=True, missing="")

@@ -69,7 +69,7 @@ class AbsorbedSummary(Summary):
     def instruments(self) -> pd.DataFrame | None:
         """Tests of the instruments' strength, of the need for them, and of their agreement. R: ``fitstat``."""
         tests = self._record.tests
-        return tests and pd.DataFrame(tests.rows, tests.names, ["statistic", "df1", "df2", "p_value"])
+        return tests and pd.DataFrame(tests.rows, tests.names, ["statistic", "df1", "df2", "p_value"], copy=True)
 
     def _test_lines(self, tests: InstrumentTests) -> list[str]:
         return [

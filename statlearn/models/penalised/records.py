@@ -36,7 +36,7 @@ class Curve:
     errors: Matrix
 
     def __post_init__(self) -> None:
-        if not self.estimates.shape == self.errors.shape == (len(self.gammas), len(self.lambdas)):
+        if not self.estimates.shape == self.errors.shape == (*self.gammas.shape, *self.lambdas.shape):
             raise ValueError("the losses do not match their lambdas")
 
 

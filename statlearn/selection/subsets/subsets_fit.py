@@ -128,7 +128,9 @@ class Subsets(Fit):
         >>> list(sl.regsubsets("mpg ~ .", sl.dataset("auto")).coef(1).index)
         ['(Intercept)', 'weight']
         """
-        return pd.Series(self._solution(size).beta, [self.blueprint.names[j] for j in self._columns[self._place(size)]])
+        return pd.Series(
+            self._solution(size).beta, [self.blueprint.names[j] for j in self._columns[self._place(size)]], copy=True
+        )
 
     @public
     @documented(_PARAMETERS)

@@ -104,7 +104,7 @@ class Survreg(EstimateVerbs[SurvregSummary], PredictorVerbs, TermVerbs):
     @property
     def scale(self) -> float | pd.Series:
         """The scale of the errors or, with strata, one for each. A Weibull's shape is its inverse. R: ``fit$scale``."""
-        return pd.Series(self._scales, self._strata) if self._strata else float(self._scales[0])
+        return pd.Series(self._scales, self._strata, copy=True) if self._strata else float(self._scales[0])
 
     @property
     def has_proportional_hazards(self) -> bool:
