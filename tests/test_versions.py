@@ -1,0 +1,11 @@
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_ci_pins_each_library_at_its_lowest_version():
+    lowest = re.findall(r"([a-z][\w-]*)(?:\[.*\])?>=([\d.]+)", (ROOT / "setup.cfg").read_text())
+    pinned = dict(re.findall(r"(\S+)==(\S+)", (ROOT / ".ci" / "lowest.txt").read_text()))
+    assert len(lowest) > 10
+    assert [name for name, version in lowest if not pinned[name].startswith(version)] == []
