@@ -13,6 +13,7 @@ from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.docstrings import documented
 from statlearn.base.errors import check_level, collected_warnings, count, warn
 from statlearn.base.types import DataLike
+from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.response import Response, ResponseSpec
 from statlearn.inference.classifiers.calibration import Calibration, calibration
 from statlearn.inference.classifiers.confusion import Confusion, Threshold, confusion
@@ -162,8 +163,10 @@ class CrossValidation(Savable):
         if self._plan.is_forward or np.ptp(rows.truth.row_weights) > 0:
             raise ValueError(
                 "These intervals take all rows as alike, which rows with weights or in forward folds are not. "
-                "For a range that varies by row, use rq."
+                "Fit without weights, and use random folds."
             )
+        if ARGUMENT_COLUMNS["offset"] in self._fit.blueprint.offsets:
+            raise ValueError("New rows need an offset, and the model's is an array. Fit with offset= naming a column.")
         return self._fit
 
     @public

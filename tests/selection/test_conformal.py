@@ -45,6 +45,7 @@ def test_a_level_that_a_fold_lacks_has_no_interval():
     ("fit", "message"),
     [
         (sl.lm("mpg ~ year", CARS, weights="cylinders"), "all rows as alike"),
+        (sl.lm("mpg ~ year", CARS, offset=CARS.origin.to_numpy()), "naming a column"),
         (sl.glm("mpg > 25 ~ year", CARS, "binomial"), "numeric response"),
         (sl.lm("mpg ~ weight", CARS[:15]), "needs 19 held-out rows, and there are 15"),
     ],

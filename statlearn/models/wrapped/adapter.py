@@ -193,7 +193,7 @@ def from_statsmodels(
         The class's arguments that have a value for each row, as in ``{"groups": "id"}`` or ``{"weights": "1 / v"}``.
         They follow the rows into subsets and folds. Rows of zero weight are left out.
     fit_options : dict, optional
-        The arguments of the class's `fit`, as in ``{"q": 0.9}``. With ``{"cov_type": "cluster"}``, the clusters
+        The arguments of the class's `fit`, as in ``{"maxiter": 200}``. With ``{"cov_type": "cluster"}``, the clusters
         are the `groups` in `columns`.
     **settings
         The class's other arguments, such as `family`.
@@ -212,6 +212,8 @@ def from_statsmodels(
     """
     if not isinstance(model, type) or not hasattr(model, "from_formula"):
         raise TypeError(f"model must be a statsmodels class, such as statsmodels.api.Probit, and not {model!r}.")
+    if model.__name__ == "QuantReg":
+        raise ValueError("QuantReg only approximates the quantile, and badly in small units. rq is exact.")
     columns, options = dict(columns or {}), dict(fit_options or {})
     if "exposure" in columns or "exposure" in settings or "offset" in columns:
         raise ValueError("Predictions need the offset too. Write it in the formula, as in offset(log(exposure)).")

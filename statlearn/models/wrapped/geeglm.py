@@ -85,6 +85,10 @@ class Geeglm(Wrapped, ClassifierVerbs):
     scale: float
     clusters: int
 
+    def __post_init__(self) -> None:
+        if self.alpha.ndim != 1:
+            raise ValueError("alpha is not a vector")
+
     def family(self) -> Family:
         """The variance function and the link. R: ``family``.
 

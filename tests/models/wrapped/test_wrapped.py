@@ -35,7 +35,8 @@ def test_beta_regression_reaches_the_maximum_that_statsmodels_finds():
     fit = sl.betareg("p ~ scale(weight) | 1", CARS)
     theirs = BetaModel(CARS.p, fit.model_matrix()).fit(disp=False)
     np.testing.assert_allclose(fit.coef(), theirs.params, 1e-4)
-    np.testing.assert_allclose(fit.vcov(), np.linalg.inv(-theirs.model.hessian(fit.coef().to_numpy(), False)), 1e-5)
+    in_r = [0.0003623834, 2.372143e-05, 0.0003992478, -2.688965e-05, -0.0001061993, 0.004944396]  # betareg's vcov
+    np.testing.assert_allclose(fit.vcov().to_numpy()[np.tril_indices(3)], in_r, 1e-5)
 
 
 @pytest.mark.parametrize("name", ["rlm", "geeglm", "zeroinfl", "betareg"])
@@ -79,3 +80,10 @@ def test_clustered_tests_through_the_adapter_are_statsmodels_own():
 def test_the_adapter_warns_of_a_level_with_no_events():
     with pytest.warns(sl.StatlearnWarning, match="no bound"):
         sl.from_statsmodels(sm.GLM, "weight > 4000 ~ factor(origin)", CARS, family=sm.families.Binomial())
+
+
+def test_the_adapter_sends_quantile_regression_to_rq():
+    from statsmodels.regression.quantile_regression import QuantReg
+
+    with pytest.raises(ValueError, match="rq is exact"):
+        sl.from_statsmodels(QuantReg, "mpg ~ weight", CARS)
