@@ -9,3 +9,8 @@ def test_ci_pins_each_library_at_its_lowest_version():
     pinned = dict(re.findall(r"(\S+)==(\S+)", (ROOT / ".ci" / "lowest.txt").read_text()))
     assert len(lowest) > 10
     assert [name for name, version in lowest if not pinned[name].startswith(version)] == []
+
+
+def test_the_wheel_lists_every_package():
+    packages = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "statlearn").rglob("__init__.py")}
+    assert packages - set((ROOT / "setup.cfg").read_text().split()) == set()
