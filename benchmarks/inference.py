@@ -222,12 +222,12 @@ def effects():
 
 
 def models():
-    def estimates(summary):
-        return summary.table[["Estimate", "Std. Error"]].T
+    def estimates(table):
+        return table[["Estimate", "Std. Error"]].T
 
     def model(name, data, fit, peers, check=each_close):
         return at_both_sizes(
-            f"{name} and summary", data, lambda d: fit(ADDITIVE, d).summary(), estimates, peers, check=check
+            f"{name} and summary", data, lambda d: fit(ADDITIVE, d).summary().table, estimates, peers, check=check
         )
 
     yield from model(

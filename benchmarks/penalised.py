@@ -81,8 +81,11 @@ def glum(family, alpha):
 
 def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.2, more=()):
     sparse = "Matrix::sparse.model.matrix(y ~ ., d)[, -1]"
-    code = f"x <- {sparse if levels else 'as.matrix(d[-1])'}; cv.glmnet(x, d$y, family = family, alpha = alpha)"
-    peers = {"glmnet": R(code, R_ANSWER, f"library(glmnet); set.seed(1); family <- '{family}'; alpha <- {alpha}")}
+    # Starting a second process costs more than it saves on small data.
+    code = f"x <- {sparse if levels else 'as.matrix(d[-1])'}; "
+    code += f"cv.glmnet(x, d$y, family = family, alpha = alpha, parallel = {'FALSE' if shape == 'small' else 'TRUE'})"
+    setup = f"library(glmnet); doMC::registerDoMC(2); set.seed(1); family <- '{family}'; alpha <- {alpha}"
+    peers = {"glmnet": R(code, R_ANSWER, setup)}
     peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
     peers |= {name: {"scikit-learn": scikit_learn, "glum": glum}[name](family, alpha) for name in more}
     ours = Python(
@@ -135,6 +138,7 @@ JOBS = [
     job("tall", "poisson", 20_000, 50, 2, more=["glum"]),
     job("tall", "multinomial", 5_000, 40, 2),
     job("ridge, tall", "gaussian", 20_000, 100, 2, alpha=0, more=["scikit-learn"]),
+    job("ridge, square", "gaussian", 700, 700, 3, alpha=0),
     job("ridge, wide", "gaussian", 200, 5_000, 2, alpha=0),
     cox_job("tall", 5_000, 100, 3),
     cox_job("wide", 200, 5_000, 2),
