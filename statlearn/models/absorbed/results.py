@@ -43,7 +43,8 @@ def _sum_of_squares(y: Vector, weights: Vector, is_centred: bool) -> float:
 def _least_squares(rows: PanelRows, x: Matrix, offset: Vector, names: list[str]) -> Solved:
     """As in fixest, the R² of a model with instruments is its second stage's."""
     response, has_intercept = rows.training.response, rows.training.blueprint.terms.intercept
-    weights, y = response.row_weights, response.y - offset
+    y = response.y - offset
+    weights = np.broadcast_to(1.0, len(y)) if response.weights is None else response.weights
     total = _sum_of_squares(y, weights, has_intercept)
     instruments = [] if rows.instruments is None else list(rows.instruments.T)
     columns = WithinColumns(rows.groupings, [y, *x.T[int(has_intercept) :], *instruments])
@@ -58,7 +59,7 @@ def _least_squares(rows: PanelRows, x: Matrix, offset: Vector, names: list[str])
     errors = fit.residuals if unexplained is None else fit.residuals - unexplained
     rss = fit.rss if stage is None else float(weights @ errors**2)
     effects = columns.effects_left(fit.beta[int(has_intercept) :])
-    solution = Solution(x, fit, errors, weights, response.y - errors, rss, effects)
+    solution = Solution(x, fit, errors, weights, rss, effects)
     absorbed = absorbed_parameters(rows.groupings)
     left, share = len(y) - fit.r_factor.rank - absorbed, fit.rss / total
     measures = {"r_squared": 1 - share, "adj_r_squared": 1 - share * (len(y) - has_intercept) / max(left, 1)}
@@ -78,7 +79,8 @@ def solve(rows: PanelRows, family: Family, is_linear: bool, names: list[str]) ->
     if is_linear:
         return _least_squares(rows, x, offset, names)
     found = solve_glm(rows.groupings, x, frame.design.intercept, response.y, response.row_weights, offset, family)
-    return Solved(found, {"squared_correlation": np.corrcoef(response.y, family.link.inverse(found.eta))[0, 1] ** 2})
+    assert found.means is not None
+    return Solved(found, {"squared_correlation": np.corrcoef(response.y, found.means)[0, 1] ** 2})
 
 
 def effects_of(groupings: Groupings, solution: Solution) -> Effects:
@@ -88,21 +90,22 @@ def effects_of(groupings: Groupings, solution: Solution) -> Effects:
     )
 
 
-def _loglik(rows: PanelRows, family: Family, is_linear: bool, solution: Solution) -> float:
+def _loglik(rows: PanelRows, family: Family, solution: Solution) -> float:
     """In fixest, the likelihood of least squares ignores weights, and Poisson counts need not be whole."""
     response = rows.training.response
-    y, weights = response.y, response.row_weights
-    if is_linear:
+    y, means = response.y, solution.means
+    if means is None:
         return float(-len(y) * (np.log(2 * np.pi * (solution.residuals @ solution.residuals) / len(y)) + 1) / 2)
+    weights = response.row_weights
     if family.name == "poisson" and family.saturated is not None:
         return float(weights @ family.saturated(y, 1) - solution.deviance / 2)
     trials = weights if response.trials is None else response.trials
-    return family.loglik(y, lambda: family.link.inverse(solution.eta), weights, trials, solution.deviance)
+    return family.loglik(y, lambda: means, weights, trials, solution.deviance)
 
 
 def _middle(rows: PanelRows, solution: Solution, ways: list[Index], left: int) -> tuple[Matrix, int]:
     """Of a robust covariance, with its degrees of freedom."""
-    r_factor, size = solution.fit.r_factor, len(solution.eta)
+    r_factor, size = solution.fit.r_factor, len(solution.residuals)
     found = meat(solution.x, r_factor.root, solution.weights * solution.residuals, ways)
     if not ways:
         return found * size / left, left
@@ -117,7 +120,7 @@ def estimates_of(
 
     `ways` of clustering are None for plain errors, and empty for robust ones.
     """
-    r_factor, size, absorbed = solution.fit.r_factor, len(solution.eta), absorbed_parameters(rows.groupings)
+    r_factor, size, absorbed = solution.fit.r_factor, len(solution.residuals), absorbed_parameters(rows.groupings)
     if (left := size - r_factor.rank - absorbed) <= 0:
         raise DataError(
             f"There are {count(size, 'row')} for {r_factor.rank + absorbed:,} coefficients and fixed effects, which "
@@ -126,7 +129,7 @@ def estimates_of(
     dispersion = 1.0 if family.fixed_dispersion else solution.weights @ solution.residuals**2 / left
     plain = dispersion * (1 if is_linear else (size - 1) / left) * np.eye(r_factor.rank)
     middle, df = (plain, left) if ways is None else _middle(rows, solution, ways, left)
-    loglik, is_t = _loglik(rows, family, is_linear, solution), is_linear or not family.fixed_dispersion
+    loglik, is_t = _loglik(rows, family, solution), is_linear or not family.fixed_dispersion
 
     def after(skipped: int) -> tuple[Estimates, bool]:
         kept = r_factor.kept[skipped:]

@@ -60,9 +60,9 @@ class Solution:
     fit: LeastSquares
     residuals: Vector  # working ones
     weights: Vector
-    eta: Vector  # with the offset
     deviance: float
     effects: Vector  # of the levels, about their average
+    means: Vector | None = None  # of a GLM
     trouble: str = ""
 
 
@@ -104,4 +104,4 @@ def solve_glm(
     else:
         trouble = "unfinished"
     effects = columns.effects_left(fit.beta[int(has_intercept) :])
-    return Solution(x, fit, (y - mu) / family.link.slope(eta, mu), weights, eta, deviance, effects, trouble)
+    return Solution(x, fit, (y - mu) / family.link.slope(eta, mu), weights, deviance, effects, mu, trouble)
