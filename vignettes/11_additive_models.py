@@ -29,8 +29,8 @@ print(sl.compare({"line": sl.lm("mpg ~ horsepower", cars), "polynomial": degrees
 # %%
 ax = smooth.plot_effect("horsepower")
 power = np.linspace(40, 250, 300)
-ax.plot(power, degrees.best.predict({"horsepower": power}), color="#D55E00", label="polynomial")
-ax.plot(power, smooth.predict({"horsepower": power}), "k--", linewidth=1, label="smooth")
+ax.plot(power, degrees.best.predict({"horsepower": power}), color="#0072B2", label="polynomial")
+ax.plot(power, smooth.predict({"horsepower": power}), "k--", linewidth=1, zorder=5, label="smooth")
 ax.set(ylim=(0, 50))
 ax.legend(frameon=False)
 

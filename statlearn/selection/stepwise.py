@@ -128,11 +128,12 @@ class _Stepwise:
         models = _Models(widest, self.penalty)
         path = self._path(models)
         deviances, ranks = np.array([step.deviance for step in path]), np.array([step.rank for step in path])
+        rows = widest.estimates.df_residual + widest.estimates.rank
         columns = {
             "Step": [step.change for step in path],
             "Df": -np.diff(ranks, prepend=np.nan),
             "Deviance": np.abs(np.diff(deviances, prepend=np.nan)),
-            "Resid. Df": widest.estimates.df_residual + widest.estimates.rank - ranks,
+            "Resid. Df": (rows if np.isfinite(rows) else widest.nobs()) - ranks,
             "Resid. Dev": deviances,
             "AIC": [step.aic for step in path],
         }
@@ -160,7 +161,7 @@ def step(
     Parameters
     ----------
     fit : fitted model
-        Where to start: a fit by `lm`, `glm`, `glm_nb`, `multinom` or `polr`.
+        Where to start: a fit with a likelihood, as by `lm`, `glm`, `polr`, `lmer` or `coxph`.
     scope : str, fitted model or dict, optional
         The largest model, as a formula or a fit; or a dict of "lower" and "upper". In a formula, a dot stands for the
         terms of `fit`. For all the data's columns, give a fit such as ``lm("y ~ .", data)``.

@@ -56,7 +56,7 @@ class GradientDescent(ClassifierVerbs):
     _null_space: NullSpace | None  # where some rows' predictions may not be estimable
 
     def _without_rows(self) -> NoReturn:
-        raise TypeError("save is for regression and penalised models. Fit this one with glm, or pickle it.")
+        raise TypeError("save has no format for a fit by gradient_descent. Fit this one with glm, or pickle it.")
 
     def family(self) -> Family:
         """The error distribution and the link. R: ``family``.

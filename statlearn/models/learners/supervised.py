@@ -50,7 +50,7 @@ class Supervised(ClassifierVerbs):
 
     def _without_rows(self) -> NoReturn:
         raise TypeError(
-            f"save is for regression and penalised models, and this was made by {self.call.name}. Pickle it."
+            f"save has no format for a fit by {self.call.name}. Pickle it."
         )
 
     def _description(self) -> list[str]:

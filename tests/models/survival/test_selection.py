@@ -73,3 +73,8 @@ def test_whole_weights_give_the_brier_score_of_repeated_rows():
     weighted = sl.coxph("Surv(time, event) ~ black", cats, weights="w", ties="breslow")
     repeated = weighted.update(data=cats.loc[cats.index.repeat(cats.w)], weights=None)
     assert weighted.score() == pytest.approx(repeated.score())
+
+
+def test_the_steps_of_a_cox_model_count_events_less_coefficients_as_r_does():
+    fit = sl.coxph("Surv(time, event) ~ black", sl.dataset("cats"))
+    assert sl.step(fit).steps["Resid. Df"].tolist() == [fit.nobs() - 1, fit.nobs()]
