@@ -25,9 +25,14 @@ def plain(text: object) -> str:
     return " " + text if text.startswith("_") else text
 
 
-def shortened(text: object, most: int = 32) -> str:
+def abridged(text: object, most: int) -> str:
     text = str(text)
-    return plain(text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}")
+    return text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}"
+
+
+def shortened(text: object, most: int = 32) -> str:
+    """Abridged and plain, and so not for `prepared`, which makes its labels plain itself."""
+    return plain(abridged(text, most))
 
 
 def new_axes(count: int = 1, columns: int = 2, size: tuple[float, float] = (6.8, 4.4)) -> list[Axes]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, mark_dates, plain, prepared, shortened
+from statlearn.output.axes import BLUE, COLOURS, GREY, VERMILION, abridged, mark_dates, plain, prepared, shortened
 from statlearn.output.scatter import MOST_POINTS, binned, points, smoother, thinned
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Axis:
 
 
 def _frame(ax: Axes | None, x: Axis, y_label: str) -> Axes:
-    ax = prepared(ax, shortened(x.label, 60), shortened(y_label, 60))
+    ax = prepared(ax, abridged(x.label, 60), abridged(y_label, 60))
     if x.levels is not None:
         marks = range(0, len(x.levels), math.ceil(len(x.levels) / _MOST_TICKS))
         labels = [shortened(x.levels[mark], _LEVEL_CHARACTERS) for mark in marks]

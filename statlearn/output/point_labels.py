@@ -14,6 +14,7 @@ from statlearn.output.axes import GREY, shortened, spread_apart
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.backend_bases import RendererBase
+    from matplotlib.text import Annotation, Text
     from matplotlib.transforms import Transform
 
 # In points.
@@ -21,6 +22,16 @@ _FONT = 7.5
 _LINE = 10
 _ASIDE = 9
 _LONGEST = 70
+_AROUND = (  # a label's offset from its point, and its alignment
+    ((0, 2), "center", "bottom"),
+    ((0, -2), "center", "top"),
+    ((3, 0), "left", "center"),
+    ((-3, 0), "right", "center"),
+    ((2, 2), "left", "bottom"),
+    ((-2, 2), "right", "bottom"),
+    ((2, -2), "left", "top"),
+    ((-2, -2), "right", "top"),
+)
 
 
 def _anchor(ax: Axes, points: Matrix, which: int, side: int, renderer: RendererBase) -> Transform:
@@ -56,3 +67,35 @@ def label_points(ax: Axes, points: Matrix, labels: Sequence[object]) -> None:
             arrowprops=stroke | {"patchA": None},
         )
         label.set_in_layout(False)
+
+
+def _place_clear(labels: Sequence[Annotation], others: Sequence[Text], renderer: RendererBase) -> None:
+    from matplotlib.text import Text
+
+    taken = [Text.get_window_extent(text, renderer) for text in others if text.get_text()]
+    for label in labels:
+        label.set_visible(True)
+        for offset, across, up in _AROUND:
+            label.set(position=offset, horizontalalignment=across, verticalalignment=up)
+            box = label.get_window_extent(renderer)
+            if label.figure.bbox.count_contains(box.get_points()) == 2 and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+        else:
+            label.set_visible(False)
+
+
+def label_crowd(ax: Axes, points: Matrix, labels: Sequence[object], colour: str) -> None:
+    """Each label takes a free side of its point, clear of the text already there. With no side free, it is left out."""
+    from matplotlib.artist import Artist
+
+    others = list(ax.texts)
+    texts = [
+        ax.annotate(shortened(label, 20), tuple(point), (0, 0), textcoords="offset points", fontsize=7, color=colour)
+        for label, point in zip(labels, points, strict=True)
+    ]
+    for text in texts:
+        text.set_in_layout(False)
+    placer = ax.add_artist(Artist())  # drawn before the labels, once the limits and the layout are settled
+    placer.set(zorder=0, in_layout=False)
+    placer.draw = partial(_place_clear, texts, others)  # type: ignore[method-assign]

@@ -9,6 +9,7 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.output.axes import BLUE, GREY, VERMILION, new_axes, prepared, shortened, spread_apart
+from statlearn.output.point_labels import label_crowd
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,11 +46,6 @@ def biplot(
         title += f", with the {len(shown)} longest of {len(names):,} arrows"
     ax = prepared(new_axes(size=(7.2, 6))[0] if ax is None else ax, titles[0], titles[1], title)
     ax.scatter(scores[:, 0], scores[:, 1], s=9 if len(scores) < 2000 else 2, color=BLUE, alpha=0.6, linewidths=0)
-    if len(rows) <= _MOST_LABELS:
-        for row, place in zip(rows, scores, strict=True):
-            ax.annotate(
-                shortened(row, 20), place, (0, 2), textcoords="offset points", ha="center", fontsize=7, color=BLUE
-            )
     reach = 0.75 * np.hypot(*scores.T).max() or 1
     tips = loadings[shown] * 0.9 * reach / lengths.max()
     texts = tips * 1.04
@@ -61,6 +57,8 @@ def biplot(
         ax.plot(*np.column_stack([tip, place]), color=GREY, linewidth=0.5)
         side = "left" if tip[0] >= 0 else "right"
         ax.text(place[0], place[1], shortened(names[j], 20), color=VERMILION, va="center", ha=side)
+    if len(rows) <= _MOST_LABELS:
+        label_crowd(ax, scores, rows, BLUE)
     ax.update_datalim(texts * [1.3, 1.05])
     ax.axhline(0, color=GREY, linewidth=0.5)
     ax.axvline(0, color=GREY, linewidth=0.5)

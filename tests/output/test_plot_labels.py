@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 
@@ -25,3 +26,19 @@ def test_a_ratio_axis_has_several_distinct_ticks(axes, ends):
     ticks = [float(label.get_text()) for label in ax.get_xticklabels()]
     assert 4 <= len(set(ticks)) == len(ticks) <= 9
     np.testing.assert_allclose(ticks, ax.get_xticks())
+
+
+def test_a_biplots_row_labels_do_not_overprint(axes):
+    values = np.random.default_rng(0).normal(size=(50, 3))
+    rows = pd.DataFrame(values, [f"Region {row}" for row in range(50)], ["a", "b", "c"])
+    ax = sl.prcomp("~ .", rows).biplot(axes())
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts if text.get_visible() and text.get_text()]
+    assert len(boxes) > 40
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_a_dollar_sign_in_an_axis_label_is_escaped_once(axes):
+    data = {"cost $": np.sin(np.arange(9)), "size $": np.arange(9.0)}
+    ax = sl.lm("`cost $` ~ `size $`", data).plot_effect("size $", ax=axes())
+    assert ax.get_xlabel().count("\\") == ax.get_ylabel().count("\\") == 1
