@@ -2,10 +2,12 @@
 
 import keyword
 import math
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from inspect import signature
+from itertools import count
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from statlearn.tables.table import Table
 _MOST_ITEMS = 200
 _BY_ROW = ("folds", "groups", "strata", "weights", "offset", "subset", "test")  # a report does not give rows away
 _LINE = 80
+_STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,42 @@ def _bracketed(opening: str, items: list[str], closing: str) -> str:
     return "\n    ".join([opening, *(item.replace("\n", "\n    ") + "," for item in items)]) + f"\n{closing}"
 
 
+def _is_same(one: object, other: object) -> bool:
+    """Each fit has its own copy of the data, so equal values count as the same."""
+    if one is other:
+        return True
+    if isinstance(one, Table) and isinstance(other, Table):
+        return one.frame.equals(other.frame)
+    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
+        return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")
+    return False
+
+
+def _renamed(text: str, old: str, new: str) -> str:
+    """The variable alone, and not a keyword, an attribute or part of a string."""
+    return re.sub(rf"{_STRING}|(?<![\w.]){old}(?![\w=])", lambda found: new if found[0] == old else found[0], text)
+
+
 @dataclass
 class _Writer:
     needs: list[str] = field(default_factory=list)
     is_whole: bool = True
+    named: dict[str, object] = field(default_factory=dict)
 
-    def needed(self, name: object, otherwise: str = "values") -> str:
-        self.needs.append(str(name) if _is_name(name) else otherwise)
+    def needed(self, value: object, name: object, otherwise: str = "values") -> str:
+        """A name for the value. Another value that goes by the same name gets a number after it."""
+        stem = str(name) if _is_name(name) else otherwise
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        self.needs.append(next(one for one in names if _is_same(self.named.setdefault(one, value), value)))
         return self.needs[-1]
+
+    def search(self, code: Code, table: Table) -> str:
+        """The code of a search, which named its data without knowing of any other."""
+        self.is_whole &= code.is_whole
+        own = str(table.name) if _is_name(table.name) else "data"
+        text = _renamed(code.text, own, self.needed(table, own)) if own in code.needs else code.text
+        self.needs += [name for name in code.needs if name != own]
+        return text
 
     def function(self, function: object, argument: str) -> str:
         name = getattr(function, "__name__", "")
@@ -61,24 +92,22 @@ class _Writer:
         if isinstance(function, np.ufunc) and getattr(np, name, None) is function:
             self.needs.append("np")
             return f"np.{name}"
-        return self.needed(name, argument)
+        return self.needed(function, name, argument)
 
     def fit(self, fit: Fit) -> str:
         if isinstance(chosen_by := getattr(fit.search, "code", None), Code):
-            self.needs += chosen_by.needs
-            self.is_whole &= chosen_by.is_whole
-            return chosen_by.text
+            return self.search(chosen_by, live_call(fit).table)
         self.is_whole &= fit.search is None
         call = live_call(fit)
         named = {name: call.subset_text if name == "subset" else value for name, value in call.arguments.items()}
         return self.call(call.fitter, {"formula": call.formula, "data": call.table}, named)
 
-    def value(self, value: object, argument: str) -> str:
+    def value(self, value: object, argument: str, table: Table | None = None) -> str:
         match value:
             case np.generic():
                 return self.value(value.item(), argument)
             case str() if value.strip("`") == f"({argument})":  # it was given as an array
-                return self.needed(argument)
+                return self.needed(value if table is None else table.extras.get(f"({argument})"), argument)
             case float() if not math.isfinite(value):
                 return f'float("{value}")'
             case None | str() | int() | float() | range():
@@ -87,7 +116,7 @@ class _Writer:
                 return self.fit(value)
             case Table():
                 self.needs += [name for name in (*value.captured, *value.functions) if _is_name(name)]
-                return self.needed(value.name, "data")
+                return self.needed(value, value.name, "data")
             case Holdout() | Forward():
                 return f"sl.{value!r}"
             case Loss() if value.threshold is not None:
@@ -100,16 +129,17 @@ class _Writer:
             case list() | tuple() | np.ndarray() if len(value) <= _MOST_ITEMS and argument not in _BY_ROW:
                 items = ", ".join(self.value(one, argument) for one in value)
                 return f"({items},)" if isinstance(value, tuple) and value else f"[{items}]"
-        return self.function(value, argument) if callable(value) else self.needed(argument)
+        return self.function(value, argument) if callable(value) else self.needed(value, argument)
 
     def call(self, function: object, leading: Mapping[str, object], named: Mapping[str, object]) -> str:
         assert callable(function)
         defaults = {name: one.default for name, one in signature(function).parameters.items()}
         items = [self.value(value, name) for name, value in leading.items()]
+        table = next((value for value in leading.values() if isinstance(value, Table)), None)
         for name, value in named.items():
             is_plain = isinstance(value, str | int | float | None)
             if not (is_plain and name in defaults and value == defaults[name]):
-                items.append(f"{name}={self.value(value, name)}")
+                items.append(f"{name}={self.value(value, name, table)}")
         return _bracketed(f"{self.function(function, 'fitter')}(", items, ")")
 
     def code(self, text: str) -> Code:
