@@ -16,7 +16,7 @@ from statlearn.resampling.losses import indicators
 from statlearn.selection.comparison import Comparison
 
 
-def _quantile(comparison: Comparison) -> float | None:
+def target_quantile(comparison: Comparison) -> float | None:
     """The quantile that is the best constant under the loss, if the mean is not."""
     if comparison.loss.name == "pinball":
         return next(one.source.tau for one in comparison.candidates if isinstance(one.source, PredictsQuantile))
@@ -26,7 +26,7 @@ def _quantile(comparison: Comparison) -> float | None:
 
 def _constant(comparison: Comparison, train: Index) -> Matrix:
     spec, truth = comparison.candidates[0].source.response_spec, comparison.truth.take(train)
-    if (tau := _quantile(comparison)) is not None:
+    if (tau := target_quantile(comparison)) is not None:
         return np.asarray(np.quantile(truth.y, tau, weights=truth.row_weights, method="inverted_cdf"))
     y = indicators(truth.y, len(spec.classes)) if spec.kind == "classes" else truth.y
     return np.average(y, axis=-1, weights=truth.weights)
@@ -60,7 +60,7 @@ def baseline_words(comparison: Comparison, place: int) -> str:
         return "the average, adjusted by the offset"
     if fit.response_spec.kind != "numeric":
         return "each class's overall share"
-    tau = None if _null_call(comparison, place) else _quantile(comparison)
+    tau = None if _null_call(comparison, place) else target_quantile(comparison)
     return "the average" if tau is None else "the median" if tau == 0.5 else f"the {tau:g} quantile"
 
 

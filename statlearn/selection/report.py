@@ -55,7 +55,7 @@ def is_cheap_to_nest(standings: Standings) -> bool:
 
 
 def _task(findings: Findings) -> str:
-    spec, rows = findings.fit.response_spec, count(findings.run.plan.rows, "row")
+    spec, rows = findings.fit.response_spec, count(int(np.count_nonzero(findings.comparison.truth.row_weights)), "row")
     if spec.kind == "survival":
         return f"The task is to predict the time to an event, {findings.response}, from {rows} of data."
     has_names = spec.classes and findings.comparison.truth.trials is None
@@ -92,6 +92,9 @@ def _cautions(findings: Findings, notes: Sequence[str]) -> list[str]:
         if candidate.source is not fit
         for message in candidate.source.warnings
     ]
+    truth = findings.comparison.truth
+    if truth.trials is None and np.ptp(truth.row_weights) > 0:
+        own.append("Rows count by their weights in the scores, shares and averages here.")
     return [*fit.training.dropped.notes(), *notes, *own, *others]
 
 

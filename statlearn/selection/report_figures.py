@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from statlearn.base.errors import count
+from statlearn.base.errors import collected_warnings, count
 from statlearn.inference.protocols import HasLinearPredictor
 from statlearn.inference.reference_grid import predictor_names
 from statlearn.models.survival.survfit import survfit
@@ -93,7 +93,10 @@ def _survival_blocks(findings: Findings) -> list[Block]:
 def held_out_blocks(findings: Findings) -> list[Block]:
     kind = findings.fit.response_spec.kind
     if kind == "numeric":
-        caption = "Each point is a row, predicted by a fit that had not seen it. On the dotted line it is exact."
+        aim = "On the dotted line it is exact."
+        if findings.quantile is not None:
+            aim = f"About {100 * findings.quantile:g}% should lie below the dotted line."
+        caption = f"Each point is a row, predicted by a fit that had not seen it. {aim}"
         return panel(partial(_predicted_against_actual, findings), caption)
     return _survival_blocks(findings) if kind == "survival" else _class_blocks(findings)
 
@@ -114,7 +117,8 @@ def driver_blocks(findings: Findings) -> list[Block]:
         return []
     if len(terms) > _MOST_TERMS_SHUFFLED:
         return [Note(f"With {count(len(terms), 'term')}, ranking them takes long. The fit's importance() does it.")]
-    importance = cross_validated_importance(findings.alone, findings.run.plan, findings.comparison.scheme.seed)
+    with collected_warnings():  # the run has told of what happens in these folds
+        importance = cross_validated_importance(findings.alone, findings.run.plan, findings.comparison.scheme.seed)
     leading = importance.index[importance["importance"] > importance["se"].fillna(0)]
     drawable = predictor_names(findings.fit.blueprint)
     columns = [name for term in leading for name in terms[term] if name in drawable][:_EFFECTS_DRAWN]

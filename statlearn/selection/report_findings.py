@@ -8,9 +8,10 @@ import numpy as np
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError, collected_warnings, warn
 from statlearn.formula.survival import SurvivalResponse
+from statlearn.formula.syntax import Call, Name, names_in
 from statlearn.models.fit import Fit
 from statlearn.output.numbers import format_general
-from statlearn.selection.baseline import baseline_predictions, baseline_words
+from statlearn.selection.baseline import baseline_predictions, baseline_words, target_quantile
 from statlearn.selection.candidates import Candidate
 from statlearn.selection.comparison import Comparison, CvRun, common_loss
 from statlearn.selection.comparison_table import paired_differences
@@ -20,6 +21,7 @@ from statlearn.selection.fold_log import FoldLog
 CLEAR_GAP = 2  # standard errors
 _SLIGHT_GAIN = 0.02
 _MOST_DECIMALS = 8
+_LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 
 
 def decimals_for(scale: float, digits: int = 3) -> int:
@@ -64,7 +66,25 @@ class Findings:
         if self.candidate.back_transform is None:
             return label
         plain = (one.source.response_spec.label for one in self.comparison.candidates if one.back_transform is None)
-        return next(plain, f"{label}, transformed back")
+        return next(plain, None) or self._restored_column() or f"{label}, transformed back"
+
+    def _restored_column(self) -> str | None:
+        """The data's column that the back-transform gives again, if it does."""
+        node, table = self.fit.blueprint.terms.response, self.candidate.call.table
+        assert node is not None
+        for name in names_in(node):
+            values = table.column(name) if name in table else None
+            if isinstance(values, np.ndarray) and np.allclose(
+                values[self.candidate.positions], self.comparison.truth.y, atol=0
+            ):
+                return name
+        return None
+
+    @property
+    def quantile(self) -> float | None:
+        """The quantile that is predicted, unless it is the median, which is a guess at the row itself."""
+        tau = target_quantile(self.comparison)
+        return None if tau == 0.5 else tau
 
     def _judged(self, *predictions: Matrix) -> CvRun:
         """On the rows that the run itself scored."""
@@ -110,10 +130,33 @@ class Findings:
         loss = common_loss(alone.candidates, "concordance", alone.truth, choosing=False)
         return replace(alone, loss=loss).run(alone.all_rows)
 
+    def _average(self, values: Matrix) -> float:
+        weights = (self.run.scored * self.comparison.truth.row_weights)[self.run.scored]
+        return float(np.average(values[self.run.scored], weights=weights))
+
     def _mean_miss(self, means: Vector) -> float:
-        truth = self.comparison.truth
-        weights = (self.run.scored * truth.row_weights)[self.run.scored]
-        return float(np.average(np.abs(means - truth.y)[self.run.scored], weights=weights))
+        return self._average(np.abs(means - self.comparison.truth.y))
+
+    def _as_factors(self, own: float, plain: float) -> str:
+        """A mean miss in logs is the log of a geometric mean of ratios."""
+        if self.candidate.back_transform is not None:
+            return ""
+        match self.fit.blueprint.terms.response:
+            case Call(function, ((None, Name(column)),)) if function in _LOG_BASES:
+                decimals = max(decimals_for(own, 2), 2)
+                ours, theirs = (fixed(_LOG_BASES[function] ** miss, decimals) for miss in (own, plain))
+                return f" So it typically misses {column} by a factor of {ours}, against {theirs}."
+        return ""
+
+    def _quantile_gain(self, both: CvRun, tau: float) -> str:
+        """A quantile is meant to miss most rows on one side, so its mean miss says nothing of how good it is."""
+        beneath = self._average(self.comparison.truth.y <= both.means[0])
+        own, plain = map(format_general, both.summary[0])
+        return (
+            f"It aims at the value that {100 * tau:g}% of rows are at or below. Of the rows that it had not seen, "
+            f"{beneath:.1%} were. Its error (the pinball loss) is {own}, against {plain} for always guessing "
+            f"{self.baseline}."
+        )
 
     def _numeric_gain(self, both: CvRun) -> str:
         own, plain = map(self._mean_miss, both.means)
@@ -124,6 +167,7 @@ class Findings:
         return (
             f"On rows that it had not seen, it misses {self.response} by {fixed(own, decimals)} on average. "
             f"Always guessing {self.baseline} misses by {fixed(plain, decimals)}{change}."
+            f"{self._as_factors(own, plain)}"
         )
 
     def _class_gain(self) -> str:
@@ -158,7 +202,7 @@ class Findings:
         if kind in ("binary", "classes"):
             return self._class_gain()
         if both is not None and kind == "numeric":
-            return self._numeric_gain(both)
+            return self._numeric_gain(both) if self.quantile is None else self._quantile_gain(both, self.quantile)
         own = format_general(self.run.summary[0][self.place])
         against = "" if both is None else f", against {format_general(both.summary[0][1])} for {self.baseline}"
         return f"On rows that it had not seen, its {self.comparison.loss.name} is {own}{against}."

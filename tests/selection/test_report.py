@@ -92,3 +92,56 @@ def test_only_a_model_with_p_values_is_warned_about_them(data, page):
     assert "p-values" not in forest and "Dropped 4 of 150 rows" in forest and "nested=True" in forest
     assert forest.count("one term is shuffled. Lines reach one standard error.</figcaption>") == 1
     assert "p-values" in page(sl.compare([poor, sl.lm("y ~ x", rows)], 3))
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_different_values_with_one_name_get_different_names_in_the_code(data, page, is_tuned):
+    def fitted(rows):
+        if is_tuned:
+            return sl.tune(sl.lm, "y ~ poly(x, k)", rows, {"k": [1, 2]}, folds=3).best
+        return sl.lm("y ~ x", rows)
+
+    choice = sl.compare({"rows": fitted(data), "other": fitted(data.assign(x=data.noise)), "again": fitted(data)}, 3)
+    text = page(choice, nested=False)
+    (first, second) = re.search(r"as they were: (\w+), (\w+)\.", text).groups()
+    again = rerun(text, **{first: data, second: data.assign(x=data.noise)})["choice"]
+    pd.testing.assert_frame_equal(again.table, choice.table)
+
+
+def test_two_offsets_and_two_lambdas_are_each_asked_for(data, page):
+    offsets = {"offset": data.x.to_numpy(), "offset_2": data.noise.to_numpy()}
+    inverses = {"back_transform": lambda z: np.exp(z), "back_transform_2": lambda z: z**2}
+    fits = {
+        "log": sl.lm("log(y) ~ x", data, offset=offsets["offset"]),
+        "root": sl.lm("sqrt(y) ~ x", data, offset=offsets["offset_2"]),
+    }
+    choice = sl.compare(fits, 3, back_transform=dict(zip(fits, inverses.values(), strict=True)))
+    text = page(choice, nested=False)
+    pd.testing.assert_frame_equal(rerun(text, data=data, **offsets, **inverses)["choice"].table, choice.table)
+    assert "The task is to predict y from" in text
+
+
+def test_a_log_response_is_also_told_as_a_factor(data, page):
+    fit = sl.lm("log10(y) ~ x", data)
+    assert f"misses y by a factor of {10 ** sl.cv(fit, 3, loss='mae').estimate:.2f}" in page(fit, folds=3)
+
+
+def test_a_quantile_is_judged_by_the_share_beneath_it_and_not_by_its_miss(data, page):
+    fit, folds = sl.rq("y ~ x", data, tau=0.9), data.site.to_numpy() % 3
+    beneath = sum(
+        (data.y[folds == fold] <= sl.rq("y ~ x", data[folds != fold], tau=0.9).predict(data[folds == fold])).sum()
+        for fold in range(3)
+    )
+    text = page(fit, folds=folds)
+    assert f"{beneath / 150:.1%} were" in text and "misses y" not in text and "it is exact" not in text
+
+
+def test_weights_are_told_of_and_rows_without_weight_are_not_counted(data, page):
+    text = page(sl.lm("y ~ x", data.assign(w=data.w.mask(data.index < 50, 0)), weights="w"), folds=3)
+    assert "from 100 rows" in text and "by their weights" in text
+    assert "by their weights" not in page(sl.lm("y ~ x", data), folds=3)
+
+
+def test_rows_that_could_not_be_scored_are_told_of_once(data, page):
+    rows = data.assign(kind=["rare", *["a", "b"] * 74, "a"])
+    assert page(sl.lm("y ~ x + kind", rows), folds=3).count("could not be scored") == 1
