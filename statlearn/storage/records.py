@@ -124,6 +124,8 @@ def _is_instance(value: object, hint: Any) -> bool:
         return value is None
     if hint in _NUMBERS:
         return isinstance(value, _NUMBERS[hint]) and (hint is bool or not isinstance(value, bool))
+    if hasattr(alias := get_origin(hint), "__value__"):  # made by a type statement, as NDArray is from numpy 2.5
+        return _is_instance(value, alias.__value__)
     return isinstance(value, hint if hint == Node else get_origin(hint) or hint)
 
 
