@@ -111,7 +111,7 @@ def test_rs_words_for_probabilities_work(mixed, spelling):
     assert fit.predict(type=spelling).equals(fit.predict(type="probs"))
 
 
-@pytest.mark.parametrize("fitter", [partial(sl.learner, LogisticRegression(C=0.01), scale=True), sl.naive_bayes])
+@pytest.mark.parametrize("fitter", [partial(sl.learner, LogisticRegression(), scale=True), sl.naive_bayes])
 def test_means_and_spreads_count_weights_as_repeated_rows(fitter, iris):
     data = iris.assign(w=np.arange(150) % 4)
     weighted = fitter("Species ~ Sepal.Length", data, weights="w")
