@@ -49,9 +49,7 @@ class Supervised(ClassifierVerbs):
         return self.training.in_memory()
 
     def _without_rows(self) -> NoReturn:
-        raise TypeError(
-            f"save has no format for a fit by {self.call.name}. Pickle it."
-        )
+        raise TypeError(f"save has no format for a fit by {self.call.name}. Pickle it.")
 
     def _description(self) -> list[str]:
         """Sentences on what was fitted."""
