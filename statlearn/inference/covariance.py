@@ -1,7 +1,8 @@
 """Covariances of the estimates: the model's own, heteroscedasticity-consistent, clustered, and Newey and West's."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
@@ -127,23 +128,26 @@ def _clusters_used(scores: RowScores, codes: Index) -> int:
     return int(np.count_nonzero(np.bincount(codes, scores.cases)))
 
 
-def _cluster_meat(scores: RowScores, codes: Index) -> Matrix:
-    used = _clusters_used(scores, codes)
-    if used < 2:
+def check_clusters(clusters: int) -> int:
+    if clusters < 2:
         raise DataError("cluster has one value, and clustered errors need at least two clusters.")
-    sums = scores.cluster_sums(codes)
+    return clusters
+
+
+def _cluster_meat(scores: RowScores, codes: Index) -> Matrix:
+    used, sums = check_clusters(_clusters_used(scores, codes)), scores.cluster_sums(codes)
     return sums.T @ sums * used / (used - 1)
 
 
-def _multiway_meat(scores: RowScores, ways: Sequence[Index]) -> Matrix:
+def multiway_meat(meat_of: Callable[[Index], Matrix], ways: Sequence[Index]) -> Matrix:
     """By inclusion and exclusion, so that two rows count once however many clusters they share."""
-    meat = np.zeros((scores.estimates.rank,) * 2)
+    parts = []
     for size in range(1, len(ways) + 1):
         for cells, *others in itertools.combinations(ways, size):
             for codes in others:
                 cells = ranks(cells * (codes.max() + 1) + codes)
-            meat -= (-1) ** size * _cluster_meat(scores, cells)
-    return meat
+            parts.append((-1) ** (size + 1) * meat_of(cells))
+    return functools.reduce(np.add, parts)
 
 
 def few_clusters(clusters: int) -> tuple[str, ...]:
@@ -167,7 +171,7 @@ def _clustered(fit: HasEstimates, scores: RowScores, kind: str | None, cluster: 
             'For one cluster in each combination of some columns, write "a:b".'
         )
     codes = [complete_codes("cluster", way.values, np.arange(len(rows))) for way in ways]
-    meat = _multiway_meat(scores, codes)
+    meat = multiway_meat(functools.partial(_cluster_meat, scores), codes)
     if kind == "HC1":
         meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
     sizes = [_clusters_used(scores, own) for own in codes]

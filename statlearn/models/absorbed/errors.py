@@ -1,23 +1,22 @@
 """Standard errors under fixest's small-sample rules."""
 
-import itertools
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import DataError
 from statlearn.base.threads import thread_map
+from statlearn.inference.covariance import check_clusters, multiway_meat
 from statlearn.models.absorbed.absorber import Groupings
-from statlearn.models.absorbed.kernels import is_nested, level_sums
-from statlearn.tables.levels import ranks
 
 _ROUNDING = 1e-10  # as a share of the largest eigenvalue
 
 
 def absorbed_parameters(groupings: Groupings | None, ways: Sequence[Index] = ()) -> int:
     """The effects beyond the intercept. As in fixest, those that lie within clusters are not counted."""
+    from statlearn.models.absorbed.kernels import is_nested
+
     if groupings is None:
         return 0
     counted = [not any(is_nested(levels, way, groupings.size) for way in ways) for levels in groupings.codes]
@@ -26,24 +25,22 @@ def absorbed_parameters(groupings: Groupings | None, ways: Sequence[Index] = ())
 
 def meat(x: Matrix, root: Matrix, scores: Vector, ways: Sequence[Index]) -> Matrix:
     """In the root's coordinates, with no correction. Several ways of clustering count each pair of rows once."""
+    from statlearn.models.absorbed.kernels import level_sums
+
     if not ways:
         rows = (x @ root).T * scores
         return rows @ rows.T
-    found = np.zeros((root.shape[1],) * 2)
-    for size in range(1, len(ways) + 1):
-        for cells, *others in itertools.combinations(ways, size):
-            for codes in others:
-                cells = ranks(cells * (codes.max() + 1) + codes)
-            summed = partial(level_sums, cells[None], scores, size=cells.max() + 1)
-            sums = root.T @ np.array(thread_map(summed, list(x.T)))
-            found -= (-1) ** size * sums @ sums.T
-    return found
+
+    def of_clusters(cells: Index) -> Matrix:
+        summed = partial(level_sums, cells[None], scores, size=cells.max() + 1)
+        sums = root.T @ np.array(thread_map(summed, list(x.T)))
+        return sums @ sums.T
+
+    return multiway_meat(of_clusters, ways)
 
 
 def fewest_clusters(ways: Sequence[Index]) -> int:
-    if (fewest := min(int(way.max()) + 1 for way in ways)) < 2:
-        raise DataError("cluster has one value, and clustered errors need at least two clusters.")
-    return fewest
+    return check_clusters(min(int(way.max()) + 1 for way in ways))
 
 
 def root_of(plain_root: Matrix, middle: Matrix) -> tuple[Matrix, bool]:
