@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.linalg import LinearOperator, cg
 
 from statlearn.base.arrays import Index, Vector
 from statlearn.base.errors import DataError
-from statlearn.models.absorbed.kernels import level_sums, moving_cells, subtract_effects, within_product
 
 TOLERANCE, _ROUNDING = 1e-10, 1e-14  # of a column's length: within the largest grouping's levels, and between them
 _STEPS_FOR_EACH_LEVEL = 20
@@ -33,6 +31,8 @@ class Groupings:
     @cached_property
     def counts(self) -> Vector:
         """Of each level's rows."""
+        from statlearn.models.absorbed.kernels import level_sums
+
         ones = np.broadcast_to(1.0, self.codes.shape[1])
         return level_sums(self.codes, ones, ones, self.size)
 
@@ -49,6 +49,8 @@ class Groupings:
 
     @cached_property
     def cells(self) -> "Cells":
+        from statlearn.models.absorbed.kernels import moving_cells
+
         (largest,), others = self.split
         combined = others[0] if len(others) else largest
         for codes in others[1:]:
@@ -71,6 +73,8 @@ class Cells(NamedTuple):
 
 class Absorber:
     def __init__(self, groupings: Groupings, weights: Vector) -> None:
+        from statlearn.models.absorbed.kernels import level_sums
+
         self.size, self.weights, self.cells = groupings.size, weights, groupings.cells
         self.largest, self.others = groupings.split
         cells, ones = self.cells, np.broadcast_to(1.0, len(weights))
@@ -82,17 +86,25 @@ class Absorber:
         )
 
     def _take_out_means(self, values: Vector) -> Vector:
+        from statlearn.models.absorbed.kernels import level_sums, subtract_effects
+
         means = level_sums(self.largest, self.weights, values, self.size) * self.inverse_totals
         subtract_effects(self.largest, means, values)
         return means
 
     def _product(self, scaled: Vector) -> Vector:
+        from statlearn.models.absorbed.kernels import within_product
+
         return self.scales * within_product(
             self.cells.starts, self.cells.levels, self.cell_weights, self.scales * scaled
         )
 
     def absorb(self, values: Vector, tolerance: float) -> Vector:
         """Turn centred values into their residuals, in place, and give the effect of each level."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        from statlearn.models.absorbed.kernels import level_sums, subtract_effects
+
         effects, linked = self._take_out_means(values), self.cells.linked
         if size := len(linked):
             within = np.einsum("i,i,i", self.weights, values, values)

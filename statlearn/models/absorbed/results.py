@@ -12,7 +12,6 @@ from statlearn.models.absorbed.absorber import Groupings
 from statlearn.models.absorbed.effects import Effects
 from statlearn.models.absorbed.errors import absorbed_parameters, fewest_clusters, meat, root_of
 from statlearn.models.absorbed.instruments import WEAK, FirstStage, InstrumentTests
-from statlearn.models.absorbed.kernels import linked_levels
 from statlearn.models.absorbed.rows import PanelRows
 from statlearn.models.absorbed.solver import Solution, WithinColumns, solve_glm
 from statlearn.solvers.families import Family
@@ -84,6 +83,8 @@ def solve(rows: PanelRows, family: Family, is_linear: bool, names: list[str]) ->
 
 
 def effects_of(groupings: Groupings, solution: Solution) -> Effects:
+    from statlearn.models.absorbed.kernels import linked_levels
+
     values = np.where(groupings.counts > 0, solution.effects, np.nan)
     return Effects.of(
         values, groupings.edges, linked_levels(groupings.codes, groupings.size), float(solution.fit.beta[0])

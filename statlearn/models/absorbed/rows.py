@@ -18,7 +18,6 @@ from statlearn.formula.terms import Terms, expand
 from statlearn.inference.training import TrainingRows
 from statlearn.models.absorbed.absorber import Groupings
 from statlearn.models.absorbed.effects import level_edges, level_numbers
-from statlearn.models.absorbed.kernels import level_sums
 from statlearn.models.absorbed.notation import instrument_sides
 from statlearn.models.training_data import training_rows
 from statlearn.solvers.families import Family
@@ -64,6 +63,8 @@ def _frame_and_instruments(spec: ModelSpec, instruments: str | None) -> tuple[Mo
 
 def _perfectly_fitted(groupings: Groupings, response: Response, family: Family, kinds: str) -> dict[str, Mask]:
     """By reason. One row's removal may leave another alone in its level, so it goes on until none is."""
+    from statlearn.models.absorbed.kernels import level_sums
+
     y, codes, is_kept = response.y, groupings.codes, response.row_weights > 0
     # A level stays if it has enough rows of each kind.
     needs: dict[str, tuple[Mask, int]] = {}
