@@ -57,6 +57,14 @@ def _joined(join: Join, *results: Any) -> Any:
     return reduce(join, present) if present else None
 
 
+def _piece(pieces: Sequence[Any] | None, place: int) -> Any:
+    return None if pieces is None else pieces[place]
+
+
+def _present(pieces: Sequence[Any]) -> list[Any]:
+    return [piece for piece in pieces if piece is not None]
+
+
 def _discard(_: object) -> None:
     return None
 
@@ -101,6 +109,23 @@ class Partitions(StaysBehind):
     def each(self, measure: Step) -> list[Any]:
         """One pass, with a result for each partition that gives one."""
         return self.pooled(lambda part: [measure(part)]) or []
+
+    def numbered(self, measure: Callable[[int, Any], Any]) -> list[Any]:
+        """One pass, with a result or None for every partition. `measure` gets the partition's number too."""
+        from dask import compute
+
+        return list(compute(*self._tasks([partial(measure, number) for number in range(len(self.parts))])))
+
+    def exchanged(self, split: Step, measures: Sequence[Step]) -> list[Any]:
+        """One pass. `split` cuts a partition into a piece for each measure, which gets a list of all its pieces."""
+        from dask import compute, delayed
+
+        shares, piece = self._tasks([split] * len(self.parts)), delayed(_piece, pure=False)
+        tasks = [
+            delayed(partial(_quietly, [_present, measure], place), pure=False)([piece(own, place) for own in shares])
+            for place, measure in enumerate(measures)
+        ]
+        return list(compute(*tasks))
 
     def as_frame(self, last: Sequence[Step], like: pd.DataFrame) -> DaskFrame:
         """A lazy Dask DataFrame of what a last step, one for each partition, makes of it."""
