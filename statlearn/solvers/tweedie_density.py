@@ -1,5 +1,7 @@
 """The Tweedie density for powers between 1 and 2, as a sum over the number of gamma amounts (Dunn and Smyth 2005)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
@@ -38,25 +40,21 @@ def saturated_tweedie(y: Vector, power: float, dispersion: float) -> tuple[Vecto
     return densities, slopes
 
 
-class SaturatedTweedie:
+class SaturatedLikelihood:
     """The log likelihood of a model that fits every row, as a function of the dispersion.
 
     A search asks for it thousands of times, so each stretch of the log dispersion is interpolated when first needed.
+    `exact` gives a row for each of some dispersions: the log likelihood, and its slope.
     """
 
-    def __init__(self, y: Vector, weights: Vector | None, power: float) -> None:
-        amounts, places = np.unique(y, return_inverse=True)
-        self.amounts = amounts[amounts > 0]  # a zero that is its own mean is certain
-        self.weights = np.bincount(places, weights)[amounts > 0]
-        self.power = power
+    def __init__(self, exact: Callable[[Vector], Matrix]) -> None:
+        self.exact = exact
         self.pieces: dict[int, Matrix] = {}
 
     def _piece(self, start: int) -> Matrix:
         if start not in self.pieces:
             nodes = chebyshev.chebpts1(_NODES)
-            dispersions = np.exp(start + (nodes + 1) / 2)
-            sums = [np.dot(saturated_tweedie(self.amounts, self.power, one), self.weights) for one in dispersions]
-            self.pieces[start] = chebyshev.chebfit(nodes, sums, _NODES - 1)
+            self.pieces[start] = chebyshev.chebfit(nodes, self.exact(np.exp(start + (nodes + 1) / 2)), _NODES - 1)
         return self.pieces[start]
 
     def __call__(self, dispersion: Vector | float) -> tuple[Vector, Vector]:
@@ -68,3 +66,15 @@ class SaturatedTweedie:
             found[:, within] = chebyshev.chebval(2 * (logs[within] - start) - 1, self._piece(int(start)))
         values, slopes = found.reshape(2, *np.shape(dispersion))
         return values, slopes
+
+
+class SaturatedTweedie(SaturatedLikelihood):
+    def __init__(self, y: Vector, weights: Vector | None, power: float) -> None:
+        super().__init__(self._sums)
+        amounts, places = np.unique(y, return_inverse=True)
+        self.amounts = amounts[amounts > 0]  # a zero that is its own mean is certain
+        self.weights = np.bincount(places, weights)[amounts > 0]
+        self.power = power
+
+    def _sums(self, dispersions: Vector) -> Matrix:
+        return np.array([np.dot(saturated_tweedie(self.amounts, self.power, one), self.weights) for one in dispersions])
