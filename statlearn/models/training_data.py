@@ -6,6 +6,7 @@ from statlearn.base.types import Contrasts, DataLike, PerRow
 from statlearn.formula.model_frame import ModelFrame, learn
 from statlearn.formula.model_spec import bind
 from statlearn.formula.response import class_response, family_response
+from statlearn.formula.specials import Specials
 from statlearn.inference.training import TrainingRows
 from statlearn.partitioned.partitioned_frame import PartitionedFrame, learn_partitions
 from statlearn.partitioned.partitioned_rows import PartitionedRows, partitioned_rows
@@ -21,11 +22,12 @@ def training_frame(
     subset: PerRow | None,
     na_action: str,
     contrasts: Contrasts | None,
+    specials: Specials | None = None,
 ) -> ModelFrame | PartitionedFrame:
     """For a fitter that also takes a Dask DataFrame. Any other calls ``learn(bind(...))``."""
     if is_partitioned(data):
-        return learn_partitions(formula, data, weights, offset, subset, na_action, contrasts)
-    return learn(bind(formula, data, weights, offset, subset, na_action, contrasts))
+        return learn_partitions(formula, data, weights, offset, subset, na_action, contrasts, specials)
+    return learn(bind(formula, data, weights, offset, subset, na_action, contrasts, specials))
 
 
 @overload

@@ -28,12 +28,14 @@ from statlearn.formula.model_frame import (
 )
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS, ModelSpec, bind, column_or_expression
 from statlearn.formula.scope import capture
+from statlearn.formula.specials import Specials
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
 from statlearn.partitioned.column_survey import as_in_whole, check_declared, check_not_shifted, survey_columns
 from statlearn.partitioned.partitions import DaskFrame, DaskSource, Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
 from statlearn.partitioned.row_wise import by_position, check_not_array
+from statlearn.partitioned.special_terms import learn_special_terms
 from statlearn.partitioned.states import learn_states, relearn_imprecise_bases
 from statlearn.tables.table import Table
 from statlearn.tables.values import Logical, Value, missing
@@ -159,11 +161,16 @@ def table_standing_for(data: Any) -> Table:
 
 
 def _bound(
-    formula: str, data: DaskFrame, given: dict[str, Any], na_action: str, contrasts: Contrasts | None
+    formula: str,
+    data: DaskFrame,
+    given: dict[str, Any],
+    na_action: str,
+    contrasts: Contrasts | None,
+    specials: Specials | None,
 ) -> ModelSpec:
     for name, value in given.items():
         check_not_array(name, value)
-    spec = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts)
+    spec = bind(formula, schema_of(data), given["weights"], given["offset"], None, na_action, contrasts, specials)
     if (subset := given["subset"]) is None:
         return spec
     node = column_or_expression(subset, spec.table)
@@ -200,22 +207,24 @@ def _survey(tables: Partitions, reader: Reader) -> Variables:
 
 def _learned(spec: ModelSpec, data: DaskFrame) -> PartitionedFrame:
     schema = spec.table
-    terms = expand(spec.formula, schema.names)
+    terms = expand(spec.formula, schema.names, specials=spec.specials)
     arguments = terms.response, spec.weights, spec.subset
     nodes: list[Node] = [*terms.variables.values(), *offsets_of(spec, terms), *filter(None, arguments)]
+    in_specials = [node for term in terms.specials for node in term.arguments.values()]
     columns = [name for node in (spec.formula.right, *nodes) for name in names_in(node)]
     if not schema.closed:
         check_not_shifted(data, schema)
-    reader = Reader(spec, terms, plain_runs(terms, schema), *survey_columns(nodes, data, schema))
+    reader = Reader(spec, terms, plain_runs(terms, schema), *survey_columns([*nodes, *in_specials], data, schema))
     for node in nodes:
         if not Evaluator(schema, reader.memory).varies(node):
             raise by_position(node, "comes from no column")
     tables = Partitions.of(data, columns).then(reader.table)
-    learn_states(nodes, tables, schema, reader.memory)
+    learn_states([*nodes, *in_specials], tables, schema, reader.memory)
     found = _survey(tables, reader)
     if found.dropped.rows or spec.subset is not None or spec.weights is not None:
         relearn_imprecise_bases(terms.variables, tables, reader.variables, schema, reader.memory)
     blueprint = draw_up(spec, terms, reader.runs, reader.memory, found)
+    learn_special_terms(spec.specials, terms.specials, tables, reader.variables, Evaluator(schema, reader.memory))
     schema.partitioned = tables
     return PartitionedFrame(
         reader=reader,
@@ -235,7 +244,10 @@ def learn_partitions(
     subset: PerRow | None,
     na_action: str,
     contrasts: Contrasts | None,
+    specials: Specials | None = None,
 ) -> PartitionedFrame:
     """`data` is a Dask DataFrame, or a table that stands for one."""
-    spec = _bound(formula, data, {"weights": weights, "offset": offset, "subset": subset}, na_action, contrasts)
+    spec = _bound(
+        formula, data, {"weights": weights, "offset": offset, "subset": subset}, na_action, contrasts, specials
+    )
     return _learned(spec, data.partitioned.data if isinstance(data, Table) else data)
