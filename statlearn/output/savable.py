@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from statlearn.base.arguments import public
-from statlearn.base.errors import one_of
+from statlearn.base.errors import listing
 from statlearn.base.files import write_atomically
 from statlearn.base.types import FilePath
 from statlearn.output.document import Block, Grid, Heading, Printable, as_text
@@ -24,6 +24,10 @@ class Savable(Printable):
     def _saved_table(self) -> pd.DataFrame:
         """What a CSV file holds."""
         return self.table  # type: ignore[attr-defined]
+
+    def _how_to_store(self) -> str:
+        """For someone who took `save` for that of a fitted model."""
+        return "To keep the result itself, pickle it."
 
     def _document(self) -> list[Block]:
         """The printout, and the table if the printout has none."""
@@ -64,5 +68,9 @@ class Savable(Printable):
             ".csv": lambda: as_csv(self._saved_table()),
         }
         ending = Path(path).suffix.lower()
-        one_of("The file's ending", ending, list(writers))
+        if ending not in writers:
+            raise ValueError(
+                f"save writes this result as a table, so the file's name must end in one of {listing(writers)}, "
+                f"and {Path(path).name!r} does not. {self._how_to_store()}"
+            )
         return write_atomically(Path(path), writers[ending]())

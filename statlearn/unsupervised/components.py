@@ -272,6 +272,9 @@ class Prcomp(Unsupervised):
         loadings = self._rotation[:, pair]
         return biplot(ax, points.scaled @ loadings, list(points.frame.index), loadings, points.names, titles)
 
+    def _saved_table(self) -> pd.DataFrame:
+        return self.rotation
+
     def _details(self) -> list[Block]:
         deviations = Note(" ".join(format_together(self._sdev, 4)))
         return [Heading("Standard deviations:"), deviations, "", Heading("Rotation:"), frame_grid(self.rotation)]

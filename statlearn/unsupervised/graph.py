@@ -17,7 +17,6 @@ from statlearn.formula.model_spec import bind
 from statlearn.models.learners.features import Scaling
 from statlearn.output.document import Block
 from statlearn.output.grids import frame_grid
-from statlearn.output.savable import Savable
 from statlearn.resampling.folds import Forward, Holdout, Plan
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Scheme
@@ -98,7 +97,7 @@ def _cross_validated(x: Matrix, plan: Plan, lambdas: Vector) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DependencyGraph(Unsupervised, Savable):
+class DependencyGraph(Unsupervised):
     """The result of `dependency_graph`. An edge joins two columns that stay correlated when all others are held fixed.
 
     Attributes

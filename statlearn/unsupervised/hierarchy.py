@@ -182,6 +182,9 @@ class Hclust(Unsupervised):
         title = f"{self.method} linkage, {self.dist_method} distance"
         return dendrogram_plot(ax, self._linkage, leaves_list(self._linkage), labels, clusters, title)
 
+    def _saved_table(self) -> pd.DataFrame:
+        return self.tidy()
+
     def _details(self) -> list[Block]:
         return [
             f"Cluster method   : {self.method}",

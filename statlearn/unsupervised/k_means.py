@@ -15,7 +15,6 @@ from statlearn.base.types import DataLike, NaAction, PerRow
 from statlearn.formula.model_spec import bind
 from statlearn.output.document import Block, Heading
 from statlearn.output.grids import frame_grid
-from statlearn.output.savable import Savable
 from statlearn.output.table_result import TableResult
 from statlearn.unsupervised.cluster_plots import cluster_plot, silhouette_plot
 from statlearn.unsupervised.components import principal_axes
@@ -35,7 +34,7 @@ _WEAK_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for no substantial stru
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Kmeans(Unsupervised, Savable):
+class Kmeans(Unsupervised):
     """The result of `kmeans`: clusters, numbered from 1 in the order of their first rows.
 
     Centres and sums of squares are after any scaling; `profile` has the original units.

@@ -18,7 +18,8 @@ from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.syntax import deparse
 from statlearn.models.learners.features import Scaling, feature_matrix, feature_names, training_matrix
 from statlearn.models.model_call import ModelCall
-from statlearn.output.document import Block, Heading, Note, Printable
+from statlearn.output.document import Block, Heading, Note
+from statlearn.output.savable import Savable
 from statlearn.tables.table import as_table
 
 # Distances and variances square a column's range, which must then neither overflow nor round to zero.
@@ -122,7 +123,7 @@ def numbered_by_appearance(labels: Index) -> Index:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Unsupervised(Printable):
+class Unsupervised(Savable):
     """What the results of kmeans, hclust, prcomp and dependency_graph share."""
 
     _call: str

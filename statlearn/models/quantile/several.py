@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,45 @@ from statlearn.base.errors import listing
 from statlearn.base.types import DataLike, Unseen
 from statlearn.models.quantile.quantile_fit import Rq, RqSummary
 from statlearn.models.quantile.sparsity import Se
-from statlearn.output.document import Block, Grid, Heading, Printable
+from statlearn.output.document import Block, Grid, Heading, Note, blocks_of
 from statlearn.output.numbers import format_together
+from statlearn.output.savable import Savable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rqs(Printable):
+class RqSummaries(Savable, Sequence[RqSummary]):
+    """The summary of each quantile, in rising order. R: ``summary.rqs``."""
+
+    _taus: list[float]
+    _summaries: list[RqSummary]
+
+    @overload
+    def __getitem__(self, place: int) -> RqSummary: ...
+
+    @overload
+    def __getitem__(self, place: slice) -> list[RqSummary]: ...
+
+    def __getitem__(self, place: int | slice) -> RqSummary | list[RqSummary]:
+        return self._summaries[place]
+
+    def __len__(self) -> int:
+        return len(self._summaries)
+
+    def _saved_table(self) -> pd.DataFrame:
+        return pd.concat([summary.table for summary in self], keys=self._taus, names=["tau", "term"])
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        for tau, summary in zip(self._taus, self, strict=True):
+            blocks += [Heading(f"Quantile {tau:g}:"), *blocks_of(summary), ""]
+        return blocks[:-1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rqs(Savable):
     """Regression quantiles on the same rows. ``fit[0.9]`` is one of them, with every verb. R: class ``rqs``.
+
+    Its `save` writes the table of coefficients. To store a model for `load`, use ``fit[0.9].save(path)``.
 
     Attributes
     ----------
@@ -90,7 +122,7 @@ class Rqs(Printable):
         return self.predict()
 
     @public
-    def summary(self, se: Se = "nid") -> list[RqSummary]:
+    def summary(self, se: Se = "nid") -> RqSummaries:
         """The coefficients with their tests, for each quantile. R: ``summary.rqs``.
 
         Parameters
@@ -100,7 +132,8 @@ class Rqs(Printable):
 
         Returns
         -------
-        list of RqSummary
+        RqSummaries
+            A sequence, which prints and saves them all.
 
         Examples
         --------
@@ -108,7 +141,7 @@ class Rqs(Printable):
         >>> len(sl.rq("mpg ~ log(weight)", sl.dataset("auto"), [0.1, 0.9]).summary())
         2
         """
-        return [fit.summary(se) for fit in self.fits]
+        return RqSummaries([fit.tau for fit in self.fits], [fit.summary(se) for fit in self.fits])
 
     @public
     def tidy(self, *, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
@@ -128,6 +161,12 @@ class Rqs(Printable):
         tables = [fit.tidy(conf_int=conf_int, conf_level=conf_level).assign(tau=fit.tau) for fit in self.fits]
         return pd.concat(tables, ignore_index=True)
 
+    def _saved_table(self) -> pd.DataFrame:
+        return self.coef()
+
+    def _how_to_store(self) -> str:
+        return f"To store a model for load, take one quantile, as in fit[{self.fits[0].tau:g}].save(path)."
+
     def _blocks(self) -> list[Block]:
         table = self.coef()
         columns = [format_together(table[label], 4) for label in table]
@@ -137,6 +176,7 @@ class Rqs(Printable):
             "",
             Heading("Coefficients:"),
             Grid(list(table), columns, list(table.index)),
+            *map(Note, dict.fromkeys(note for fit in self.fits for note in fit.caveats())),
         ]
 
     if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

@@ -19,6 +19,7 @@ class PaperGrid(Grid):
     """A grid with centred columns, and a rule above the row at which its footer starts."""
 
     footer_start: int
+    span: int = 1  # the columns of one model, which stay side by side
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,17 @@ class Tabular:
     body: list[list[str]]
     alignments: list[Alignment]
     footer_start: int | None
+    label_columns: int  # the leading columns, which say what each row is
+    span: int
 
     @property
     def widths(self) -> list[int]:
         """Of each column, in characters."""
         return [max(map(len, column)) for column in zip(self.head, *self.body, strict=True)]
+
+    def continues(self, place: int) -> bool:
+        """Whether a row belongs to the one above, as a standard error does to its estimate."""
+        return self.footer_start is not None and place < len(self.body) and not self.body[place][0]
 
 
 Part = Heading | Note | Tabular
@@ -50,7 +57,9 @@ def _tabular(grid: Grid) -> Tabular:
         columns.insert(0, ["", *grid.labels])
         alignments.insert(0, "left")
     head, *body = (list(map(_one_line, row)) for row in zip(*columns, strict=True))
-    return Tabular(head, body, alignments, footer_start)
+    label_columns = next((j for j, alignment in enumerate(alignments) if alignment != "left"), 1)
+    span = grid.span if isinstance(grid, PaperGrid) else 1
+    return Tabular(head, body, alignments, footer_start, label_columns, span)
 
 
 def parts_of(blocks: Sequence[Block]) -> list[Part]:

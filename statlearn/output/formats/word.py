@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from statlearn.base.extras import require_extra
 from statlearn.output.document import Heading, Note
+from statlearn.output.formats.panels import Panel, panels
 from statlearn.output.formats.parts import Part, Tabular
 
 if TYPE_CHECKING:
@@ -18,15 +19,12 @@ if TYPE_CHECKING:
 # In points.
 _MARGIN = 72
 _TEXT_WIDTH = 468
-_PADDING = 12
+_PADDING = 14
 _LARGEST_FONT = 10
-_SMALLEST_FONT = 7
+_SMALLEST_FONT = 8
 _NOTE_FONT = 9
 _GAP = 6
 _LEADING = 3
-
-_CHARACTER_WIDTH = 0.56  # as a share of the font's size
-_LONGEST_UNWRAPPED = 36  # characters
 
 
 def _rule(cell: _Cell, sides: Sequence[str]) -> None:
@@ -40,22 +38,21 @@ def _rule(cell: _Cell, sides: Sequence[str]) -> None:
     cell.paragraphs[0].paragraph_format.element.getparent().get_or_add_tcPr().append(borders)
 
 
-def _sizes(table: Tabular) -> tuple[int, list[float]]:
-    """The largest font in which the table fits the page, and the widths of its columns."""
-    lengths = [_CHARACTER_WIDTH * (min(width, _LONGEST_UNWRAPPED) + 1) for width in table.widths]
-    room = _TEXT_WIDTH - _PADDING * len(lengths)
-    font = max(_SMALLEST_FONT, min(_LARGEST_FONT, int(room / sum(lengths))))
-    widths = [font * length + _PADDING for length in lengths]
-    shrinkage = min(1, _TEXT_WIDTH / sum(widths))
-    return font, [width * shrinkage for width in widths]
+def _font(pieces: Sequence[Panel]) -> int:
+    """The largest in which every panel fits the page."""
+    for font in range(_LARGEST_FONT, _SMALLEST_FONT, -1):
+        if all(font * panel.width(_PADDING / font) <= _TEXT_WIDTH for panel in pieces):
+            return font
+    return _SMALLEST_FONT
 
 
-def _add_table(document: Document, table: Tabular) -> None:
+def _add_panel(document: Document, panel: Panel, font: int) -> None:
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.oxml import OxmlElement
     from docx.shared import Pt
 
-    font, widths = _sizes(table)
+    table = panel.table
+    widths = [font * width + _PADDING for width in panel.widths]
     added = document.add_table(0, len(widths))
     added.autofit = False
     for column, width in zip(added.columns, widths, strict=True):
@@ -65,6 +62,7 @@ def _add_table(document: Document, table: Tabular) -> None:
             paragraph = cell.paragraphs[0]
             paragraph.alignment = WD_ALIGN_PARAGRAPH.from_xml(alignment)
             paragraph.paragraph_format.line_spacing = Pt(font + _LEADING)  # or an empty cell would be taller
+            paragraph.paragraph_format.keep_with_next = place == 0 or table.continues(place)
             run = paragraph.add_run(text)
             run.font.size = Pt(font)
             if place == 0:
@@ -72,8 +70,19 @@ def _add_table(document: Document, table: Tabular) -> None:
                 _rule(cell, ["top", "bottom"])
             elif place in (table.footer_start, len(table.body)):
                 _rule(cell, ["bottom"])
-    header_row = document.element.xpath("(//w:tbl)[last()]/w:tr[1]")[0]
-    header_row.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats it on each page
+    rows = document.element.xpath("(//w:tbl)[last()]/w:tr")
+    for row in rows:
+        row.get_or_add_trPr().append(OxmlElement("w:cantSplit"))  # or a wrapped label could straddle two pages
+    rows[0].get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats it on each page
+
+
+def _add_table(document: Document, table: Tabular) -> None:
+    pieces = panels(table, _TEXT_WIDTH / _SMALLEST_FONT, _PADDING / _SMALLEST_FONT)
+    font = _font(pieces)
+    for number, panel in enumerate(pieces):
+        if number:
+            document.add_paragraph()
+        _add_panel(document, panel, font)
 
 
 def as_word(parts: Sequence[Part]) -> bytes:
