@@ -20,6 +20,9 @@ HOOKS = {
     "draw_diagnostics",
     "small_sample",
     "table_rows",
+    "table_notes",
+    "coefficient_rows",
+    "covariance_caveats",
     "formula_specials",
 }
 HOOKS |= {

@@ -1,7 +1,7 @@
 """model_table(): fits side by side, for a paper."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, Protocol, TypeVar, runtime_checkable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,25 @@ from statlearn.base.arguments import public, whole
 from statlearn.base.errors import collected_warnings, listing, one_of
 from statlearn.base.types import Grouping
 from statlearn.inference.covariance import Vcov, covariance
-from statlearn.inference.named_fits import Name, named_fits
-from statlearn.inference.protocols import HasEstimates, Model
-from statlearn.inference.table_rows import Row, hidden_notes, row_labels, rows_of, shown_keys
+from statlearn.inference.named_fits import Name
+from statlearn.inference.protocols import Model
+from statlearn.inference.table_columns import (
+    Tabulated,
+    one_to_a_column,
+    reading_notes,
+    table_caveats,
+    tabulated_numbers,
+)
+from statlearn.inference.table_rows import (
+    Row,
+    hidden_notes,
+    instrumented_notes,
+    row_labels,
+    rows_of,
+    shown_keys,
+    unexponentiated_notes,
+    untabled_notes,
+)
 from statlearn.output.formats.parts import PaperGrid
 from statlearn.output.numbers import stars as marks
 from statlearn.output.paper_table import ModelTable
@@ -32,19 +48,6 @@ _REFERENCE = "ref."
 Option = TypeVar("Option")
 
 
-@runtime_checkable
-class _Tabulated(HasEstimates, Protocol):
-    def tidy(
-        self, *, conf_int: bool, exponentiate: bool, vcov: Vcov | None, cluster: Grouping | None
-    ) -> pd.DataFrame: ...
-
-    def glance(self) -> pd.DataFrame: ...
-
-    def caveats(self) -> list[str]: ...
-
-    def table_rows(self) -> dict[str, float]: ...
-
-
 def _number(value: float, digits: int) -> str:
     """Fixed decimals, unless they would hide every digit."""
     if not np.isfinite(value):
@@ -57,26 +60,26 @@ def _p_value(value: float, digits: int) -> str:
     return f"<{10**-places:.{places}f}" if value < 10**-places else f"{value:.{places}f}".replace("nan", "NaN")
 
 
-def _cells(tidy: pd.DataFrame, digits: int, stars: bool, exponentiate: bool) -> list[tuple[str, str, str]]:
-    """Each estimate, its interval or standard error, and its p-value."""
-    cells = []
-    for row in tidy.itertuples():
-        if np.isnan(row.estimate):
-            cells.append(("aliased", "", ""))
-            continue
-        if "conf_low" in tidy:
-            spread = f"[{_number(row.conf_low, digits)}, {_number(row.conf_high, digits)}]"
-        else:
-            spread = f"({_number(row.std_error * (row.estimate if exponentiate else 1), digits)})"
-        significance = marks(row.p_value).strip(".") if stars else ""
-        cells.append((_number(row.estimate, digits) + significance, spread, _p_value(row.p_value, digits)))
-    return cells
-
-
-def _cell(row: Row | None, cells: Sequence[tuple[str, str, str]]) -> tuple[str, str, str]:
+def _cell(
+    row: Row | None, numbers: Sequence[Mapping[Hashable, float]], digits: int, stars: bool
+) -> tuple[str, str, str]:
+    """The estimate, its interval or standard error, and its p-value."""
     if row is None:
         return "", "", ""
-    return (_REFERENCE, "", "") if row.place is None else cells[row.place]
+    if row.place is None:
+        return _REFERENCE, "", ""
+    own = numbers[row.place]
+    if np.isnan(own["estimate"]):
+        return "aliased", "", ""
+    estimate = _number(own["estimate"], digits)
+    if "conf_low" in own:
+        spread = f"[{_number(own['conf_low'], digits)}, {_number(own['conf_high'], digits)}]"
+    else:
+        spread = f"({_number(own['std_error'] * (own['estimate'] if own.get('exponentiated') else 1), digits)})"
+    if not row.is_tested:
+        return estimate, spread, ""
+    significance = marks(own["p_value"]).strip(".") if stars else ""
+    return estimate + significance, spread, _p_value(own["p_value"], digits)
 
 
 def _stacked(
@@ -107,7 +110,7 @@ def _wide(
     for place, own in enumerate(cells):
         columns += zip(*own, *((texts[place], "", "") for texts in footer.values()), strict=True)
     titles = [title for header in headers for title in (header, "95% CI", "p")]
-    grid = PaperGrid(titles, columns, [*names, *footer], footer_start=len(names))
+    grid = PaperGrid(titles, columns, [*names, *footer], footer_start=len(names), span=3)
     return grid, pd.MultiIndex.from_product([headers, ["estimate", "interval", "p_value"]])
 
 
@@ -131,9 +134,9 @@ def _covariances(
     return list(vcov)
 
 
-def _footer(models: Sequence[_Tabulated], digits: int) -> dict[str, list[str]]:
+def _footer(models: Sequence[Tabulated], labels: Mapping[str, str], digits: int) -> dict[str, list[str]]:
     glances = [fit.glance().iloc[0] for fit in models]
-    footer = {"Response": [fit.response_spec.label for fit in models]}
+    footer = {"Response": [labels.get(fit.response_spec.label, fit.response_spec.label) for fit in models]}
     own_rows = [fit.table_rows() for fit in models]
     for label in sorted(
         dict.fromkeys(label for own in own_rows for label in own), key=lambda label: label.startswith("Groups")
@@ -177,10 +180,10 @@ def model_table(
     Parameters
     ----------
     fits : list or dict of fitted models
-        A dict's keys head the columns.
+        A dict's keys head the columns. A fit of several responses or quantiles gets a column for each.
     labels : dict, optional
-        Other names for coefficients, terms or variables, as in ``{"wt": "Weight", "factor(cyl)": "Cylinders"}``. A
-        variable's label also serves for its levels and its interactions.
+        Other names for coefficients, terms, variables or responses, as in ``{"factor(cyl)": "Cylinders"}``. A
+        variable's label also serves for its levels and its interactions, in every part of a model.
     keep, omit : str or list of str, optional
         The coefficients to show, and those to hide. Each is the name of a term or a coefficient, or else a regular
         expression to search the coefficients' names for. A note says what is hidden.
@@ -194,6 +197,8 @@ def model_table(
         Whether to mark small p-values.
     conf_int : bool
         Whether 95% intervals stand beneath the estimates, in place of standard errors.
+    exponentiate : bool
+        Whether to give ratios of means, odds or hazards. Thresholds, scales and the like stay as they are.
     vcov : str, matrix, list or dict, optional
         The covariance, as in `summary`: one for all the models, a list with one for each, or a dict by the columns'
         headings. None is the model's own.
@@ -213,43 +218,46 @@ def model_table(
     """
     whole("digits", digits, 0)
     one_of("layout", layout, ["stacked", "wide"])
-    named = named_fits(fits, "model_table")
-    if lacking := [name for name, fit in named.items() if not isinstance(fit, _Tabulated)]:
+    named = one_to_a_column(fits)
+    if lacking := [name for name, fit in named.items() if not isinstance(fit, Tabulated)]:
         raise TypeError(f"model_table needs estimates with standard errors, and {listing(lacking)} has none.")
-    models = [fit for fit in named.values() if isinstance(fit, _Tabulated)]
+    models = [fit for fit in named.values() if isinstance(fit, Tabulated)]
     headers = list(map(str, named)) if isinstance(fits, Mapping) else [f"({j})" for j in range(1, len(models) + 1)]
     conf_int = conf_int or layout == "wide"
     clusters = _by_header("cluster", cluster, headers) if isinstance(cluster, Mapping) else [cluster] * len(models)
     requests = list(zip(models, _covariances(vcov, headers), clusters, strict=True))
-    tidies = [
-        fit.tidy(conf_int=conf_int, exponentiate=exponentiate, vcov=own, cluster=groups)[: len(fit.estimates.names)]
-        for fit, own, groups in requests
-    ]
+    tidies = [tabulated_numbers(*request, conf_int, exponentiate) for request in requests]
 
     labels = labels or {}
     rows = [rows_of(fit, len(tidy), reference) for fit, tidy in zip(models, tidies, strict=True)]
-    names = row_labels(rows, labels)
+    names = row_labels(rows, labels, [fit.response_spec.label for fit in models])
     shown = {key: names[key] for key in shown_keys(rows, keep, omit)}
     cells = []
     numbers = []
     number_labels: list[str] = []
     for own, tidy in zip(rows, tidies, strict=True):
-        texts = _cells(tidy, digits, stars, exponentiate)
-        cells.append([_cell(own.get(key), texts) for key in shown])
+        records = tidy.to_dict("records")
+        cells.append([_cell(own.get(key), records, digits, stars) for key in shown])
         estimated = {row.place: shown[key] for key, row in own.items() if key in shown and row.place is not None}
         numbers.append(tidy.iloc[list(estimated)])
         number_labels += estimated.values()
     arrange = _wide if layout == "wide" else _stacked
-    grid, columns = arrange(headers, list(shown.values()), cells, _footer(models, digits))
+    grid, columns = arrange(headers, list(shown.values()), cells, _footer(models, labels, digits))
 
     beneath = "95% intervals in brackets." if conf_int else "Standard errors in parentheses."
     notes = [f"Estimates are exponentiated. {beneath}" if exponentiate else beneath]
+    if exponentiate:
+        visible = [[row for key, row in own.items() if key in shown] for own in rows]
+        notes += _by_model(headers, [unexponentiated_notes(own, labels) for own in visible])
+    notes += _by_model(headers, [instrumented_notes(list(own.values()), labels) for own in rows])
     with collected_warnings():  # tidy has raised them
         notes += _by_model(headers, [covariance(*request).notes for request in requests])
     hidden = [[row for key, row in own.items() if key not in shown] for own in rows]
     notes += _by_model(headers, [hidden_notes(own, labels) for own in hidden])
+    notes += _by_model(headers, [untabled_notes(fit, len(tidy)) for fit, tidy in zip(models, tidies, strict=True)])
+    notes += _by_model(headers, [reading_notes(fit) for fit in models])
     if stars:
         notes.append("* p < 0.05, ** p < 0.01, *** p < 0.001")
-    notes += _by_model(headers, [fit.caveats() for fit in models])
+    notes += _by_model(headers, [table_caveats(*request) for request in requests])
     estimates = pd.concat(numbers, keys=headers, names=["model", None]).reset_index("model").reset_index(drop=True)
     return ModelTable(grid, columns, estimates, number_labels, notes)

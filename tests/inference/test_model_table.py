@@ -1,3 +1,6 @@
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -103,3 +106,123 @@ def test_the_wide_layout_has_estimate_interval_and_p_value_on_one_line(mixed):
     table = sl.model_table([fit], layout="wide", exponentiate=True, stars=False).table
     interval = f"[{row.conf_low:.3f}, {row.conf_high:.3f}]"
     assert list(table.loc["gb", "(1)"]) == [f"{row.estimate:.3f}", interval, f"{row.p_value:.3f}"]
+
+
+@pytest.fixture
+def counts(mixed):
+    rng = np.random.default_rng(2)
+    return mixed.assign(k=rng.negative_binomial(3, 0.4, len(mixed)) * (rng.random(len(mixed)) < 0.6))
+
+
+def cells(fit, **options):
+    return sl.model_table([fit], layout="wide", stars=False, **options).table["(1)"]
+
+
+@pytest.mark.parametrize("fitter", [sl.zeroinfl, sl.hurdle])
+@pytest.mark.parametrize("right", ["x + g", "x + g | x + g"])
+def test_both_parts_of_a_count_model_get_labels_and_reference_rows(counts, fitter, right):
+    fit = fitter(f"k ~ {right}", counts)
+    table = sl.model_table([fit], labels={"x": "Dose", "g": "Site"}, reference=True)
+    own = ["(Intercept)", "Dose", "Site: a", "Site: b", "Site: c"]
+    assert coefficients(table) == [f"{part}: {name}" for part in ("count", "zero") for name in own]
+    assert table.table.loc["zero: Site: a", "(1)"] == "ref."
+    assert coefficients(sl.model_table([fit])) == list(fit.coef().index)
+    assert cells(fit, labels={"zero_gb": "B"}, digits=6).estimate["B"] == f"{fit.coef()['zero_gb']:.6f}"
+
+
+def test_the_second_part_has_its_own_terms_and_contrasts(counts):
+    fit = sl.hurdle("k ~ x | g + grade", counts, contrasts={"grade": "contr.sum"}, dist="negbin")
+    shown = cells(fit, reference=True).estimate
+    assert list(shown.index[shown == "ref."]) == ["zero_ga"]
+    assert list(shown.index[6:8]) == ["zero_grade1", "zero_grade2"]
+    assert shown["Theta"] == f"{fit.theta:.3f}"
+    assert "Not shown: zero: g (2 coefficients)." in sl.model_table([fit], omit="g").notes
+
+
+def test_a_model_of_the_precision_gets_labels_and_reference_rows(mixed):
+    shown = cells(sl.betareg("I(z / 6) ~ x | g", mixed), labels={"g": "Site"}, reference=True).estimate
+    assert list(shown.index[3:6]) == ["(phi): Site: a", "(phi): Site: b", "(phi): Site: c"]
+    assert shown["(phi): Site: a"] == "ref."
+
+
+@pytest.mark.parametrize(
+    ("fitter", "left", "others"),
+    [
+        (sl.survreg, "Surv(z, flag)", ["Log(scale)"]),
+        (sl.polr, "grade", ["low|mid", "mid|high"]),
+        (sl.betareg, "I(z / 6)", ["(phi)"]),
+        (partial(sl.hurdle, link="probit"), "k", ["zero_(Intercept)", "zero_x"]),
+    ],
+)
+def test_only_effects_with_a_ratio_are_exponentiated(counts, fitter, left, others):
+    fit = fitter(f"{left} ~ x", counts)
+    pd.testing.assert_frame_equal(cells(fit, exponentiate=True).loc[others], cells(fit).loc[others])
+    table = sl.model_table([fit], exponentiate=True)
+    plain = sl.model_table([fit])
+    for name in others:
+        error = list(table.table.index).index(name) + 1
+        assert table.table.iloc[error, 0] == plain.table.iloc[error, 0]
+    is_ratio = ~plain.tidy().term.isin(others)
+    assert table.tidy().exponentiated.tolist() == is_ratio.tolist()
+    np.testing.assert_allclose(table.tidy().estimate[is_ratio], np.exp(plain.tidy().estimate[is_ratio]))
+    assert table.notes[1].startswith("Not exponentiated: ")
+
+
+def test_thresholds_are_not_tested(mixed):
+    fit = sl.polr("grade ~ x", mixed)
+    assert fit.tidy().p_value.max() < 0.05
+    assert sl.model_table([fit]).table.loc["mid|high", "(1)"] == f"{fit.zeta['mid|high']:.3f}"
+    assert cells(fit).p_value["mid|high"] == ""
+
+
+def test_an_instrumented_term_takes_its_variables_label_and_row(mixed):
+    data = mixed.assign(tax=mixed.x + mixed.z / 3)
+    fits = {"IV": sl.feols("y ~ z | batch | x ~ tax + flag", data.assign(z=data.w)), "OLS": sl.lm("y ~ x", data)}
+    assert coefficients(sl.model_table([fits["IV"]])) == ["fit_x", "z"]
+    assert coefficients(sl.model_table([fits["IV"]], labels={"x": "Price"})) == ["Price", "z"]
+    table = sl.model_table(fits)
+    assert coefficients(table) == ["(Intercept)", "x", "z"]
+    assert all(table.table.loc["x"])
+    assert "IV: Instrumented: x." in table.notes
+
+
+def test_the_levels_of_an_i_term_get_labels_and_a_reference(mixed):
+    fit = sl.feols("y ~ i(g, x, ref = 'b') | batch", mixed)
+    assert coefficients(sl.model_table([fit], reference=True)) == ["g::a:x", "g::b:x", "g::c:x"]
+    shown = cells(fit, labels={"g": "Site", "x": "Dose"}, reference=True).estimate
+    assert shown["Site: b × Dose"] == "ref."
+    assert shown["Site: c × Dose"] == f"{fit.coef()['g::c:x']:.3f}"
+
+
+def test_a_note_names_only_the_errors_that_are_shown(mixed):
+    fit = sl.feols("y ~ x | g", mixed)
+    assert fit.summary().errors in sl.model_table([fit]).notes
+    notes = sl.model_table([fit], cluster="batch").notes
+    assert fit.summary().errors not in notes
+    assert fit.summary(cluster="batch").errors in notes
+
+
+def test_several_responses_or_quantiles_get_a_column_each(mixed):
+    several = {"Mean": sl.lm("cbind(y, z) ~ x", mixed), "Tail": sl.rq("y ~ x", mixed, [0.23, 0.77])}
+    apart = {
+        "Mean (1)": sl.lm("y ~ x", mixed),
+        "Mean (2)": sl.lm("z ~ x", mixed),
+        "Tail (1)": sl.rq("y ~ x", mixed, 0.23),
+        "Tail (2)": sl.rq("y ~ x", mixed, 0.77),
+    }
+    table = sl.model_table(several, labels={"y": "Yield"}).table
+    pd.testing.assert_frame_equal(table, sl.model_table(apart, labels={"y": "Yield"}).table)
+    assert table.loc["Response"].tolist() == ["Yield", "z", "Yield", "Yield"]
+
+
+def test_a_terms_levels_stay_together_across_models(mixed):
+    fits = [sl.lm("y ~ g + x", mixed, subset="g != 'c'"), sl.lm("y ~ g + x", mixed)]
+    assert coefficients(sl.model_table(fits)) == ["(Intercept)", "gb", "gc", "x"]
+
+
+def test_a_note_names_the_smooths_that_have_no_rows(mixed):
+    assert "Also in the model: s(z)." in sl.model_table([sl.gam("y ~ x + s(z)", mixed)]).notes
+
+
+def test_a_note_names_the_class_that_the_others_are_compared_with(mixed):
+    assert "Reference class: 'low'." in sl.model_table([sl.multinom("grade ~ x", mixed)]).notes

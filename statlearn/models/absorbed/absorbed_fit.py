@@ -18,6 +18,8 @@ from statlearn.formula.transform_state import State
 from statlearn.inference.covariance import Covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
+from statlearn.inference.table_rows import Row
+from statlearn.models.absorbed.coefficient_rows import fixest_rows
 from statlearn.models.absorbed.effects import EFFECTS, Effects, level_edges, level_labels
 from statlearn.models.absorbed.notation import instrument_sides
 from statlearn.models.absorbed.summary import AbsorbedSummary, Record
@@ -217,15 +219,23 @@ class Fixest(FamilyVerbs, EstimateVerbs[AbsorbedSummary], ClassifierVerbs):
         """
         return super().residuals(type)
 
+    def coefficient_rows(self) -> list[Row]:
+        """What each estimate is, for `model_table`."""
+        return fixest_rows(self.estimates, self.blueprint)
+
     def table_rows(self) -> dict[str, float]:
         """What `model_table` shows beneath the coefficients."""
         rows: dict[str, float] = {f"Levels of {name}": size for name, size in self._record.levels.items()}
         within = self._record.measures.get("within_r_squared")
         return rows if within is None else rows | {"Within R²": within}
 
+    def covariance_caveats(self) -> list[str]:
+        """The caveats that do not hold under another `vcov` or `cluster`."""
+        return [self._record.errors]
+
     def caveats(self) -> list[str]:
         """What any table of this fit's numbers must say."""
-        return [*self._record.removed, self._record.errors, *super().caveats()]
+        return [*self._record.removed, *self.covariance_caveats(), *super().caveats()]
 
     def _without_rows(self) -> Self:
         call = self.call.saved()

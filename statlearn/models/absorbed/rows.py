@@ -106,13 +106,13 @@ def panel_rows(spec: ModelSpec, family: Family, instruments: str | None, removed
     return PanelRows(training, groupings, instrumented, columns, notes)
 
 
-def _indicator_calls(terms: Terms) -> dict[str, Call]:
+def indicator_calls(terms: Terms) -> dict[str, Call]:
     return {label: node for label, node in terms.variables.items() if isinstance(node, Call) and node.function == "i"}
 
 
 def _check_indicators(terms: Terms) -> None:
     """There fixest would keep the level that i() leaves out."""
-    for label, call in _indicator_calls(terms).items():
+    for label, call in indicator_calls(terms).items():
         is_crossed = any(label in term and len(term) > 1 for term in terms.terms)
         if len(call.arguments) == 1 and (is_crossed or not terms.intercept):
             factor = deparse(children(call)[0])
@@ -125,7 +125,7 @@ def _check_indicators(terms: Terms) -> None:
 def column_names(blueprint: Blueprint, instrumented: Index) -> list[str]:
     """fixest's: year::2 for a column of i(year), and fit_price for one that is instrumented."""
     names = list(blueprint.names)
-    for label, call in _indicator_calls(blueprint.terms).items():
+    for label, call in indicator_calls(blueprint.terms).items():
         if (state := blueprint.memory.states.get(label)) is not None:  # else it is the user's own function
             own, pattern = indicator_names(state, children(call)), re.compile(re.escape(label) + r"(\d*)")
             names = [pattern.sub(lambda found, own=own: own[int(found[1] or 1) - 1], name) for name in names]  # type: ignore[misc]

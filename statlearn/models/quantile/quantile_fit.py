@@ -96,16 +96,22 @@ class Rq(PredictorVerbs, EstimateVerbs[RqSummary]):
         ['Value', 'Std. Error', 't value', 'Pr(>|t|)']
         """
         found = self.own_covariance(se, None)
-        return RqSummary(self.call.text(), (*self._notes(), *found.notes), self.estimates, found)
+        stale = self.covariance_caveats() if np.isfinite(found.root).all() else []
+        notes = [note for note in self._notes() if note not in stale]
+        return RqSummary(self.call.text(), (*notes, *found.notes), self.estimates, found)
 
     def table_rows(self) -> dict[str, float]:
         """What `model_table` shows beneath the coefficients."""
         return {"Quantile": self.tau}
 
+    def covariance_caveats(self) -> list[str]:
+        """The caveats that do not hold for another kind of standard error."""
+        lost = 'Ties, or too few rows near the quantile, leave no standard errors. Use se="ker", or boot.'
+        return [lost] if np.isnan(self.estimates.root).any() else []
+
     def caveats(self) -> list[str]:
         """What any table of this fit's numbers must say."""
-        lost = 'Ties, or too few rows near the quantile, leave no standard errors. Use se="ker", or boot.'
-        return [*super().caveats(), *([lost] if np.isnan(self.estimates.root).any() else [])]
+        return [*super().caveats(), *self.covariance_caveats()]
 
     def _notes(self) -> tuple[str, ...]:
         return (f"Quantile: {self.tau:g}.", *super()._notes())

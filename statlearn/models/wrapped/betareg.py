@@ -17,6 +17,7 @@ from statlearn.formula.model_spec import bind
 from statlearn.formula.specials import Specials
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
+from statlearn.inference.table_rows import Row, estimate_rows, part_rows
 from statlearn.inference.training import TrainingRows
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
@@ -24,7 +25,13 @@ from statlearn.models.training_data import training_rows
 from statlearn.models.wrapped.adapter import Wrapped, in_statsmodels
 from statlearn.models.wrapped.basis import Basis, weighted_rows
 from statlearn.models.wrapped.likelihood import Maximum, Part, maximise
-from statlearn.models.wrapped.second_part import learn_two_parts, second_design, second_names, second_part_specials
+from statlearn.models.wrapped.second_part import (
+    learn_two_parts,
+    second_blueprint,
+    second_design,
+    second_names,
+    second_part_specials,
+)
 from statlearn.solvers.families import find_family
 from statlearn.solvers.glm_problem import Problem
 from statlearn.solvers.irls import fit_glm
@@ -46,6 +53,12 @@ class Betareg(Wrapped):
     def linear_predictor(self) -> LinearPredictor:
         """The way from the estimates to the means. Users call ``predict(type="link")``."""
         return LinearPredictor(self.link, "emmean", True, "response", averages_means=True)
+
+    def coefficient_rows(self) -> list[Row]:
+        """What each estimate is, for `model_table`."""
+        if (second := second_blueprint(self.blueprint)) is None:
+            return estimate_rows(self.estimates, self.blueprint)
+        return [*part_rows(self.blueprint, 0), *part_rows(second, len(self.blueprint.names), "(phi)")]
 
     @property
     def precision(self) -> pd.Series:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from statlearn.base.arrays import Vector
+from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import FormulaError
 from statlearn.base.types import Contrasts
 from statlearn.design import Coding, Design
@@ -49,10 +49,20 @@ def _learn(contrasts: Contrasts, term: SpecialTerm, columns: Arguments, constant
     }
 
 
+def _coding(table: Matrix, levels: list[str], suffixes: list[str]) -> Coding:
+    """The state keeps every coding as a table. One of treatment contrasts gets its reference level back."""
+    left_out = [j for j, level in enumerate(levels) if level not in suffixes]
+    if len(left_out) == 1:
+        treatment = Coding(len(levels), baseline=left_out[0])
+        if np.array_equal(table, treatment.rows(np.arange(len(levels)))):
+            return treatment
+    return Coding(len(levels), table=table)
+
+
 def _blueprint(state: State) -> Blueprint:
     suffixes = state["suffixes"]
     factors = {
-        label: Levels(levels, Coding(len(levels), table=state["codings"][label]), suffixes[label])
+        label: Levels(levels, _coding(state["codings"][label], levels, suffixes[label]), suffixes[label])
         for label, levels in state["levels"].items()
     }
     numeric = {label: own for label, own in suffixes.items() if label not in factors}
@@ -109,13 +119,23 @@ def learn_two_parts(spec: ModelSpec, repeats_first: bool) -> ModelFrame:
         return learn(spec)
     if DOT in walk(second):
         second = parse_formula(expand(Formula(left, second), names).text()).right
-    return learn(replace(spec, formula=Formula(left, Chain((first, second), ("|",)))))
+    # The second part was given its own contrasts, and the first would refuse those for a factor that it lacks.
+    in_first = expand(Formula(left, first), names, specials=spec.specials).variables
+    in_second = _terms(deparse(second)).variables
+    contrasts = {key: own for key, own in (spec.contrasts or {}).items() if key in in_first or key not in in_second}
+    return learn(replace(spec, formula=Formula(left, Chain((first, second), ("|",))), contrasts=contrasts or None))
+
+
+def second_blueprint(blueprint: Blueprint) -> Blueprint | None:
+    """Of the terms after the bar, if there is one."""
+    specials = blueprint.terms.specials
+    return _blueprint(blueprint.memory.states[specials[0].label]) if specials else None
 
 
 def second_names(blueprint: Blueprint) -> list[str] | None:
     """Of the columns after the bar, if there is one."""
-    specials = blueprint.terms.specials
-    return _blueprint(blueprint.memory.states[specials[0].label]).names if specials else None
+    second = second_blueprint(blueprint)
+    return None if second is None else second.names
 
 
 def second_design(new: NewRows) -> tuple[Design, Vector | None]:

@@ -21,6 +21,7 @@ from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.prediction import RowsToPredict
 from statlearn.inference.summary import Summary
+from statlearn.inference.table_rows import Row, part_rows
 from statlearn.inference.training import TrainingRows
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
@@ -28,7 +29,13 @@ from statlearn.models.training_data import training_rows
 from statlearn.models.wrapped.adapter import Wrapped, in_statsmodels
 from statlearn.models.wrapped.basis import Basis, weighted_rows
 from statlearn.models.wrapped.likelihood import Maximum, Part, RowLikelihood, maximise
-from statlearn.models.wrapped.second_part import learn_two_parts, second_design, second_names, second_part_specials
+from statlearn.models.wrapped.second_part import (
+    learn_two_parts,
+    second_blueprint,
+    second_design,
+    second_names,
+    second_part_specials,
+)
 from statlearn.output.numbers import format_number
 from statlearn.partitioned.lazy_prediction import by_partition
 from statlearn.solvers.families import Family, find_family
@@ -134,8 +141,23 @@ class TwoPart(Wrapped):
             zero_width=zero_width,
         )
 
+    def coefficient_rows(self) -> list[Row]:
+        """What each estimate is, for `model_table`. Under a probit link, those for the zeros have no ratios."""
+        first = self.blueprint
+        zeros = part_rows(second_blueprint(first) or first, len(first.names), "zero")
+        return [*part_rows(first, 0, "count"), *(replace(row, has_ratio=self.link.name == "logit") for row in zeros)]
+
+    def table_rows(self) -> dict[str, float]:
+        """What `model_table` shows beneath the coefficients."""
+        return {"Theta": self.theta} if np.isfinite(self.se_logtheta) else {}
+
+    def table_notes(self) -> list[str]:
+        """What a reader of `model_table` needs. The zeros' signs mean the opposite in zeroinfl and in hurdle."""
+        zeros = f"the {self.link.name} of {self.zero_model}"
+        return [f"The count part is for the log of the count's mean, and the zero part for {zeros}."]
+
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> Summary:
-        own = [f"count_ is for the log of the count's mean, and zero_ for the {self.link.name} of {self.zero_model}."]
+        own = self.table_notes()
         if np.isfinite(self.se_logtheta):
             theta, error = format_number(self.theta), format_number(self.se_logtheta)
             own.append(f"Theta = {theta}, and Log(theta) has a standard error of {error}.")

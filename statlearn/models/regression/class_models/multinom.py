@@ -102,9 +102,12 @@ class LogOddsFit(ClassFit, EstimateVerbs[MultinomSummary], PredictorVerbs, TermV
         classes = self.response_spec.classes
         return _LogOdds(LINKS["logit"], "prob", True, "response", classes, "centred log ratio")
 
+    def table_notes(self) -> list[str]:
+        """What a reader of `model_table` needs in order to read the coefficients."""
+        return [f"Reference class: {self.response_spec.classes[0]!r}."]
+
     def _summarised(self, notes: tuple[str, ...], found: Covariance) -> MultinomSummary:
-        reference = f"Reference class: {self.response_spec.classes[0]!r}."
-        return MultinomSummary(self.call.text(), (reference, *notes), self.estimates, found)
+        return MultinomSummary(self.call.text(), (*self.table_notes(), *notes), self.estimates, found)
 
     def _coefficient_block(self) -> Block:
         return frame_grid(self.coef().T)

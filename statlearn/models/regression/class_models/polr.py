@@ -1,7 +1,7 @@
 """Ordinal regression by cumulative probabilities."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from statlearn.inference.covariance import Covariance
 from statlearn.inference.estimates import Estimates
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.summary import Summary
+from statlearn.inference.table_rows import Row, estimate_rows
 from statlearn.inference.training import Training
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
@@ -95,12 +96,21 @@ class Polr(ClassFit, EstimateVerbs[PolrSummary], PredictorVerbs, TermVerbs, Clas
         assert self._link is not None
         return _Cumulative(self._link, "prob", True, "link", self.response_spec.classes, f"latent {self._link.name}")
 
-    def _summarised(self, notes: tuple[str, ...], found: Covariance) -> PolrSummary:
+    def table_notes(self) -> list[str]:
+        """What a reader of `model_table` needs in order to read the coefficients."""
         order = (
             f"Order of classes: {' < '.join(self.response_spec.classes)}. A positive slope favours the higher ones. "
             "The rows with a | are the thresholds between them."
         )
-        return PolrSummary(self.call.text(), (order, *notes), self.estimates, found)
+        return [order]
+
+    def _summarised(self, notes: tuple[str, ...], found: Covariance) -> PolrSummary:
+        return PolrSummary(self.call.text(), (*self.table_notes(), *notes), self.estimates, found)
+
+    def coefficient_rows(self) -> list[Row]:
+        """What each estimate is, for `model_table`. A threshold is no effect, and zero is no hypothesis for it."""
+        rows = estimate_rows(self.estimates, self.blueprint)
+        return [row if row.variables else replace(row, has_ratio=False, is_tested=False) for row in rows]
 
     def _measures(self) -> dict[str, float]:
         return super()._measures() | {"nobs": self.training.total_weight}  # broom counts polr's cases
