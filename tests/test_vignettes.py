@@ -116,7 +116,7 @@ def test_customer_segments_are_slices_by_the_size_of_the_loan(run):
     v = run(8)
     assert v.segments.k == 2 and v.segments.table["silhouette"].max() < 0.25
     assert list(v.profile["Time"]) == [60, 36]
-    assert abs(v.graph.partial_correlations.loc["Time", "Price"]) < 0.05
+    assert abs(v.graph.partial_correlations.loc["Time", "log_Price"]) < 0.05
 
 
 def test_gradient_descent_closes_the_gap_by_the_rate_at_each_step(run):

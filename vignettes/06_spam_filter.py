@@ -11,9 +11,9 @@ import numpy as np
 import statlearn as sl
 
 spam = sl.dataset("spam")
-mail = np.log(spam.drop(columns="type") + 0.1).assign(type=spam["type"])
+mail = np.log(spam.drop(columns="type") + 0.1).add_prefix("log_").assign(type=spam["type"])
 train, test = sl.split(mail, train=0.5, test=0.5, strata="type")
-sl.plot("type ~ charExclamation + charDollar + capitalLong + hp", train)
+sl.plot("type ~ log_charExclamation + log_charDollar + log_capitalLong + log_hp", train)
 
 # %% [markdown]
 # Exclamation marks, dollar signs and shouting mark spam. The word "hp" marks real mail, because the messages were

@@ -13,8 +13,8 @@ import statlearn as sl
 
 loans = sl.dataset("loans").dropna(subset="Income")
 money = ["Income", "Expenses", "Amount", "Price"]
-customers = loans[["Age", "Seniority", "Time"]].join(np.log(loans[money]))
-sl.plot("~ Age + Seniority + Income + Amount", customers)
+customers = loans[["Age", "Seniority", "Time"]].join(np.log(loans[money]).add_prefix("log_"))
+sl.plot("~ Age + Seniority + log_Income + log_Amount", customers)
 
 # %% [markdown]
 # ## Principal components
@@ -46,7 +46,7 @@ segments.plot()
 # original units, and by something that the clustering never saw: the share of loans that went bad.
 
 # %%
-profile = loans.groupby(segments.cluster)[list(customers)].median()
+profile = loans.groupby(segments.cluster)[["Age", "Seniority", "Time", *money]].median()
 profile["customers"] = segments.cluster.value_counts()
 profile["bad"] = (loans["Status"] == "bad").groupby(segments.cluster).mean().round(2)
 print(profile.to_string())

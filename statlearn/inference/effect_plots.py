@@ -10,11 +10,15 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import collected_warnings, listing, warn
 from statlearn.formula.blueprint import read_offsets
 from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.response import Response, ResponseSpec
 from statlearn.formula.screening import Screen
+from statlearn.formula.survival import SurvivalResponse
+from statlearn.formula.syntax import Call, deparse
 from statlearn.inference.averaging import Cells, Grid, reference_grid_of
 from statlearn.inference.covariance import covariance
 from statlearn.inference.data_plot import axis_of
 from statlearn.inference.distributions import wald_ends
+from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.means.combinations import link_means
 from statlearn.inference.protocols import HasLinearPredictor, Model, family_of
 from statlearn.inference.reference_grid import (
@@ -100,6 +104,26 @@ def _partial_dependence(
     return means.reshape(len(means), cells, len(rows)) @ shares, is_sampled
 
 
+def counts_trials(spec: ResponseSpec, response: Response) -> bool:
+    """Whether a row holds a share of successes, and so is not itself of one class."""
+    return spec.kind == "binary" and (response.trials is not None or bool((response.y % 1).any()))
+
+
+def class_names(spec: ResponseSpec, response: Response) -> tuple[str, ...]:
+    return ("failure", "success") if counts_trials(spec, response) else spec.classes
+
+
+def _survival_label(model: Model, spec: SurvivalResponse) -> str:
+    """A model predicts a risk or else the time itself, which goes by its own name where it is one column."""
+    name = model.linear_predictor().mean_name if isinstance(model, HasLinearPredictor) else "risk"
+    if name != LinearPredictor.mean_name:
+        return name
+    match model.blueprint.terms.response:
+        case Call(_, ((None | "time", time), *_)) if spec.censoring in ("right", "left"):
+            return f"predicted {deparse(time)}"
+    return "predicted time"
+
+
 def _curve_label(y: Axis) -> str:
     if y.levels is None:
         return y.label
@@ -117,7 +141,7 @@ def _without_offset(
     blueprint = model.blueprint
     spec = model.response_spec
     family = family_of(model)
-    y = Axis(spec.label, rows.response.y, spec.classes or None)
+    y = Axis(spec.label, rows.response.y, class_names(spec, rows.response) or None)
     if rows.frame.offset is None or spec.kind != "numeric":
         return y, None
     link = "identity" if family is None else family.link.name
@@ -224,9 +248,8 @@ def effect_plot(
     if len(curves) > 1:
         labels = [f"{one}, {label}" if label else one for one in model.response_spec.classes for label in labels]
     weights = take(rows.response.weights, present)
-    if model.response_spec.kind == "survival":  # censored times would mislead as points
-        mean_name = model.linear_predictor().mean_name if isinstance(model, HasLinearPredictor) else "risk"
-        ax = rug_plot(ax, across, mean_name, curves if bands is None else bands)
+    if isinstance(model.response_spec, SurvivalResponse):  # censored times would mislead as points
+        ax = rug_plot(ax, across, _survival_label(model, model.response_spec), curves if bands is None else bands)
     elif not has_points:
         ax = rug_plot(ax, across, _curve_label(y), curves if bands is None else bands)
     else:

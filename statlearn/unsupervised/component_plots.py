@@ -100,7 +100,7 @@ def graph_plot(ax: Axes | None, names: Sequence[str], partial: Matrix) -> Axes:
             "color": BLUE if is_positive else VERMILION,
             "linestyle": "-" if is_positive else (0, (2, 1)),
         }
-        ax.plot(*_bowed(places[i], places[j]).T, linewidth=0.3 + 7 * size, alpha=min(0.3 + 2 * size, 0.9), **style)
+        ax.plot(*_bowed(places[i], places[j]).T, linewidth=0.9 + 7 * size, alpha=min(0.65 + size, 0.9), **style)
     ax.scatter(places[:, 0], places[:, 1], s=min(2500 / len(names), 110), color="white", edgecolors="black", zorder=3)
     for name, angle, (x, y) in zip(names, np.degrees(angles), places, strict=True):
         style = _label_style(x, angle, is_crowded=len(names) > _MOST_LEVEL_LABELS)

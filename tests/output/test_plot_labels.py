@@ -42,3 +42,35 @@ def test_a_dollar_sign_in_an_axis_label_is_escaped_once(axes):
     data = {"cost $": np.sin(np.arange(9)), "size $": np.arange(9.0)}
     ax = sl.lm("`cost $` ~ `size $`", data).plot_effect("size $", ax=axes())
     assert ax.get_xlabel().count("\\") == ax.get_ylabel().count("\\") == 1
+
+
+def test_long_names_of_curves_keep_their_levels_whole_and_clear_of_the_numbers_at_risk(axes):
+    ax = sl.survfit("Surv(time, event) ~ intake_type", sl.dataset("cats")).plot(ax=axes())
+    assert {"at risk, by intake_type", "owner_surrender", "1,988"} <= {text.get_text() for text in ax.texts}
+    ax.figure.draw_without_rendering()
+    boxes = {text.get_text(): Text.get_window_extent(text) for text in ax.texts}
+    assert boxes["stray"].x1 < boxes["1,988"].x0
+
+
+@pytest.mark.parametrize(
+    ("fitter", "response", "label"),
+    [
+        (sl.survreg, "Surv(days, dead)", "predicted days"),
+        (sl.survreg, "Surv(days, days + 1, type = 'interval2')", "predicted time"),
+        (sl.coxph, "Surv(days, dead)", "risk"),
+    ],
+)
+def test_an_effect_on_survival_names_what_is_predicted(axes, mixed, fitter, response, label):
+    fit = fitter(f"{response} ~ x", mixed.assign(days=mixed.z, dead=mixed.flag))
+    assert fit.plot_effect("x", ax=axes()).get_ylabel() == label
+
+
+def test_an_effect_on_counted_trials_is_labelled_as_their_plot_is(axes, mixed):
+    formula = "cbind(visits, w) ~ x"
+    effect = sl.glm(formula, mixed, "binomial").plot_effect("x", ax=axes())
+    assert effect.get_ylabel() == sl.plot(formula, mixed, ax=axes()).get_ylabel()
+
+
+def test_the_weakest_edge_of_a_graph_can_be_seen(axes):
+    edges = sl.dependency_graph("~ .", sl.dataset("usarrests"), lambda_=0.01).plot(axes()).lines
+    assert min(edge.get_linewidth() * edge.get_alpha() for edge in edges) > 0.5

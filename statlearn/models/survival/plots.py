@@ -21,6 +21,8 @@ _MOST_STEPS, _MOST_MARKS = 2000, 200
 _HEIGHTS = {"surv": "share without the event", "event": "share with the event", "cumhaz": "cumulative hazard"}
 _STYLES = ("-", "--")
 _SMOOTH_KNOTS = 4
+_LABEL_CHARACTERS = 20
+_HALF_A_DIGIT = 2.5  # in points
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -34,14 +36,26 @@ def _heights(curve: Curve, fun: str) -> Matrix:
     return np.vstack([cumulative, np.where(np.isfinite(apart), cumulative + apart, np.nan).clip(0)])
 
 
+def _heading_and_labels(labels: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """Long labels give the variable's name up to the heading, so that their levels show whole."""
+    variable = labels[0].partition("=")[0]
+    are_of_one_variable = all(label.startswith(f"{variable}=") and label.count("=") == 1 for label in labels)
+    if not are_of_one_variable or max(map(len, labels)) <= _LABEL_CHARACTERS:
+        return "at risk", labels
+    return f"at risk, by {variable}", [label.partition("=")[2] for label in labels]
+
+
 def _numbers_at_risk(ax: "Axes", curves: Sequence[Curve]) -> None:
     low, high = ax.get_xlim()
     ticks = np.array([tick for tick in ax.get_xticks() if low <= tick <= high])
     write = partial(ax.annotate, textcoords="offset points", fontsize=8, va="top", annotation_clip=False)
-    write("at risk", (0, 0), (0, -36), "axes fraction", color="#555555")
-    for number, curve in enumerate(curves):
+    heading, labels = _heading_and_labels([curve.label for curve in curves])
+    write(shortened(heading, 60), (0, 0), (0, -36), "axes fraction", color="#555555")
+    digits = max(len(f"{curve.at_risk(ticks)[0]:,.0f}") for curve in curves)
+    left = -10 - _HALF_A_DIGIT * digits  # clear of the first numbers, which may be centred on the edge
+    for number, (curve, label) in enumerate(zip(curves, labels, strict=True)):
         down, colour = -48 - 11 * number, COLOURS[number]
-        write(shortened(curve.label, 20), (0, 0), (-16, down), "axes fraction", ha="right", color=colour)
+        write(shortened(label, _LABEL_CHARACTERS), (0, 0), (left, down), "axes fraction", ha="right", color=colour)
         for tick, size in zip(ticks, curve.at_risk(ticks), strict=True):
             write(f"{size:,.0f}", (tick, 0), (0, down), ("data", "axes fraction"), ha="center", color=colour)
 
