@@ -2,11 +2,13 @@
 
 import base64
 import html
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 WIDTH = 80
+_GAP = re.compile(r"(?<=[\d%]) {2,}(?=[A-Z]|\w+ ?=)")  # between two statistics on one line
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,10 @@ def as_text(blocks: Sequence[Block]) -> str:
 
 def _grid_html(grid: Grid) -> str:
     def cell(tag: str, text: str, left: bool) -> str:
-        return f'<{tag} style="text-align:{"left" if left else "right"};white-space:nowrap">{html.escape(text)}</{tag}>'
+        side = "left" if left else "right"
+        if left:  # an indent means something there, as in a tree, and HTML would drop it
+            text = text.lstrip(" ").rjust(len(text), "\N{NO-BREAK SPACE}")
+        return f'<{tag} style="text-align:{side};white-space:nowrap">{html.escape(text)}</{tag}>'
 
     def row(tag: str, label: str, cells: Sequence[str]) -> str:
         first = "" if grid.labels is None else cell("th", label, True)
@@ -121,8 +126,10 @@ def as_html(blocks: Sequence[Block]) -> str:
                 )
             case Heading(text):
                 parts.append(f'<div style="margin-top:.6em"><strong>{html.escape(text)}</strong></div>')
-            case Note(text) | str(text) if text:
+            case Note(text) if text:
                 parts.append(f"<div>{html.escape(text)}</div>")
+            case str(text) if text:
+                parts.append(f"<div>{_GAP.sub('&emsp;', html.escape(text))}</div>")
     # The classes stop a notebook from typesetting a label between dollar signs as mathematics.
     return f'<div class="statlearn tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

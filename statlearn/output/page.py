@@ -21,7 +21,7 @@ h2 { font-size: 1.15rem; margin: 2.2rem 0 .6rem; padding-bottom: .2rem; border-b
 .verdict { font-size: 1.12rem; margin: 0; padding: .8rem 1rem; background: #eef5fa; border-left: 4px solid #0072b2; }
 .statlearn > div { margin: .35rem 0; }
 table { border-collapse: collapse; margin: .4rem 0; font-size: .9rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .55rem; }
+th, td { padding: .2rem .55rem; overflow-wrap: normal; }
 thead th { border-bottom: 1px solid #1c2127; }
 tbody th { font-weight: normal; }
 tbody tr:nth-child(even) { background: #f5f6f8; }
@@ -31,7 +31,7 @@ figcaption { color: #555d66; font-size: .9rem; }
 .verdict p { margin: .4rem 0; }
 .verdict p:nth-child(2) { font-weight: 600; }
 .ranking { width: 100%; }
-.ranking th, .ranking td { padding: .35rem .4rem; text-align: right; overflow-wrap: normal; }
+.ranking th, .ranking td { padding: .35rem .4rem; text-align: right; }
 .ranking tr > :first-child { text-align: left; overflow-wrap: anywhere; min-width: 7rem; }
 .ranking small { display: block; color: #555d66; }
 .panels { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr)); gap: 0 1.5rem; }
@@ -41,14 +41,14 @@ details { margin-top: 1rem; padding-top: .6rem; border-top: 1px solid #d5d9de; }
 summary { font-weight: 600; cursor: pointer; }
 @media (max-width: 30rem) { .verdict { font-size: 1rem; } table { font-size: .8rem; }
   .ranking th, .ranking td { padding: .35rem .2rem; } .ranking tr > :first-child { min-width: 5.5rem; }
-  thead th { white-space: normal !important; overflow-wrap: normal; } }
+  thead th { white-space: normal !important; } }
 @media print {
   body { max-width: none; padding: 0; font-size: 10.5pt; }
   h2, summary { break-after: avoid; }
   figure, tr, .verdict { break-inside: avoid; }
   img { max-height: 11cm; }
   pre { white-space: pre-wrap; }
-  th, td { white-space: normal !important; overflow-wrap: normal; }
+  th, td { white-space: normal !important; }
   .panels { grid-template-columns: 1fr 1fr; }
   details::details-content { content-visibility: visible; }
 }
@@ -66,16 +66,15 @@ class Ranking:
 
 
 @dataclass(frozen=True)
-class Verbatim:
-    text: str
-    is_code: bool = False
+class Script:
+    code: str
 
 
 class Panel(Picture):
     """A small picture, which stands beside its neighbours where there is room."""
 
 
-Part = Block | Ranking | Verbatim
+Part = Block | Ranking | Script
 
 
 @dataclass(frozen=True)
@@ -117,9 +116,8 @@ def _ranking_html(ranking: Ranking) -> str:
 def _part_html(part: Part) -> str:
     if isinstance(part, Ranking):
         return _ranking_html(part)
-    if isinstance(part, Verbatim):
-        text = html.escape(part.text)
-        return f"<pre><code>{text}</code></pre>" if part.is_code else f"<pre>{text}</pre>"
+    if isinstance(part, Script):
+        return f"<pre><code>{html.escape(part.code)}</code></pre>"
     return as_html([part])
 
 

@@ -13,10 +13,12 @@ from statlearn.base.files import write_atomically
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Grouping
 from statlearn.inference.protocols import HasEstimates
+from statlearn.models.absorbed.absorbed_fit import Fixest
 from statlearn.models.fit import Fit
 from statlearn.models.held_out_verbs import report_of
-from statlearn.output.document import Block, Grid, Note
-from statlearn.output.page import Part, Section, Verbatim, picture, report_page
+from statlearn.output.document import Block, Grid, Note, blocks_of
+from statlearn.output.grids import RULE
+from statlearn.output.page import Part, Script, Section, picture, report_page
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
 from statlearn.selection.cv_result import CrossValidation
@@ -58,8 +60,9 @@ def _task(findings: Findings) -> str:
     spec, rows = findings.fit.response_spec, count(int(np.count_nonzero(findings.comparison.truth.row_weights)), "row")
     if spec.kind == "survival":
         return f"The task is to predict the time to an event, {findings.response}, from {rows} of data."
-    has_names = spec.classes and findings.comparison.truth.trials is None
-    classes = f" ({listing(spec.classes, 6, quote=False)})" if has_names else ""
+    if findings.counts_trials:
+        return f"The task is to predict the share of successes, {findings.response}, from {rows} of data."
+    classes = f" ({listing(spec.classes, 6, quote=False)})" if spec.classes else ""
     return f"The task is to predict {findings.response}{classes} from {rows} of data."
 
 
@@ -84,6 +87,9 @@ def _cautions(findings: Findings, notes: Sequence[str]) -> list[str]:
     own = fit.caveats()
     if fit.search is not None:
         own = [note for note in own if note != fit.search.note]
+    if isinstance(fit, Fixest):  # which errors it has is no warning, and the details say it
+        errors = fit.summary().errors
+        own = [note for note in own if note != errors]
     if isinstance(fit, HasEstimates) and (fit.search is not None or len(candidates) > 1):
         own.append("The model was chosen on these rows. The bands and p-values shown here ignore that choice.")
     others = [
@@ -128,10 +134,11 @@ def _all_scores(standings: Standings) -> list[Part]:
 
 def _model_details(fit: Fit) -> list[Part]:
     shown = fit.summary() if isinstance(fit, HasEstimates) and hasattr(fit, "summary") else fit
+    parts: list[Part] = [block for block in blocks_of(shown) if block != RULE]
     if hasattr(fit, "oob_error"):  # a forest's own picture is its importance, which the page has already
-        return [Verbatim(repr(shown))]
+        return parts
     caption = "Diagnostics of the model, on the training rows."
-    return [Verbatim(repr(shown)), *picture(fit.draw_diagnostics, caption, (7.6, 6.6))]
+    return [*parts, *picture(fit.draw_diagnostics, caption, (7.6, 6.6))]
 
 
 def _to_repeat(findings: Findings, code: Code, script: str) -> list[Part]:
@@ -143,7 +150,7 @@ def _to_repeat(findings: Findings, code: Code, script: str) -> list[Part]:
     packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     return [
         Note(f"First define, as they were: {needs}.{partial}"),
-        Verbatim(script, is_code=True),
+        Script(script),
         Note(f"Rows: {rows}. Folds: {findings.run.plan.description}. Loss: {findings.comparison.loss}."),
         Note(f"Versions: Python {platform.python_version()}, {packages}."),
     ]

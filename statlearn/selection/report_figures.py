@@ -39,7 +39,7 @@ def _predicted_against_actual(findings: Findings, ax: "Axes") -> None:
 def _class_blocks(findings: Findings) -> list[Block]:
     held_out, spec = findings.held_out, findings.fit.response_spec
     confusion = held_out.confusion()
-    counts = confusion.table
+    counts = confusion.table.set_axis(findings.classes, axis=0).set_axis(findings.classes, axis=1)
     commonest = [name for name, rows in counts.sum(axis=1).nlargest(_MOST_CLASSES_DRAWN).items() if rows > 0]
     events = [None] if spec.kind == "binary" else [name for name in spec.classes if name in commonest]
 
@@ -66,7 +66,7 @@ def _class_blocks(findings: Findings) -> list[Block]:
     return [
         *panel(rocs, "ROC curve: cases found against false alarms. The nearer the top left corner, the better."),
         *panel(calibrations, "Calibration: on the dotted line, a predicted chance comes true just that often."),
-        Note(f"{confusion.heading[0]}: what the rows are, against what the model called them."),
+        Note(f"{confusion.heading[0]}: what the {findings.case}s are, against what the model called them."),
         Grid([f"called {name}" for name in counts.columns], cells, [f"is {name}" for name in counts.index]),
     ]
 

@@ -9,6 +9,7 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError, collected_warnings, warn
 from statlearn.formula.survival import SurvivalResponse
 from statlearn.formula.syntax import Call, Name, names_in
+from statlearn.inference.effect_plots import class_names, counts_trials
 from statlearn.models.fit import Fit
 from statlearn.output.numbers import format_general
 from statlearn.selection.baseline import baseline_predictions, baseline_words, target_quantile
@@ -67,6 +68,19 @@ class Findings:
             return label
         plain = (one.source.response_spec.label for one in self.comparison.candidates if one.back_transform is None)
         return next(plain, None) or self._restored_column() or f"{label}, transformed back"
+
+    @property
+    def counts_trials(self) -> bool:
+        return counts_trials(self.fit.response_spec, self.comparison.truth)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return class_names(self.fit.response_spec, self.comparison.truth)
+
+    @property
+    def case(self) -> str:
+        """The word for what is of one class or another."""
+        return "trial" if self.counts_trials else "row"
 
     def _restored_column(self) -> str | None:
         """The data's column that the back-transform gives again, if it does."""
@@ -172,22 +186,21 @@ class Findings:
 
     def _class_gain(self) -> str:
         own = self.held_out.confusion()
-        totals = own.table.sum(axis=1)
+        totals = own.table.sum(axis=1).set_axis(self.classes)
         commonest = totals.max() / totals.sum()
         text = (
             f"On rows that it had not seen, it names the right class {own.accuracy:.1%} of the time. "
             f"Always guessing the commonest, “{totals.idxmax()}”, is right {commonest:.1%} of the time."
         )
-        spec = self.fit.response_spec
-        if spec.kind == "binary" and len(spec.classes) == 2:
+        if self.fit.response_spec.kind == "binary":
             text += (
-                f" It finds {own.sensitivity:.0%} of the rows that are “{spec.classes[1]}”, "
+                f" It finds {own.sensitivity:.0%} of the {self.case}s that are “{self.classes[1]}”, "
                 f"and wrongly flags {1 - own.specificity:.0%} of the others."
             )
             if own.accuracy < commonest + _SLIGHT_GAIN:  # as with a rare event
                 text += (
-                    f" Given one row of each class, it tells which is which {self.held_out.roc().auc:.0%} of the time, "
-                    "against 50% for a coin."
+                    f" Given one {self.case} of each class, it tells which is which {self.held_out.roc().auc:.0%} "
+                    "of the time, against 50% for a coin."
                 )
         return text
 

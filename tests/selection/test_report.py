@@ -145,3 +145,38 @@ def test_weights_are_told_of_and_rows_without_weight_are_not_counted(data, page)
 def test_rows_that_could_not_be_scored_are_told_of_once(data, page):
     rows = data.assign(kind=["rare", *["a", "b"] * 74, "a"])
     assert page(sl.lm("y ~ x + kind", rows), folds=3).count("could not be scored") == 1
+
+
+def test_the_details_give_the_summary_as_tables(data, page):
+    fit = sl.lm("y ~ x + band", data)
+    details = page(fit, folds=3).split("The model in full")[1].split("</details>")[0]
+    estimate = re.search(r">x</th><td[^>]*>(.*?)</td>", details)[1]
+    assert float(estimate) == pytest.approx(fit.coef()["x"], rel=1e-3)
+    assert "<pre>" not in details and "<div>---</div>" not in details and "<b>" not in details
+
+
+def test_a_tree_keeps_its_indents_in_the_details(data, page):
+    assert ">\N{NO-BREAK SPACE}\N{NO-BREAK SPACE}2) x" in page(sl.tree("y ~ x", data, max_leaves=3), folds=3)
+
+
+def test_the_kind_of_standard_errors_is_a_detail_and_no_caution(data, page):
+    data = data.assign(lever=data.x + data.noise)
+    fit = sl.feols("y ~ 1 | site | x ~ lever", data)
+    text = page(fit, folds=3)
+    shown, folded = text.split("<details>", 1)
+    assert "Standard errors:" not in shown and "Standard errors:" in folded
+    pd.testing.assert_series_equal(rerun(text, data=data)["fit"].coef(), fit.coef())
+
+
+@pytest.mark.parametrize(("response", "weights"), [("cbind(won, lost)", None), ("I(won / tried)", "tried")])
+def test_counted_trials_are_successes_and_failures(data, page, response, weights):
+    rows = data.assign(won=data.visits, lost=data.w, tried=data.visits + data.w)
+    text = page(sl.glm(f"{response} ~ x", rows, "binomial", weights=weights), folds=3)
+    successes = re.search(r">is success</th><td[^>]*>(\d+)</td><td[^>]*>(\d+)</td>", text).groups()
+    assert sum(map(int, successes)) == rows.won.sum()
+    assert "trials that are “success”" in text and not re.search("“[01]”|called [01]|0, 1", text)
+
+
+def test_rows_of_zero_and_one_keep_those_names(data, page):
+    text = page(sl.glm("high ~ x", data.assign(high=(data.y > 3) * 1), "binomial"), folds=3)
+    assert "rows that are “1”" in text and "called 0" in text
