@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
@@ -14,6 +15,7 @@ from manual.from_r import from_r  # noqa: E402
 from manual.reference import reference_pages  # noqa: E402
 
 WRITTEN = ["*.md", "docs/*", "vignettes/*.*", "vignettes/pages/*", "data/*.md", "data/*.t*", "tests/parity/README.md"]
+SEARCHED_LAST = ["CHANGELOG.md", "docs/performance.md"]  # they name everything, and explain nothing
 
 
 def linked_from(page: str, folder: str) -> list[dict[str, str]]:
@@ -41,6 +43,9 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         files.append(File.generated(config, name, content=text))
 
 
-def on_page_markdown(markdown: str, **_: object) -> str:
-    """GitHub's tables need a bar in code to be escaped, and Python-Markdown would show the backslash."""
+def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
+    if page.file.src_uri in SEARCHED_LAST:
+        page.meta["search"] = {"boost": 0.1}
+    markdown = re.sub(r" +# doctest: .*|^<BLANKLINE>$", "", markdown, flags=re.MULTILINE)
+    # GitHub's tables need a bar in code to be escaped, and Python-Markdown would show the backslash.
     return re.sub(r"`[^`\n]*`", lambda code: code[0].replace(r"\|", "|"), markdown)

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 import statlearn as sl
+from statlearn.inference.importance import TermImportance
 from statlearn.output.document import Printable
 
 _WIDTH = 76
@@ -19,14 +20,19 @@ def _descendants(kind: type) -> Iterator[type]:
         yield from _descendants(child)
 
 
-CLASSES = {kind.__name__: kind for kind in _descendants(Printable) if not kind.__name__.startswith("_")}
+ERRORS = [value for name in sl.__all__ if inspect.isclass(value := getattr(sl, name))]
+CLASSES = {
+    kind.__name__: kind
+    for kind in (*_descendants(Printable), TermImportance, *ERRORS)
+    if not kind.__name__.startswith("_")
+}
 
 
 def members(kind: type) -> dict[str, object]:
     """Those that users call. A method with no example is how a model talks to the verbs."""
     return {
         name: member
-        for name, member in sorted(vars(kind).items())
+        for name, member in vars(kind).items()
         if not name.startswith("_") and (isinstance(member, property) or ">>>" in (inspect.getdoc(member) or ""))
     }
 
@@ -35,10 +41,14 @@ def first_line(thing: object) -> str:
     return " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
 
 
+def _linked(types: str) -> str:
+    return re.sub(r"\w+", lambda word: f"[{word[0]}](class-{word[0]}.md)" if word[0] in CLASSES else word[0], types)
+
+
 def _entry(found: re.Match[str]) -> str:
     name, _, kind = found[1].partition(" : ")
-    shown = re.sub(r"\w+", lambda word: f"[{word[0]}](class-{word[0]}.md)" if word[0] in CLASSES else word[0], name)
-    heading = f"`{name}` <small>{kind}</small>" if kind else shown.replace("*", r"\*")
+    is_parameter = kind or name.startswith("*")
+    heading = f"`{name}` <small>{_linked(kind)}</small>" if is_parameter else _linked(name)
     return f"{heading}\n:   {' '.join(found[2].split())}\n\n" if found[2] else f"{heading}\n\n"
 
 
@@ -64,15 +74,20 @@ def _class_page(kind: type) -> str:
     inherited = [
         f"[`{name}`](class-{base.__name__}.md#{name})" for name, base in sorted(owners.items()) if base is not kind
     ]
-    parts = [f"# {kind.__name__}", _as_markdown(kind), *([f"It also has {', '.join(inherited)}."] if inherited else [])]
+    parts = [f"# {kind.__name__}", _as_markdown(kind)]
+    if inherited:
+        parts.append(f"It {'also has' if members(kind) else 'has'} {', '.join(inherited)}.")
     return "\n\n".join([*parts, *(f"## {name}\n\n{_described(name, one)}" for name, one in members(kind).items())])
 
 
 def reference_pages() -> dict[str, str]:
     rows = [f"| [`{name}`]({name}.md) | {first_line(function)} |" for name, function in FUNCTIONS.items()]
-    lead = "Each function's page links to its result, which has the methods."
+    errors = _linked(", ".join(kind.__name__ for kind in ERRORS))
+    lead = f"Each function's page links to its result, which has the methods. Errors and warnings: {errors}."
     return {
-        "reference/index.md": "\n".join(["# Reference", "", lead, "", "| function | |", "| --- | --- |", *rows]),
+        "reference/index.md": "\n".join(
+            ["# Reference", "", lead, "", "| function | what it does |", "| --- | --- |", *rows]
+        ),
         **{f"reference/{name}.md": f"# {name}\n\n{_described(f'sl.{name}', one)}" for name, one in FUNCTIONS.items()},
         **{f"reference/class-{name}.md": _class_page(kind) for name, kind in CLASSES.items()},
     }
