@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from statlearn.base.arguments import public
-from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.solvers.families import find_family
+
+_SAME_ODDS = 1e-11  # the share by which rounding may part the odds of equal rows
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,32 @@ def cost(*, false_negative: float, false_positive: float) -> Loss:
     return Loss(name, costs, threshold=costs.threshold)
 
 
-def tallies(y: Vector, p: Vector, weights: Vector | None) -> tuple[Vector, Vector, Vector]:
-    """The distinct predictions in increasing order, and the weight of events and of others at each."""
+def rounding_of(p: Vector) -> Vector:
+    return _SAME_ODDS * np.abs(p * (1 - p))
+
+
+def ends_of_ties(scores: Vector) -> Mask:
+    """Among increasing probabilities, the last of each run that differs only by rounding.
+
+    Equal rows must tie, and a matrix product may round each according to its place.
+
+    >>> ends_of_ties(np.array([0.1, 0.3, 0.1 + 0.2])).tolist()
+    [True, False, True]
+    """
+    return np.append(~(scores[1:] - scores[:-1] <= rounding_of(scores[1:])), True)
+
+
+def ranked(p: Vector) -> tuple[Vector, Index]:
+    """The distinct probabilities in increasing order, and each row's place among them."""
     scores, ranks = np.unique(p, return_inverse=True)
-    events, others = (np.bincount(ranks, share if weights is None else share * weights) for share in (y, 1 - y))
-    return scores, events, others
+    if (is_last := ends_of_ties(scores)).all():
+        return scores, ranks
+    return scores[is_last], (np.cumsum(is_last) - is_last)[ranks]
+
+
+def weight_below(weights: Vector) -> Vector:
+    """From the weight at each of some increasing scores. Half of a score's own counts."""
+    return np.cumsum(weights) - weights / 2
 
 
 def auc(y: Vector, p: Vector, weights: Vector | None) -> float:
@@ -112,9 +135,10 @@ def auc(y: Vector, p: Vector, weights: Vector | None) -> float:
     >>> auc(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8]), None)
     0.75
     """
-    _, events, others = tallies(y, p, weights)
+    ranks = ranked(p)[1]
+    events, others = (np.bincount(ranks, share if weights is None else share * weights) for share in (y, 1 - y))
     pairs = events.sum() * others.sum()
-    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+    return float(events @ weight_below(others) / pairs) if pairs else np.nan
 
 
 def _squared(y: Vector, mu: Matrix) -> Matrix:

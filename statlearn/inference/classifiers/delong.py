@@ -12,10 +12,23 @@ from statlearn.base.errors import DataError, count, one_of
 from statlearn.inference.classifiers.predictions import EventPredictions, JudgedRows
 from statlearn.inference.distributions import two_sided_p
 from statlearn.inference.hypothesis_test import HypothesisTest
+from statlearn.resampling.losses import weight_below
 
 Alternative = Literal["two.sided", "less", "greater"]
 
 _ROUNDING = 1e-12  # of an area
+
+
+def variance_by_trials(squares: Vector, trials: Vector) -> float:
+    """From the placements' sums of squares about the area, and the number of trials: for events, and for others."""
+    return float((squares / trials / (trials - 1)).sum())
+
+
+def variance_by_units(products: Vector, sizes: Vector) -> float:
+    """From the units' sums of squares for events and for others, and their sum of products; and the units in each."""
+    if sizes.min() < 2:
+        return np.nan
+    return max(float(sizes / (sizes - 1) @ (products * [1, 1, 2])), 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +43,8 @@ class Placements:
     @np.errstate(all="ignore")
     def of(judged: EventPredictions, ranks: Index, events: Vector, others: Vector) -> "Placements":
         """`events` and `others` are the weights at each distinct score, and `ranks` the predictions' places there."""
-        beaten = (np.cumsum(others) - others / 2) / others.sum()
-        beating = 1 - (np.cumsum(events) - events / 2) / events.sum()
+        beaten = weight_below(others) / others.sum()
+        beating = 1 - weight_below(events) / events.sum()
         return Placements(judged, judged.rows.averaged(beaten[ranks]), judged.rows.averaged(beating[ranks]))
 
     @cached_property
@@ -53,13 +66,20 @@ class Placements:
         y, counts, groups = self.judged.y, self.judged.counts, self.judged.units
         classes = [(counts * y, self.as_event - self.area), (counts * (1 - y), self.as_other - self.area)]
         if groups is None:
-            return float(sum(own @ gaps**2 / own.sum() / (own.sum() - 1) for own, gaps in classes))
+            squares = np.array([own @ gaps**2 for own, gaps in classes])
+            return variance_by_trials(squares, np.array([own.sum() for own, _ in classes]))
         totals = [np.bincount(groups, own * gaps) / own.sum() for own, gaps in classes]
         sizes = np.array([*(np.count_nonzero(np.bincount(groups, own)) for own, _ in classes), self.units])
-        if sizes.min() < 2:
-            return np.nan
-        products = [totals[0] @ totals[0], totals[1] @ totals[1], 2 * totals[0] @ totals[1]]
-        return max(float(sizes / (sizes - 1) @ products), 0.0)
+        return variance_by_units(np.array([totals[0] @ totals[0], totals[1] @ totals[1], totals[0] @ totals[1]]), sizes)
+
+
+@dataclass(frozen=True)
+class PooledArea:
+    """What is kept in place of the placements, where the rows are on Dask."""
+
+    area: float
+    variance: float
+    is_thinned: bool  # whether the curve has only some of its thresholds
 
 
 def _matching_order(first: EventPredictions, second: EventPredictions) -> Index | None:

@@ -1,6 +1,7 @@
 """Probabilities beside the truth, from a fit or from the folds of a cross-validation."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,14 +28,54 @@ def check_classes(spec: ResponseSpec, verb: str) -> None:
         raise ValueError(f"{verb} is for a model of classes, and the response {spec.label} is {kind}.")
 
 
-def _scaled_weights(weights: Vector | None, rows: int) -> tuple[Vector, bool]:
+class WeightSpread(NamedTuple):
     """Whole weights count trials. Others are scaled to average one, and are sampling weights if they are uneven."""
-    if weights is None:
-        return np.ones(rows), False
-    if not (weights % 1).any():
-        return weights, False
-    used = weights[weights > 0]
-    return weights / used.mean(), bool(used.min() < used.max())
+
+    are_whole: bool
+    total: float
+    rows: int  # whose weight is not zero
+    least: float  # among those
+    greatest: float
+
+    @staticmethod
+    def of(weights: Vector) -> "WeightSpread":
+        used = weights[weights > 0]
+        return WeightSpread(not (used % 1).any(), used.sum(), len(used), used.min(initial=np.inf), used.max(initial=0))
+
+    def joined(self, other: "WeightSpread") -> "WeightSpread":
+        ends = min(self.least, other.least), max(self.greatest, other.greatest)
+        return WeightSpread(self.are_whole and other.are_whole, self.total + other.total, self.rows + other.rows, *ends)
+
+    @property
+    def unit(self) -> float:
+        """The weight of one trial."""
+        return 1.0 if self.are_whole else self.total / self.rows
+
+    @property
+    def are_sampled(self) -> bool:
+        return not self.are_whole and bool(self.least < self.greatest)
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.are_sampled:
+            return []
+        return ["The weights are not whole, so standard errors take them as sampling weights."]
+
+
+def event_against_the_rest(
+    classes: tuple[str, ...], y: Vector, means: Matrix, event: object, verb: str
+) -> tuple[Vector, Vector, str]:
+    """Each row's share of events, the event's probabilities, and a note that names it."""
+    if event is None and means.ndim > 1:
+        raise ValueError(f"With {len(classes)} classes, {verb} sets one against the rest: pass event={classes[0]!r}.")
+    if event is not None:
+        one_of("event", label_of(event), classes)
+    place = 1 if event is None else classes.index(label_of(event))
+    if means.ndim > 1:
+        y, means = (y == place).astype(float), means[:, place]
+    elif place == 0:
+        y, means = 1 - y, 1 - means
+    return y, means, f"Event: {classes[place]!r}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,20 +138,9 @@ class ClassPredictions:
     notes: tuple[str, ...] = ()
 
     def against_the_rest(self, event: object, verb: str) -> EventPredictions:
-        classes, y, p = self.classes, self.response.y, self.means
-        if event is None and p.ndim > 1:
-            raise ValueError(
-                f"With {len(classes)} classes, {verb} sets one against the rest: pass event={classes[0]!r}."
-            )
-        if event is not None:
-            one_of("event", label_of(event), classes)
-        place = 1 if event is None else classes.index(label_of(event))
-        if p.ndim > 1:
-            y, p = (y == place).astype(float), p[:, place]
-        elif place == 0:
-            y, p = 1 - y, 1 - p
-        counts, is_sampled = _scaled_weights(self.response.weights, len(y))
-        notes = [f"Event: {classes[place]!r}.", *self.notes]
-        if is_sampled:
-            notes.append("The weights are not whole, so standard errors take them as sampling weights.")
-        return EventPredictions(y, counts, p, self.rows, tuple(notes), is_sampled)
+        y, p, note = event_against_the_rest(self.classes, self.response.y, self.means, event, verb)
+        if (weights := self.response.weights) is None:
+            return EventPredictions(y, np.ones(len(y)), p, self.rows, (note, *self.notes))
+        spread = WeightSpread.of(weights)
+        notes = (note, *self.notes, *spread.notes)
+        return EventPredictions(y, weights / spread.unit, p, self.rows, notes, spread.are_sampled)

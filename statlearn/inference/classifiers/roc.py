@@ -1,5 +1,6 @@
 """The ROC curve."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,15 +10,16 @@ import pandas as pd
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import warn
-from statlearn.inference.classifiers.delong import Alternative, Placements, delong_test
+from statlearn.inference.classifiers.delong import Alternative, Placements, PooledArea, delong_test
 from statlearn.inference.classifiers.predictions import EventPredictions
 from statlearn.inference.classifiers.threshold import BestThreshold, best_threshold
 from statlearn.inference.distributions import critical_value
 from statlearn.inference.hypothesis_test import HypothesisTest
+from statlearn.inference.training import NoRowsError
 from statlearn.output.classifier_plots import roc_plot
 from statlearn.output.document import Block, Heading, Note
 from statlearn.output.savable import Savable
-from statlearn.resampling.losses import Loss
+from statlearn.resampling.losses import Loss, ranked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,13 +32,14 @@ class Roc(Savable):
     Attributes
     ----------
     placements : Placements
-        How each row ranks against the other class, from which come the area, its error and `test`.
+        How each row ranks against the other class, from which come the area, its error and `test`. For rows on
+        Dask, just the area and its variance.
     """
 
     _scores: Vector  # distinct and increasing
     _events: Vector
     _others: Vector
-    placements: Placements
+    placements: Placements | PooledArea
     _notes: tuple[str, ...]
 
     @property
@@ -97,6 +100,11 @@ class Roc(Savable):
         """
         if not isinstance(other, Roc):
             raise TypeError(f"test takes another curve, such as fit.roc(), not a {type(other).__name__}.")
+        if isinstance(self.placements, PooledArea) or isinstance(other.placements, PooledArea):
+            raise NoRowsError(
+                "DeLong's test matches the curves' rows, and a curve from a Dask DataFrame does not hold them. "
+                'Use compare(fits, loss="auc"), or give roc the .compute() of the data or of a sample.'
+            )
         return delong_test(self.placements, other.placements, paired, alternative)
 
     @public
@@ -122,6 +130,11 @@ class Roc(Savable):
         >>> curve.best_threshold(sl.cost(false_negative=9, false_positive=1)).sensitivity > 0.95
         True
         """
+        if isinstance(self.placements, PooledArea) and self.placements.is_thinned:
+            raise NoRowsError(
+                "This needs every threshold, and this curve from a Dask DataFrame keeps only some. "
+                "Choose among those in its table, or give roc the .compute() of the data or of a sample."
+            )
         share = self._events.sum() / (self._events.sum() + self._others.sum())
         return best_threshold(self.table, share, cost, prevalence, self._notes)
 
@@ -184,12 +197,16 @@ class Roc(Savable):
         ]
 
 
+def with_class_note(notes: Sequence[str], events: Vector, others: Vector) -> tuple[str, ...]:
+    if events.any() and others.any():
+        return tuple(notes)
+    warn(note := "These rows hold one class only, so there is no ROC curve, and the AUC is NaN.")
+    return (*notes, note)
+
+
 def roc_curve(judged: EventPredictions) -> Roc:
     y, p, weights = judged.stacked()
-    scores, ranks = np.unique(p, return_inverse=True)
+    scores, ranks = ranked(p)
     events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
-    notes = list(judged.notes)
-    if not (events.any() and others.any()):
-        notes.append("These rows hold one class only, so there is no ROC curve, and the AUC is NaN.")
-        warn(notes[-1])
-    return Roc(scores, events, others, Placements.of(judged, ranks, events, others), tuple(notes))
+    notes = with_class_note(judged.notes, events, others)
+    return Roc(scores, events, others, Placements.of(judged, ranks, events, others), notes)
