@@ -67,22 +67,31 @@ def predictions_for(loss: Loss) -> Predict:
     return partial(_means_and_extras, loss) if loss.extras else means_of
 
 
-def scorable_rows(model: Model, table: Table | None) -> tuple[Response, Matrix, NewRows]:
-    """The response, the means and the design, in the table's rows that have all three, or in the training rows."""
-    if table is None:
-        rows = model.training.in_memory()
-        return rows.response, training_means(model), rows.as_new()
+def usable_rows(model: Model, table: Table) -> tuple[Response, Matrix, NewRows]:
+    """The response, the means and the design, in the table's rows that have all three."""
     response, new = _with_responses(model, table, "error")
     means = model.means(new)
     is_lacking = np.isnan(means.sum(axis=1) if means.ndim > 1 else means)
     usable = np.flatnonzero(~is_lacking)
-    if not len(usable):
+    return response.take(usable), means[usable], new.without(is_lacking)
+
+
+def check_scored(usable: int, offered: int, weight: float) -> None:
+    if not usable:
         raise DataError("No row of the data can be scored: each lacks the response or a predictor.")
-    if len(usable) < len(table):
+    if usable < offered:
         warn(
-            f"The score leaves out {count(len(table) - len(usable), 'row')} of {len(table):,}, for want of a "
+            f"The score leaves out {count(offered - usable, 'row')} of {offered:,}, for want of a "
             "response or a prediction."
         )
-    response = response.take(usable)
-    refuse_no_weight(response.total_weight)
-    return response, means[usable], new.without(is_lacking)
+    refuse_no_weight(weight)
+
+
+def scorable_rows(model: Model, table: Table | None) -> tuple[Response, Matrix, NewRows]:
+    """The table's `usable_rows`, with a word about any others; or the training rows."""
+    if table is None:
+        rows = model.training.in_memory()
+        return rows.response, training_means(model), rows.as_new()
+    response, means, new = usable_rows(model, table)
+    check_scored(len(means), len(table), response.total_weight)
+    return response, means, new

@@ -34,6 +34,7 @@ from statlearn.models.updating import updated_fit
 from statlearn.output.document import Block, Heading, Printable
 from statlearn.partitioned.lazy_prediction import by_partition
 from statlearn.partitioned.partitioned_rows import PartitionedRows
+from statlearn.partitioned.scoring import are_partitioned, score_partitions
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike, find_loss
 from statlearn.resampling.losses import indicators
@@ -384,6 +385,8 @@ class Fit(Printable, ABC):
         >>> round(sl.lm("mpg ~ weight", cars[:300]).score(cars[300:], loss="rmse"), 3)
         8.158
         """
+        if are_partitioned(self, data):
+            return score_partitions(self, data, loss)
         response, means, new = scorable_rows(self, None if data is None else as_table(data))
         measure = find_loss(
             loss,

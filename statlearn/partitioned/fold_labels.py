@@ -15,8 +15,9 @@ from statlearn.formula.response import ResponseSpec
 from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, RowsChangedError, schema_of
 from statlearn.partitioned.partitions import DaskFrame, Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
+from statlearn.partitioned.scoring import poolable_loss
 from statlearn.resampling.folds import Folding, Holdout, Plan, check_scheme, random_plan
-from statlearn.resampling.loss_choice import LossLike, find_loss
+from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Resampling, labelled_plan
 from statlearn.resampling.scores import Scores
@@ -119,26 +120,13 @@ def folds_of(frame: ModelFrame, repeat: int) -> Index:
     return frame.spec.table.frame[fold_column(repeat)].to_numpy(np.int64)[frame.positions]
 
 
-def _is_by_row(loss: Loss, response_spec: ResponseSpec) -> bool:
-    """Whether made-up rows keep their losses when the others are taken away."""
-    assert loss.per_row is not None
-    rng, classes = np.random.default_rng(0), len(response_spec.classes)
-    y = np.array([1.0, 0, 1, 0, 0, 0, 0]) if classes else np.arange(1.0, 8)
-    predicted = rng.dirichlet(np.ones(classes), 7).T if response_spec.kind == "classes" else rng.uniform(0.1, 0.9, 7)
-    with np.errstate(all="ignore"):
-        whole = loss.per_row(y, predicted)
-        parts = [loss.per_row(y[rows], predicted[..., rows]) for rows in (slice(3), slice(3, None))]
-    return bool(np.allclose(whole, np.concatenate(parts), equal_nan=True))
-
-
 def summable_loss(loss: LossLike | None, response_spec: ResponseSpec, family: Family | None, choosing: bool) -> Loss:
-    """A loss that can be found from sums over the partitions."""
-    y = np.arange(len(response_spec.classes), dtype=float) if response_spec.classes else np.array([1.0, 2.0])
-    found = find_loss(loss, response_spec, [family], y, choosing=choosing, densities=False)
-    if found.per_row is None or (callable(loss) and not _is_by_row(found, response_spec)):
+    """A loss of the means that can be found from sums over the partitions."""
+    found = poolable_loss(loss, response_spec, [family], choosing=choosing, densities=False)
+    if found.per_row is None:
         raise ValueError(
-            f"{found.name} compares a fold's rows with each other, which cannot be done from sums over a Dask "
-            'DataFrame. Use a loss for each row, such as "log_loss", "brier" or "mse".'
+            'On a Dask DataFrame, cv_glmnet cannot choose by the AUC. Use a loss for each row, such as "deviance", or '
+            'tune(glmnet, ..., grid={"lambda_": values}, loss="auc").'
         )
     return found
 

@@ -16,7 +16,10 @@ from statlearn.inference.classifiers.predictions import (
 from statlearn.inference.classifiers.roc import Roc, roc_curve
 from statlearn.inference.scoring import scorable_rows
 from statlearn.models.fit import Fit
+from statlearn.partitioned.scoring import are_partitioned, roc_of_partitions
 from statlearn.tables.table import as_table
+
+_FLATTERED = "These are the training rows, which flatter a model."
 
 
 class ClassifierVerbs(Fit):
@@ -29,7 +32,7 @@ class ClassifierVerbs(Fit):
         if table is None:
             frame = self.training.in_memory().frame
             rows = JudgedRows(frame.spec.table.frame, frame.positions)
-            notes = ["These are the training rows, which flatter a model."]
+            notes = [_FLATTERED]
         else:
             rows = JudgedRows(table.frame, np.arange(len(table)) if new.rows is None else new.rows)
             notes = []
@@ -51,6 +54,9 @@ class ClassifierVerbs(Fit):
         >>> round(sl.glm("mpg > 25 ~ weight", sl.dataset("auto"), "binomial").roc().auc, 2)
         0.93
         """
+        if are_partitioned(self, data):
+            check_classes(self.response_spec, "roc")
+            return roc_of_partitions(self, data, event, [_FLATTERED] if data is None else [])
         return roc_curve(self._judged(data, "roc").against_the_rest(event, "roc"))
 
     @public
