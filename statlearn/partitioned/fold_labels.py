@@ -1,7 +1,7 @@
 """Folds of a partitioned frame, and scores from sums of losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -45,13 +45,23 @@ class Folded:
     def columns(self) -> list[str]:
         return [fold_column(repeat) for repeat in range(self.plan.repeats)]
 
+    def parts(self) -> Partitions:
+        return Partitions.of(self.data, list(map(str, self.data.columns)))
+
     def side(self, repeat: int, fold: int, held_out: bool) -> DaskFrame:
         chosen = (self.data[fold_column(repeat)] == fold) == held_out
         return self.data[chosen].drop(columns=self.columns)
 
 
-def _complete(reader: Reader, part: pd.DataFrame) -> pd.DataFrame:
-    return part if (complete := reader.complete(part)) is None else complete
+def _complete(readers: Sequence[Reader], part: pd.DataFrame) -> pd.DataFrame:
+    for reader in readers:
+        part = part if (complete := reader.complete(part)) is None else complete
+    return part
+
+
+def complete_places(readers: Sequence[Reader], part: pd.DataFrame) -> Index:
+    """Where the rows are that all the readers use."""
+    return _complete(readers, part.reset_index(drop=True)).index.to_numpy()
 
 
 def _with_labels(labels: Index, part: pd.DataFrame) -> pd.DataFrame:
@@ -85,35 +95,84 @@ def _drawn(complete: Partitions, size: int, folds: object, repeats: int, seed: i
     return plan, [partial(_with_labels, labels) for labels in shares]
 
 
-def split_partitions(frame: PartitionedFrame, scheme: Resampling, kept: Sequence[str] = ()) -> Folded:
-    """`kept` are further columns that the folds' fits need."""
-    folds, repeats, strata, groups, seed = scheme
+def check_folds_suit_partitions(scheme: Resampling, schema: Table) -> None:
+    folds, repeats, strata, groups, _ = scheme
     check_scheme(folds, repeats, strata is not None, groups is not None)
-    data, reader = frame.tables.data, frame.reader
-    is_column = isinstance(folds, str) and folds in frame.spec.table
+    is_column = isinstance(folds, str) and folds in schema
     if (
         strata is not None
         or groups is not None
         or not (is_column or isinstance(folds, int | float | np.integer | Holdout))
     ):
-        hint = suggestion(folds, frame.spec.table.names) if isinstance(folds, str) and not is_column else ""
+        hint = suggestion(folds, schema.names) if isinstance(folds, str) and not is_column else ""
         raise ValueError(
             "On a Dask DataFrame, folds is a number, holdout() or the name of a column, without strata= or groups=. "
             f"For other folds, put their labels in a column.{hint}"
         )
-    columns = [*frame.columns, *kept, *([str(folds)] if is_column else [])]
-    complete = Partitions.of(data, columns).then(partial(_complete, reader))
-    if not is_column:
-        frame.blueprint.check_memory(
-            _BYTES_TO_DRAW_A_ROW * frame.size * repeats, "Drawing folds, unlike a column of them,"
-        )
-    plan, attach = _given(complete, str(folds)) if is_column else _drawn(complete, frame.size, folds, repeats, seed)
-    if plan.folds > MOST_FOLDS:
-        raise ValueError(f"There are {plan.folds:,} folds, and the limit on a Dask DataFrame is {MOST_FOLDS}.")
-    like = schema_of(data).frame
-    like = _with_labels(np.zeros((repeats, 0), np.int8), like[[name for name in like.columns if str(name) in columns]])
-    folding = Folding(names=plan.names, description=plan.description, repeats=repeats, rows=frame.size)
-    return Folded(folding, complete.as_frame(attach, like))
+
+
+@dataclass(frozen=True, eq=False)
+class CommonRows:
+    """The rows of a Dask DataFrame that each of some fits can use, in the columns that their refits need."""
+
+    source: Partitions
+    frames: Sequence[PartitionedFrame]
+    columns: Sequence[str]
+    size: int
+
+    @staticmethod
+    def of(frames: Sequence[PartitionedFrame], columns: Sequence[str]) -> "CommonRows":
+        common = CommonRows(frames[0].tables, frames, columns, frames[0].size)
+        others_have_all = all(not frame.dropped.rows and frame.spec.subset is None for frame in frames[1:])
+        return common if others_have_all else replace(common, size=common.parts().pooled(len))
+
+    def among(self, rows: DaskFrame) -> "CommonRows":
+        """Those in a part of the data, such as a fold's training rows."""
+        common = replace(self, source=Partitions.of(rows, self.frames[0].columns))
+        return replace(common, size=common.parts().pooled(len))
+
+    @property
+    def readers(self) -> list[Reader]:
+        return [frame.reader for frame in self.frames]
+
+    def parts(self) -> Partitions:
+        """A data frame for each partition, which may be empty."""
+        return Partitions.of(self.source.data, self.columns).then(partial(_complete, self.readers))
+
+    def like(self) -> pd.DataFrame:
+        like = schema_of(self.source.data).frame
+        return like[[name for name in like.columns if str(name) in self.columns]]
+
+    def frame(self) -> DaskFrame:
+        parts = self.parts()
+        return parts.as_frame([pd.DataFrame] * len(parts.parts), self.like())
+
+    def split(self, scheme: Resampling) -> Folded:
+        check_folds_suit_partitions(scheme, schema_of(self.source.data))
+        folds, repeats, size = scheme.folds, scheme.repeats, self.size
+        if isinstance(folds, str):
+            rows = replace(self, columns=[*self.columns, folds])
+            plan, attach = _given(complete := rows.parts(), folds)
+        else:
+            needed = _BYTES_TO_DRAW_A_ROW * size * repeats
+            self.frames[0].blueprint.check_memory(needed, "Drawing folds, unlike a column of them,")
+            rows = self
+            plan, attach = _drawn(complete := rows.parts(), size, folds, repeats, scheme.seed)
+        if plan.folds > MOST_FOLDS:
+            raise ValueError(f"There are {plan.folds:,} folds, and the limit on a Dask DataFrame is {MOST_FOLDS}.")
+        like = _with_labels(np.zeros((repeats, 0), np.int8), rows.like())
+        folding = Folding(names=plan.names, description=plan.description, repeats=repeats, rows=size)
+        return Folded(folding, complete.as_frame(attach, like))
+
+
+def split_partitions(frame: PartitionedFrame, scheme: Resampling) -> Folded:
+    return CommonRows.of([frame], frame.columns).split(scheme)
+
+
+def plan_of(folding: Folding, part: pd.DataFrame) -> Plan:
+    """For one partition of folded rows. Its count of `rows` is still that of all partitions."""
+    labels = [part[fold_column(repeat)].to_numpy(np.int64) for repeat in range(folding.repeats)]
+    return Plan(labels=np.array(labels), **vars(folding))
 
 
 def folds_of(frame: ModelFrame, repeat: int) -> Index:

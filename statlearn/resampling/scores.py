@@ -22,6 +22,20 @@ class Scores:
     rows: Matrix  # the number scored, likewise
     within: Matrix | None = None  # the variance of the rows' losses in each fold, where the plan needs it
 
+    @np.errstate(all="ignore")
+    def joined(self, other: "Scores") -> "Scores":
+        """With those of other rows in the same folds, for a loss that is a mean over rows."""
+        weights = self.weights + other.weights
+
+        def mean_of(ours: Matrix, theirs: Matrix) -> Matrix:
+            pairs = (ours, self.weights), (theirs, other.weights)
+            return sum(np.where(own > 0, values * own, 0) for values, own in pairs) / weights
+
+        means, within = mean_of(self.means, other.means), None
+        if self.within is not None and other.within is not None:
+            within = mean_of(self.within + (self.means - means) ** 2, other.within + (other.means - means) ** 2)
+        return Scores(self.loss, means, weights, self.rows + other.rows, within)
+
     def _usable(self) -> Matrix:
         return np.where(np.isnan(self.means), 0, self.weights)
 

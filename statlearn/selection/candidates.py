@@ -1,7 +1,7 @@
 """The models that take part in a cross-validation, on the rows that they have in common."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -42,19 +42,38 @@ def places_among(positions: Index, wanted: Index) -> Index:
     return np.append(first, -1)[pd.Index(distinct).get_indexer(wanted)]
 
 
+def back_transformed(inverse: BackTransform | None, means: Matrix) -> Matrix:
+    with np.errstate(all="ignore"):
+        return means if inverse is None else np.asarray(inverse(means), float)
+
+
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Entrant:
+    """What a candidate has wherever its rows are."""
+
+    name: Hashable
+    source: Fit
+    _: KW_ONLY
+    params: dict[str, object] = field(default_factory=dict)
+    back_transform: BackTransform | None = None
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.source
+
+    def on_common_scale(self, means: Matrix) -> Matrix:
+        return back_transformed(self.back_transform, means)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate(Entrant):
     """`rows` are the common rows' places among the training rows of `source`.
 
     That is the candidate's own fit, unless it has an `own_call`: then it is made from that only when needed.
     """
 
-    name: Hashable
-    source: Fit
     rows: Index
-    params: dict[str, object] = field(default_factory=dict)
     own_call: ModelCall | None = None
-    back_transform: BackTransform | None = None
 
     @cached_property
     def refits(self) -> Refits:
@@ -97,10 +116,6 @@ class Candidate:
         folds, groups = call.arguments.get("folds", 10), call.arguments.get("groups")
         return Scheme.of(call.table, folds, 1, None, groups, 1), self.positions
 
-    def on_common_scale(self, means: Matrix) -> Matrix:
-        with np.errstate(all="ignore"):
-            return means if self.back_transform is None else np.asarray(self.back_transform(means), float)
-
     def held_out(self, train: Index, test: Index, predict: Predict = means_of) -> Matrix:
         if self.own_call is None:
             return self.on_common_scale(self.refits.held_out(self.rows[train], self.rows[test], predict))
@@ -132,8 +147,12 @@ def common_rows(fits: Sequence[Fit]) -> list[Index]:
     return [key.get_indexer(shared) for key in keys]
 
 
-def common_rows_note(candidates: Sequence[Candidate]) -> list[str]:
-    if not (larger := [candidate.name for candidate in candidates if not candidate.uses_all_its_rows]):
+def rows_note(larger: Sequence[Hashable], rows: int) -> list[str]:
+    """`larger` names the candidates that have more than the common rows."""
+    if not larger:
         return []
-    rows = count(len(candidates[0].rows), "row")
-    return [f"Compared on the {rows} that all can use; {listing(larger, 4)} could use more."]
+    return [f"Compared on the {count(rows, 'row')} that all can use; {listing(larger, 4)} could use more."]
+
+
+def common_rows_note(candidates: Sequence[Candidate]) -> list[str]:
+    return rows_note([one.name for one in candidates if not one.uses_all_its_rows], len(candidates[0].rows))

@@ -1,6 +1,6 @@
 """compare(): different formulas or kinds of model, on the same rows and folds."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import pandas as pd
@@ -14,7 +14,7 @@ from statlearn.inference.named_fits import named_fits
 from statlearn.models.fit import AnyFit, Fit
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
-from statlearn.resampling.scheme import Scheme
+from statlearn.resampling.scheme import Resampling, Scheme
 from statlearn.selection.candidates import (
     BackTransform,
     Candidate,
@@ -22,7 +22,9 @@ from statlearn.selection.candidates import (
     common_rows,
     common_rows_note,
 )
-from statlearn.selection.comparison import comparison_of
+from statlearn.selection.comparison import Comparison, comparison_of
+from statlearn.selection.partitioned_candidates import PartitionedCandidate, is_on_dask
+from statlearn.selection.partitioned_comparison import PartitionedComparison
 from statlearn.selection.repeat_code import call_code
 from statlearn.selection.same_target import check_same_target
 from statlearn.selection.selection import Selection, run_selection
@@ -41,6 +43,38 @@ def _back_transforms(
             hint = suggestion(str(key), map(str, known))
             raise ValueError(f"back_transform names {key!r}, which is no candidate or response.{hint}")
     return [given.get(name, given.get(fit.response_spec.label)) for name, fit in fits.items()]
+
+
+def _in_memory(
+    fits: Mapping[Hashable, Fit],
+    inverses: Sequence[BackTransform | None],
+    resampling: Resampling,
+    loss: LossLike | None,
+    n_jobs: int | None,
+) -> tuple[Comparison, list[str]]:
+    for fit in fits.values():
+        check_predicts(fit)
+    candidates = [
+        Candidate(name, fit, rows, params={"model": name}, back_transform=inverse)
+        for (name, fit), rows, inverse in zip(fits.items(), common_rows(list(fits.values())), inverses, strict=True)
+    ]
+    check_same_target(candidates)
+    scheme = Scheme.of(candidates[0].call.table, *resampling)
+    comparison, notes = comparison_of(candidates, scheme, loss, n_jobs, choosing=True)
+    return comparison, common_rows_note(candidates) + notes
+
+
+def _on_partitions(
+    fits: Mapping[Hashable, Fit],
+    inverses: Sequence[BackTransform | None],
+    resampling: Resampling,
+    loss: LossLike | None,
+) -> PartitionedComparison:
+    candidates = [
+        PartitionedCandidate(name, fit, params={"model": name}, back_transform=inverse)
+        for (name, fit), inverse in zip(fits.items(), inverses, strict=True)
+    ]
+    return PartitionedComparison.of(candidates, resampling, loss, choosing=True)
 
 
 @public
@@ -87,20 +121,14 @@ def compare(
     'log(mpg) ~ weight'
     """
     named = cast(dict[Hashable, Fit], named_fits(fits, "compare"))
-    for fit in named.values():
-        check_predicts(fit)
-    entries = zip(
-        named.items(), common_rows(list(named.values())), _back_transforms(named, back_transform), strict=True
-    )
-    candidates = [
-        Candidate(name, fit, rows, {"model": name}, back_transform=inverse) for (name, fit), rows, inverse in entries
-    ]
-    check_same_target(candidates)
-    scheme = Scheme.of(candidates[0].call.table, folds, repeats, strata, groups, seed)
-    comparison, notes = comparison_of(candidates, scheme, loss, n_jobs, choosing=True)
+    resampling = Resampling(folds, repeats, strata, groups, seed)
+    comparison: Comparison | PartitionedComparison
+    if any(map(is_on_dask, named.values())):
+        comparison = _on_partitions(named, _back_transforms(named, back_transform), resampling, loss)
+        notes = comparison.notes
+    else:
+        comparison, notes = _in_memory(named, _back_transforms(named, back_transform), resampling, loss, n_jobs)
     labels, call = pd.Index(list(named), tupleize_cols=False), f"compare({listing(named, 6)})"
     options = {"folds": folds, "loss": loss, "repeats": repeats, "strata": strata, "groups": groups, "seed": seed}
     code = call_code(compare, {"fits": named}, options | {"test": test, "back_transform": back_transform})
-    return run_selection(
-        call, code, comparison, labels, range(len(named)), test, common_rows_note(candidates) + notes, []
-    )
+    return run_selection(call, code, comparison, labels, range(len(named)), test, notes, [])

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.errors import DataError, count, listing
-from statlearn.formula.response import Response
+from statlearn.formula.response import Response, ResponseSpec
 from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import Predict, predictions_for
 from statlearn.resampling.cv_shortcut import CvShortcut
@@ -18,14 +18,16 @@ from statlearn.resampling.loop import run_all
 from statlearn.resampling.loss_choice import LossLike, find_loss
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Scheme
-from statlearn.resampling.scores import Scores, are_tied, best_index, check_loss_suits, score_rows
-from statlearn.selection.candidates import Candidate
+from statlearn.resampling.scores import Scores, check_loss_suits, score_rows
+from statlearn.selection.candidates import Candidate, Entrant
 from statlearn.selection.fold_log import FoldLog, Job
+from statlearn.selection.judging import HeldOut, Outcome, differences_by_row, left_out, run_notes
+from statlearn.solvers.families import Family
 
 
 @dataclass(frozen=True, eq=False)
-class CvRun:
-    """One cross-validation of all candidates. Those that are `out` failed on most rows, and take no part."""
+class CvRun(Outcome):
+    """With the held-out predictions, which are in memory."""
 
     plan: Plan
     predicted: Matrix  # candidates x repeats x rows, and then any classes
@@ -34,24 +36,26 @@ class CvRun:
     scores: Scores
     losses: Matrix | None
     notes: list[str]
-    scope: tuple[str, ...] = ()  # what kind of new data the folds stand for, where that needs saying
+    scope: tuple[str, ...] = ()
 
-    @cached_property
-    def summary(self) -> tuple[Vector, Vector]:
-        """Each candidate's estimated loss, and its standard error."""
-        estimates, errors = self.scores.summary()
-        return np.where(self.out, np.nan, estimates), np.where(self.out, np.nan, errors)
-
-    @property
-    def best(self) -> int:
-        """The first of those that tie for the best loss."""
-        estimates = self.summary[0]
-        return int(np.argmax(are_tied(estimates, estimates[best_index(estimates, self.scores.loss)])))
+    def row_differences(self, slopes: Matrix, reference: int, weights: Vector | None) -> Scores:
+        assert self.losses is not None
+        counted = np.where(self.scored, 1 if weights is None else weights, 0)
+        return differences_by_row(self.scores.loss, self.plan, self.losses * slopes, reference, counted)
 
     @property
     def means(self) -> Matrix:
         """The held-out predictions, without what some losses have beside them."""
         return self.predicted[..., 0] if self.scores.loss.extras else self.predicted
+
+
+def empty_predictions(spec: ResponseSpec, loss: Loss, candidates: int, plan: Plan) -> Matrix:
+    shape = [candidates, *plan.labels.shape]
+    if spec.kind == "classes":
+        shape.append(len(spec.classes))
+    elif loss.extras:
+        shape.append(1 + loss.extras)
+    return np.full(shape, np.nan)
 
 
 def _fold_job(candidates: Sequence[Candidate], predict: Predict, rows: Index, plan: Plan, job: Job) -> Matrix:
@@ -83,12 +87,7 @@ class Comparison:
         return plan
 
     def empty_predictions(self, candidates: int, plan: Plan) -> Matrix:
-        spec, shape = self.candidates[0].source.response_spec, [candidates, plan.repeats, plan.rows]
-        if spec.kind == "classes":
-            shape.append(len(spec.classes))
-        elif self.loss.extras:
-            shape.append(1 + self.loss.extras)
-        return np.full(shape, np.nan)
+        return empty_predictions(self.candidates[0].source.response_spec, self.loss, candidates, plan)
 
     def _by_shortcuts(self, rows: Index, plan: Plan) -> tuple[Matrix, list[Job]]:
         """The predictions that need no refit, and the jobs for the rest."""
@@ -132,54 +131,31 @@ class Comparison:
     def judge(self, rows: Index, plan: Plan, predicted: Matrix, log: FoldLog) -> CvRun:
         """Score the candidates on the held-out rows that all of them have predicted."""
         truth = self.truth if np.array_equal(rows, self.all_rows) else self.truth.take(rows)
-        tested = plan.labels >= 0 if truth.weights is None else (plan.labels >= 0) & (truth.weights > 0)
-        absent = np.isnan(predicted if predicted.ndim == 3 else predicted.sum(axis=3)) & tested
-        gaps = absent.sum(axis=(1, 2))
-        out = (gaps > tested.sum() / 2) & (gaps > gaps.min())
-        scored = tested & ~absent[~out].any(axis=0)
-        if not scored.any():
+        part = HeldOut(plan, truth, predicted, self.index, rows)
+        out = left_out(part.gaps())
+        if not (scored := part.scored(out)).any():
             raise log.nothing_scored()
         scores, losses = score_rows(self.loss, plan, truth.y, predicted, truth.weights, scored)
-        notes = log.failures()
-        if out.any():
-            names = [log.names[place] for place in np.flatnonzero(out).tolist()]
-            notes.append(f"Left out of the comparison, for predicting under half the rows: {listing(names)}.")
-        if (lost := np.flatnonzero((tested & ~scored).any(axis=0))).size:
-            for_all = ", and left out for every candidate" if len(predicted) > 1 else ""
-            notes.append(
-                f"{count(len(lost), 'row')} of {len(rows):,} could not be scored{for_all} "
-                f"({listing(self.index[rows[lost]], 5, quote=False)}){log.why_unscored()}"
-            )
-        if losses is not None and (unbounded := np.flatnonzero(np.isinf(losses[~out]).any(axis=(0, 1)))).size:
-            notes.append(
-                f"{self.loss.name} is infinite in {count(len(unbounded), 'held-out row')} "
-                f"({listing(self.index[rows[unbounded]], 5, quote=False)}), where a prediction is one that it cannot "
-                "take, such as a mean below zero for a positive response."
-            )
+        notes = run_notes(log, out, scores, *part.troubles(out, scored, losses))
         scope = [note for one in self.candidates for note in one.refits.held_out_notes(one.rows[rows], plan)]
-        return CvRun(
-            plan,
-            predicted,
-            scored,
-            out,
-            scores,
-            losses,
-            [*notes, *scores.warnings(), *log.remarks()],
-            tuple(dict.fromkeys(scope)),
-        )
+        return CvRun(plan, predicted, scored, out, scores, losses, notes, tuple(dict.fromkeys(scope)))
 
 
-def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, truth: Response, choosing: bool) -> Loss:
+def common_families(candidates: Sequence[Entrant], loss: LossLike | None) -> list[Family | None]:
+    """A mean that goes through a back_transform has no family."""
     transformed = any(candidate.back_transform for candidate in candidates)
     if transformed and isinstance(loss, str) and loss in ("deviance", "log_loss"):
         raise ValueError(
             f'loss="{loss}" does not exist for predictions that go through back_transform. Use "mse" or "mae".'
         )
-    families = [None if transformed else family_of(candidate.source) for candidate in candidates]
+    return [None if transformed else family_of(candidate.source) for candidate in candidates]
+
+
+def common_loss(candidates: Sequence[Candidate], loss: LossLike | None, truth: Response, choosing: bool) -> Loss:
     return find_loss(
         loss,
         candidates[0].source.response_spec,
-        families,
+        common_families(candidates, loss),
         truth.y,
         choosing=choosing,
         weights=truth.weights,

@@ -12,36 +12,36 @@ from statlearn.formula.response import Response
 from statlearn.inference.prediction import means_of, read_new, training_means
 from statlearn.inference.scoring import as_scored, observed_in
 from statlearn.models.fit import Fit
-from statlearn.resampling.scores import Scores, are_tied, one_se_index, pool_rows
-from statlearn.selection.candidates import Candidate
-from statlearn.selection.comparison import Comparison, CvRun
+from statlearn.resampling.cv_shortcut import CvShortcut
+from statlearn.resampling.losses import Loss
+from statlearn.resampling.scores import Scores, are_tied, one_se_index
+from statlearn.selection.candidates import Candidate, Entrant
+from statlearn.selection.comparison import Comparison
+from statlearn.selection.judging import Outcome
 from statlearn.tables.table import Table
 
 
-def _complexities(comparison: Comparison) -> Vector | None:
+def _complexities(candidates: Sequence[Entrant], shortcut: CvShortcut | None) -> Vector | None:
     """The candidates' complexities, where one measure fits them all."""
-    if comparison.shortcut is not None:
-        return np.array([len(columns) for columns in comparison.shortcut.members], float)
-    units, values = zip(*(candidate.source.complexity() for candidate in comparison.candidates), strict=True)
+    if shortcut is not None:
+        return np.array([len(columns) for columns in shortcut.members], float)
+    units, values = zip(*(candidate.source.complexity() for candidate in candidates), strict=True)
     return np.array(values, float) if len(set(units)) == 1 and units[0] else None
 
 
-def one_se_place(comparison: Comparison, run: CvRun) -> int:
-    return one_se_index(*run.summary, comparison.loss, _complexities(comparison))
+def one_se_place(run: Outcome, candidates: Sequence[Entrant], shortcut: CvShortcut | None = None) -> int:
+    return one_se_index(*run.summary, run.scores.loss, _complexities(candidates, shortcut))
 
 
 @np.errstate(all="ignore")
-def paired_differences(run: CvRun, weights: Vector | None, reference: int) -> tuple[Vector, Vector]:
+def paired_differences(run: Outcome, weights: Vector | None, reference: int) -> tuple[Vector, Vector]:
     """Each candidate's difference from the one at `reference` on the same folds, and its standard error."""
     scores, estimates = run.scores, run.summary[0]
     plain = replace(scores.loss, root=False)
     # The delta method: a root's change is the mean's change over twice the root.
     slopes = (1 / (2 * estimates) if scores.loss.root else np.ones(len(estimates)))[:, None, None]
-    if run.losses is not None and scores.within is not None:
-        scaled = run.losses * slopes
-        differences = pool_rows(
-            plain, run.plan, scaled - scaled[reference], np.where(run.scored, 1 if weights is None else weights, 0)
-        )
+    if scores.within is not None:
+        differences = run.row_differences(slopes, reference, weights)
     else:
         scaled = scores.means * slopes
         differences = Scores(plain, scaled - scaled[reference], scores.weights, scores.rows)
@@ -52,7 +52,7 @@ def paired_differences(run: CvRun, weights: Vector | None, reference: int) -> tu
 
 
 @np.errstate(all="ignore")
-def shares_of_folds_won(run: CvRun) -> Vector:
+def shares_of_folds_won(run: Outcome) -> Vector:
     """Candidates that tie share a fold."""
     scores = run.scores
     signed = np.where(run.out[:, None, None], np.inf, -scores.means if scores.loss.higher_is_better else scores.means)
@@ -69,6 +69,30 @@ def _on_common_rows(candidate: Candidate) -> tuple[Fit, Index]:
         return candidate.call.refit(candidate.positions), np.arange(len(candidate.rows))
 
 
+def worst_where_undefined(loss: Loss, scores: Vector) -> Vector:
+    return scores if loss.per_row is None else np.where(np.isnan(scores), loss.worst, scores)
+
+
+def scorable_test_rows(first: Entrant, test: Table, predicted: Matrix) -> tuple[Response, Index]:
+    """The rows that have a response and every candidate's prediction, and their response."""
+    response, rows = observed_in(first.source, test)
+    usable = np.flatnonzero(~np.isnan(np.atleast_3d(predicted[:, rows])).any(axis=(0, 2)))
+    return response.take(usable), rows[usable]
+
+
+def unscored_test_notes(usable: int, offered: int) -> list[str]:
+    if not usable:
+        raise DataError(
+            "No row of the test data can be scored: each lacks a value, or has a level not seen in training."
+        )
+    if usable == offered:
+        return []
+    return [
+        f"The test loss leaves out {count(offered - usable, 'row')} of {offered:,}, for want of a response or of some "
+        "candidate's prediction."
+    ]
+
+
 def training_and_test_losses(comparison: Comparison, test: Table | None) -> tuple[dict[str, Vector], list[str]]:
     """Each candidate's loss on the common rows that it is fitted to, and on those test rows that all can predict."""
     candidates, first, loss = comparison.candidates, comparison.candidates[0], comparison.loss
@@ -83,8 +107,7 @@ def training_and_test_losses(comparison: Comparison, test: Table | None) -> tupl
             else candidate.on_common_scale(own)
             for candidate, (fit, rows), own in zip(candidates, fits, means, strict=True)
         ]
-        found = np.array([loss.score(truth.y, own.T, truth.weights) for own in scored])
-        return found if loss.per_row is None else np.where(np.isnan(found), loss.worst, found)
+        return worst_where_undefined(loss, np.array([loss.score(truth.y, own.T, truth.weights) for own in scored]))
 
     def training_rows(fit: Fit, rows: Index) -> NewRows:
         return fit.training.in_memory().as_new().part(rows)
@@ -101,21 +124,11 @@ def training_and_test_losses(comparison: Comparison, test: Table | None) -> tupl
         tested = shortcut.means(read_new(first.source.blueprint, test, "missing"))
     else:
         tested = np.array([means_of(fit, test.copy()) for fit, _ in fits])
-    response, rows = observed_in(first.source, test)
-    usable = np.flatnonzero(~np.isnan(np.atleast_3d(tested[:, rows])).any(axis=(0, 2)))
-    if not len(usable):
-        raise DataError(
-            "No row of the test data can be scored: each lacks a value, or has a level not seen in training."
-        )
-    truth, lost = response.take(usable), len(test) - len(usable)
+    truth, rows = scorable_test_rows(first, test, tested)
+    notes = unscored_test_notes(len(rows), len(test))
 
     def test_rows(fit: Fit, _: Index) -> NewRows:
-        return read_new(fit.blueprint, test.take(rows[usable]), "missing")
+        return read_new(fit.blueprint, test.take(rows), "missing")
 
-    columns["test"] = losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows[usable]], test_rows)
-    if not lost:
-        return columns, []
-    return columns, [
-        f"The test loss leaves out {count(lost, 'row')} of {len(test):,}, for want of a response or of some "
-        "candidate's prediction."
-    ]
+    columns["test"] = losses(replace(truth, y=first.on_common_scale(truth.y)), tested[:, rows], test_rows)
+    return columns, notes

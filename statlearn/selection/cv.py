@@ -9,14 +9,14 @@ from statlearn.base.threads import serial_blas
 from statlearn.base.types import Grouping
 from statlearn.inference.named_fits import check_fit
 from statlearn.models.fit import Fit
-from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.scheme import Resampling, Scheme
 from statlearn.selection.candidates import Candidate, check_predicts
 from statlearn.selection.comparison import Comparison, comparison_of
-from statlearn.selection.cv_on_partitions import validate_partitions
-from statlearn.selection.cv_result import CrossValidation, result_of_run
+from statlearn.selection.cv_result import CrossValidation, cv_result, result_of_run
+from statlearn.selection.partitioned_candidates import PartitionedCandidate, is_on_dask
+from statlearn.selection.partitioned_comparison import PartitionedComparison
 from statlearn.selection.selection import Selection
 
 
@@ -76,9 +76,10 @@ def cv(
     resampling = Resampling(
         10 if folds is None else folds, 1 if repeats is None else repeats, strata, groups, 1 if seed is None else seed
     )
-    if isinstance(fit.training, PartitionedRows):
-        return validate_partitions(fit, fit.training, loss, resampling)
+    repeated = [] if search is None else ["The search that chose this model was repeated in each fold."]
+    if is_on_dask(fit):
+        run = PartitionedComparison.of([PartitionedCandidate("", fit)], resampling, loss, choosing=False).run()
+        return cv_result(fit.call.text(), run.plan, run.scores, repeated, run.notes)
     comparison, notes = solo_comparison(fit, loss, n_jobs, resampling)
-    if search is not None:
-        notes.append("The search that chose this model was repeated in each fold.")
+    notes += repeated
     return replace(result_of_run(fit.call.text(), comparison, comparison.run(comparison.all_rows), notes), _fit=fit)

@@ -1,5 +1,6 @@
 """Repeating a choice among candidates inside each fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,13 +10,27 @@ from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import DataError
 from statlearn.base.types import Grouping
 from statlearn.inference.scoring import Predict
+from statlearn.models.search import Search
+from statlearn.partitioned.partitions import DaskFrame
 from statlearn.resampling.folds import Folds, Plan, check_scheme
 from statlearn.resampling.loss_choice import LossLike
-from statlearn.resampling.scheme import Scheme
-from statlearn.selection.candidates import places_among
+from statlearn.resampling.scheme import Resampling, Scheme
+from statlearn.selection.candidates import Choice, Entrant, places_among
 from statlearn.selection.comparison import Comparison, common_loss
 from statlearn.selection.comparison_table import one_se_place
-from statlearn.selection.cv_result import CrossValidation, result_of_run
+from statlearn.selection.cv_result import CrossValidation, cv_result, result_of_run
+from statlearn.selection.partitioned_candidates import PartitionedSearch, Refitted
+from statlearn.selection.partitioned_comparison import PartitionedComparison, partitioned_loss
+from statlearn.selection.repeat_code import Code
+
+_REPEATED = "The whole search was repeated in each fold."
+
+
+def _check_one_scale(candidates: Sequence[Entrant]) -> None:
+    if any(candidate.back_transform for candidate in candidates):
+        raise DataError(
+            "This model was chosen among responses on different scales. Cross-validate the choice with nested()."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +43,7 @@ class Procedure:
 
     def _choose_and_predict(self, train: Index, test: Index, predict: Predict) -> Matrix:
         run = self.comparison.run(train)
-        place = one_se_place(self.comparison, run) if self.one_se else run.best
+        place = one_se_place(run, self.comparison.candidates, self.comparison.shortcut) if self.one_se else run.best
         return self.comparison.candidates[place].held_out(train, test, predict)
 
     def _outer_fold(self, plan: Plan, predict: Predict, split: tuple[int, int]) -> Matrix:
@@ -36,10 +51,7 @@ class Procedure:
 
     def held_out(self, place: int, train: Index, test: Index, predict: Predict) -> Matrix:
         """The same for rows of one candidate's own table. A row that the search did not have gets NaN."""
-        if any(candidate.back_transform for candidate in self.comparison.candidates):
-            raise DataError(
-                "This model was chosen among responses on different scales. Cross-validate the choice with nested()."
-            )
+        _check_one_scale(self.comparison.candidates)
         positions = self.comparison.candidates[place].positions
         places = places_among(positions, test)
         # A resample has copies of rows. They are kept, and sorted so that the inner folds keep them together.
@@ -85,4 +97,67 @@ class Procedure:
         outer = replace(outer, scheme=self._outer_scheme(folds, repeats, strata, groups, seed))
         plan = outer.plan(outer.all_rows)
         run = outer.run_splits(partial(self._outer_fold, plan, outer.predict), 1, plan, "Nested cross-validation")
-        return result_of_run(self.call, outer, run, ["The whole search was repeated in each fold."])
+        return result_of_run(self.call, outer, run, [_REPEATED])
+
+    def search(self, place: int, note: str, code: Code) -> Search:
+        """What the chosen candidate keeps of the procedure."""
+        return Choice(
+            note,
+            held_out=partial(self.held_out, place),
+            validate=self.validate,
+            scheme=self.comparison.scheme,
+            positions=self.comparison.candidates[place].positions,
+            code=code,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedProcedure:
+    """The same on a Dask DataFrame."""
+
+    comparison: PartitionedComparison
+    call: str
+    one_se: bool = False
+
+    def _chosen_on(self, rows: DaskFrame) -> Refitted:
+        inner = replace(self.comparison, common=self.comparison.common.among(rows))
+        run = inner.run()
+        place = one_se_place(run, inner.candidates) if self.one_se else run.best
+        return inner.candidates[place].refitted(inner.common.frame())
+
+    def _repeat(self, rows: DaskFrame) -> Refitted:
+        _check_one_scale(self.comparison.candidates)
+        chosen = self._chosen_on(rows)
+        return replace(chosen, searched=[*self.comparison.common.readers, *chosen.searched])
+
+    @property
+    def _columns(self) -> list[str]:
+        folds = self.comparison.resampling.folds
+        return [*self.comparison.common.columns, *([folds] if isinstance(folds, str) else [])]
+
+    def validate(
+        self,
+        folds: Folds | None,
+        loss: LossLike | None,
+        repeats: int | None,
+        strata: Grouping | None,
+        groups: Grouping | None,
+        seed: int | None,
+        n_jobs: int | None,
+    ) -> CrossValidation:
+        """As for a `Procedure`. The workers are Dask's, so `n_jobs` plays no part."""
+        inner, own = self.comparison, self.comparison.resampling
+        if folds is None:
+            folds, repeats = own.folds, repeats or own.repeats
+        outer = PartitionedComparison(
+            inner.candidates,
+            replace(inner.common, columns=self._columns),
+            Resampling(folds, repeats or 1, strata, groups, own.seed if seed is None else seed),
+            inner.loss if loss is None else partitioned_loss(inner.candidates, loss, choosing=False),
+        )
+        run = outer.run(self._chosen_on)
+        return cv_result(self.call, run.plan, run.scores, [_REPEATED], run.notes)
+
+    def search(self, place: int, note: str, code: Code) -> Search:
+        """What the chosen candidate keeps of the procedure."""
+        return PartitionedSearch(note, validate=self.validate, repeat=self._repeat, columns=self._columns)

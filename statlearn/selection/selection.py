@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, cast
 
@@ -18,7 +18,6 @@ from statlearn.output.savable import Savable
 from statlearn.output.table_result import tidied
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loss_choice import LossLike
-from statlearn.selection.candidates import Choice
 from statlearn.selection.comparison import Comparison
 from statlearn.selection.comparison_table import (
     one_se_place,
@@ -27,11 +26,13 @@ from statlearn.selection.comparison_table import (
     training_and_test_losses,
 )
 from statlearn.selection.cv_result import CrossValidation
-from statlearn.selection.nested_cv import Procedure
+from statlearn.selection.judging import Outcome
+from statlearn.selection.nested_cv import PartitionedProcedure, Procedure
+from statlearn.selection.partitioned_comparison import PartitionedComparison
 from statlearn.selection.repeat_code import Code
 from statlearn.selection.report import is_cheap_to_nest, write_report
 from statlearn.selection.standings import Standings
-from statlearn.tables.table import as_table
+from statlearn.tables.table import as_table, is_partitioned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,22 +74,23 @@ class Selection(Savable, Generic[AnyFit]):
         return tidied(table if any(table.index.names) else table.rename_axis("model"))
 
     def _chosen(self, place: int, one_se: bool) -> AnyFit:
-        comparison = self._standings.comparison
+        comparison = self._standings.compared
         candidate, threshold = comparison.candidates[place], comparison.loss.threshold
         fit = cast(AnyFit, candidate.fit if threshold is None else replace(candidate.fit, threshold=threshold))
         if len(comparison.candidates) == 1:
             return fit
-        procedure = Procedure(comparison, self._standings.call, one_se)
-        search = Choice(
+        note = (
             f"This model was chosen from {len(comparison.candidates)} by cross-validation on these rows. "
-            "Its p-values and intervals ignore that choice.",
-            held_out=partial(procedure.held_out, place),
-            validate=procedure.validate,
-            scheme=comparison.scheme,
-            positions=candidate.positions,
-            code=self._standings.code.then(".one_se" if one_se else ".best"),
+            "Its p-values and intervals ignore that choice."
         )
-        return replace(fit, search=search)
+        code = self._standings.code.then(".one_se" if one_se else ".best")
+        return replace(fit, search=self._procedure(one_se).search(place, note, code))
+
+    def _procedure(self, one_se: bool = False) -> Procedure | PartitionedProcedure:
+        comparison, call = self._standings.compared, self._standings.call
+        if isinstance(comparison, Comparison):
+            return Procedure(comparison, call, one_se)
+        return PartitionedProcedure(comparison, call, one_se)
 
     @cached_property
     def best(self) -> AnyFit:
@@ -103,12 +105,12 @@ class Selection(Savable, Generic[AnyFit]):
     @property
     def best_params(self) -> dict[str, Any]:
         """The grid's values for `best`."""
-        return dict(self._standings.comparison.candidates[self._standings.best].params)
+        return dict(self._standings.compared.candidates[self._standings.best].params)
 
     @property
     def one_se_params(self) -> dict[str, Any]:
         """The grid's values for `one_se`."""
-        return dict(self._standings.comparison.candidates[self._standings.simplest].params)
+        return dict(self._standings.compared.candidates[self._standings.simplest].params)
 
     @public
     def predict(self, newdata: DataLike | None = None, **options: Any) -> pd.Series | pd.DataFrame:
@@ -130,13 +132,17 @@ class Selection(Savable, Generic[AnyFit]):
         >>> choice.predict({"weight": [3000]}).round(1).tolist()
         [22.0]
         """
-        inverse = self._standings.comparison.candidates[self._standings.best].back_transform
+        inverse = self._standings.compared.candidates[self._standings.best].back_transform
         if inverse is not None and options.get("se_fit"):
             raise ValueError(
                 "A standard error cannot go through back_transform. Ask for interval=, or use best.predict."
             )
         predicted = self.best.predict(newdata, **options)
-        return predicted if inverse is None else predicted.transform(inverse)
+        if inverse is None:
+            return predicted
+        if is_partitioned(newdata):
+            return predicted.map_partitions(lambda part: part.transform(inverse), meta=predicted)
+        return predicted.transform(inverse)
 
     @public
     def nested(
@@ -165,8 +171,7 @@ class Selection(Savable, Generic[AnyFit]):
         >>> round(sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]}).nested().estimate)
         17
         """
-        procedure = Procedure(self._standings.comparison, self._standings.call)
-        return procedure.validate(folds, loss, repeats, strata, groups, seed, n_jobs)
+        return self._procedure().validate(folds, loss, repeats, strata, groups, seed, n_jobs)
 
     def verdict(self) -> str:
         """The outcome in two plain sentences. R has nothing like it.
@@ -222,6 +227,7 @@ class Selection(Savable, Generic[AnyFit]):
         >>> choice = sl.tune(sl.lm, "mpg ~ poly(weight, k)", sl.dataset("auto"), {"k": [1, 2]})
         >>> choice.report("degree.html")  # doctest: +SKIP
         """
+        _ = self._standings.comparison  # without the rows, this says so before any work is done
         if nested is None:
             nested = is_cheap_to_nest(self._standings)
         with collected_warnings():  # the page tells of them
@@ -230,8 +236,8 @@ class Selection(Savable, Generic[AnyFit]):
 
     def _blocks(self) -> list[Block]:
         standings = self._standings
-        comparison = standings.comparison
-        how = f"{comparison.loss} on {len(comparison.index):,} rows; {standings.run.plan.description}"
+        plan = standings.outcome.plan
+        how = f"{standings.compared.loss} on {plan.rows:,} rows; {plan.description}"
         return [standings.call, how, "", standings.grid(), "", Note(standings.verdict()), *note_blocks(self.notes)]
 
 
@@ -243,7 +249,7 @@ def refuse_selection(given: object, verb: str) -> None:
 def run_selection(
     call: str,
     code: Code,
-    comparison: Comparison,
+    comparison: Comparison | PartitionedComparison,
     labels: pd.Index,
     entered: Sequence[int],
     test: DataLike | None,
@@ -251,16 +257,21 @@ def run_selection(
     warnings: list[str],
 ) -> Selection[AnyFit]:
     """`labels` names all that were asked for; `entered` are those among them that could be fitted."""
-    losses, test_warnings = training_and_test_losses(comparison, None if test is None else as_table(test))
-    run = comparison.run(comparison.all_rows)
+    run: Outcome
+    if isinstance(comparison, Comparison):
+        losses, test_warnings = training_and_test_losses(comparison, None if test is None else as_table(test))
+        run, weights = comparison.run(comparison.all_rows), comparison.truth.weights
+    else:
+        losses, test_warnings = comparison.training_and_test_losses(test)
+        run, weights = comparison.run(), None
     estimates, errors = run.summary
-    differences, difference_errors = paired_differences(run, comparison.truth.weights, run.best)
+    differences, difference_errors = paired_differences(run, weights, run.best)
     columns = {"train": losses["train"], "cv": estimates, "se": errors}
     columns |= {"diff": differences, "diff_se": difference_errors, "wins": shares_of_folds_won(run)}
     table = pd.DataFrame(columns | losses, list(entered)).reindex(range(len(labels))).set_axis(labels)
     warnings = [*warnings, *run.notes, *test_warnings]
     for message in warnings:
         warn(message)
-    simplest = one_se_place(comparison, run)
+    simplest = one_se_place(run, comparison.candidates, comparison.shortcut)
     standings = Standings(call, comparison, run, table, np.array(entered), run.best, simplest, code)
     return Selection((*notes, *run.scope, *warnings), standings)

@@ -301,7 +301,6 @@ def ordered_as_met(part):
         (lambda data: sl.cv(sl.lm("y ~ x", data), 2).folds, "does not hold them"),
         (lambda data: sl.boot(sl.lm("y ~ x", data)), "Dask"),
         (lambda data: sl.step(sl.lm("y ~ x + k", data)), "Dask"),
-        (lambda data: sl.tune(sl.lm, "y ~ poly(x, p)", data, grid={"p": [1, 2]}), "Dask"),
         (lambda data: sl.tree("y ~ x", data), "needs the rows in memory"),
         (lambda data: sl.lm("y ~ x", data, weights=np.ones(ROWS)), "must name a column"),
         (lambda data: sl.lm("y ~ x", data, subset="k"), "true or false"),
