@@ -31,6 +31,7 @@ HOOKS |= {
     "for_means",
     "own_covariance",
     "row_scores",
+    "part_scores",
     "risk_scores",
     "survival",
     "row_log_likelihoods",

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import collected_warnings, listing, one_of, warn
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.syntax import Name, Node, deparse
+from statlearn.inference.group_totals import GroupTotals, cell_codes
 from statlearn.inference.linear_predictor import LinearPredictor, group_sums
 from statlearn.inference.means.weighting import CellWeights, Weighting
 from statlearn.inference.nesting import NestedFactor, Nesting, check_grid_size
@@ -25,7 +27,7 @@ from statlearn.inference.reference_grid import (
     size_of,
     training_column,
 )
-from statlearn.inference.training import NoRowsError
+from statlearn.inference.training import NoRowsError, TrainingRows
 from statlearn.tables.levels import as_factor, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Dates, Value, length, raw, take
@@ -47,8 +49,8 @@ class Cells(NamedTuple):
 def reference_grid_of(fit: Model) -> ReferenceGrid:
     if (grid := fit.training.grid) is None:
         raise NoRowsError(
-            "This needs the training rows, or a reference grid from them, and this model has neither: it was fitted "
-            "to a Dask DataFrame, or saved without one. Fit the model to data in memory."
+            "This needs the training rows, or a reference grid from them, and this model has neither: it was saved "
+            "without one, or pickled after a fit to a Dask DataFrame. Fit the model to its data again."
         )
     return grid
 
@@ -75,6 +77,12 @@ def _places_among(values: Value, known: Value) -> Index:
     positions = np.full(len(own.levels) + 1, -1)
     positions[own.codes] = np.arange(len(own.codes))
     return positions[codes]
+
+
+def _cases_by_cell(values: Mapping[str, Value], rows: TrainingRows) -> GroupTotals:
+    places = [_places_among(training_column(rows.frame, name), own) for name, own in values.items()]
+    cells = cell_codes(places, len(rows))
+    return GroupTotals.of(places, cells, np.bincount(cells, rows.response.row_weights))
 
 
 def _nesting(
@@ -147,8 +155,8 @@ class Grid:
         elif weights == "equal":
             return self
         else:
-            rows, predictors = fit.training.in_memory(), reference_grid_of(fit).predictors
-            places = {}
+            parts, predictors = fit.training.parts(), reference_grid_of(fit).predictors
+            counted = {}
             for name in self._used:
                 own, usual = self.values[name], predictors[name].values
                 if size_of(usual) > 1 and (own is usual or (_places_among(own, usual) >= 0).all()):
@@ -156,8 +164,9 @@ class Grid:
                         raise ValueError(
                             f"at= repeats a value of {name}, whose rows can count only once. Give it once."
                         )
-                    places[name] = _places_among(training_column(rows.frame, name), own)
-            weighting = Weighting.of_cases(weights, places, rows.response.row_weights)
+                    counted[name] = own
+            cells = parts.pooled(partial(_cases_by_cell, counted))
+            weighting = Weighting.of_cells(weights, dict(zip(counted, map(raw, cells.keys), strict=True)), cells.sums)
         if not weighting.differs_by_mean and (nested := [name for name in averaged if name in self.nesting.parents]):
             raise ValueError(
                 f"These weights are the same for every mean, and the levels of the nested factor {nested[0]} are not. "

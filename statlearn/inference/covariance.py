@@ -1,33 +1,32 @@
 """Covariances of the estimates: the model's own, heteroscedasticity-consistent, clustered, and Newey and West's."""
 
-import functools
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.errors import DataError, count, listing, one_of, warn
+from statlearn.base.arrays import Matrix, Vector
+from statlearn.base.errors import count, listing, one_of, warn
 from statlearn.base.types import Grouping
-from statlearn.formula.groupings import complete_codes
 from statlearn.inference.autocorrelation import newey_west_meat, series_rows
 from statlearn.inference.distributions import critical_value
 from statlearn.inference.estimates import Estimates
-from statlearn.inference.protocols import HasEstimates, HasRowScores
+from statlearn.inference.protocols import HasEstimates, HasPartScores, HasRowScores
 from statlearn.inference.row_scores import RowScores
+from statlearn.inference.sandwich_meat import clustered_meat, heteroscedastic_meat
 from statlearn.inference.small_sample import Ddf, SmallSample
-from statlearn.tables.levels import ranks
+from statlearn.inference.training import NoRowsError, SavedTraining, TrainingRows
 
 Heteroscedastic = Literal["HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]
 Vcov: TypeAlias = Heteroscedastic | Literal["NeweyWest"] | Ddf | Matrix | pd.DataFrame
+PartScores: TypeAlias = Callable[[TrainingRows], RowScores]
 
 # Below these shares, a robust variance is only rounding: of the same variance without clusters, and of an average one.
 _LEFT_BY_CLUSTERS = 1e-11
 _ROUNDING = 1e-14
-_MOST_WAYS = 6  # each more doubles the passes over the rows
+_MOST_WAYS = 6  # each more doubles the work
 _ENOUGH_CLUSTERS = 40  # a rule of thumb; with fewer, tests reject noticeably too often
 
 
@@ -91,65 +90,6 @@ class Covariance:
             return np.sqrt(variances)
 
 
-def _unclustered_meat(scores: RowScores, inflation: Vector | float = 1.0) -> Matrix:
-    """A row that stands for several cases has the sum of their scores, and each of them counts on its own."""
-    cases = scores.cases
-    return scores.products(inflation / np.where(cases > 0, cases, np.inf))
-
-
-def _leverage_powers(kind: str, leverage: Vector, mean: float) -> Vector | float:
-    """The power of 1 - leverage that divides each squared score. HC4 to HC5 are those of Cribari-Neto and others."""
-    if kind in ("HC2", "HC3"):
-        return 1 if kind == "HC2" else 2
-    relative = leverage / mean
-    if kind == "HC4":
-        return np.minimum(relative, 4)
-    if kind == "HC4m":
-        return np.minimum(relative, 1) + np.minimum(relative, 1.5)
-    return np.minimum(relative, max(4, 0.7 * relative.max())) / 2
-
-
-def _heteroscedastic_meat(scores: RowScores, kind: str, model_name: str) -> Matrix:
-    one_of("vcov", kind, (*get_args(Heteroscedastic), "NeweyWest"))
-    if kind == "HC0":
-        return _unclustered_meat(scores)
-    if kind == "HC1":
-        return _unclustered_meat(scores, scores.cases.sum() / scores.estimates.df_residual)
-    if (leverage := scores.leverage()) is None:
-        raise ValueError(f'{kind} needs each row\'s leverage, which {model_name} does not have. Use "HC0" or "HC1".')
-    if exact := int((leverage == 1).sum()):
-        warn(f"{kind} does not exist: the model fits {count(exact, 'row')} exactly, with leverage 1. HC0 and HC1 do.")
-        return np.full((scores.estimates.rank,) * 2, np.nan)
-    powers = _leverage_powers(kind, leverage, scores.estimates.rank / scores.cases.sum())
-    return _unclustered_meat(scores, 1 / (1 - leverage) ** powers)
-
-
-def _clusters_used(scores: RowScores, codes: Index) -> int:
-    return int(np.count_nonzero(np.bincount(codes, scores.cases)))
-
-
-def check_clusters(clusters: int) -> int:
-    if clusters < 2:
-        raise DataError("cluster has one value, and clustered errors need at least two clusters.")
-    return clusters
-
-
-def _cluster_meat(scores: RowScores, codes: Index) -> Matrix:
-    used, sums = check_clusters(_clusters_used(scores, codes)), scores.cluster_sums(codes)
-    return sums.T @ sums * used / (used - 1)
-
-
-def multiway_meat(meat_of: Callable[[Index], Matrix], ways: Sequence[Index]) -> Matrix:
-    """By inclusion and exclusion, so that two rows count once however many clusters they share."""
-    parts = []
-    for size in range(1, len(ways) + 1):
-        for cells, *others in itertools.combinations(ways, size):
-            for codes in others:
-                cells = ranks(cells * (codes.max() + 1) + codes)
-            parts.append((-1) ** (size + 1) * meat_of(cells))
-    return functools.reduce(np.add, parts)
-
-
 def few_clusters(clusters: int) -> tuple[str, ...]:
     if clusters >= _ENOUGH_CLUSTERS:
         return ()
@@ -160,27 +100,24 @@ def few_clusters(clusters: int) -> tuple[str, ...]:
     )
 
 
-def _clustered(fit: HasEstimates, scores: RowScores, kind: str | None, cluster: Grouping) -> Covariance:
+def _clustered(fit: HasEstimates, scores_of: PartScores, kind: str | None, cluster: Grouping) -> Covariance:
     kind = kind or ("HC1" if fit.estimates.is_exact else "HC0")  # as in R's vcovCL
     one_of("With cluster=, vcov", kind, ("HC0", "HC1"))
-    rows = fit.training.in_memory()
-    ways = rows.groupings("cluster", cluster)
-    if len(ways) > _MOST_WAYS:
+    grouped = fit.training.grouped_parts("cluster", cluster, in_order=False)
+    if len(grouped.names) > _MOST_WAYS:
         raise ValueError(
-            f"cluster takes up to {_MOST_WAYS} ways of grouping the rows, and this names {len(ways)}. "
+            f"cluster takes up to {_MOST_WAYS} ways of grouping the rows, and this names {len(grouped.names)}. "
             'For one cluster in each combination of some columns, write "a:b".'
         )
-    codes = [complete_codes("cluster", way.values, np.arange(len(rows))) for way in ways]
-    meat = multiway_meat(functools.partial(_cluster_meat, scores), codes)
+    meat, plain, cases, sizes = clustered_meat(grouped, scores_of)
     if kind == "HC1":
-        meat *= (scores.cases.sum() - 1) / fit.estimates.df_residual
-    sizes = [_clusters_used(scores, own) for own in codes]
+        meat *= (cases - 1) / fit.estimates.df_residual
     names = [
-        f"{way.name or 'the given labels'} ({count(size, 'cluster')})" for way, size in zip(ways, sizes, strict=True)
+        f"{name or 'the given labels'} ({count(size, 'cluster')})"
+        for name, size in zip(grouped.names, sizes, strict=True)
     ]
     description = f"Standard errors: clustered by {listing(names, quote=False)}, {kind}."
-    plain, df = _unclustered_meat(scores), fit.estimates.wald_df
-    noise = _noise(plain) + _LEFT_BY_CLUSTERS * plain
+    noise, df = _noise(plain) + _LEFT_BY_CLUSTERS * plain, fit.estimates.wald_df
     return Covariance(fit.estimates.root, meat, df, description, noise, cautions=few_clusters(min(sizes)))
 
 
@@ -236,6 +173,17 @@ def _row_scores(fit: HasEstimates) -> RowScores:
     return fit.row_scores()
 
 
+def _part_scores(fit: HasEstimates) -> PartScores:
+    if isinstance(fit, HasPartScores) and _is_partitioned(fit):
+        return fit.part_scores()
+    scores = _row_scores(fit)
+    return lambda _: scores
+
+
+def _is_partitioned(fit: HasEstimates) -> bool:
+    return not isinstance(fit.training, TrainingRows | SavedTraining)
+
+
 def _without_residuals(estimates: Estimates) -> Covariance:
     warn("Robust errors do not exist: the fit has no residual degrees of freedom.")
     return Covariance(estimates.root, np.nan, estimates.wald_df, "Standard errors: none.")
@@ -248,6 +196,11 @@ def newey_west(
     prewhite: int = True,
     adjust: bool = False,
 ) -> Covariance:
+    if _is_partitioned(fit):
+        raise NoRowsError(
+            "Newey-West errors need the rows in the order of time, which sums over a Dask DataFrame do not keep. "
+            "Cluster by long periods with cluster=, or fit to the .compute() of the data."
+        )
     estimates, scores = fit.estimates, _row_scores(fit)
     if estimates.df_residual <= 0:
         return _without_residuals(estimates)
@@ -287,16 +240,17 @@ def covariance(
         return fit.own_covariance(vcov, cluster)
     if vcov == "NeweyWest" and cluster is None:
         return newey_west(fit)
-    scores = _row_scores(fit)
+    scores_of = _part_scores(fit)
     if estimates.df_residual <= 0:
         return _without_residuals(estimates)
     if cluster is None:
-        meat = _heteroscedastic_meat(scores, str(vcov), fit.call.name)
+        one_of("vcov", vcov, (*get_args(Heteroscedastic), "NeweyWest"))
+        meat = heteroscedastic_meat(fit.training.parts().then(scores_of), estimates, str(vcov), fit.call.name)
         found = Covariance(
             estimates.root, meat, df, f"Standard errors: {vcov}, robust to unequal variances.", _noise(meat)
         )
     else:
-        found = _clustered(fit, scores, vcov, cluster)
+        found = _clustered(fit, scores_of, vcov, cluster)
     return _with_lost_errors_named(found, estimates, cluster is not None)
 
 

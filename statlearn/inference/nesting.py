@@ -10,8 +10,9 @@ from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.errors import listing
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.syntax import deparse
+from statlearn.inference.group_totals import cell_codes, example_rows
+from statlearn.inference.parts import Parts, by_key
 from statlearn.tables.levels import ranks
-from statlearn.tables.values import Value
 
 MOST_GRID_ROWS = 1_000_000
 _SCREENED_ROWS = 256  # enough to clear most pairs of factors
@@ -77,18 +78,33 @@ class Nesting:
 
 def _constant_within(groups: Index, codes: Matrix) -> Mask:
     """Whether each row of codes has one value in each group."""
-    members = np.empty(groups.max() + 1, np.intp)
-    members[groups] = np.arange(len(groups))
-    return (codes[:, members[groups]] == codes).all(axis=1)
+    return (codes[:, example_rows(groups)[groups]] == codes).all(axis=1)
 
 
-def _within_by_data(codes: Sequence[Index]) -> Mask:
-    """Whether each level of the row's factor occurs with one level of the column's."""
-    heads = np.array([own[:_SCREENED_ROWS] for own in codes])
-    within = np.array([_constant_within(own, heads) for own in heads])
-    for child, parent in np.argwhere(within & ~np.eye(len(codes), dtype=bool)):
-        within[child, parent] = _constant_within(codes[child], codes[parent][None])[0]
-    return within & ~np.tril(within.T)  # of two names for one factor, R nests the earlier in the later
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """What some rows show of nesting, with just enough of those rows to find where other rows disagree."""
+
+    within: Mask  # whether each level of the row's factor occurs with one level of the column's
+    is_complete: Mask  # of each factor
+    codes: list[Index]  # in a row of each level of each factor that may be nested
+
+    @staticmethod
+    def of(codes: Sequence[Index]) -> "_Evidence":
+        is_complete = np.array([own.min() >= 0 for own in codes])
+        groups = [own if complete else own + 1 for own, complete in zip(codes, is_complete, strict=True)]
+        heads = np.array([own[:_SCREENED_ROWS] for own in groups])
+        within = np.array([_constant_within(own, heads) for own in heads])
+        np.fill_diagonal(within, False)
+        for child, parent in np.argwhere(within):
+            within[child, parent] = _constant_within(groups[child], groups[parent][None])[0]
+        examples = [example_rows(ranks(groups[child])) for child in np.flatnonzero(within.any(axis=1))]
+        rows = np.unique(np.concatenate([[0], *examples]))
+        return _Evidence(within, is_complete, [own[rows] for own in codes])
+
+    def __add__(self, other: "_Evidence") -> "_Evidence":
+        both = _Evidence.of([np.append(*pair) for pair in zip(self.codes, other.codes, strict=True)])
+        return _Evidence(self.within & other.within & both.within, self.is_complete & other.is_complete, both.codes)
 
 
 def _within_by_formula(blueprint: Blueprint, names: Sequence[str]) -> Mask:
@@ -108,22 +124,27 @@ def _within_by_formula(blueprint: Blueprint, names: Sequence[str]) -> Mask:
     return in_terms(inputs) @ (1 - in_terms(alone)).T == 0
 
 
-def find_nested(blueprint: Blueprint, factors: Mapping[str, Value]) -> list[NestedFactor]:
-    """The nesting that R's emmeans would find among some complete columns."""
-    if len(factors) < 2:
-        return []
-    names, codes = list(factors), [ranks(column) for column in factors.values()]
-    within = _within_by_data(codes) | _within_by_formula(blueprint, names)
+def _combinations(codes: Sequence[Index]) -> Index:
+    """A column for each that occurs, the last factor changing fastest."""
+    examples = example_rows(cell_codes(codes[::-1], len(codes[0])))
+    return np.array([own[examples] for own in codes])
+
+
+def find_nested(blueprint: Blueprint, names: Sequence[str], codes: Parts[list[Index]]) -> list[NestedFactor]:
+    """The nesting that R's emmeans would find among the complete factors, from their level numbers in each part."""
+    evidence = codes.pooled(_Evidence.of)
+    by_data = evidence.within & ~np.tril(evidence.within.T)  # of two names for one factor, R nests the earlier
+    within = (by_data | _within_by_formula(blueprint, names)) & np.outer(evidence.is_complete, evidence.is_complete)
     for middle in range(len(names)):  # a parent's parent is a parent
         within |= np.outer(within[:, middle], within[middle])
     np.fill_diagonal(within, False)
     within[(within & within.T).any(axis=1)] = False  # factors that only occur together, as in a:b, are crossed
-    nested = []
-    for child in np.flatnonzero(within.any(axis=1)):
-        parents = np.flatnonzero(within[child])
-        family, cells = np.array([codes[j] for j in (child, *parents)]), codes[child]
-        for own in family[1:]:
-            cells = ranks(cells * (own.max() + 1) + own)
-        examples = np.unique(cells, return_index=True)[1]
-        nested.append(NestedFactor(names[child], [names[j] for j in parents], family[:, examples]))
-    return nested
+    children = np.flatnonzero(within.any(axis=1)).tolist()
+    families = {child: [child, *np.flatnonzero(within[child]).tolist()] for child in children}
+    if not families:
+        return []
+    seen = codes.pooled(
+        lambda part: {child: _combinations([part[j] for j in family]) for child, family in families.items()},
+        by_key(lambda first, second: _combinations(list(np.hstack([first, second])))),
+    )
+    return [NestedFactor(names[child], [names[j] for j in families[child][1:]], seen[child]) for child in families]

@@ -1,6 +1,6 @@
 """What a model supplies. Every verb of inference is written against one of these, and never against a model's class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 from statlearn.base.arrays import Matrix
@@ -11,7 +11,7 @@ from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.row_scores import RowScores
 from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.inference.submodels import Submodels
-from statlearn.inference.training import Training
+from statlearn.inference.training import Training, TrainingRows
 from statlearn.solvers.families import Family
 
 
@@ -87,6 +87,14 @@ class HasRowScores(HasEstimates, Protocol):
     """Gives robust and clustered errors."""
 
     def row_scores(self) -> RowScores: ...
+
+
+@runtime_checkable
+class HasPartScores(HasRowScores, Protocol):
+    """Gives robust and clustered errors on Dask too."""
+
+    def part_scores(self) -> Callable[[TrainingRows], RowScores]:
+        """What a worker calls for the scores of one partition's rows."""
 
 
 def family_of(model: object) -> Family | None:

@@ -8,21 +8,18 @@ import numpy as np
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import listing, suggestion
 from statlearn.base.types import Names
-from statlearn.formula.blueprint import Blueprint, read_offsets
-from statlearn.formula.evaluate import Evaluator
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.groupings import named_parts
-from statlearn.formula.indicators import indicated_factors
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS
 from statlearn.formula.operators import as_dates
-from statlearn.formula.screening import Screen
-from statlearn.formula.syntax import Name, Node, children, deparse
+from statlearn.formula.syntax import Name, Node, deparse
 from statlearn.formula.terms import LATER_PART
-from statlearn.inference.nesting import NestedFactor, find_nested
+from statlearn.inference.nesting import NestedFactor
 from statlearn.output.numbers import format_number
 from statlearn.tables.columns import python_value
-from statlearn.tables.levels import LOGICAL_LEVELS, as_factor, ranks, spelled_like
-from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, length, missing, raw, take
+from statlearn.tables.levels import as_factor, spelled_like
+from statlearn.tables.values import Columns, Dates, Factor, Value, length, missing, raw, take
 
 # A saved model keeps a number's distinct values only if they are few, and shared by several rows each.
 _MOST_SAVED_VALUES = 100
@@ -136,73 +133,14 @@ def training_column(frame: ModelFrame, name: str) -> Value:
     return column if frame.rows is None else take(column, frame.rows)
 
 
-def _binned(blueprint: Blueprint) -> set[str]:
-    """The columns behind factors that the formula makes. As in R, a bare comparison such as x > 5 makes none."""
-    nodes = blueprint.variables
-    made = [
-        label
-        for label, levels in blueprint.levels.items()
-        if tuple(levels) != LOGICAL_LEVELS or (nodes[label], "levels") in blueprint.learned_calls(nodes[label])
-    ]
-    return inputs_of(blueprint, made)
-
-
-def _distinct(values: Value) -> Value:
-    codes = ranks(values)
-    examples = np.empty(codes.max() + 1, np.intp)
-    examples[codes] = np.arange(len(codes))
-    return take(values, examples)
-
-
-def _predictor(name: str, column: Value, is_coerced: bool, is_binned: bool) -> Predictor:
-    absent = missing(column)
-    present = take(column, np.flatnonzero(~absent)) if absent.any() else column
-    if isinstance(present, Factor | Logical):
-        return Predictor(name, _distinct(present), True, isinstance(present, Factor) or is_coerced, None)
-    numbers = raw(present)
-    if isinstance(present, Columns):
-        return Predictor(name, replace(present, values=numbers.mean(axis=1, keepdims=True)), False, False, None)
-    low, high = numbers.min(), numbers.max()
-    is_factor = is_coerced or bool(((numbers == low) | (numbers == high)).all())
-    predictor = Predictor(name, present, is_factor, is_coerced, (float(low), float(high)))
-    is_averaged = is_factor or is_binned
-    return replace(predictor, values=_distinct(present) if is_averaged else predictor.like(numbers.mean(keepdims=True)))
-
-
-def _expressions(blueprint: Blueprint) -> list[Node]:
+def predictor_expressions(blueprint: Blueprint) -> list[Node]:
     return [*blueprint.variables.values(), *blueprint.offsets]
 
 
 def predictor_names(blueprint: Blueprint) -> list[str]:
     """The columns that a reference grid needs."""
     population = blueprint.population
-    return list(dict.fromkeys(name for node in _expressions(population) for name in population.inputs(node)))
-
-
-def predictors_of(frame: ModelFrame) -> dict[str, Predictor]:
-    blueprint = frame.blueprint.population
-    nodes = _expressions(blueprint)
-    calls = [call for node in nodes for call, what in blueprint.learned_calls(node) if what == "levels"]
-    indicated = indicated_factors(nodes, blueprint.memory.functions)
-    factors = [*(child for call in calls for child in children(call)), *indicated]
-    coerced = {node.key for node in factors if isinstance(node, Name)}
-    binned = _binned(blueprint).union(*map(blueprint.inputs, indicated))
-    names = predictor_names(blueprint)
-    return {name: _predictor(name, training_column(frame, name), name in coerced, name in binned) for name in names}
-
-
-def reference_grid(frame: ModelFrame) -> ReferenceGrid:
-    blueprint, predictors = frame.blueprint.population, predictors_of(frame)
-    in_terms = inputs_of(blueprint, blueprint.variables)
-    factors = {
-        name: training_column(frame, name)
-        for name, one in predictors.items()
-        if one.is_factor and name in in_terms and size_of(one.values) > 1
-    }
-    nested = find_nested(blueprint, {name: column for name, column in factors.items() if not missing(column).any()})
-    argument = blueprint.offsets[len(blueprint.terms.offsets) :]
-    offsets = read_offsets(Screen(Evaluator(frame.spec.table, blueprint.memory)), argument)
-    return ReferenceGrid(predictors, nested, None if offsets is None else float(offsets[frame.positions].mean()))
+    return list(dict.fromkeys(name for node in predictor_expressions(population) for name in population.inputs(node)))
 
 
 def named_columns(known: Sequence[str], names: Names | None, argument: str) -> list[str]:

@@ -1,22 +1,45 @@
 """Each term's null hypothesis as combinations of the coefficients, for Wald tests that need no refits."""
 
+import operator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
-from statlearn.design import Coding, Design
+from statlearn.design import Coding, Design, Sums, Working
 from statlearn.formula.blueprint import Blueprint
 from statlearn.inference.anova import adjusted_for
+from statlearn.inference.parts import Parts, by_field
 from statlearn.inference.term_changes import TermColumns, droppable
-from statlearn.inference.training import TrainingRows
-from statlearn.solvers.least_squares import least_squares
-from statlearn.solvers.r_factor import RFactor
+from statlearn.inference.training import Training, TrainingRows
+from statlearn.solvers.least_squares import r_factor_of
+from statlearn.solvers.r_factor import ALIASING_TOL, RFactor, Size, factorise_parts
 
 
-def _r_factor(design: Design) -> RFactor:
-    return least_squares(design, np.zeros(design.n)).r_factor
+def _weighted_design(rows: TrainingRows) -> Design | None:
+    if rows.nobs == len(rows):
+        return rows.frame.design
+    return rows.frame.design.take(np.flatnonzero(rows.response.row_weights)) if rows.nobs else None
+
+
+def _pooled_r_factor(designs: Parts[Design], rows: int) -> RFactor:
+    def scanned(design: Design) -> tuple[Sums, bool]:
+        return design.scan(None, lambda *_: Working(None, None), gram=design.p <= rows), design.is_small
+
+    sums, is_small = designs.pooled(scanned, by_field(operator.add, operator.and_))
+    return factorise_parts(
+        Size(rows, len(sums.centre), is_small),
+        sums,
+        lambda measure, join: designs.pooled(lambda design: measure(design, None), join),
+        ALIASING_TOL,
+        None,
+    )
+
+
+def _recoded_in(root: Matrix, recoding: Blueprint, rows: TrainingRows) -> Matrix:
+    design, recoded = rows.frame.design, recoding.read(rows.table, offsets=()).design
+    return reduce(np.add, ((design.dense(span) @ root).T @ recoded.dense(span) for span in design.dense_spans()))
 
 
 def _with_centred_dummies(blueprint: Blueprint) -> Blueprint:
@@ -32,22 +55,19 @@ def _with_centred_dummies(blueprint: Blueprint) -> Blueprint:
 class ColumnSpace:
     """The design's columns in its own orthonormal coordinates. `centred` recodes its factors, as type 3 needs."""
 
-    def __init__(self, rows: TrainingRows, centred: bool = False) -> None:
-        used = np.flatnonzero(rows.response.row_weights)
-        design = rows.frame.design if len(used) == len(rows) else rows.frame.design.take(used)
-        own = _r_factor(design)
+    def __init__(self, rows: Training, centred: bool = False) -> None:
+        own = _pooled_r_factor(rows.parts().then(_weighted_design), rows.nobs)
         self.own = self.tested = own.factor
         if centred and rows.blueprint.factors:
-            recoded = _with_centred_dummies(rows.blueprint).read(rows.table.take(used), offsets=()).design
-            blocks = ((design.dense(span) @ own.root).T @ recoded.dense(span) for span in design.dense_spans())
-            self.tested = reduce(np.add, blocks)
+            measure = partial(_recoded_in, own.root, _with_centred_dummies(rows.blueprint))
+            self.tested = rows.parts().then(TrainingRows.with_weight).pooled(measure)
 
     def beyond(self, before: Index, columns: Index, in_turn: bool = False) -> Matrix:
         """Rows that are zero if `columns` add nothing to those `before`. `in_turn` adjusts for earlier ones only."""
         if not len(columns):
             return np.empty((0, self.own.shape[1]))
         ordered = self.tested[:, np.append(before, columns)]
-        r_factor = _r_factor(Design.of(ordered))
+        r_factor = r_factor_of(Design.of(ordered))
         last = np.flatnonzero(r_factor.kept >= len(before))
         triangle = r_factor.factor[last][:, r_factor.kept[last]]
         if in_turn:
@@ -55,7 +75,7 @@ class ColumnSpace:
         return np.linalg.solve(triangle, (ordered @ r_factor.root[:, last]).T @ self.own)
 
 
-def term_hypotheses(rows: TrainingRows, kind: int, with_intercept: bool = False) -> dict[str, Matrix]:
+def term_hypotheses(rows: Training, kind: int, with_intercept: bool = False) -> dict[str, Matrix]:
     """For tests of type 1, 2 or 3: rows that are zero under each. A term that has no test has no rows.
 
     Degrees of freedom can depend on how a hypothesis is written, so these are the rows that lmerTest has.

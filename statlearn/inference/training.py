@@ -1,9 +1,12 @@
 """What a fit knows of its training rows: the rows themselves, or what a saved model keeps of them."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NoReturn, Protocol
+
+import numpy as np
 
 from statlearn.base.arrays import Index
 from statlearn.base.types import Grouping
@@ -12,15 +15,29 @@ from statlearn.formula.checking import training_ranges
 from statlearn.formula.groupings import Groups, read_groupings
 from statlearn.formula.model_frame import Dropped, ModelFrame
 from statlearn.formula.response import Response, ResponseSpec
-from statlearn.inference.reference_grid import ReferenceGrid, predictor_names, reference_grid
+from statlearn.inference.grid_survey import reference_grid
+from statlearn.inference.parts import OnePart, Parts
+from statlearn.inference.reference_grid import ReferenceGrid, predictor_names
 from statlearn.tables.table import Table
-from statlearn.tables.values import take
+from statlearn.tables.values import Value, take
 
 Ranges = dict[str, tuple[float, float]]
 
 
 class NoRowsError(ValueError):
     """A verb needs training rows that the fit does not hold. A DataError would pass for one failed fit."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedParts:
+    """The training rows, with the columns that an argument such as cluster= names."""
+
+    parts: "Parts[tuple[TrainingRows, list[Value]]]"
+    names: list[str | None]  # of each way of grouping
+    widths: list[int]  # how many of the columns each way combines
+
+    def by_way(self, columns: Sequence[Value]) -> list[Sequence[Value]]:
+        return [columns[end - width : end] for width, end in zip(self.widths, accumulate(self.widths), strict=True)]
 
 
 class Training(Protocol):
@@ -47,6 +64,12 @@ class Training(Protocol):
 
     @property
     def grid(self) -> ReferenceGrid | None: ...
+
+    def parts(self) -> "Parts[TrainingRows]":
+        """For a verb that needs only sums over the rows."""
+
+    def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
+        """The same with each row's groups. Levels that need not be `in_order` are quicker to join."""
 
     def in_memory(self) -> "TrainingRows":
         """The rows, or a NoRowsError that says why they are not there."""
@@ -82,7 +105,14 @@ class TrainingRows:
 
     @cached_property
     def grid(self) -> ReferenceGrid:
-        return reference_grid(self.in_memory().frame)
+        return reference_grid(self.blueprint, OnePart(self.in_memory().frame))
+
+    def parts(self) -> "Parts[TrainingRows]":
+        return OnePart(self.in_memory())
+
+    def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
+        ways = self.in_memory().groupings(argument, given)
+        return GroupedParts(OnePart((self, [way.values for way in ways])), [way.name for way in ways], [1] * len(ways))
 
     def in_memory(self) -> "TrainingRows":
         self.frame.check_unchanged()
@@ -107,6 +137,13 @@ class TrainingRows:
 
     def as_new(self) -> NewRows:
         return NewRows(self.frame.design, self.frame.offset, None, len(self), self.frame.specials)
+
+    def with_weight(self) -> "TrainingRows | None":
+        """Without the rows of zero weight, which may hold anything, since the fit never saw them."""
+        if self.nobs == len(self):
+            return self
+        used = np.flatnonzero(self.response.row_weights)
+        return self.resampled(used, self.table.take(used)) if len(used) else None
 
     def resampled(self, rows: Index, table: Table) -> "TrainingRows":
         """Some of the rows under the same blueprint, as if `table`, which holds just those, had been the data."""
@@ -143,6 +180,12 @@ class SavedTraining:
             ranges,
             grid,
         )
+
+    def parts(self) -> NoReturn:
+        self.in_memory()
+
+    def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> NoReturn:
+        self.in_memory()
 
     def in_memory(self) -> NoReturn:
         raise NoRowsError(

@@ -53,7 +53,7 @@ def _uncorrelated(hypothesis: Matrix, others: Matrix, found: Covariance) -> Matr
 
 
 def _hypotheses(fit: HasEstimates, kind: int, found: Covariance) -> dict[str, Matrix]:
-    rows, estimates = fit.training.in_memory(), fit.estimates
+    rows, estimates = fit.training, fit.estimates
     if kind == 3:
         tested = term_hypotheses(rows, 3, with_intercept=estimates.is_exact)
         return {label: _in_estimates(hypothesis, estimates) for label, hypothesis in tested.items()}
@@ -96,7 +96,7 @@ def wald_anova(fit: HasEstimates, kind: int, test: Test | None, found: Covarianc
 
 
 def wald_drop_each(fit: HasEstimates, scope: Scope | None, test: Test | None, found: Covariance) -> TableResult:
-    space, columns = ColumnSpace(fit.training.in_memory()), TermColumns(fit.blueprint)
+    space, columns = ColumnSpace(fit.training), TermColumns(fit.blueprint)
     hypotheses = {}
     for term, label in terms_to_drop(fit.blueprint, scope).items():
         others = columns.of_model(other for other in columns if other != term)

@@ -62,6 +62,14 @@ def as_in_whole(part: pd.DataFrame, memory: TransformState, floats: Sequence[str
     return part
 
 
+def partition_table(part: pd.DataFrame, schema: Table, memory: TransformState, floats: Sequence[str]) -> Table | None:
+    """None for a partition without rows."""
+    if not len(part):
+        return None
+    check_declared(Table(part), schema)
+    return Table(as_in_whole(part, memory, floats), {}, schema.captured, schema.functions, closed=True)
+
+
 def check_not_shifted(data: DaskFrame, schema: Table) -> None:
     """The sign of shifted columns is in the last one, which the formula may not use."""
     index = schema.index
@@ -76,7 +84,10 @@ def check_not_shifted(data: DaskFrame, schema: Table) -> None:
         return bool(part.iloc[:, -1].notna().any()), shifted_columns(part)
 
     last = Partitions.of(data, schema.names[-2:])
-    for parts in (replace(last, parts=last.parts[:1]), last):  # the first partition nearly always settles it
+    for parts in (
+        replace(last, parts=last.parts[:1], watched=()),
+        last,
+    ):  # the first partition nearly always settles it
         has_values, problem = parts.pooled(signs, by_field(operator.or_, lambda first, second: first or second))
         if has_values:
             return

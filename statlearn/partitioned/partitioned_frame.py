@@ -31,7 +31,8 @@ from statlearn.formula.scope import capture
 from statlearn.formula.specials import Specials
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
-from statlearn.partitioned.column_survey import as_in_whole, check_declared, check_not_shifted, survey_columns
+from statlearn.partitioned.checksums import RowsChangedError
+from statlearn.partitioned.column_survey import check_not_shifted, partition_table, survey_columns
 from statlearn.partitioned.partitions import DaskFrame, DaskSource, Partitions, by_field
 from statlearn.partitioned.pooled_levels import digest, join_digests
 from statlearn.partitioned.row_wise import by_position, check_not_array
@@ -39,15 +40,6 @@ from statlearn.partitioned.special_terms import learn_special_terms
 from statlearn.partitioned.states import learn_states, relearn_imprecise_bases
 from statlearn.tables.table import Table
 from statlearn.tables.values import Logical, Value, missing
-
-
-class RowsChangedError(DataError):
-    """It is no fault of one fold's data, and must not be excused as one."""
-
-    ADVICE = "The Dask DataFrame gave other rows than on an earlier pass. Write it to Parquet, or .persist() it, first."
-
-    def __init__(self, message: str = ADVICE) -> None:
-        super().__init__(message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +53,7 @@ class Reader:
     floats: list[str]  # integer columns that some partition holds as floats
 
     def table(self, part: pd.DataFrame) -> Table | None:
-        if not len(part):
-            return None
-        schema = self.spec.table
-        check_declared(Table(part), schema)
-        return Table(as_in_whole(part, self.memory, self.floats), {}, schema.captured, schema.functions, closed=True)
+        return partition_table(part, self.spec.table, self.memory, self.floats)
 
     def complete(self, part: pd.DataFrame) -> pd.DataFrame | None:
         """The rows that the model uses, with the whole frame's categories, which a share of the rows may not show."""
@@ -91,6 +79,9 @@ class Reader:
             return None
         if any(missing(blueprint.known(label, found.values[label])).any() for label in blueprint.factors):
             raise RowsChangedError
+        for name in self.memory.column_kinds:  # for the verbs that read columns, as the whole frame would hold them
+            if name in table.converted:
+                table.converted[name] = self.memory.conformed(name, table.converted[name])
         return found.frame(replace(self.spec, table=table), blueprint)
 
 
@@ -218,7 +209,8 @@ def _learned(spec: ModelSpec, data: DaskFrame) -> PartitionedFrame:
     for node in nodes:
         if not Evaluator(schema, reader.memory).varies(node):
             raise by_position(node, "comes from no column")
-    tables = Partitions.of(data, columns).then(reader.table)
+    unused = set(columns).difference(*map(names_in, [*nodes, *in_specials]))  # as in y ~ . - id
+    tables = Partitions.of(data, columns, unused).then(reader.table)
     learn_states([*nodes, *in_specials], tables, schema, reader.memory)
     found = _survey(tables, reader)
     if found.dropped.rows or spec.subset is not None or spec.weights is not None:

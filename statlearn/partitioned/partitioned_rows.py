@@ -2,12 +2,15 @@
 
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
 from statlearn.base.arrays import Vector
 from statlearn.base.errors import DataError
+from statlearn.base.types import Grouping
 from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.model_frame import Dropped, ModelFrame, refuse_no_weight
 from statlearn.formula.response import (
@@ -21,11 +24,15 @@ from statlearn.formula.response import (
     labelled_response,
     response_of,
 )
-from statlearn.inference.training import NoRowsError, Ranges, SavedTraining
+from statlearn.inference.grid_survey import reference_grid
+from statlearn.inference.parts import Parts
+from statlearn.inference.reference_grid import ReferenceGrid
+from statlearn.inference.training import GroupedParts, NoRowsError, Ranges, SavedTraining, TrainingRows
+from statlearn.partitioned.grouping_columns import GroupingColumns
 from statlearn.partitioned.partitioned_frame import PartitionedFrame
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.solvers.families import Family
-from statlearn.tables.values import Factor, numbers
+from statlearn.tables.values import Columns, Factor, Value, numbers
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,9 @@ class ResponseReader:
         if self.family is not None:
             check_in_range(self.response_spec.label, response.y, self.family)
         return response
+
+    def rows(self, frame: ModelFrame) -> TrainingRows:
+        return TrainingRows(frame, self.response_spec, self(frame))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +77,31 @@ class PartitionedRows:
     def ranges(self) -> Ranges:
         return self.frame.ranges
 
-    @property
-    def grid(self) -> None:
-        return None
+    @cached_property
+    def grid(self) -> ReferenceGrid:
+        return reference_grid(self.blueprint, self.frame.frames)
+
+    def parts(self) -> Parts[TrainingRows]:
+        return self.frame.frames.then(self.read.rows)
+
+    def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
+        reader, blueprint, read = self.frame.reader, self.blueprint, self.read
+        labels = GroupingColumns.learned(argument, given, self.frame.tables, in_order)
+
+        def with_labels(part: pd.DataFrame) -> tuple[TrainingRows, list[Value]] | None:
+            if (table := reader.table(part)) is None or (frame := reader.frame(blueprint, table)) is None:
+                return None
+            return read.rows(frame), labels.read(part, frame.positions)
+
+        parts = self.frame.tables.with_columns(labels.columns).then(with_labels)
+        return GroupedParts(parts, labels.names, list(map(len, labels.ways)))
 
     def in_memory(self) -> NoReturn:
         raise NoRowsError(
-            "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has summary, vcov, its "
-            'own anova and drop1, confint(method="wald"), predict, cv and save; for the rest, fit to the .compute() '
-            "of the data or of a sample."
+            "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has what sums over the "
+            "rows can give, such as summary, robust and clustered errors, its own anova and drop1, "
+            'confint(method="wald"), emmeans, avg_slopes, predict, cv and save. '
+            "For the rest, fit to the .compute() of the data or of a sample."
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,6 +111,11 @@ class PartitionedRows:
 
 def _response_spec(frame: PartitionedFrame, family: Family | None) -> ResponseSpec:
     label, value = labelled_response(frame.blueprint.terms, frame.response_digest)
+    if isinstance(value, Columns) and len(value.values) > 1 and family is not None and family.is_gaussian:
+        raise DataError(
+            f"{label} has {len(value.values)} columns, and a fit to a Dask DataFrame takes one response. "
+            "Fit each on its own, or fit to the .compute() of the data or of a sample."
+        )
     if family is None:
         if not isinstance(value, Factor):
             value = pooled_distinct(label, frame.frames, lambda part: [part.response])[0]

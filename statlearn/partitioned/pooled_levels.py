@@ -10,6 +10,7 @@ import pandas as pd
 from statlearn.base import limits
 from statlearn.base.arrays import Index
 from statlearn.base.errors import TermError
+from statlearn.inference.group_totals import stacked
 from statlearn.partitioned.partitions import Partitions
 from statlearn.tables.levels import dictionary_order
 from statlearn.tables.values import Factor, Value, raw, take
@@ -61,18 +62,10 @@ def _distinct(name: str, values: list[Value]) -> list[Value]:
     return [take(value, firsts) for value in values]
 
 
-def stacked(name: str, first: Any, second: Any) -> Value:
-    if isinstance(first, Factor):
-        levels = _all_levels(name, first, second)
-        return replace(first, codes=np.append(first.recoded(levels).codes, second.recoded(levels).codes), levels=levels)
-    both = np.concatenate([raw(first), raw(second)], axis=-1)
-    return both if isinstance(first, np.ndarray) else replace(first, values=both)
-
-
 def pooled_distinct(name: str, parts: Partitions, read: Callable[[Any], list[Value]]) -> list[Value]:
     """Each combination of the values that `read` finds in the partitions, once."""
 
     def join(first: list[Value], second: list[Value]) -> list[Value]:
-        return _distinct(name, [stacked(name, *pair) for pair in zip(first, second, strict=True)])
+        return _distinct(name, [stacked(*pair) for pair in zip(first, second, strict=True)])
 
     return parts.pooled(lambda part: _distinct(name, read(part)), join) or []

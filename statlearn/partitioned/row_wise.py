@@ -10,8 +10,8 @@ from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import find_function
 from statlearn.formula.own_functions import OwnCall, same_value
 from statlearn.formula.syntax import Call, Chain, Node, children, deparse
+from statlearn.inference.group_totals import stacked
 from statlearn.partitioned.partitions import Partitions
-from statlearn.partitioned.pooled_levels import stacked
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Value, length, take
 
@@ -96,7 +96,7 @@ def check_own_function(call: Call, tables: Partitions, memory: TransformState) -
                 f"{key} has the categories {listing(one.levels)} in one partition, and {listing(other.levels)} in "
                 "another. Make it return text, or give it fixed categories."
             )
-        both = _Sample(pd.concat([first.rows, second.rows]), stacked(key, one, other))
+        both = _Sample(pd.concat([first.rows, second.rows]), stacked(one, other))
         require(same_value(trained(both.rows).value, both.value))
         return both.thinned()
 

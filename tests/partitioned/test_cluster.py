@@ -21,6 +21,7 @@ FORMULA = "y ~ . - sold"
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # without a dashboard it still takes port 8787
     with (
         dask.config.set({"distributed.worker.memory.pause": False}),
         LocalCluster(

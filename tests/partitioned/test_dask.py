@@ -295,7 +295,6 @@ def ordered_as_met(part):
     [
         (lambda data: sl.lm("y ~ x", data).residuals(), "does not hold them"),
         (lambda data: sl.lm("y ~ x", data).predict(), "does not hold them"),
-        (lambda data: sl.lm("y ~ x + z", data).summary(vcov="HC1"), "does not hold them"),
         (lambda data: sl.glm("count ~ x", data, "poisson").confint(), 'method="wald"'),
         (lambda data: sl.cv(sl.lm("y ~ x", data), 2).predictions.shape, "does not hold them"),
         (lambda data: sl.cv(sl.lm("y ~ x", data), 2).folds, "does not hold them"),

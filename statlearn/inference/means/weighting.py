@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from statlearn.base.arrays import Index, Vector
 from statlearn.base.errors import count, listing, one_of
 from statlearn.inference.nesting import Nesting
-from statlearn.tables.levels import ranks
 
 WeightsName = Literal["equal", "proportional", "outer", "cells", "flat"]
 CellWeights: TypeAlias = WeightsName | ArrayLike | None
@@ -33,20 +32,14 @@ class Weighting:
     counts: Vector
 
     @staticmethod
-    def of_cases(kind: str, places: dict[str, Index], counts: Vector) -> "Weighting":
-        """A case with a negative place is at a level that the grid leaves out."""
+    def of_cells(kind: str, places: dict[str, Index], counts: Vector) -> "Weighting":
+        """From the cases in distinct cells. A cell with a negative place is at a level that the grid leaves out."""
         one_of("weights", kind, get_args(WeightsName))
         is_used = np.all([counts > 0, *(own >= 0 for own in places.values())], axis=0)
         if not is_used.any():
             raise ValueError(f'No training row has the levels in at=, so weights="{kind}" has nothing to count.')
-        places = {name: own[is_used] for name, own in places.items()}
-        cells = np.zeros(is_used.sum(), np.intp)
-        for own in places.values():
-            cells = ranks(cells * (own.max() + 1.0) + own)
-        examples = np.empty(cells.max() + 1, np.intp)
-        examples[cells] = np.arange(len(cells))
-        totals = np.ones(len(examples)) if kind == "flat" else np.bincount(cells, counts[is_used])
-        return Weighting(kind, {name: own[examples] for name, own in places.items()}, totals)
+        totals = np.ones(is_used.sum()) if kind == "flat" else counts[is_used]
+        return Weighting(kind, {name: own[is_used] for name, own in places.items()}, totals)
 
     @staticmethod
     def given(weights: ArrayLike, nesting: Nesting, averaged: Sequence[str]) -> "Weighting":

@@ -7,7 +7,7 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.threads import thread_map
-from statlearn.inference.covariance import check_clusters, multiway_meat
+from statlearn.inference.sandwich_meat import check_clusters, multiway_meat
 from statlearn.models.absorbed.absorber import Groupings
 
 _ROUNDING = 1e-10  # as a share of the largest eigenvalue

@@ -12,6 +12,8 @@ from statlearn.models.regression.fitted_rows import FittedRows, LeastSquaresRows
 from statlearn.solvers.families import Family
 from statlearn.solvers.glm_problem import PooledProblem, Problem, Solution
 from statlearn.solvers.irls import refit, solve_linear
+from statlearn.solvers.least_squares import needs_precision, precise_sums
+from statlearn.solvers.r_factor import Size
 from statlearn.storage.records import NOT_SAVED
 
 Method = Literal["least squares", "maximum likelihood", "firth"]
@@ -71,6 +73,17 @@ class Regression:
         else:
             solution = refit(problem, self.solution.beta if self.is_regular else None, self.tol)
         return Regression.of(FittedRows(problem, solution, trials), self.method, self.tol)
+
+    def fitted_part(self, problem: Problem, trials: Vector | None) -> FittedRows:
+        """Some of the training rows at the estimate, with residuals as precise as the fit's own."""
+        beta = self.solution.beta
+        size = Size(self.statistics.nobs, len(beta), False)
+        if self.method != "least squares" or not needs_precision(size, self.solution.r_factor):
+            return FittedRows(problem, self.solution, trials)
+        y = problem.y if problem.offset is None else problem.y - problem.offset
+        residuals = np.empty(len(y))
+        precise_sums(problem.design, beta, y, problem.weights, residuals)
+        return LeastSquaresRows(problem, self.solution, exact_residuals=residuals)
 
     def estimates(self, names: list[str]) -> Estimates:
         family = self.family

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
@@ -55,6 +56,10 @@ def labels_of(rows: TrainingRows) -> Labels:
     return Labels(rows.blueprint.names, rows.frame.index, rows.response_spec.label)
 
 
+def _scores_in_part(estimates: Estimates, model: Regression, rows: TrainingRows) -> RowScores:
+    return RegressionScores(estimates, model.fitted_part(problem_of(rows, model.family), rows.response.trials))
+
+
 def fitted_rows(fit: Fit, model: Regression) -> FittedRows:
     """The model's rows, or the error that says why the fit has none."""
     fit.training.in_memory()
@@ -81,6 +86,10 @@ class RegressionFit(Fit):
     def row_scores(self) -> RowScores:
         """Each row's gradient of the log likelihood. Users pass `vcov=` or `cluster=`."""
         return RegressionScores(self.estimates, fitted_rows(self, self._model))
+
+    def part_scores(self) -> Callable[[TrainingRows], RowScores]:
+        """The same for any one partition of a Dask DataFrame."""
+        return partial(_scores_in_part, self.estimates, self._model.without_rows())
 
     def _column_means(self) -> Vector:
         return self._model.statistics.column_means

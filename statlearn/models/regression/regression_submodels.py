@@ -16,6 +16,7 @@ from statlearn.models.regression.batched_profile import batched_profile
 from statlearn.models.regression.firth import fit_firth, penalty
 from statlearn.models.regression.fitted_rows import FittedRows
 from statlearn.models.regression.regression import Regression
+from statlearn.partitioned.checksums import RowsChangedError
 from statlearn.solvers.batched_irls import batched_irls
 from statlearn.solvers.families import kinds_of_model
 from statlearn.solvers.glm_problem import PooledProblem, Problem, Solution
@@ -185,6 +186,8 @@ class GlmSubmodels(_RegressionSubmodels):
             return Submodel(null_deviance(self.model.partitions or self.problem, intercept=False), 0)
         try:
             found = self.solve(columns, start)
+        except RowsChangedError:
+            raise
         except DataError:  # no coefficients give valid means
             return Submodel(np.nan, len(columns))
         return Submodel(found.deviance, found.r_factor.rank)

@@ -17,6 +17,7 @@ from statlearn.formula.blueprint import NewRows
 from statlearn.formula.model_spec import row_values
 from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.estimates import Estimates
+from statlearn.inference.grid_survey import TooManyValuesError
 from statlearn.inference.linear_predictor import LinearPredictor
 from statlearn.inference.means.joint_tests import JointTests, joint_tests
 from statlearn.inference.means.marginal_means import MeansRequest
@@ -77,7 +78,11 @@ class PredictorVerbs(Fit):
 
     def _without_rows(self) -> Self:
         """A reference grid stays, so that the loaded model has marginal means."""
-        fit, grid = super()._without_rows(), self.training.grid
+        fit = super()._without_rows()
+        try:
+            grid = self.training.grid
+        except TooManyValuesError:
+            return fit
         kept = grid and grid.for_saving(self.blueprint, self.nobs())
         return replace(fit, training=SavedTraining.of(fit.training, fit.training.ranges, kept))
 

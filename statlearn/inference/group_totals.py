@@ -1,0 +1,73 @@
+"""Sums within groups of rows, for groups that may span several parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statlearn.base import limits
+from statlearn.base.arrays import Index, Matrix
+from statlearn.base.errors import DataError
+from statlearn.tables.levels import as_factor, dictionary_order, ranks, spelled_like
+from statlearn.tables.values import Factor, Value, raw, take
+
+_COPIES_IN_A_JOIN = 3  # of the sums: those that came, stacked, and added up
+
+
+def cell_codes(columns: Sequence[Value], rows: int) -> Index:
+    """Numbers the combinations that occur in some complete columns, the first column changing fastest."""
+    if not columns:
+        return np.zeros(rows, np.int64)
+    cells = ranks(columns[-1])
+    for column in reversed(columns[:-1]):
+        codes = ranks(column)
+        cells = ranks(cells * (codes.max() + 1) + codes)
+    return cells
+
+
+def example_rows(codes: Index) -> Index:
+    """A row of each group, for groups that are numbered from 0. A number that no row has gets any value."""
+    examples = np.empty(codes.max() + 1, np.intp)
+    examples[codes] = np.arange(len(codes))
+    return examples
+
+
+def stacked(first: Value, second: Value) -> Value:
+    """One part's values and then another's, with levels in the order that the whole column would give them."""
+    if not (isinstance(first, Factor) or isinstance(second, Factor)):
+        both = np.concatenate([raw(first), raw(second)], axis=-1)
+        return both if isinstance(first, np.ndarray) else replace(first, values=both)
+    one, other = as_factor(first), as_factor(second)
+    if not (one.text and other.text):  # a number's spelling depends on whether its part holds integers or floats
+        other = spelled_like(other, one.levels)
+    levels = list(dict.fromkeys([*one.levels, *other.levels]))
+    if one.text and len(levels) > len(one.levels):
+        levels.sort(key=dictionary_order)
+    return replace(one, codes=np.append(one.recoded(levels).codes, other.recoded(levels).codes), levels=levels)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTotals:
+    """The groups are the combinations that occur in some columns, in the order of `cell_codes`."""
+
+    keys: list[Value]  # each group's value in each column
+    sums: Matrix  # groups x anything
+
+    @staticmethod
+    def of(columns: Sequence[Value], cells: Index, sums: Matrix) -> "GroupTotals":
+        """From one part's columns, their `cell_codes`, and the sums in each of those cells."""
+        examples = example_rows(cells)
+        return GroupTotals([take(column, examples) for column in columns], sums)
+
+    def __add__(self, other: "GroupTotals") -> "GroupTotals":
+        groups = len(self.sums) + len(other.sums)
+        if (needed := _COPIES_IN_A_JOIN * (self.sums.nbytes + other.sums.nbytes)) > limits.memory():
+            raise DataError(
+                f"The sums within some {groups:,} groups would need about {limits.memory_text(needed)}, and the limit "
+                f"here is {limits.memory_text(limits.memory())}. Use larger groups, or fewer ways of grouping."
+            )
+        keys = [stacked(*pair) for pair in zip(self.keys, other.keys, strict=True)]
+        cells = cell_codes(keys, groups)
+        sums = np.zeros((cells.max() + 1, *self.sums.shape[1:]))
+        np.add.at(sums, cells, np.concatenate([self.sums, other.sums]))
+        return GroupTotals.of(keys, cells, sums)
