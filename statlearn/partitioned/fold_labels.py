@@ -46,7 +46,9 @@ class Folded:
         return [fold_column(repeat) for repeat in range(self.plan.repeats)]
 
     def parts(self) -> Partitions:
-        return Partitions.of(self.data, list(map(str, self.data.columns)))
+        """The refits have watched the other columns for changes."""
+        names = list(map(str, self.data.columns))
+        return Partitions.of(self.data, names, unused=set(names).difference(self.columns))
 
     def side(self, repeat: int, fold: int, held_out: bool) -> DaskFrame:
         chosen = (self.data[fold_column(repeat)] == fold) == held_out
@@ -137,7 +139,9 @@ class CommonRows:
 
     def parts(self) -> Partitions:
         """A data frame for each partition, which may be empty."""
-        return Partitions.of(self.source.data, self.columns).then(partial(_complete, self.readers))
+        watched = tuple(dict.fromkeys(columns for frame in self.frames for columns in frame.tables.watched))
+        parts = replace(self.source.with_columns(self.columns), watched=watched)
+        return parts.then(partial(_complete, self.readers))
 
     def like(self) -> pd.DataFrame:
         like = schema_of(self.source.data).frame

@@ -11,13 +11,13 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError
 from statlearn.base.types import DataLike
 from statlearn.formula.blueprint import NewRows
-from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.response import Response, ResponseSpec
 from statlearn.formula.syntax import names_in
 from statlearn.inference.classifiers.predictions import event_against_the_rest
 from statlearn.inference.classifiers.roc import Roc
 from statlearn.inference.protocols import Model, family_of
 from statlearn.inference.scoring import as_scored, check_scored, usable_rows
+from statlearn.inference.training import TrainingRows
 from statlearn.partitioned.partitioned_frame import schema_of
 from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.partitioned.partitions import DaskFrame, Partitions
@@ -106,13 +106,11 @@ def _scorable_parts(model: Model, data: DataLike | None) -> Partitions:
     """Each part is `Scorable`."""
     if data is None:
         assert isinstance(model.training, PartitionedRows)
-        read = model.training.read
 
-        def trained(frame: ModelFrame) -> Scorable:
-            new = NewRows(frame.design, frame.offset, None, frame.design.n, frame.specials)
-            return read(frame), model.means(new), new
+        def trained(rows: TrainingRows) -> Scorable:
+            return rows.response, model.means(new := rows.as_new()), new
 
-        return model.training.frame.frames.then(trained)
+        return model.training.frame.frames.then(model.training.read.rows).then(trained)
 
     def sizes(table: Table) -> Vector:
         truth = usable_rows(model, table)[0]

@@ -14,6 +14,7 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
 from statlearn.base.threads import spans
+from statlearn.partitioned.checksums import RowsChangedError
 from statlearn.partitioned.partitions import Partitions
 
 Result = TypeVar("Result")
@@ -104,3 +105,31 @@ class SortedRanges:
             measures = [partial(_measured, measure, number) for number in wanted]
             results += self.parts.exchanged(partial(_split, self.edges, wanted), measures)
         return results
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctKeys:
+    """The distinct keys of all partitions in order, of which a few can be had by their ranks."""
+
+    ranges: SortedRanges
+    starts: Index  # the first rank in each range, and then the number of keys
+
+    @staticmethod
+    def of(keys: Partitions) -> "DistinctKeys":
+        ranges = SortedRanges.of(keys.then(lambda own: [Totals.of(own)]))
+        return DistinctKeys(ranges, np.cumsum([0, *ranges.each(lambda _, series: len(series[0].keys))]))
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def __getitem__(self, ranks: Index) -> np.ndarray:
+        """The ranks must not fall."""
+        starts = self.starts
+
+        def keys(number: int, series: list[Totals]) -> np.ndarray:
+            first, end = starts[number : number + 2]
+            if len(series[0].keys) != end - first:
+                raise RowsChangedError
+            return series[0].keys[ranks[(ranks >= first) & (ranks < end)] - first]
+
+        return np.concatenate(self.ranges.each(keys))

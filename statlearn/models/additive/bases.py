@@ -14,7 +14,6 @@ from statlearn.base.threads import spans
 
 _BLOCK_CELLS = 60_000
 _BUCKETS_PER_BREAK = 8
-_ROWS_FOR_NORM = 5000
 
 
 class Basis(ABC):
@@ -38,9 +37,7 @@ class Basis(ABC):
         return np.sum(list(sums), axis=0) / x.shape[1]
 
     def largest_row(self, x: Matrix) -> float:
-        """The largest sum of a row's absolute values. It sets only the units of `sp`, so some rows serve for many."""
-        if (step := x.shape[1] // _ROWS_FOR_NORM + 1) > 1:
-            x = np.hstack([x[:, ::step], x[:, x.argmin(axis=1)], x[:, x.argmax(axis=1)]])
+        """The largest sum of a row's absolute values."""
         return float((np.abs(self.columns(x)) @ np.ones(self.width)).max())
 
 

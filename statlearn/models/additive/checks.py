@@ -7,8 +7,12 @@ import pandas as pd
 from scipy import special
 
 from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.inference.parts import Parts, by_field
 from statlearn.models.additive.additive_design import AdditiveDesign
+from statlearn.models.additive.fitted_parts import FittedPart
+from statlearn.models.additive.gram import Gram
 from statlearn.models.additive.smooths import Smooth
+from statlearn.partitioned.rows_by_place import rows_by_place
 
 _NEIGHBOURS = 3
 _MOST_ROWS = 5000  # as in mgcv
@@ -39,29 +43,42 @@ def _neighbours(x: Matrix) -> tuple[Index, Index]:
     return shuffled[first], shuffled[second]
 
 
-def basis_check(smooth: Smooth, inputs: Matrix, residuals: Vector) -> BasisCheck:
+def _checked_rows(rows: int) -> Index:
+    return np.arange(rows) if rows <= _MOST_ROWS else np.random.default_rng(1).choice(rows, _MOST_ROWS, replace=False)
+
+
+def basis_check(smooth: Smooth, parts: Parts[FittedPart]) -> BasisCheck:
     """The variance of the residuals from neighbours' differences, over their whole variance (Wood 2017, section 5.9).
 
     Below 1, there is a pattern left in them. The p-value is the normal approximation to that of a permutation test.
     """
-    multipliers = smooth.multipliers(inputs)
-    rows = np.arange(len(residuals)) if multipliers is None else np.flatnonzero(multipliers)
-    if len(rows) > _MOST_ROWS:
-        rows = np.random.default_rng(1).choice(rows, _MOST_ROWS, replace=False)
-    if smooth.is_random or len(rows) < 3 or not residuals[rows].var():
+
+    def with_rows(part: FittedPart) -> tuple[FittedPart, Index]:
+        multipliers = smooth.multipliers(part.rows.design.inputs[smooth.source])
+        return part, np.arange(part.rows.size) if multipliers is None else np.flatnonzero(multipliers)
+
+    def read(found: tuple[FittedPart, Index], places: Index) -> Matrix:
+        part, rows = found[0], found[1][places]
+        return np.vstack([part.rows.design.inputs[smooth.source][: len(smooth.variables), rows], part.residuals[rows]])
+
+    if smooth.is_random:
         return BasisCheck(np.nan, np.nan)
-    first, second = _neighbours(inputs[: len(smooth.variables), rows])
-    own = residuals[rows] - residuals[rows].mean()
+    sample = rows_by_place(parts.then(with_rows), lambda found: len(found[1]), _checked_rows, read)
+    x, residuals = sample[:-1], sample[-1]
+    if len(residuals) < 3 or not residuals.var():
+        return BasisCheck(np.nan, np.nan)
+    first, second = _neighbours(x)
+    own = residuals - residuals.mean()
     correlation = np.mean(own[first] * own[second]) / own.var()
     return BasisCheck(1 - correlation, float(special.ndtr(-correlation * np.sqrt(len(first)))))
 
 
-def small_basis_notes(design: AdditiveDesign, edf: Vector, residuals: Vector) -> list[str]:
+def small_basis_notes(design: AdditiveDesign, edf: Vector, parts: Parts[FittedPart]) -> list[str]:
     """For each smooth that uses nearly all of its basis and still leaves a pattern."""
     notes = []
     for smooth, own in zip(design.smooths, edf, strict=True):
         if own > _NEARLY_FULL * smooth.width:
-            check = basis_check(smooth, design.inputs[smooth.source], residuals)
+            check = basis_check(smooth, parts)
             if check.p_value < _SURPRISING:
                 notes.append(
                     f"k looks too small for {smooth.label}: it uses {own:.1f} of its {smooth.width} degrees of "
@@ -85,8 +102,12 @@ def _shares_explained(gram: Matrix, beta: Vector, own: slice, others: Index) -> 
     return [min(worst, 1), np.square(explained @ beta[own]).sum() / (beta[own] @ whole @ beta[own])]
 
 
-def concurvity(design: AdditiveDesign, beta: Vector, full: bool) -> pd.DataFrame | dict[str, pd.DataFrame]:
-    gram = design.gram(None).times(np.eye(design.p))[design.positions[:, None], design.positions]
+def concurvity(parts: Parts[AdditiveDesign], beta: Vector, full: bool) -> pd.DataFrame | dict[str, pd.DataFrame]:
+    no_rows = np.arange(0)
+    design, sums = parts.pooled(
+        lambda own: (own.take(no_rows), own.gram(None)), by_field(lambda one, _: one, Gram.plus)
+    )
+    gram = sums.times(np.eye(design.p))[design.positions[:, None], design.positions]
     places = dict(zip(["para", *(smooth.label for smooth in design.smooths)], design.places, strict=True))
     places = {label: place for label, place in places.items() if place.stop > place.start}
     columns, measures = np.arange(design.p), ["worst", "observed"]

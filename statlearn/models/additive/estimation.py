@@ -15,8 +15,7 @@ from statlearn.models.additive.smoothness import Optimum, SmoothnessSearch
 from statlearn.models.additive.working_model import AdditiveProblem, Working
 from statlearn.solvers.dispersed_counts import best_over_theta
 from statlearn.solvers.families import negative_binomial
-from statlearn.solvers.irls import fit_glm
-from statlearn.solvers.least_squares import least_squares
+from statlearn.solvers.glm_problem import pooled_mean
 from statlearn.solvers.r_factor import RFactor, independent_columns
 
 Method = Literal["GCV.Cp", "REML", "ML", "fREML"]
@@ -54,20 +53,18 @@ def _independent(gram: Matrix, candidates: Mask) -> Mask:
 def _first_model(problem: AdditiveProblem) -> tuple[AdditiveProblem, RFactor, Working]:
     """The problem with orthonormal parametric columns, their factor, and the working model at a flat fit."""
     design, family = problem.design, problem.family
-    target = problem.y
+    level = None
     if not problem.is_linear:
-        mean = np.average(problem.y, weights=problem.weights)
+        mean = pooled_mean(problem.parametric())
         inside = mean if family.bounds[0] < mean < family.bounds[1] else family.start(np.array([mean]), 1.0)[0]
-        target = np.full(design.n, family.link.link(inside))
-    if not np.isfinite(target[0]):
-        raise DataError(f"The response's mean lies outside what the {family.link.name} link allows. Use another link.")
-    flat = least_squares(
-        design.parametric, target if problem.offset is None else target - problem.offset, problem.weights
-    )
-    r_factor = flat.r_factor
+        if not np.isfinite(level := float(family.link.link(np.asarray(inside)))):
+            raise DataError(
+                f"The response's mean lies outside what the {family.link.name} link allows. Use another link."
+            )
+    flat, r_factor = problem.flat_fit(level)
     problem = replace(problem, design=replace(design, mix=r_factor.root, is_reused=not problem.is_linear))
     beta = np.zeros(problem.design.p)
-    beta[: r_factor.rank] = r_factor.factor @ flat.beta
+    beta[: r_factor.rank] = r_factor.factor @ flat
     if not np.isfinite((start := problem.working(beta, expected=True)).deviance):
         raise DataError(
             f"There is no valid flat fit to start from under the {family.link.name} link. Use another link."
@@ -93,7 +90,7 @@ def _identifiable(problem: AdditiveProblem, start: Working, sp: Vector) -> tuple
 
 
 def _criterion(problem: AdditiveProblem, settings: Settings, unpenalised: int) -> Criterion:
-    rows, gamma, scale = len(problem.y), settings.gamma, settings.scale
+    rows, gamma, scale = problem.size, settings.gamma, settings.scale
     if settings.method == "GCV.Cp":
         return Gcv("GCV", rows, gamma) if scale is None else Ubre("UBRE", rows, gamma, scale)
     integrated = 0 if settings.method == "ML" else unpenalised
@@ -215,15 +212,20 @@ def _optimised(problem: AdditiveProblem, settings: Settings, start: Working) -> 
         return problem, None
 
 
+def _plain_mean(problem: AdditiveProblem) -> float:
+    """Of the response, without its weights."""
+    return problem.parts().pooled(lambda rows: float(rows.y.sum())) / problem.size
+
+
 def _separating_direction(problem: AdditiveProblem, optimum: Optimum | None) -> Vector | None:
     """Among the parametric columns. It costs a GLM, so it is sought only where one has little information."""
     if not problem.family.is_count:
         return None
     if optimum is not None:
         variances = optimum.place.inverse.diagonal[problem.design.places[0]]
-        if variances.max(initial=0) * problem.y.mean() < _SUSPECT_VARIANCE:
+        if variances.max(initial=0) * _plain_mean(problem) < _SUSPECT_VARIANCE:
             return None
-    return fit_glm(problem.parametric()).separating_direction
+    return problem.parametric_fit().separating_direction
 
 
 def solve(problem: AdditiveProblem, settings: Settings) -> AdditiveSolution:
@@ -231,7 +233,7 @@ def solve(problem: AdditiveProblem, settings: Settings) -> AdditiveSolution:
     problem, start = _identifiable(problem, start, settings.sp)
     found, optimum = _optimised(problem, settings, start)
     if (direction := _separating_direction(problem, optimum)) is not None:
-        problem = replace(problem, ridge=_RIDGE * max(problem.y.mean(), 1 / len(problem.y)))
+        problem = replace(problem, ridge=_RIDGE * max(_plain_mean(problem), 1 / problem.size))
         found, optimum = _optimised(problem, settings, problem.working(start.beta, expected=True))
     if optimum is None:
         raise DataError(

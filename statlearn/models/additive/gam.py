@@ -1,7 +1,6 @@
 """gam() and bam()."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Literal, get_args
 
@@ -15,22 +14,24 @@ from statlearn.base.docstrings import documented, parameter_table
 from statlearn.base.errors import DataError, TermError, listing, one_of
 from statlearn.base.threads import serial_blas, thread_map
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
-from statlearn.formula.model_frame import ModelFrame, learn
-from statlearn.formula.model_spec import ModelSpec, bind
+from statlearn.formula.model_frame import ModelFrame
+from statlearn.inference.training import TrainingRows
 from statlearn.models.additive.additive_design import AdditiveDesign
 from statlearn.models.additive.estimation import Method, Settings, solve
 from statlearn.models.additive.gam_fit import Gam
+from statlearn.models.additive.problems import additive_problem
 from statlearn.models.additive.results import gam_results
 from statlearn.models.additive.smooths import Knots, Smooth, smooths_of
 from statlearn.models.additive.terms import SMOOTH_TERMS, SmoothTerm
-from statlearn.models.additive.working_model import AdditiveProblem
 from statlearn.models.fit import announced
 from statlearn.models.model_call import ModelCall
-from statlearn.models.training_data import training_rows
+from statlearn.models.training_data import training_frame, training_rows
+from statlearn.partitioned.partitioned_frame import PartitionedFrame
+from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.solvers.families import Family, FamilyName, find_family, negative_binomial
 from statlearn.solvers.links import LinkName
 from statlearn.tables.columns import python_value
-from statlearn.tables.values import Columns, Dates, Unusable, raw, take
+from statlearn.tables.values import Columns, Dates, Unusable, raw
 
 GamFamily = FamilyName | Literal["nb"] | Family
 
@@ -74,18 +75,22 @@ def _knots(given: Mapping[str, ArrayLike] | None, terms: list[SmoothTerm]) -> Kn
     return knots
 
 
-def _smooths(frame: ModelFrame, knots: Mapping[str, ArrayLike] | None, select: bool) -> list[Smooth]:
-    terms = [SmoothTerm(**frame.blueprint.memory.states[special.label]) for special in frame.specials]
+def _smooths(
+    training: TrainingRows | PartitionedRows, knots: Mapping[str, ArrayLike] | None, select: bool
+) -> list[Smooth]:
+    blueprint, parts = training.blueprint, training.parts()
+    specials = blueprint.terms.specials
+    terms = [SmoothTerm(**blueprint.memory.states[special.label]) for special in specials]
     checked = _knots(knots, terms)
 
     def build(source: int) -> list[Smooth]:
-        special = frame.specials[source]
+        inputs = parts.then(lambda rows: raw(rows.frame.specials[source].values))
         try:
-            return smooths_of(terms[source], source, raw(special.values), checked, select)
+            return smooths_of(terms[source], source, inputs, checked, select)
         except Unusable as problem:
-            raise TermError(f"{special.label} cannot be made: {problem}") from None
+            raise TermError(f"{specials[source].label} cannot be made: {problem}") from None
 
-    each = thread_map if frame.design.n > _ROWS_FOR_THREADS else map
+    each = thread_map if isinstance(training, TrainingRows) and len(training) > _ROWS_FOR_THREADS else map
     smooths = [smooth for own in each(build, range(len(terms))) for smooth in own]
     labels = [smooth.label for smooth in smooths]
     if repeated := [label for label in labels if labels.count(label) > 1]:
@@ -128,7 +133,7 @@ def _known_scale(scale: float, family: Family, method: Method) -> float | None:
 @np.errstate(all="ignore")
 def _fit(
     fitter: Callable[..., Gam],
-    spec: ModelSpec,
+    read: Callable[[], ModelFrame | PartitionedFrame],
     data: DataLike | None,
     *,
     family: GamFamily,
@@ -140,8 +145,8 @@ def _fit(
     knots: Mapping[str, ArrayLike] | None,
     scale: float,
 ) -> Gam:
+    """The data is `read` only once the settings have been checked."""
     options = {"method": method, "gamma": gamma, "select": select, "sp": sp, "knots": knots, "scale": scale}
-    call = ModelCall.of(fitter, spec, data, family=family, link=link, **options)
     one_of("method", method, get_args(Method))
     is_nb = family == "nb"
     chosen = negative_binomial(1, link or "log") if is_nb else find_family(family, link)
@@ -149,24 +154,13 @@ def _fit(
         chosen = negative_binomial(chosen.known_theta, chosen.link.name)
     method = "REML" if method == "fREML" or (is_nb and method == "GCV.Cp") else method
     known_scale = _known_scale(finite("scale", scale), chosen, method)
-    training = training_rows(learn(spec), chosen)
-    frame, response = training.frame, training.response
-    design = AdditiveDesign.of(training.as_new(), _smooths(frame, knots, switch("select", select)))
-    _check_size(design, training.nobs)
-    problem = AdditiveProblem(design, response.y, chosen, response.weights, frame.offset)
-    if training.nobs < len(training):
-        rows = np.flatnonzero(response.row_weights)
-        pick = partial(take, rows=rows)
-        problem = replace(
-            problem,
-            design=design.take(rows),
-            y=pick(response.y),
-            weights=pick(response.weights),
-            offset=pick(frame.offset),
-        )
-    settings = Settings(
-        method, positive("gamma", gamma), known_scale, _smoothing_parameters(sp, [*design.smooths]), is_nb
-    )
+    frame = read()
+    call = ModelCall.of(fitter, frame.spec, data, family=family, link=link, **options)
+    training = training_rows(frame, chosen)
+    smooths = _smooths(training, knots, switch("select", select))
+    problem = additive_problem(training, smooths, chosen)
+    _check_size(problem.design, training.nobs)
+    settings = Settings(method, positive("gamma", gamma), known_scale, _smoothing_parameters(sp, smooths), is_nb)
     solution = solve(problem, settings)
     estimates, record, warnings = gam_results(solution, training)
     return Gam(call, training, list(solution.design.smooths), record, estimates=estimates, warnings=warnings)
@@ -210,8 +204,8 @@ def gam(
     {'s(weight)': 3.2, 's(year)': 8.5}
     """
     options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
-    spec = bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
-    return announced(_fit(gam, spec, data, **options))
+    read = partial(training_frame, formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
+    return announced(_fit(gam, read, data, **options))
 
 
 @public
@@ -248,5 +242,5 @@ def bam(
     {'s(weight)': 4.4, 's(year)': 7.2}
     """
     options = {name: value for name, value in locals().items() if name in _PARAMETERS and name != "formula"}
-    spec = bind(formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
-    return announced(_fit(bam, spec, data, **options))
+    read = partial(training_frame, formula, data, weights, offset, subset, na_action, contrasts, SMOOTH_TERMS)
+    return announced(_fit(bam, read, data, **options))

@@ -7,10 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
+from statlearn.inference.parts import Parts
+from statlearn.inference.training import TrainingRows
+from statlearn.models.additive.covariates import Covariates
 from statlearn.models.additive.smooths import Smooth
 from statlearn.output.axes import BLUE, GREY, prepared
 from statlearn.output.residual_plots import normal_quantiles
 from statlearn.output.scatter import points, thinned
+from statlearn.partitioned.partitions import Partitions
+from statlearn.tables.values import raw
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +37,18 @@ class Effect(NamedTuple):
     @property
     def title(self) -> str:
         return f"{self.smooth.label}, edf {self.edf:.3g}"
+
+
+def drawn_inputs(smooth: Smooth, parts: Parts[TrainingRows]) -> Matrix:
+    """The smooth's variables and any `by`. Of rows on Dask, a sample that spans them, in its own level and in all."""
+    inputs = parts.then(lambda rows: raw(rows.frame.specials[smooth.source].values))
+    if not isinstance(inputs, Partitions):
+        return inputs.pooled(lambda own: own)
+    whole = Covariates(inputs, len(smooth.variables)).sample()
+    if smooth.by_level is None:
+        return whole
+    in_level = inputs.then(lambda own: own[:, is_in] if (is_in := own[-1] == smooth.by_level).any() else None)
+    return np.hstack([whole[:, whole[-1] != smooth.by_level], Covariates(in_level, len(smooth.variables)).sample()])
 
 
 def _curve(ax: Axes, effect: Effect, x: Matrix, residuals: Vector | None, rug: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +14,10 @@ from statlearn.base.types import Names
 from statlearn.formula.transform_state import DATES
 from statlearn.models.additive.additive_design import AdditiveDesign
 from statlearn.models.additive.checks import basis_check, concurvity
-from statlearn.models.additive.plots import Effect, smooth_panel
+from statlearn.models.additive.fitted_parts import FittedPart
+from statlearn.models.additive.plots import Effect, drawn_inputs, smooth_panel
 from statlearn.models.additive.predictor import AdditivePredictor
+from statlearn.models.additive.problems import weighted_rows
 from statlearn.models.additive.smooths import Smooth
 from statlearn.models.additive.summary import GamRecord
 from statlearn.models.verbs.family_verbs import FamilyVerbs
@@ -81,10 +84,10 @@ class SmoothVerbs(FamilyVerbs):
         >>> sl.gam("mpg ~ s(year, k = 4)", sl.dataset("auto")).k_check().table["k'"].tolist()
         [3]
         """
-        inputs, used = self._design().inputs, np.flatnonzero(self.training.in_memory().response.row_weights)
-        residuals = self._residuals("deviance")[used]
+        posed = self.training.parts().then(partial(weighted_rows, self._smooths, self._family()))
+        parts = posed.then(partial(FittedPart.of, self.estimates.values))
         rows = [
-            (smooth.width, edf, *basis_check(smooth, inputs[smooth.source][:, used], residuals))
+            (smooth.width, edf, *basis_check(smooth, parts))
             for smooth, edf in zip(self._smooths, self._record.smooth_tests[:, 0], strict=True)
         ]
         table = pd.DataFrame(rows, self._labels, ["k'", "edf", "k-index", "p-value"])
@@ -113,7 +116,9 @@ class SmoothVerbs(FamilyVerbs):
         worst      0.0       0.81           0.81
         observed   0.0       0.76           0.77
         """
-        return concurvity(self._design(), self.estimates.values, full)
+        smooths = self._smooths
+        designs = self.training.parts().then(lambda rows: AdditiveDesign.of(rows.as_new(), smooths))
+        return concurvity(designs, self.estimates.values, full)
 
     @public
     def plot(
@@ -145,7 +150,8 @@ class SmoothVerbs(FamilyVerbs):
         >>> len(sl.gam("mpg ~ s(weight) + s(year)", sl.dataset("auto")).plot(residuals=True))
         2
         """
-        design, estimates = self._design(), self.estimates
+        parts, estimates = self.training.parts(), self.estimates
+        ends = np.cumsum([len(self.blueprint.assign), *(smooth.width for smooth in self._smooths)])
         chosen = range(len(self._smooths)) if select is None else self._numbers_of(select, "select")
         if not self._smooths:
             raise ValueError("The model has no smooths to draw. Use plot_effect or gam_check.")
@@ -154,10 +160,10 @@ class SmoothVerbs(FamilyVerbs):
         working = self._residuals("working") if residuals else None
         axes = several(ax, len(chosen))
         for own, number in zip(axes, chosen, strict=True):
-            smooth, place = self._smooths[number], design.places[number + 1]
+            smooth, place = self._smooths[number], slice(*ends[number : number + 2])
             root = estimates.root[place] * np.sqrt(estimates.dispersion) if not smooth.is_random else estimates.root[:0]
             effect = Effect(smooth, estimates.values[place], root, self._record.smooth_tests[number, 0])
-            smooth_panel(own, effect, design.inputs[smooth.source], working, rug)
+            smooth_panel(own, effect, drawn_inputs(smooth, parts), working, rug)
             for axis, name in zip([own.xaxis, own.yaxis], [] if smooth.is_random else smooth.variables, strict=False):
                 if self.blueprint.memory.column_kinds.get(name) == DATES:
                     mark_dates(axis)

@@ -129,7 +129,7 @@ class SmoothnessSearch:
         problem = self.problem
         if problem.is_linear or (self.criterion.is_likelihood and problem.family.is_canonical):
             return False
-        return len(problem.y) < _FEW_ROWS_PER_COEFFICIENT * problem.design.p
+        return problem.size < _FEW_ROWS_PER_COEFFICIENT * problem.design.p
 
     def _rival(self, best: Optimum, log_sp: Vector) -> Optimum | None:
         surface = best.place.surface

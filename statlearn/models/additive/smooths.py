@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.inference.parts import Parts
 from statlearn.models.additive.bases import Levels, Penalised, Piecewise, Radial, Tensor
+from statlearn.models.additive.covariates import Covariates
 from statlearn.models.additive.splines import cubic_spline, cyclic_spline, p_spline
 from statlearn.models.additive.terms import SmoothTerm
 from statlearn.models.additive.thin_plate import thin_plate
@@ -77,7 +79,7 @@ class Smooth:
         return replace(self, basis=basis, penalties=self.penalties[:, kept])
 
 
-def _margin(basis: str, names: list[str], x: Matrix, k: int, orders: list[int], knots: Knots) -> Penalised:
+def _margin(basis: str, names: list[str], x: Covariates, k: int, orders: list[int], knots: Knots) -> Penalised:
     name, given = ", ".join(names), [knots[name] for name in names if name in knots]
     if given and (len(given) < len(names) or len(set(map(len, given))) > 1):
         raise Unusable(f"knots needs the same number of values for each of {name}.")
@@ -86,8 +88,8 @@ def _margin(basis: str, names: list[str], x: Matrix, k: int, orders: list[int], 
         return found.with_shrinkage([_SHRINKAGE] * found.free) if basis == "ts" else found
     k, own = k or _DEFAULT_SIZE, given[0] if given else None
     if basis == "ps":
-        return p_spline(name, x[0], k, orders or [2], own)
-    found = (cyclic_spline if basis == "cc" else cubic_spline)(name, x[0], k, own)
+        return p_spline(name, x, k, orders or [2], own)
+    found = (cyclic_spline if basis == "cc" else cubic_spline)(name, x, k, own)
     return found.with_shrinkage([_SHRINKAGE**2, _SHRINKAGE]) if basis == "cs" else found
 
 
@@ -98,13 +100,13 @@ def _summing_to_zero(means: Vector) -> Matrix:
     return (np.eye(len(means)) - np.outer(reflector, reflector) / abs(reflector[0]))[:, 1:]
 
 
-def _as_margin(margin: Penalised, basis: str, x: Matrix, is_centred: bool) -> Penalised:
+def _as_margin(margin: Penalised, basis: str, x: Covariates, is_centred: bool) -> Penalised:
     """Coefficients become the function's values at even points, so that penalties mean the same in every margin."""
     if is_centred:
-        margin = margin.transformed(_summing_to_zero(margin.basis.moments(x)[0]))
+        margin = margin.transformed(_summing_to_zero(x.moments(margin.basis)[0]))
         margin = margin._replace(free=max(margin.free - 1, 0))
-    if len(x) == 1 and basis not in ("cr", "cs", "cc"):
-        at_points = margin.basis.columns(np.linspace(x.min(), x.max(), margin.basis.width)[None])
+    if x.dimension == 1 and basis not in ("cr", "cs", "cc"):
+        at_points = margin.basis.columns(np.linspace(x.ends[0], x.ends[1], margin.basis.width)[None])
         if np.linalg.cond(at_points) < np.finfo(float).eps ** -0.66:  # mgcv's limit
             margin = margin.transformed(np.linalg.inv(at_points))
     return margin._replace(penalty=margin.penalty / np.linalg.eigvalsh(margin.penalty)[-1])
@@ -117,13 +119,14 @@ class _Unconstrained(NamedTuple):
     means: Vector | None = None
 
 
-def _unconstrained(term: SmoothTerm, x: Matrix, knots: Knots) -> _Unconstrained:
+def _unconstrained(term: SmoothTerm, x: Covariates, knots: Knots) -> _Unconstrained:
     margins, ends = [], np.cumsum([0, *term.dimensions])
     for basis, k, orders, own in zip(term.bases, term.sizes, term.orders, map(slice, ends, ends[1:]), strict=True):
-        margin = _margin(basis, term.variables[own], x[own], k, orders, knots)
+        values = x.only(own)
+        margin = _margin(basis, term.variables[own], values, k, orders, knots)
         if term.kind == "s":
             return _Unconstrained(margin.basis, [margin.penalty], margin.free, margin.means)
-        margins.append(_as_margin(margin, basis, x[own], term.kind == "ti"))
+        margins.append(_as_margin(margin, basis, values, term.kind == "ti"))
     tensor = Tensor([margin.basis for margin in margins])
     if tensor.width > _MOST_FUNCTIONS:
         raise Unusable(f"it has {tensor.width:,} basis functions, and the limit is {_MOST_FUNCTIONS:,}. Lower k.")
@@ -157,15 +160,15 @@ def _diagonalised(penalties: list[Matrix], free: int) -> tuple[Matrix, Matrix]:
 
 
 def _curve(
-    term: SmoothTerm, x: Matrix, knots: Knots, is_centred: bool, select: bool
+    term: SmoothTerm, x: Covariates, knots: Knots, is_centred: bool, select: bool
 ) -> tuple[Piecewise | Radial | Tensor, Matrix]:
     basis, penalties, free, means = _unconstrained(term, x, knots)
-    largest = basis.largest_row(x)
-    # This gives a smoothing parameter the scale that it has in mgcv.
+    # This gives a smoothing parameter the scale that it has in mgcv. It sets only units, so some rows serve for many.
+    largest = basis.largest_row(x.sample())
     penalties = [penalty * largest**2 / np.linalg.norm(penalty, 1) for penalty in penalties]
     constraint = np.eye(basis.width)
     if is_centred:
-        constraint = _summing_to_zero(basis.moments(x)[0] if means is None else means)
+        constraint = _summing_to_zero(x.moments(basis)[0] if means is None else means)
         free = max(free - 1, 0)
     transform, diagonals = _diagonalised([constraint.T @ penalty @ constraint for penalty in penalties], free)
     if select and free:
@@ -173,17 +176,20 @@ def _curve(
     return basis.transformed(constraint @ transform), diagonals
 
 
-def smooths_of(term: SmoothTerm, source: int, inputs: Matrix, knots: Knots, select: bool) -> list[Smooth]:
-    x = inputs[: len(term.variables)]
+def smooths_of(term: SmoothTerm, source: int, parts: Parts[Matrix], knots: Knots, select: bool) -> list[Smooth]:
+    """Each of the `parts` has a row for each variable, and then one for any `by`."""
+    inputs = Covariates(parts, len(term.variables) + (term.by is not None))
+    x = inputs.only(slice(len(term.variables)))
     basis: Piecewise | Radial | Tensor | Levels
     if term.is_random:
-        basis = Levels([len(term.levels.get(name, ())) for name in term.variables])
-        if term.is_fixed or not (largest := np.abs(basis.entries(x)[1]).max()):
+        basis = levels = Levels([len(term.levels.get(name, ())) for name in term.variables])
+        if term.is_fixed or not (largest := x.parts.pooled(lambda own: np.abs(levels.entries(own)[1]).max(), max)):
             raise Unusable("a random effect needs its penalty, and values that are not all zero. Write a plain term.")
         penalties = np.full((1, basis.width), largest**2)
     else:
         # A curve that multiplies a varying number has a level of its own, which the intercept cannot take.
-        scales_a_number = term.by is not None and "by" not in term.levels and np.ptp(inputs[-1]) > 0
+        by_is_number = term.by is not None and "by" not in term.levels
+        scales_a_number = by_is_number and np.ptp(inputs.only(slice(-1, None)).ends) > 0
         basis, penalties = _curve(term, x, knots, term.kind != "ti" and not scales_a_number, select)
     penalties = penalties[:0] if term.is_fixed else penalties
     if len(term.sp) not in (0, len(penalties)):

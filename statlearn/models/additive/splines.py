@@ -6,14 +6,10 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.models.additive.bases import Penalised, Piecewise
+from statlearn.models.additive.covariates import Covariates, Ranked, distinct
 from statlearn.tables.values import Unusable
 
 _MARGIN = 0.001  # of the range, by which a P-spline reaches beyond the data
-
-
-def distinct(x: Vector) -> Vector:
-    ordered = np.sort(x)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
 
 
 def too_few_values(name: str, found: int, k: int) -> Unusable:
@@ -35,10 +31,13 @@ def with_straight_ends(breaks: Vector, inner: Matrix, is_cyclic: bool = False) -
     return Piecewise(breaks, table, is_cyclic)
 
 
-def _spread_knots(name: str, x: Vector, k: int) -> Vector:
-    if len(values := distinct(x)) < k:
+def _spread_knots(name: str, values: Ranked, k: int) -> Vector:
+    """Evenly among the distinct values."""
+    if len(values) < k:
         raise too_few_values(name, len(values), k)
-    return np.interp(np.linspace(0, len(values) - 1, k), np.arange(len(values)), values)
+    places = np.linspace(0, len(values) - 1, k)
+    ranks = np.unique([np.floor(places), np.ceil(places)]).astype(np.intp)
+    return np.interp(places, ranks, values[ranks])
 
 
 def _checked(name: str, knots: Vector, *allowed: int) -> Vector:
@@ -65,34 +64,36 @@ def _interpolating(knots: Vector, is_cyclic: bool) -> Penalised:
     return Penalised(with_straight_ends(knots, inner, is_cyclic), jumps.T @ curvatures, 1 if is_cyclic else 2)
 
 
-def cubic_spline(name: str, x: Vector, k: int, knots: Vector | None) -> Penalised:
-    return _interpolating(_spread_knots(name, x, k) if knots is None else _checked(name, knots, k), False)
+def cubic_spline(name: str, x: Covariates, k: int, knots: Vector | None) -> Penalised:
+    knots = _spread_knots(name, x.distinct_values(), k) if knots is None else _checked(name, knots, k)
+    return _interpolating(knots, False)
 
 
-def cyclic_spline(name: str, x: Vector, k: int, knots: Vector | None) -> Penalised:
+def cyclic_spline(name: str, x: Covariates, k: int, knots: Vector | None) -> Penalised:
     """Two knots give just the ends of the period."""
     if k < 4:
         raise Unusable("a cyclic spline needs k = 4 or more.")
     if knots is not None and len(knots := _checked(name, knots, 2, k)) == k:
         return _interpolating(knots, True)
-    return _interpolating(_spread_knots(name, x if knots is None else np.append(x, knots), k), True)
+    return _interpolating(_spread_knots(name, x.distinct_values(also=knots), k), True)
 
 
-def p_spline(name: str, x: Vector, k: int, orders: list[int], knots: Vector | None) -> Penalised:
+def p_spline(name: str, x: Covariates, k: int, orders: list[int], knots: Vector | None) -> Penalised:
     """B-splines of degree `orders[0] + 1` on even knots, whose differences of order `orders[-1]` are penalised."""
     from scipy.interpolate import BSpline
 
     degree, differences = orders[0] + 1, orders[-1]
     if len(orders) > 2 or k <= max(degree, differences):
         raise Unusable(f"a P-spline needs one or two values of m, and with these a k above {max(degree, differences)}.")
-    if (found := len(distinct(x))) < 2:
-        raise too_few_values(name, found, k)
-    knots = np.array([x.min(), x.max()]) if knots is None else _checked(name, knots, 2, k + degree + 1)
+    least, greatest = x.ends
+    if least == greatest:
+        raise too_few_values(name, 1, k)
+    knots = x.ends if knots is None else _checked(name, knots, 2, k + degree + 1)
     if len(knots) == 2:
         low, high = knots + _MARGIN * np.ptp(knots) * np.array([-1, 1])
         knots = low + (high - low) / (k - degree) * np.arange(-degree, k + 1)
     breaks = knots[degree : k + 1]
-    if x.min() < breaks[0] or x.max() > breaks[-1]:
+    if least < breaks[0] or greatest > breaks[-1]:
         raise Unusable(f"the knots cover {breaks[0]:g} to {breaks[-1]:g}, and {name} goes beyond that.")
     splines = BSpline(knots, np.eye(k), degree)
     inner = np.stack([splines(breaks[:-1], power) / math.factorial(power) for power in range(degree + 1)], axis=1)

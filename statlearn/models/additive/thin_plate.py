@@ -8,7 +8,8 @@ import numpy as np
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.random_streams import Stream
 from statlearn.models.additive.bases import Penalised, Piecewise, Radial, monomials, radial_functions
-from statlearn.models.additive.splines import distinct, too_few_values
+from statlearn.models.additive.covariates import Covariates, distinct
+from statlearn.models.additive.splines import too_few_values
 from statlearn.tables.values import Unusable
 
 _MOST_KNOTS = 2000  # past this, mgcv draws so many with a fixed seed
@@ -22,13 +23,18 @@ def _drawn(population: int) -> Index:
     return np.sort(Stream(1).indices(population, _MOST_KNOTS))
 
 
-def _knots(x: Matrix, may_draw: bool) -> Matrix:
-    points = distinct(x[0])[None] if len(x) == 1 else np.unique(x, axis=1)
-    if points.shape[1] <= _MOST_KNOTS or not may_draw:
-        return points
-    if len(x) > 1:  # mgcv draws from the points in the order of their text
-        points = points[:, np.argsort(["*".join([f"{value:.15g}" for value in point]) for point in points.T.tolist()])]
-    return points[:, _drawn(points.shape[1])]
+def _ranks_of_knots(population: int) -> Index:
+    return np.arange(population) if population <= _MOST_KNOTS else _drawn(population)
+
+
+def _knots(x: Covariates, given: Matrix | None, centre: Vector) -> Matrix:
+    """Less the `centre`."""
+    if given is not None:
+        return np.unique(given - centre[:, None], axis=1)
+    if x.dimension > 1:
+        return x.distinct_points(centre, _ranks_of_knots)
+    values = x.distinct_values()
+    return distinct(values[_ranks_of_knots(len(values))] - centre[0])[None]
 
 
 def _largest(values: Vector, vectors: Matrix, k: int) -> tuple[Vector, Matrix]:
@@ -71,9 +77,9 @@ def _cubic_pieces(knots: Vector, weights: Matrix, centre: float) -> Piecewise:
     return Piecewise(knots, table)
 
 
-def thin_plate(name: str, x: Matrix, k: int, orders: list[int], given_knots: Matrix | None) -> Penalised:
+def thin_plate(name: str, x: Covariates, k: int, orders: list[int], given_knots: Matrix | None) -> Penalised:
     """`k` may be 0 and `orders` empty, for mgcv's defaults."""
-    d = len(x)
+    d = x.dimension
     if len(orders) > 1:
         raise Unusable("a thin plate takes one value of m.")
     order = orders[0] if orders and 2 * orders[0] > d else (d + 1) // 2 + 1
@@ -81,16 +87,15 @@ def thin_plate(name: str, x: Matrix, k: int, orders: list[int], given_knots: Mat
     k = k or free + _DEFAULT_CURVES[min(d, 3) - 1]
     if k <= free:
         raise Unusable(f"k must be at least {free + 1} here, to leave room for one curve.")
-    centre, is_cubic = x.mean(axis=1), (d, order) == (1, 2)
-    points = x if given_knots is None else given_knots
-    knots = _knots(points if is_cubic else points - centre[:, None], may_draw=given_knots is None)
+    centre, is_cubic = x.means, (d, order) == (1, 2)
+    knots = _knots(x, given_knots, np.zeros(1) if is_cubic else centre)
     if knots.shape[1] < k:
         raise too_few_values(name if given_knots is None else f"knots for {name}", knots.shape[1], k)
 
     values, vectors = _cubic_eigenvectors(knots[0], k) if is_cubic else _radial_eigenvectors(knots, order, k)
     if not np.abs(values).min() > _LEAST_EIGENVALUE * np.abs(values).max():
         raise Unusable(
-            f"the values of {name} lie so unevenly, from {x.min():g} to {x.max():g}, that a thin plate of k = {k} "
+            f"the values of {name} lie so unevenly, from {x.ends[0]:g} to {x.ends[1]:g}, that a thin plate of k = {k} "
             'loses its digits. Mend any outlier, take logarithms, lower k, or use bs = "cr".'
         )
     polynomials = monomials(knots - centre[:, None] if is_cubic else knots, order)
@@ -104,5 +109,5 @@ def thin_plate(name: str, x: Matrix, k: int, orders: list[int], given_knots: Mat
         stacked = np.zeros((len(weights) + free, k))
         stacked[:-free, :-free], stacked[-free:, -free:] = weights, np.eye(free)
         basis = Radial(centre, knots, order, stacked)
-    means, squares = basis.moments(x)
+    means, squares = x.moments(basis)
     return Penalised(basis, penalty, free, means).transformed(np.diag(squares**-0.5))

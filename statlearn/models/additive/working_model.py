@@ -1,6 +1,7 @@
 """The passes over the rows: a quadratic model of the deviance, and the penalised fit for given smoothing parameters."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,12 +9,16 @@ import numpy as np
 from scipy import special
 
 from statlearn.base.arrays import Vector
+from statlearn.inference.parts import OnePart, Parts
 from statlearn.models.additive.additive_design import AdditiveDesign, Block
 from statlearn.models.additive.criteria import Numbers
 from statlearn.models.additive.gram import Gram, Inverse
 from statlearn.solvers.families import Family
-from statlearn.solvers.glm_problem import Problem
+from statlearn.solvers.glm_problem import PooledProblem, Problem, Solution
+from statlearn.solvers.irls import fit_glm
+from statlearn.solvers.least_squares import least_squares
 from statlearn.solvers.newton import Objective, Point, Quadratic, minimise
+from statlearn.solvers.r_factor import RFactor
 from statlearn.solvers.row_likelihood import RowLikelihood
 from statlearn.solvers.tweedie_density import SaturatedTweedie
 
@@ -31,44 +36,49 @@ class Working(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class AdditiveProblem:
-    """Every weight is positive. Coefficients are in the order of the design's blocks."""
+class AdditiveProblem(ABC):
+    """Its rows come in parts, and every weight is positive. Coefficients are in the order of the design's blocks."""
 
     design: AdditiveDesign
-    y: Vector
     family: Family
-    weights: Vector | None
-    offset: Vector | None
+    _: KW_ONLY
     ridge: float = 0.0  # on the parametric coefficients, to keep separated ones finite
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of rows."""
+
+    @abstractmethod
+    def parts(self) -> "Parts[AdditiveRows]": ...
+
+    @abstractmethod
+    def parametric(self) -> PooledProblem:
+        """The GLM without the smooths."""
+
+    @abstractmethod
+    def parametric_fit(self) -> Solution: ...
+
+    @abstractmethod
+    def flat_fit(self, level: float | None) -> tuple[Vector, RFactor]:
+        """Least squares on the parametric columns: of one `level` of the linear predictor, or else of the response."""
+
+    @abstractmethod
+    def saturated_with_shape(self, scale: Numbers) -> tuple[Numbers, Numbers]:
+        """What `saturated` gives for a family that `has_shape`."""
 
     @property
     def is_linear(self) -> bool:
         return self.family.is_gaussian and self.family.link.name == "identity"
 
-    def parametric(self) -> Problem:
-        """The GLM without the smooths."""
-        return Problem(self.design.parametric, self.y, self.family, self.weights, self.offset)
-
-    def _eta(self, beta: Vector, rows: slice, block: Block) -> Vector:
-        return block.dot(beta) if self.offset is None else block.dot(beta) + self.offset[rows]
-
-    def _likelihood(self, rows: slice) -> RowLikelihood:
-        return RowLikelihood(self.family, self.y[rows], None if self.weights is None else self.weights[rows])
+    @property
+    def has_shape(self) -> bool:
+        """Whether the scale changes the density's shape, so that the best one has no closed form."""
+        return self.family.name == "Gamma" or self.family.is_compound_poisson
 
     def working(self, beta: Vector, expected: bool = False) -> Working:
         """The deviance is infinite where the family admits no such means."""
-
-        def measure(rows: slice, block: Block) -> Working:
-            eta, likelihood = self._eta(beta, rows, block), self._likelihood(rows)
-            mu = self.family.link.inverse(eta)
-            deviance = likelihood.deviances(mu).sum()
-            score, weights = likelihood.score_and_weight(eta, mu)
-            if not (expected or self.family.is_canonical):
-                weights = likelihood.information(eta, mu, False)[0]
-            gram = block.gram(None if self.is_linear and self.weights is None else weights)
-            return Working(beta, deviance if self.family.admits(eta, mu) else np.inf, block.tdot(score), gram)
-
-        found = self.design.pooled(measure, Working.plus)
+        found = self.parts().pooled(lambda rows: rows.own_working(beta, expected), Working.plus)
         if not self.ridge:
             return found
         ridge, gram = self.ridge * (np.arange(len(beta)) < self.design.places[0].stop), found.gram
@@ -80,7 +90,70 @@ class AdditiveProblem:
 
     def trace_gradient(self, beta: Vector, matrix: Gram, expected: bool) -> Vector:
         """The gradient in `beta` of the trace of `matrix` times the information."""
+        return self.parts().pooled(lambda rows: rows.own_trace_gradient(beta, matrix, expected))
 
+    @cached_property
+    def _saturated_at_one(self) -> float:
+        return self.parts().pooled(AdditiveRows.own_saturated_at_one)
+
+    def saturated(self, scale: Numbers) -> tuple[Numbers, Numbers]:
+        """The log likelihood of a model that fits every row, and minus twice its slope in the log of the scale."""
+        if self.has_shape:
+            return self.saturated_with_shape(scale)
+        return self._saturated_at_one - self.size * np.log(scale) / 2, self.size
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveRows(AdditiveProblem):
+    """Rows in memory, which are their own only part."""
+
+    y: Vector
+    weights: Vector | None
+    offset: Vector | None
+    trials: Vector | None
+
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    def parts(self) -> "Parts[AdditiveRows]":
+        return OnePart(self)
+
+    def parametric(self) -> Problem:
+        return Problem(self.design.parametric, self.y, self.family, self.weights, self.offset)
+
+    def parametric_fit(self) -> Solution:
+        return fit_glm(self.parametric())
+
+    def target(self, level: float | None) -> Vector:
+        """What a flat fit is fitted to."""
+        target = self.y if level is None else np.full(self.size, level)
+        return target if self.offset is None else target - self.offset
+
+    def flat_fit(self, level: float | None) -> tuple[Vector, RFactor]:
+        found = least_squares(self.design.parametric, self.target(level), self.weights)
+        return found.beta, found.r_factor
+
+    def _eta(self, beta: Vector, rows: slice, block: Block) -> Vector:
+        return block.dot(beta) if self.offset is None else block.dot(beta) + self.offset[rows]
+
+    def _likelihood(self, rows: slice) -> RowLikelihood:
+        return RowLikelihood(self.family, self.y[rows], None if self.weights is None else self.weights[rows])
+
+    def own_working(self, beta: Vector, expected: bool) -> Working:
+        def measure(rows: slice, block: Block) -> Working:
+            eta, likelihood = self._eta(beta, rows, block), self._likelihood(rows)
+            mu = self.family.link.inverse(eta)
+            deviance = likelihood.deviances(mu).sum()
+            score, weights = likelihood.score_and_weight(eta, mu)
+            if not (expected or self.family.is_canonical):
+                weights = likelihood.information(eta, mu, False)[0]
+            gram = block.gram(None if self.is_linear and self.weights is None else weights)
+            return Working(beta, deviance if self.family.admits(eta, mu) else np.inf, block.tdot(score), gram)
+
+        return self.design.pooled(measure, Working.plus)
+
+    def own_trace_gradient(self, beta: Vector, matrix: Gram, expected: bool) -> Vector:
         def measure(rows: slice, block: Block) -> Vector:
             eta = self._eta(beta, rows, block)
             slopes = self._likelihood(rows).information(eta, self.family.link.inverse(eta), expected)[1]
@@ -94,8 +167,7 @@ class AdditiveProblem:
             return np.ones(1), np.array([float(len(self.y))])
         return np.unique(self.weights, return_counts=True)
 
-    @cached_property
-    def _saturated_at_one(self) -> float:
+    def own_saturated_at_one(self) -> float:
         """mgcv takes weights for precisions wherever there is a scale, and a quasi family's constant for zero."""
         family, weights = self.family, 1.0 if self.weights is None else self.weights
         if family.saturated is None:
@@ -107,25 +179,16 @@ class AdditiveProblem:
             return float((weights * family.saturated(self.y, 1)).sum())
         return float(family.saturated(self.y, 1 / weights).sum())  # type: ignore[arg-type]
 
-    @property
-    def has_shape(self) -> bool:
-        """Whether the scale changes the density's shape, so that the best one has no closed form."""
-        return self.family.name == "Gamma" or self.family.is_compound_poisson
-
     @cached_property
     def _saturated_tweedie(self) -> SaturatedTweedie:
         """Here mgcv takes weights for counts of rows."""
         assert self.family.power is not None
         return SaturatedTweedie(self.y, self.weights, self.family.power)
 
-    def saturated(self, scale: Numbers) -> tuple[Numbers, Numbers]:
-        """The log likelihood of a model that fits every row, and minus twice its slope in the log of the scale."""
-        n = len(self.y)
+    def saturated_with_shape(self, scale: Numbers) -> tuple[Numbers, Numbers]:
         if self.family.is_compound_poisson:
             value, slope = self._saturated_tweedie(scale)
             return value, -2 * slope
-        if self.family.name != "Gamma":
-            return self._saturated_at_one - n * np.log(scale) / 2, n
         weights, counts = self._distinct_weights
         shapes = weights / np.expand_dims(scale, -1)
         change = _gamma_peak(shapes) - _gamma_peak(weights)
