@@ -2,6 +2,6 @@
 
 from statlearn.design.design import Design
 from statlearn.design.packed import Sums, Working
-from statlearn.design.parts import Coded, Coding, Numeric, Term
+from statlearn.design.parts import Coded, Coding, Numeric, Part, Sparse, Term
 
-__all__ = ["Coded", "Coding", "Design", "Numeric", "Sums", "Term", "Working"]
+__all__ = ["Coded", "Coding", "Design", "Numeric", "Part", "Sparse", "Sums", "Term", "Working"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from statlearn.base.arrays import ALL, Matrix, Vector
 from statlearn.base.threads import spans, thread_map
-from statlearn.design.parts import Numeric, Part, Term, width
+from statlearn.design.parts import Numeric, Part, Sparse, Term, width
 
 _BLOCK_CELLS = 250_000
 _LEAST_BLOCK_ROWS = 32_768
@@ -15,7 +15,7 @@ _LEAST_BLOCK_ROWS = 32_768
 def _columns(part: Part, rows: slice) -> Matrix:
     if isinstance(part, Numeric):
         return np.asarray(part.take(rows).columns)
-    return part.coding.columns(part.codes[rows])
+    return part.block(rows) if isinstance(part, Sparse) else part.coding.columns(part.codes[rows])
 
 
 def write_term(term: Term, rows: slice, out: Matrix, centre: Vector | None = None) -> None:

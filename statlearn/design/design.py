@@ -11,10 +11,10 @@ from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
 from statlearn.base.threads import spans
 from statlearn.design.blocks import block_matrix
 from statlearn.design.packed import Packed, Respond, Sums, Working
-from statlearn.design.parts import Numeric, Term, width
+from statlearn.design.parts import Numeric, Sparse, Term, sparse_part, width
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
+    from scipy.sparse import csc_array, csr_array
 
 # Up to this many entries, patsy builds the model matrix. Beyond it, the block engine does.
 PATSY_CELLS = 200_000
@@ -79,6 +79,11 @@ class Design:
     def is_small(self) -> bool:
         return self.n * self.p <= SMALL_CELLS
 
+    @cached_property
+    def sparse_width(self) -> int:
+        """How many of the terms' columns are held without their zeros."""
+        return sum(part.width for part in map(sparse_part, self.terms) if part is not None)
+
     def take(self, rows: Rows) -> "Design":
         taken = {part: part.take(rows) for part in dict.fromkeys(part for term in self.terms for part in term)}
         n = len(range(self.n)[rows]) if isinstance(rows, slice) else len(rows)
@@ -89,6 +94,10 @@ class Design:
             return Design.of(self.dense()[:, columns], self.intercept and len(columns) > 0 and columns[0] == 0)
         from scipy import sparse
 
+        if self.sparse_width:
+            has_intercept = int(self.intercept and len(columns) > 0 and columns[0] == 0)
+            rest = (Sparse(self.sparse()[:, columns[has_intercept:]]),)
+            return Design(self.n, ((), rest) if has_intercept else (rest,), is_derived=True)
         return self.mixed(sparse.eye_array(self.p, format="csc")[:, columns])
 
     def mixed(self, mix: "csc_array") -> "Design":
@@ -100,6 +109,19 @@ class Design:
         if self.is_small:
             return self._matrix[rows]
         return _by_blocks(self if rows is ALL else self.take(rows))
+
+    def sparse(self) -> "csr_array":
+        """The matrix itself, without its zeros."""
+        from scipy import sparse
+
+        def without_zeros(term: Term) -> "csr_array":
+            if (part := sparse_part(term)) is not None:
+                return part.matrix
+            alone = Design(self.n, (term,), is_derived=True)
+            return sparse.vstack([sparse.csr_array(alone.dense(rows)) for rows in alone.dense_spans() or [ALL]], "csr")
+
+        matrix = sparse.hstack([without_zeros(term) for term in self.terms], "csr")
+        return matrix if self.mix is None else matrix @ self.mix
 
     def dense_spans(self, at_least: int = 1) -> list[slice]:
         """Row ranges whose dense blocks fit in a core's cache."""
@@ -116,7 +138,9 @@ class Design:
         """X times a vector or a matrix."""
         if 0 < self.n <= _FEW_ROWS and self.mix is None:
             return block_matrix(self.terms, self.n) @ beta
-        return self._matrix @ beta if self.is_small else self._packed.dot(beta)
+        if self.is_small:
+            return self._matrix @ beta
+        return self.sparse() @ beta if self.sparse_width else self._packed.dot(beta)
 
     def row_norms(self, matrix: Matrix) -> Vector:
         """The squared length of each row of X times a matrix: the diagonal of X V X', for V = matrix matrix'."""

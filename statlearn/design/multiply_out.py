@@ -10,7 +10,7 @@ import patsy
 from pandas import Categorical, CategoricalDtype  # only as the carrier in which patsy takes ready-made codes
 
 from statlearn.base.arrays import Matrix
-from statlearn.design.parts import Coding, Numeric, Part, Term
+from statlearn.design.parts import Coding, Numeric, Part, Sparse, Term
 
 
 class _Shape(NamedTuple):
@@ -86,6 +86,8 @@ def _numbered(levels: int) -> CategoricalDtype:
 def _for_patsy(part: Part) -> tuple[_Shape, Matrix | Categorical]:
     if isinstance(part, Numeric):
         return _Shape(part.width), np.asarray(part.columns).T
+    if isinstance(part, Sparse):
+        return _Shape(part.width), part.matrix.toarray()
     coding = part.coding
     if len(part.codes) < coding.levels:  # the contrasts of all levels would be larger than the answer
         return _Shape(part.width), coding.rows(part.codes)

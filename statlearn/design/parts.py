@@ -4,12 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from statlearn.base.arrays import Index, Matrix, Rows, Vector
 from statlearn.base.threads import spans, thread_map
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _LONG = 2000  # rows, from which a call for each column costs nothing beside its work
 _CELLS_WORTH_A_THREAD = 500_000
@@ -73,6 +77,24 @@ class Numeric:
 
 
 @dataclass(frozen=True, eq=False)
+class Sparse:
+    """Numeric columns that are mostly zeros. It is always the only part of its term."""
+
+    matrix: "csr_array"  # rows x columns
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def take(self, rows: Rows) -> "Sparse":
+        return Sparse(self.matrix[rows])
+
+    def block(self, rows: slice) -> Matrix:
+        """Some rows with their zeros, and one column in each row."""
+        return self.matrix[rows].toarray().T
+
+
+@dataclass(frozen=True, eq=False)
 class Coding:
     """How a factor's levels become columns: by a table, or else as dummies for all levels but `baseline`."""
 
@@ -113,7 +135,7 @@ class Coded:
         return Coded(self.codes[rows], self.coding)
 
 
-Part = Numeric | Coded
+Part = Numeric | Sparse | Coded
 Term = tuple[Part, ...]  # the empty term is the intercept
 
 
@@ -121,5 +143,9 @@ def width(term: Term) -> int:
     return math.prod([part.width for part in term])
 
 
-def numeric_parts(term: Term) -> tuple[Numeric, ...]:
-    return tuple(part for part in term if isinstance(part, Numeric))
+def numeric_parts(term: Term) -> Term:
+    return tuple(part for part in term if not isinstance(part, Coded))
+
+
+def sparse_part(term: Term) -> Sparse | None:
+    return term[0] if term and isinstance(term[0], Sparse) else None

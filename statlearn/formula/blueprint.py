@@ -10,7 +10,7 @@ import numpy as np
 from statlearn.base import limits
 from statlearn.base.arrays import Index, Mask, Rows, Vector
 from statlearn.base.errors import FormulaError, TermError, count, listing, suggestion, warn
-from statlearn.design import Coded, Coding, Design, Numeric
+from statlearn.design import Coded, Coding, Design, Numeric, Part, Sparse
 from statlearn.formula.evaluate import Evaluator, TransformState
 from statlearn.formula.functions import find_function
 from statlearn.formula.polynomials import learn_poly
@@ -26,8 +26,9 @@ from statlearn.formula.specials import (
 from statlearn.formula.syntax import Call, Name, Node, deparse, walk
 from statlearn.formula.terms import GROUPED, SpecialTerm, Terms
 from statlearn.tables.levels import as_factor, spelled_like
+from statlearn.tables.sparse import filled
 from statlearn.tables.table import Table
-from statlearn.tables.values import Factor, Unusable, Value, column_count, numbers, take, vector
+from statlearn.tables.values import Factor, SparseColumns, Unusable, Value, column_count, numbers, take, vector
 
 _BYTES_FOR_EACH_COVARIANCE = 48  # six matrices of doubles are alive at once
 
@@ -115,6 +116,12 @@ class Blueprint:
         """Those of the terms and the special terms, by their text."""
         in_specials = self.term_variables[len(self.terms.terms) :] if self.terms.specials else []
         return self.terms.variables | {deparse(node): node for nodes in in_specials for node in nodes}
+
+    @property
+    def matrices(self) -> dict[str, str]:
+        """The variables that are the user's own matrices: each one's label, and its name in the data."""
+        nodes = {label: self.terms.variables[label] for label in self.suffixes}
+        return {label: node.key for label, node in nodes.items() if isinstance(node, Name)}
 
     @property
     def expressions(self) -> dict[str, Node]:
@@ -273,14 +280,16 @@ class Blueprint:
 
     def design(self, values: Mapping[VariableKey, Value], n: int) -> Design:
         """From each variable's complete values; a run's matrix goes under its first term's number."""
-        parts: dict[tuple[VariableKey, bool], Numeric | Coded] = {}
+        parts: dict[tuple[VariableKey, bool], Part] = {}
         for key, by_dummies in self._part_keys:
             value = values[key]
             if isinstance(value, Factor):
                 coding = Coding(len(value.levels)) if by_dummies else self.factors[str(key)].coding
                 parts[key, by_dummies] = Coded(value.codes, coding)
+            elif isinstance(value, SparseColumns) and key not in self._in_products:
+                parts[key, by_dummies] = Sparse(value.matrix)
             else:
-                array = numbers(value)
+                array = numbers(filled(str(key), value) if isinstance(value, SparseColumns) else value)
                 parts[key, by_dummies] = Numeric(array if array.ndim == 2 else array[None])
         return Design.joined(n, [tuple([parts[key] for key in term]) for term in self._layout])
 
@@ -292,6 +301,10 @@ class Blueprint:
             terms[number] = [(label, (number, label) in self.dummies) for label in term]
         layout = [terms[number] for number in sorted(terms)]
         return [[], *layout] if self.terms.intercept else layout
+
+    @cached_property
+    def _in_products(self) -> set[VariableKey]:
+        return {key for term in self._layout if len(term) > 1 for key, _ in term}
 
     @cached_property
     def _part_keys(self) -> set[tuple[VariableKey, bool]]:
@@ -314,8 +327,12 @@ class Blueprint:
                 continue
             if label in self.factors:
                 values[label] = self._known_levels(label, value, screen, unseen)
-            elif isinstance(value, Factor) or column_count(value) != len(self._suffixes(0, label)):
-                raise TermError(f"{label} has another type or number of columns than it had in training.")
+            elif isinstance(value, Factor):
+                raise TermError(f"{label} holds labels, and it held numbers in training.")
+            elif column_count(value) != (width := len(self._suffixes(0, label))):
+                raise TermError(
+                    f"{label} has {count(column_count(value), 'column')}, and it had {width:,} in training."
+                )
         for place, term in enumerate(self.terms.specials):
             own = arguments[place] = dict(arguments[place])
             special = self.specials[term.name]
@@ -372,7 +389,7 @@ def loose_terms(terms: Terms, runs: Mapping[int, int]) -> list[tuple[int, tuple[
 
 def read_variables(screen: Screen, terms: Terms, runs: Mapping[int, int]) -> dict[VariableKey, Value]:
     labels = dict.fromkeys(label for _, term in loose_terms(terms, runs) for label in term)
-    values: dict[VariableKey, Value] = {label: screen.read(label, terms.variables[label]) for label in labels}
+    values: dict[VariableKey, Value] = {label: screen.read_term(label, terms.variables[label]) for label in labels}
     for start, stop in runs.items():
         nodes = [terms.variables[term[0]] for term in terms.terms[start:stop]]
         values[start] = screen.read_run([node.id for node in nodes if isinstance(node, Name)])

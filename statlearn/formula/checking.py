@@ -16,7 +16,7 @@ from statlearn.formula.syntax import Name
 from statlearn.formula.transform_state import NUMBERS, kind_of
 from statlearn.tables.levels import as_factor
 from statlearn.tables.table import Table
-from statlearn.tables.values import Columns, Dates, Factor, Value, missing, raw, take
+from statlearn.tables.values import Columns, Dates, Factor, SparseColumns, Value, missing, raw, take
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -32,10 +32,14 @@ class _Finding(NamedTuple):
 def training_ranges(frame: ModelFrame) -> dict[str, tuple[float, float]]:
     """The least and greatest value of each numeric column that the predictions rest on."""
     blueprint = frame.blueprint
+    table = frame.spec.table
+    sparse = table.sparse_numbers if frame.design.sparse_width else frozenset()
     ranges = {}
     for label, node in blueprint.variables.items():
         for name in blueprint.inputs(node):
-            value = frame.spec.table.column(name)
+            if name in sparse:  # which may be far too many to fill in
+                continue
+            value = table.stored(name)
             is_level = label in blueprint.levels and any(what == "levels" for _, what in blueprint.learned_calls(node))
             if isinstance(value, np.ndarray | Dates) and not is_level and name not in ranges:
                 values = raw(value if frame.rows is None else take(value, frame.rows))
@@ -50,7 +54,9 @@ def _column_findings(name: str, evaluator: Evaluator, ranges: Ranges) -> Iterato
         problem = f"no such column.{suggestion(name, table.names)}".removesuffix(".")
         yield _Finding(name, None, everyone, problem, is_fatal=True)
         return
-    value = table.column(name)
+    value = table.stored(name)
+    if isinstance(value, SparseColumns):
+        return
     try:
         conformed = evaluator.value(Name(name))
     except DataError as error:
@@ -81,7 +87,7 @@ def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_F
         if not broken.isdisjoint(blueprint.inputs(node)):
             continue
         try:
-            value = screen.read(label, node)
+            value = screen.read_term(label, node)
         except DataError as error:
             yield _Finding(label, None, np.ones(len(table), bool), str(error))
             continue
@@ -91,11 +97,11 @@ def _findings(blueprint: Blueprint, ranges: Ranges, table: Table) -> Iterator[_F
     for name, rows in screen.gaps.items():
         yield _Finding(name, None, rows, "missing value")
     for fault in screen.faults:
-        yield _Finding(fault.label, table.column(fault.inputs[0]), fault.rows, "not a finite number")
+        yield _Finding(fault.label, table.stored(fault.inputs[0]), fault.rows, "not a finite number")
 
 
 def _shown(value: Value | None, rows: Index) -> list[Any]:
-    if value is None or isinstance(value, Columns):
+    if value is None or isinstance(value, Columns | SparseColumns):
         return [None] * len(rows)
     return value[rows].tolist() if isinstance(value, np.ndarray) else as_factor(take(value, rows)).labels()
 

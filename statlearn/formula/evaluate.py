@@ -34,6 +34,7 @@ from statlearn.tables.values import (
     Factor,
     Logical,
     NeedsNumbers,
+    SparseColumns,
     Unusable,
     Value,
     all_finite,
@@ -89,6 +90,15 @@ class Evaluator:
                 f"{count(len(self.table), 'row')}. Each variable needs one value per row."
             )
         return value, self.undefined
+
+    def sparse_variable(self, node: Node) -> SparseColumns | None:
+        """The sparse matrix that this is the name of, if it is one."""
+        if type(node) is not Name or type(value := self.table.extras.get(node.key)) is not SparseColumns:
+            return None
+        if not self._is_column(node.key):
+            return None
+        self._as_in_training(node.key, value)
+        return value
 
     def _is_column(self, name: str) -> bool:
         return name in self.table if self.learning else name not in self.memory.constants
@@ -159,11 +169,13 @@ class Evaluator:
                 f"needs.{misread_header(name, self.table.frame) or suggestion(name, self.table.names)} "
                 f"Its columns are {listing(self.table.names, 12)}."
             )
-        column = self.table.column(name)
+        return self._as_in_training(name, self.table.column(name))
+
+    def _as_in_training(self, name: str, column: Value) -> Value:
         if self.learning:
-            memory.remember(name, column)
+            self.memory.remember(name, column)
             return column
-        return memory.conformed(name, column)
+        return self.memory.conformed(name, column)
 
     def _chain(self, node: Chain, dtype: np.dtype | None = None) -> Value:
         """With a `dtype`, arithmetic is done in that precision."""

@@ -6,7 +6,19 @@ import numpy as np
 
 from statlearn.base.arrays import Index
 from statlearn.base.errors import listing, suggestion
-from statlearn.tables.values import Columns, Factor, Logical, Unusable, Value, flag, length, raw, take, vector
+from statlearn.tables.values import (
+    Columns,
+    Factor,
+    Logical,
+    SparseColumns,
+    Unusable,
+    Value,
+    flag,
+    length,
+    raw,
+    take,
+    vector,
+)
 
 
 def _places(index: Value, size: int) -> Index:
@@ -44,6 +56,7 @@ def _rows(x: Value, index: Value) -> Value:
         held = held.reshape(())
     if isinstance(x, np.ndarray):
         return held
+    assert not isinstance(x, SparseColumns)
     return replace(x, codes=held) if isinstance(x, Factor) else replace(x, values=held)
 
 

@@ -40,7 +40,7 @@ from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
 from statlearn.tables.table import FEW_COLUMNS, RESPONSE_STATES, Table
 from statlearn.tables.totals import warn_of_totals
-from statlearn.tables.values import Columns, Value, missing, take
+from statlearn.tables.values import Columns, SparseColumns, Value, column_count, missing, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +103,19 @@ class ModelFrame:
 
 
 def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
-    """The first and past-the-last term of each long run of plain numeric columns, which is read as one matrix."""
-    if len(terms.terms) <= FEW_COLUMNS:
+    """The first and past-the-last term of each run of numeric columns that is read as one matrix.
+
+    Those are the long runs of plain columns and, in a large table, all runs of sparse ones.
+    """
+    if len(terms.terms) <= FEW_COLUMNS and not (table.borrowed and table.sparse_numbers):
         return {}
-    numeric = table.plain_numbers
-    plain = {label for label, node in terms.variables.items() if type(node) is Name and node.key in numeric}
+    kinds = dict.fromkeys(table.plain_numbers, "plain") | dict.fromkeys(table.sparse_numbers, "sparse")
+    by_label = {label: kinds.get(node.key) for label, node in terms.variables.items() if type(node) is Name}
     runs = {}
     start = 0
-    for is_plain, group in itertools.groupby([len(term) == 1 and term[0] in plain for term in terms.terms]):
+    for kind, group in itertools.groupby([by_label.get(term[0]) if len(term) == 1 else None for term in terms.terms]):
         size = len(list(group))
-        if is_plain and size > FEW_COLUMNS:
+        if kind == "sparse" or (kind == "plain" and size > FEW_COLUMNS):
             runs[start] = start + size
         start += size
     return runs
@@ -177,9 +180,9 @@ def draw_up(spec: ModelSpec, terms: Terms, runs: dict[int, int], memory: Transfo
     check_rows_remain(spec, found.dropped)
     levels = learn_levels(spec, found.values, rows_were_dropped=found.dropped.rows > 0)
     suffixes = {
-        label: list(value.names or map(str, range(1, len(value.values) + 1)))
+        label: list(getattr(value, "names", None) or map(str, range(1, column_count(value) + 1)))
         for label, value in found.values.items()
-        if isinstance(value, Columns) and isinstance(label, str) and len(value.values) != 1
+        if isinstance(value, Columns | SparseColumns) and isinstance(label, str) and column_count(value) != 1
     }
     blueprint = Blueprint(terms, memory, levels, suffixes, runs, offsets_of(spec, terms), spec.weights, spec.specials)
     blueprint.check_width()

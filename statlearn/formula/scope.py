@@ -16,8 +16,8 @@ from statlearn.formula.syntax import DOT, INDEXING, Bracket, Call, Chain, Name, 
 from statlearn.formula.terms import TERM_OPERATORS
 from statlearn.tables.columns import is_series, python_value
 from statlearn.tables.csv_layout import misread_header
-from statlearn.tables.table import Table
-from statlearn.tables.values import length
+from statlearn.tables.table import Table, row_count
+from statlearn.tables.values import SparseColumns, length
 
 _ABSENT = object()
 _BETWEEN_TERMS = TERM_OPERATORS | {"|"}
@@ -142,6 +142,8 @@ def _take_from_caller(table: Table, wanted: _Wanted) -> None:
         value = python_value(key, thing)
         if value is not None and length(value) == len(table):
             table.extras[key] = table.per_row(repr(key), thing) if is_series(thing) else value
+        elif isinstance(value, SparseColumns):
+            table.per_row(key, thing)  # which says how many rows each has
         else:
             table.captured[key] = value
     for key, values in earlier.items():
@@ -151,7 +153,7 @@ def _take_from_caller(table: Table, wanted: _Wanted) -> None:
 def _index_of(things: Iterable[Any]) -> pd.Index:
     """With no data, the rows are those of the first vector, under the index of any Series that is as long."""
     vectors = [thing for thing in things if pd.api.types.is_list_like(thing) and hasattr(thing, "__len__")]
-    rows = len(vectors[0]) if vectors else 0
+    rows = row_count(vectors[0]) if vectors else 0
     return next((thing.index for thing in vectors if is_series(thing) and len(thing) == rows), pd.RangeIndex(rows))
 
 

@@ -9,7 +9,18 @@ from statlearn.base.errors import TermError, count, listing
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.syntax import Name, Node
 from statlearn.output.numbers import format_number
-from statlearn.tables.values import Columns, Factor, Value, missing, numbers, raw, take, unusable_rows, vector
+from statlearn.tables.values import (
+    Columns,
+    Factor,
+    SparseColumns,
+    Value,
+    missing,
+    numbers,
+    raw,
+    take,
+    unusable_rows,
+    vector,
+)
 
 
 @dataclass(frozen=True)
@@ -29,13 +40,20 @@ class Screen:
         self.faults: list[_Fault] = []
 
     def read(self, label: str, node: Node) -> Value:
-        value, undefined = self.evaluator.variable(node)
+        return self._screened(label, node, *self.evaluator.variable(node))
+
+    def read_term(self, label: str, node: Node) -> Value:
+        """The same for a variable of the design, which may stay sparse."""
+        sparse = self.evaluator.sparse_variable(node)
+        return self.read(label, node) if sparse is None else self._screened(label, node, sparse, None)
+
+    def _screened(self, label: str, node: Node, value: Value, undefined: Mask | None) -> Value:
         is_clean = type(node) is Name and self.table.known_finite(node.key)
         unusable = None if is_clean else unusable_rows(value)
         if unusable is not None:
             inputs, unexplained = self.evaluator.inputs(node), unusable.copy()
             for name in inputs:
-                absent = missing(self.table.column(name))
+                absent = missing(self.table.stored(name))
                 self.drop(name, absent & unusable)
                 unexplained &= ~absent
             faulty = unexplained & (~missing(value) if undefined is None else undefined | ~missing(value))
@@ -44,15 +62,19 @@ class Screen:
             self.drop(label, unexplained & ~faulty)
         return value
 
-    def read_run(self, names: list[str]) -> Columns:
+    def read_run(self, names: list[str]) -> Columns | SparseColumns:
         """Plain numeric columns as one matrix."""
-        matrix = self.table.numeric_columns(names)
-        if matrix is None:
+        value = self.table.numeric_columns(names)
+        if value is None:
             return Columns(np.array([vector(self.read(name, Name(name))) for name in names]))
-        if not self.table.known_finite(*names) and unusable_rows(Columns(matrix)) is not None:
-            for j in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):
+        if not self.table.known_finite(*names) and unusable_rows(value) is not None:
+            if isinstance(value, Columns):
+                faulty = np.flatnonzero(~np.isfinite(value.values).all(axis=1))
+            else:
+                faulty = np.unique(value.matrix.indices[~np.isfinite(value.matrix.data)])
+            for j in faulty:
                 self.read(names[j], Name(names[j]))
-        return Columns(matrix)
+        return value
 
     def drop(self, reason: str, rows: Mask) -> None:
         if rows.any():
@@ -79,7 +101,9 @@ class Screen:
                 )
 
     def _shown(self, name: str, row: int) -> str:
-        value = take(self.table.column(name), np.array([row]))
+        value = take(self.table.stored(name), np.array([row]))
+        if isinstance(value, SparseColumns):
+            value = value.matrix.data[~np.isfinite(value.matrix.data)]
         if isinstance(value, Factor):
             return repr(value.labels()[0])
         return ", ".join(format_number(number) for number in numbers(raw(value)).ravel()[:4])

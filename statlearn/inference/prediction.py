@@ -1,7 +1,7 @@
 """Any model's means for new rows, and the predictions that are made of them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS, row_values
 from statlearn.formula.response import ResponseSpec
 from statlearn.inference.protocols import Model
+from statlearn.tables.sparse import is_sparse_matrix
 from statlearn.tables.table import Table, as_table
 
 PredictionType = Literal["link", "response", "probs", "class", "terms"]
@@ -37,6 +38,14 @@ def read_new(blueprint: Blueprint, table: Table, unseen: str, offset: PerRow | N
             "Pass offset= to predict, or fit with offset= naming a column."
         )
     return blueprint.read(table, unseen, offsets)
+
+
+def _with_name(data: Any, blueprint: Blueprint) -> DataLike:
+    """A bare matrix stands for the model's only variable, if that is a matrix."""
+    if not (isinstance(data, np.ndarray) or is_sparse_matrix(data)) or len(blueprint.variables) > 1:
+        return data
+    names = list(blueprint.matrices.values())
+    return {names[0]: data.reshape(1, -1) if len(data.shape) == 1 else data} if names else data
 
 
 def means_of(model: Model, table: Table, unseen: str = "missing") -> Matrix:
@@ -79,7 +88,7 @@ class RowsToPredict:
     ) -> "RowsToPredict":
         """New data is read by the model's own `blueprint`, unless another is given."""
         if newdata is not None:
-            table = as_table(newdata, kept=False)
+            table = as_table(_with_name(newdata, model.blueprint), kept=False)
             return RowsToPredict(
                 read_new(blueprint or model.blueprint, table, unseen, offset), model.response_spec, table
             )

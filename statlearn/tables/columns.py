@@ -10,6 +10,7 @@ from statlearn.base.errors import DataError
 from statlearn.tables.conversion import EXACT_INTEGERS, as_series, from_arrow_column, library_of
 from statlearn.tables.dates import read_dates
 from statlearn.tables.levels import labelled, labels_of, text
+from statlearn.tables.sparse import from_sparse_matrix, is_sparse_matrix
 from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, numbers, raw
 
 # What pandas.api.types.infer_dtype calls a column of objects.
@@ -112,6 +113,8 @@ def python_value(name: str, thing: Any) -> Value | None:
     if isinstance(thing, pd.DataFrame):
         stacked = [_number_column(f"{name}${label}", column) for label, column in thing.items()]
         return Columns(np.array(stacked), [str(label) for label in thing.columns])
+    if is_sparse_matrix(thing):
+        return from_sparse_matrix(name, thing)
     if isinstance(thing, set | frozenset):
         thing = sorted(thing, key=str)
     if library_of(thing) in ("polars", "pyarrow"):

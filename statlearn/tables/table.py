@@ -1,5 +1,6 @@
 """The data that a formula sees: the user's columns, and what was captured from the caller beside them."""
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -13,7 +14,14 @@ from statlearn.base.errors import DataError, count, listing
 from statlearn.tables.columns import column_value, is_series, long_integer_labels, python_value
 from statlearn.tables.conversion import as_series, from_arrow, from_polars, library_of
 from statlearn.tables.fingerprints import Fingerprint, fingerprint
-from statlearn.tables.values import Value, length, raw, take
+from statlearn.tables.sparse import (
+    check_can_fill,
+    filled,
+    from_sparse_columns,
+    holds_sparse_numbers,
+    is_sparse_matrix,
+)
+from statlearn.tables.values import Columns, SparseColumns, Value, length, raw, take
 
 # Up to this many columns are read one by one, as views. More are read as one matrix.
 FEW_COLUMNS = 200
@@ -80,12 +88,21 @@ class Table:
     def _series(self, name: str) -> pd.Series:
         return self.frame[self._labels[self._place(name)]]
 
+    def stored(self, name: str) -> Value:
+        """The column, which may be a sparse matrix."""
+        return self.extras[name] if name in self.extras else self.column(name)
+
     def column(self, name: str) -> Value:
         if name in self.extras:
-            return self.extras[name]
-        if (value := self.converted.get(name)) is None:
-            value = self.converted[name] = column_value(name, self._series(name))
-        return value
+            value = self.extras[name]
+            return filled(name, value) if type(value) is SparseColumns else value
+        if name not in self.converted:
+            series = self._series(name)
+            if isinstance(series.dtype, pd.SparseDtype):
+                way_out = "They stay sparse only as terms by themselves, with the dtype pandas.SparseDtype(float, 0)."
+                check_can_fill(f"sparse columns such as {name!r}", (len(self.converted) + 1) * len(self), way_out)
+            self.converted[name] = column_value(name, series)
+        return self.converted[name]
 
     def column_for_levels(self, name: str) -> Value:
         """The column, with any integers that are too long for floats written out as labels."""
@@ -114,23 +131,27 @@ class Table:
             ]
         )
 
-    def numeric_columns(self, names: Sequence[str]) -> Matrix | None:
-        """Many plain columns at once, one in each row, without pandas' cost for each. None where that gains nothing."""
-        if (
-            len(names) <= FEW_COLUMNS
-            or not self.plain_numbers.issuperset(names)
-            or not self.extras.keys().isdisjoint(names)
-        ):
-            return None
-        matrix = self._matrix(names)
-        if self.borrowed and tuple(names) not in self.fingerprints:
-            self.fingerprints[tuple(names)] = fingerprint(matrix)
-        return matrix
+    @cached_property
+    def sparse_numbers(self) -> frozenset[str]:
+        """The columns that pandas holds as numbers without their zeros."""
+        return frozenset(itertools.compress(self.names, map(holds_sparse_numbers, self.frame.dtypes.tolist())))
 
-    def _matrix(self, names: Sequence[str]) -> Matrix:
+    def numeric_columns(self, names: Sequence[str]) -> Columns | SparseColumns | None:
+        """Many plain or sparse columns at once, without pandas' cost for each. None where that gains nothing."""
+        is_plain = len(names) > FEW_COLUMNS and self.plain_numbers.issuperset(names)
+        if not (is_plain or self.sparse_numbers.issuperset(names)) or not self.extras.keys().isdisjoint(names):
+            return None
+        value = self._together(names)
+        if self.borrowed and tuple(names) not in self.fingerprints:
+            self.fingerprints[tuple(names)] = fingerprint(_entries(value))
+        return value
+
+    def _together(self, names: Sequence[str]) -> Columns | SparseColumns:
         places = np.array([self._place(name) for name in names])
         run = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
-        return self.frame.iloc[:, run].to_numpy(float).T
+        if names[0] in self.sparse_numbers:
+            return from_sparse_columns([column.array for _, column in self.frame.iloc[:, run].items()])
+        return Columns(self.frame.iloc[:, run].to_numpy(float).T)
 
     def guard(self, names: Iterable[str]) -> None:
         """Keep later edits to these columns from a fit: by copies if they are small, and else by fingerprints."""
@@ -139,7 +160,7 @@ class Table:
         columns = {name: self.column(name) for name in names if name in self.places and name not in self.extras}
         for name, value in columns.items():
             if isinstance(value, np.ndarray) and not value.flags.owndata and (name,) not in self.fingerprints:
-                if len(columns) * len(self) <= COPIED_CELLS:
+                if len(columns) * len(self) <= COPIED_CELLS or name in self.sparse_numbers:
                     self.converted[name] = value.copy()
                 else:
                     self.fingerprints[name,] = fingerprint(value)
@@ -155,7 +176,9 @@ class Table:
 
     def _changed_columns(self) -> list[tuple[str, ...]]:
         def now(names: tuple[str, ...]) -> Matrix:
-            return self._matrix(names) if len(names) > 1 else raw(column_value(names[0], self._series(names[0])))
+            if len(names) > 1 or names[0] in self.sparse_numbers:
+                return _entries(self._together(names))
+            return raw(column_value(names[0], self._series(names[0])))
 
         return [names for names, before in self.fingerprints.items() if fingerprint(now(names)) != before]
 
@@ -233,6 +256,10 @@ class Table:
         return state
 
 
+def _entries(value: Columns | SparseColumns) -> Matrix:
+    return value.values if isinstance(value, Columns) else value.matrix.data
+
+
 def is_partitioned(data: object) -> bool:
     """Whether this is a Dask DataFrame, or a table that stands for one."""
     return data.partitioned is not None if isinstance(data, Table) else hasattr(type(data), "map_partitions")
@@ -272,6 +299,8 @@ def _as_frame(data: object) -> pd.DataFrame:
     way_out = ""
     if isinstance(data, str):
         way_out = " Read a file with pandas.read_csv first."
+    elif is_sparse_matrix(data) or isinstance(data, np.ndarray):
+        way_out = ' Give a matrix the name that it has in the formula, as in {"x": matrix}.'
     elif hasattr(data, "collect"):
         way_out = " Call its .collect() first."
     raise TypeError(
@@ -279,8 +308,12 @@ def _as_frame(data: object) -> pd.DataFrame:
     )
 
 
+def row_count(thing: Any) -> int:
+    return thing.shape[0] if is_sparse_matrix(thing) else len(thing)
+
+
 def _from_mapping(data: Mapping[Hashable, Any]) -> Table:
-    sizes = {name: len(column) for name, column in data.items() if pd.api.types.is_list_like(column)}
+    sizes = {name: row_count(column) for name, column in data.items() if pd.api.types.is_list_like(column)}
     if len(set(sizes.values())) > 1:
         found = listing((f"{name!r} has {size}" for name, size in sizes.items()), quote=False)
         raise DataError(f"The columns differ in length: {found}. Give each one value per row, or a single value.")
@@ -288,7 +321,9 @@ def _from_mapping(data: Mapping[Hashable, Any]) -> Table:
     table = Table(pd.DataFrame(index=pd.RangeIndex(max(sizes.values(), default=1)) if index is None else index))
     columns = {}
     for name, column in data.items():
-        if getattr(column, "ndim", 1) > 1:
+        if is_sparse_matrix(column):
+            table.extras[str(name)] = table.per_row(str(name), column)
+        elif getattr(column, "ndim", 1) > 1:
             try:
                 table.extras[str(name)] = table.per_row(repr(name), column)
             except DataError:

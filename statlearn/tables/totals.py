@@ -85,7 +85,7 @@ def warn_of_totals(table: Table, names: Iterable[str], rows: Index | None) -> No
         return
     ends = (0, len(table) - 1) if rows is None else (rows[0], rows[-1])
     for name in names:
-        values = table.column(name)
+        values = table.stored(name)
         if not isinstance(values, np.ndarray):
             continue
         for row in ends:

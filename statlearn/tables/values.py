@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from statlearn.base.arrays import Index, Mask, Matrix, Rows, Vector
 from statlearn.base.errors import listing
 from statlearn.tables.conversion import EXACT_INTEGERS
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _GLANCE = 10_000  # rows, which nearly always show every level of a long column
 _SHORT = 1000  # values, below which a sum is no quicker than testing each
@@ -47,6 +50,19 @@ class Dates:
 class Columns:
     values: Matrix  # one column in each row, so that a vector broadcasts against it
     names: Sequence[str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SparseColumns:
+    """A table holds it, and a term may be it. No expression meets one, since the table fills in its zeros first."""
+
+    matrix: "csr_array"  # rows x columns
+
+    def rows_with(self, entries: Mask) -> Mask:
+        """Which rows hold any of these stored entries."""
+        rows = np.zeros(self.matrix.shape[0], bool)
+        rows[np.searchsorted(self.matrix.indptr, np.flatnonzero(entries), "right") - 1] = True
+        return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +119,7 @@ class Factor:
         return list(itertools.compress(self.levels, counts.tolist()))
 
 
-Value = np.ndarray | Logical | Dates | Columns | Factor
+Value = np.ndarray | Logical | Dates | Columns | SparseColumns | Factor
 Argument = Value | float | np.generic | None  # of a formula function: a value, a default written in Python, or NULL
 
 
@@ -112,16 +128,21 @@ def raw(value: Value) -> np.ndarray:
         return value
     if isinstance(value, Factor):
         return value.codes
+    assert not isinstance(value, SparseColumns)
     return value.values if isinstance(value, Logical | Dates | Columns) else np.asarray(value)
 
 
 def length(value: Value) -> int | None:
     """The number of rows; none for a single constant."""
+    if type(value) is SparseColumns:
+        return value.matrix.shape[0]
     array = raw(value)
     return array.shape[-1] if array.ndim else None
 
 
 def column_count(value: Value) -> int:
+    if type(value) is SparseColumns:
+        return value.matrix.shape[1]
     array = raw(value)
     return len(array) if array.ndim == 2 else 1
 
@@ -131,6 +152,8 @@ def take(value: Any, rows: Rows) -> Any:
         return replace(value, codes=value.codes[rows])
     if isinstance(value, np.ndarray):
         return value[rows]
+    if isinstance(value, SparseColumns):
+        return SparseColumns(value.matrix[rows])
     return None if value is None else replace(value, values=value.values[..., rows])
 
 
@@ -154,11 +177,15 @@ def by_row(mask: Mask) -> Mask:
 
 
 def missing(value: Value) -> Mask:
+    if isinstance(value, SparseColumns):
+        return value.rows_with(np.isnan(value.matrix.data))
     return value.codes < 0 if isinstance(value, Factor) else by_row(np.isnan(raw(value)))
 
 
 def unusable_rows(value: Value) -> Mask | None:
     """The rows that are missing or infinite, if there are any."""
+    if type(value) is SparseColumns:
+        return None if all_finite(value.matrix.data) else value.rows_with(~np.isfinite(value.matrix.data))
     array = raw(value)
     if isinstance(value, Factor):
         return absent if np.count_nonzero(absent := array < 0) else None

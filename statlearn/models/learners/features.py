@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statlearn.base.arrays import Mask, Matrix, Vector
-from statlearn.design import Coded, Coding, Design, Numeric
+from statlearn.design import Coded, Coding, Design, Part
 from statlearn.formula.blueprint import Blueprint, Levels, loose_terms
 from statlearn.formula.model_frame import ModelFrame
 
@@ -40,7 +40,7 @@ def recoded(frame: ModelFrame, recode: Recoding) -> ModelFrame:
     factors = {label: recode(factor, label == first) for label, factor in blueprint.factors.items()}
     codings = {blueprint.factors[label].coding: factor.coding for label, factor in factors.items()}
 
-    def with_new_coding(part: Numeric | Coded) -> Numeric | Coded:
+    def with_new_coding(part: Part) -> Part:
         return Coded(part.codes, codings.get(part.coding, part.coding)) if isinstance(part, Coded) else part
 
     terms = tuple(tuple(map(with_new_coding, term)) for term in frame.design.terms)

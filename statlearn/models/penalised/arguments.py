@@ -28,6 +28,12 @@ _MOST_LAMBDAS = 10_000
 _LEAST_THRESH = 1e-16  # any less, and the solver would chase rounding errors
 
 NET_PARAMETERS = parameter_table("""
+x : matrix or table, optional
+    With `y`, in place of a formula and data; the two may also come first, as in R. It may be sparse. A matrix's
+    columns are named V1, V2 and so on, and `predict` then takes a matrix.
+y : vector or matrix, optional
+    The response for `x`. For "binomial" it may be two columns of counts, the second being the event's. For "cox" it
+    has the columns time and status, or start, stop and status.
 family : str or Family
     The response's distribution: any that `glm` takes, "multinomial" or "cox". "cox" takes a ``Surv()`` response and
     any ``strata()``, and treats tied times by Efron's method.
@@ -74,10 +80,12 @@ def solver_family(family: NetFamily, link: LinkName | None) -> FamilyName | Fami
     return cast(FamilyName, chosen.name) if is_usual else chosen
 
 
-def family_arguments(family: NetFamily, link: LinkName | None) -> dict[str, object]:
-    """As the call keeps them: by name, where there is one."""
+def leading_arguments(family: NetFamily, link: LinkName | None) -> dict[str, object]:
+    """As the call keeps them. The family goes by name where it has one, and x and y have become a formula and data."""
     chosen = solver_family(family, link)
-    return {"family": chosen, "link": None} if isinstance(chosen, str) else {"family": family, "link": link}
+    if isinstance(chosen, str):
+        family, link = chosen, None
+    return {"family": family, "link": link, "x": None, "y": None}
 
 
 def _by_column(argument: str, given: ByColumn | None, default: float, blueprint: Blueprint) -> Vector:

@@ -136,12 +136,10 @@ class CvGlmnet(PenalisedFit):
         {'weight': 1.0, 'year': 1.0}
         """
         reading = self._at_one(s, None)
-        table, strength = self._selected(reading), float(reading.lambdas[0])
-        table["folds"] = share_of_folds(self.blueprint, self._validation.fold_paths, strength)[table.index]
+        strength = float(reading.lambdas[0])
+        table = self._selected(reading, folds=share_of_folds(self._listing, self._validation.fold_paths, strength))
         name = s if isinstance(s, str) else "lambda"
-        selected = (
-            f"At {name} = {strength:.4g}, {len(table):,} of {count(len(self.blueprint.widths), 'term')} selected:"
-        )
+        selected = f"At {name} = {strength:.4g}, {len(table):,} of {count(len(self._listing.labels), 'term')} selected:"
         notes = [f"folds: the share that select the term, of {self._validation.folds}."]
         if len(table):
             notes.append(STANDARDISED)

@@ -18,7 +18,7 @@ from statlearn.models.penalised.arguments import (
     ByColumn,
     NetFamily,
     check_alpha,
-    family_arguments,
+    leading_arguments,
     solver_family,
 )
 from statlearn.models.penalised.cox_fit import CvCoxnet
@@ -26,6 +26,7 @@ from statlearn.models.penalised.cox_setup import refuse_partitions
 from statlearn.models.penalised.cv_fit import CvGlmnet
 from statlearn.models.penalised.diagnosis import fold_warnings, path_warnings
 from statlearn.models.penalised.glmnet import glmnet
+from statlearn.models.penalised.matrix_call import MatrixLike, formula_and_data
 from statlearn.models.penalised.records import Curve, CvRecord, PathRecord, best_curve
 from statlearn.models.penalised.setup import PathProblem
 from statlearn.models.penalised.solver.problem import NetSettings, Path
@@ -51,10 +52,12 @@ def _curve(settings: NetSettings, path: Path, scores: Scores) -> Curve:
 @public
 @documented(NET_PARAMETERS)
 def cv_glmnet(
-    formula: str,
-    data: DataLike | None = None,
+    formula: str | MatrixLike | None = None,
+    data: DataLike | ArrayLike | None = None,
     family: NetFamily = "gaussian",
     *,
+    x: MatrixLike | None = None,
+    y: ArrayLike | None = None,
     link: LinkName | None = None,
     alpha: float | Sequence[float] = 1,
     folds: Folds = 10,
@@ -110,6 +113,7 @@ def cv_glmnet(
 
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name, alphas = solver_family(family, link), _alphas(alpha)
+    formula, data = formula_and_data(formula, data, x, y, family)
     model = formula, data, weights, offset, subset, na_action, contrasts
     measure = "deviance" if loss is None and name != "gaussian" else loss
     if name == "cox":
@@ -139,14 +143,14 @@ def cv_glmnet(
     )
     of_path = path_warnings(problem, settings, run.path, frame.blueprint)
     of_folds = fold_warnings(run.fold_troubles, name, settings, frame.blueprint) + run.scores.warnings()
-    arguments = {**family_arguments(family, link), "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
+    arguments = {**leading_arguments(family, link), "alpha": alpha, "loss": loss, **setup.fold_arguments, **options}
     kind = CvCoxnet if name == "cox" else CvGlmnet
     fit = kind(
         ModelCall.of(cv_glmnet, frame.spec, data, **arguments),
         training,
         record,
         validation,
-        ModelCall.of(glmnet, frame.spec, data, **family_arguments(family, link), alpha=settings.alpha, **options),
+        ModelCall.of(glmnet, frame.spec, data, **leading_arguments(family, link), alpha=settings.alpha, **options),
         of_path,
         warnings=of_path + of_folds,
         threshold=setup.loss.threshold or 0.5,

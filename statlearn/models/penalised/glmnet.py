@@ -17,13 +17,14 @@ from statlearn.models.penalised.arguments import (
     ByColumn,
     NetFamily,
     check_alpha,
-    family_arguments,
+    leading_arguments,
     net_settings,
     solver_family,
 )
 from statlearn.models.penalised.cox_fit import Coxnet
 from statlearn.models.penalised.cox_setup import refuse_partitions
 from statlearn.models.penalised.diagnosis import path_warnings
+from statlearn.models.penalised.matrix_call import MatrixLike, formula_and_data
 from statlearn.models.penalised.path_fit import Glmnet
 from statlearn.models.penalised.records import PathRecord
 from statlearn.models.penalised.setup import PathProblem, pose
@@ -34,10 +35,12 @@ from statlearn.solvers.links import LinkName
 @public
 @documented(NET_PARAMETERS)
 def glmnet(
-    formula: str,
-    data: DataLike | None = None,
+    formula: str | MatrixLike | None = None,
+    data: DataLike | ArrayLike | None = None,
     family: NetFamily = "gaussian",
     *,
+    x: MatrixLike | None = None,
+    y: ArrayLike | None = None,
     link: LinkName | None = None,
     alpha: float = 1,
     lambda_: ArrayLike | None = None,
@@ -84,6 +87,7 @@ def glmnet(
     """
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name = solver_family(family, link)
+    formula, data = formula_and_data(formula, data, x, y, family)
     model = formula, data, weights, offset, subset, na_action, contrasts
     if name == "cox":
         refuse_partitions(data)
@@ -94,7 +98,7 @@ def glmnet(
     path = posed.solve()
     has_one_lambda = lambda_ is not None and np.ndim(lambda_) == 0
     record = PathRecord(name, settings.alpha, path, path.null_deviance * training.total_weight, has_one_lambda)
-    call = ModelCall.of(glmnet, frame.spec, data, **family_arguments(family, link), alpha=alpha, **options)
+    call = ModelCall.of(glmnet, frame.spec, data, **leading_arguments(family, link), alpha=alpha, **options)
     warnings = path_warnings(problem, settings, path, frame.blueprint)
     kind = Coxnet if name == "cox" else Glmnet
     return announced(kind(call, training, record, warnings=warnings, _problem=posed))

@@ -90,7 +90,7 @@ class Glmnet(PenalisedFit):
         ['weight', 'year']
         """
         reading = self._at_one(s, gamma)
-        table, terms = self._selected(reading), count(len(self.blueprint.widths), "term")
+        table, terms = self._selected(reading), count(len(self._listing.labels), "term")
         selected = f"At lambda = {reading.lambdas[0]:.4g}, {len(table):,} of {terms} selected:"
         notes = [STANDARDISED, NO_P_VALUES] if len(table) else [NO_P_VALUES]
         return TableResult(["Call:", self.call.text(), "", selected], table, (*notes, *self._notes()))

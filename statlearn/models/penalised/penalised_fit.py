@@ -19,7 +19,7 @@ from statlearn.models.fit import SeveralModelsError
 from statlearn.models.penalised.arguments import NET_PARAMETERS, lambda_values
 from statlearn.models.penalised.diagnosis import path_warnings
 from statlearn.models.penalised.records import PathRecord
-from statlearn.models.penalised.selected import selected_terms, term_covariances
+from statlearn.models.penalised.selected import Listing, selected_terms, term_covariances
 from statlearn.models.penalised.setup import PathProblem, with_ones
 from statlearn.models.penalised.solver.likelihood import glm_family, likelihood_of
 from statlearn.models.penalised.solver.problem import Path
@@ -279,8 +279,12 @@ class PenalisedFit(ClassifierVerbs):
         full[..., reading.path.columns] = reading.values
         return full[..., -len(self._coefficient_names) :]
 
-    def _selected(self, reading: Reading) -> pd.DataFrame:
-        return selected_terms(self.blueprint, reading.path, reading.values[0], self._term_covariances)
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing.of(self.blueprint)
+
+    def _selected(self, reading: Reading, **more: Vector) -> pd.DataFrame:
+        return selected_terms(self._listing, reading.path, reading.values[0], self._term_covariances, **more)
 
     def _live_problem(self) -> PathProblem:
         if self._problem is None:
@@ -300,7 +304,7 @@ class PenalisedFit(ClassifierVerbs):
     def _term_covariances(self) -> dict[int, Matrix]:
         if self._record.term_covariances is not None:
             return self._record.term_covariances
-        return term_covariances(self.blueprint, self._record.path, self._live_problem().problem)
+        return term_covariances(self._listing, self._record.path, self._live_problem().problem)
 
     def _without_rows(self) -> Self:
         record = replace(self._record, term_covariances=self._term_covariances)

@@ -1,6 +1,7 @@
 """For data that is not tall: the centred columns, and a quick look at all of them for those that may enter."""
 
 import math
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -72,6 +73,20 @@ def _tiles(columns: int) -> int:
     return math.ceil(columns / _TILE)
 
 
+class ResidualColumns(Protocol):
+    """What a model on residuals needs of the design, dense or sparse."""
+
+    values: Any  # the columns less `centre`, one in each row
+    centre: Vector
+    lengths: Vector
+    spreads: Matrix  # fits x columns
+    off_centre: Mask  # likewise
+
+    def cosines(self, directions: Matrix) -> Matrix: ...
+
+    def add_predictors(self, fits: Index, beta: Matrix, eta: Matrix) -> None: ...
+
+
 class CentredColumns:
     """The design as one matrix, with a float32 copy in tiles for screening, and each fit's standard deviations."""
 
@@ -107,13 +122,21 @@ class CentredColumns:
 
         thread_map(prepare, spans(count, _TILE * max(_ROWS_FOR_A_THREAD // rows, 1)))
 
+    def cosines(self, directions: Matrix) -> Matrix:
+        """Between each of some unit vectors and each column."""
+        products = np.empty((len(directions), len(self.tiles), _TILE), np.float32)
+        np.matmul(directions.astype(np.float32), self.tiles, out=products.transpose(1, 0, 2))
+        return products.reshape(len(directions), -1)[:, : len(self.lengths)]
+
+    def add_predictors(self, fits: Index, beta: Matrix, eta: Matrix) -> None:
+        predictors(fits, self.values, beta, eta)
+
 
 class Screen:
     """Every column's cosine with each fit's residuals, in single precision: enough to tell which may enter."""
 
-    def __init__(self, columns: CentredColumns, fits: int, classes: int) -> None:
-        self.tiles = columns.tiles
-        self.columns = len(columns.lengths)
+    def __init__(self, columns: ResidualColumns, fits: int, classes: int) -> None:
+        self.columns = columns
         self.lengths = np.tile(columns.lengths, classes)
         self.cosines = np.zeros((fits, len(self.lengths)), np.float32)
         self.residual_norms = np.ones(fits)
@@ -121,10 +144,8 @@ class Screen:
     def update(self, state: Matrix, fits: Index) -> None:
         residuals = state[fits]
         norms = np.maximum(np.sqrt(np.einsum("kci,kci->k", residuals, residuals)), TINY)
-        directions = (residuals / norms[:, None, None]).astype(np.float32).reshape(-1, state.shape[2])
-        products = np.empty((len(directions), len(self.tiles), _TILE), np.float32)
-        np.matmul(directions, self.tiles, out=products.transpose(1, 0, 2))
-        self.cosines[fits] = products.reshape(len(directions), -1)[:, : self.columns].reshape(len(fits), -1)
+        directions = (residuals / norms[:, None, None]).reshape(-1, state.shape[2])
+        self.cosines[fits] = self.columns.cosines(directions).reshape(len(fits), -1)
         self.residual_norms[fits] = norms
 
     def admit(self, fits: Index, beta: Matrix, penalties: Penalties, cuts: Vector, working: Mask, anew: bool) -> Index:

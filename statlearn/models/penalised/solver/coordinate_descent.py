@@ -13,13 +13,13 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.compiled import inner_kernel, kernel
+from statlearn.models.penalised.solver.penalty import TWIN_MARGIN
 
 _SPACE = 8  # vectors to work in, and so the most columns that join a factor at once
 _LEAST_PIVOT = 1e-9  # of the diagonal
 _ROUNDED_PIVOT = 1e-7  # as far below zero as rounding can take one
 _AGED_PIVOT = 1e-2
 _FLAT = 1e-12  # a curvature, beside the one that the factor expects
-_TWIN_MARGIN = 1 + 1e-9  # keeps out the twin of a column that is in
 _EXTRA_ITERATIONS = 25  # of conjugate gradients, which without rounding need one for each coefficient
 _NEGLIGIBLE_MOVE = 1e-2  # of the tolerance. Such a move costs as much as any other.
 
@@ -347,7 +347,7 @@ def _sweep(
             slopes[j - first] = _slope(q, state, j)
             squared_gradient += slopes[j - first] ** 2
             size += abs(beta[j])
-        if size == 0 and squared_gradient <= lasso**2 * _TWIN_MARGIN:
+        if size == 0 and squared_gradient <= lasso**2 * TWIN_MARGIN:
             continue
         if curvatures[g] < 0:
             curvatures[g] = _curvature(q, scratch, first, end)
@@ -357,7 +357,7 @@ def _sweep(
             length += slopes[j - first] ** 2
         if not stiffness > 0:
             continue
-        shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * _TWIN_MARGIN else 0.0
+        shrink = (1 - lasso / np.sqrt(length)) / stiffness if length > lasso**2 * TWIN_MARGIN else 0.0
         for j in range(first, end):
             new = min(max(shrink * slopes[j - first], penalty.lower[j]), penalty.upper[j])
             violation = stiffness * (new - beta[j]) ** 2

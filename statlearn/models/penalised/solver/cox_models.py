@@ -51,8 +51,10 @@ class CoxGram(InMemoryGram):
 
 
 class _RowScreen(Screen):
+    columns: CentredColumns
+
     def update(self, state: Matrix, fits: Index) -> None:
-        super().update(state[..., : self.tiles.shape[1]], fits)
+        super().update(state[..., : self.columns.values.shape[1]], fits)
 
 
 class CoxResiduals(QuadraticModel):

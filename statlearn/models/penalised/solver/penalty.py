@@ -7,6 +7,8 @@ import numpy as np
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.models.penalised.solver.problem import NetSettings, ProblemShape
 
+TWIN_MARGIN = 1 + 1e-9  # of a squared penalty. It keeps out the twin of a column that is in.
+
 
 @dataclass(frozen=True, eq=False)
 class Penalties:

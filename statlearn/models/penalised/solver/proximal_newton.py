@@ -12,6 +12,8 @@ from statlearn.models.penalised.solver.group_newton import GroupNewton
 from statlearn.models.penalised.solver.penalty import Penalties
 from statlearn.models.penalised.solver.problem import NetSettings, ProblemShape
 from statlearn.models.penalised.solver.quadratic_models import QuadraticModel
+from statlearn.models.penalised.solver.sparse_descent import SparseDescent, refuse_many_unpenalised
+from statlearn.models.penalised.solver.sparse_model import SparseModel
 from statlearn.models.penalised.solver.tolerance import Tolerance
 
 _USUAL_NEWTON_STEPS = 20
@@ -54,8 +56,12 @@ class ProximalNewton:
         is_even = not (shape.has_uneven_weights or tolerance.has_outlying_counts)
         if settings.has_groups and not (settings.standardize and shape.intercept and is_even):
             self.groups = GroupNewton(model, self.penalties, beta, self.working, tolerance.ordinary_variance)
-        groups = self.working.shape[1]
-        self._make_room(groups if model.screen is None else max(3 * shape.rows * shape.classes // 2, _LEAST_ROOM))
+        self.sparse = None
+        if isinstance(model, SparseModel):  # a Cholesky factor of its free coefficients would not be sparse
+            self.sparse = SparseDescent(model, self.penalties, beta, self.curvatures, self.working)
+        else:
+            groups = self.working.shape[1]
+            self._make_room(groups if model.screen is None else max(3 * shape.rows * shape.classes // 2, _LEAST_ROOM))
         model.reset(beta, np.arange(len(beta)))
 
     def solve(self, fits: Index, lambdas: Vector, previous: Vector, along_path: bool) -> Index:
@@ -77,6 +83,8 @@ class ProximalNewton:
     def solve_unpenalised(self, fits: Index, chosen: Mask) -> Index:
         """Fit the `chosen` groups alone, without a penalty. Returns the fits that miss the optimum."""
         self.working[fits] = chosen[fits] & ~self.penalties.is_reference
+        if self.sparse is not None:
+            refuse_many_unpenalised(int(self.working[fits].sum(axis=1).max()))
         return self._newton(fits, np.zeros(len(self.beta)), along_path=False)
 
     def _newton(self, fits: Index, lambdas: Vector, along_path: bool) -> Index:
@@ -160,6 +168,8 @@ class ProximalNewton:
             results[:, place] = met, gain, rise
 
     def _descend_for(self, passes: int, fits: Index, lambdas: Vector, tol: Vector) -> Matrix:
+        if self.sparse is not None:
+            return np.transpose([self.sparse.minimise(fit, lambdas[fit], tol[fit], passes) for fit in fits])
         model, penalties = self.model, self.penalties
         unknowns = model.state, self.beta, self.curvatures, self.working
         penalty = penalties.starts, penalties.lasso, penalties.ridge, penalties.lower, penalties.upper, lambdas
@@ -190,5 +200,5 @@ class ProximalNewton:
         Coordinate descent mostly settles them sooner than so large a factor would, but crawls among correlated columns.
         """
         free = int(np.count_nonzero(self.beta[slow], axis=1).max())
-        if self.room < min(free, self.working.shape[1]) and free <= _MOST_ROOM:
+        if self.sparse is None and self.room < min(free, self.working.shape[1]) and free <= _MOST_ROOM:
             self._make_room(min(2 * free, _MOST_ROOM))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from statlearn.base.arrays import ALL, Index, Mask, Matrix, Rows, Vector
-from statlearn.models.penalised.solver.active_set import CentredColumns, Screen, predictors
+from statlearn.models.penalised.solver.active_set import ResidualColumns, Screen
 from statlearn.models.penalised.solver.likelihood import likelihood_of
 from statlearn.models.penalised.solver.problem import TINY, NetProblem
 from statlearn.models.penalised.solver.spreads import off_centre, spreads
@@ -103,11 +103,12 @@ class GaussianGram(QuadraticModel):
 class ResidualModel(QuadraticModel):
     """For data that is not tall. `state` holds the weighted residuals, and the gradient is a product with them."""
 
-    def __init__(self, problem: NetProblem, columns: CentredColumns, weights: Matrix, fits: slice) -> None:
+    def __init__(self, problem: NetProblem, columns: ResidualColumns, weights: Matrix, fits: slice) -> None:
         self.problem = problem
         self.likelihood = likelihood_of(problem.family)
         self.is_exact = problem.family == "gaussian"
         self.columns = columns.values
+        self.add_predictors = columns.add_predictors
         self.centre = columns.centre
         self.spreads = columns.spreads[fits]
         self.off_centre = columns.off_centre[fits]
@@ -134,7 +135,7 @@ class ResidualModel(QuadraticModel):
         chosen = slice(None) if len(fits) == len(self.weights) else fits
         weights = self.weights[chosen, None]
         eta = np.zeros((len(fits), *problem.y.shape))
-        predictors(fits, self.columns, beta, eta)
+        self.add_predictors(fits, beta, eta)
         if problem.offset is not None:
             eta += problem.offset
         losses, mu = self.likelihood.evaluate(eta, problem.y)
@@ -166,7 +167,9 @@ class ResidualModel(QuadraticModel):
     def shift(self, fit: int, places: Index, step: Vector) -> None:
         classes, columns = np.divmod(places, len(self.columns))
         by_class = step * (classes == np.arange(len(self.problem.y))[:, None])
-        changes = by_class @ self.columns[columns] * self.curvature[fit]
-        self.state[fit] -= changes
-        if self.probabilities.size:
-            self.state[fit] += changes.sum(axis=0) * self.probabilities[fit]
+        self.state[fit] -= self.fall_of_residuals(fit, by_class @ self.columns[columns])
+
+    def fall_of_residuals(self, fit: int, rise: Matrix) -> Matrix:
+        """For a `rise` of the predictors, classes x rows."""
+        fall = rise * self.curvature[fit]
+        return fall - fall.sum(axis=0) * self.probabilities[fit] if self.probabilities.size else fall

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statlearn.base import limits
-from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.arrays import ALL, Index, Mask, Matrix, Vector
+from statlearn.base.errors import DataError
 from statlearn.base.threads import serial_blas, spans, thread_map
 from statlearn.design.moments import cell_moments
-from statlearn.design.parts import numeric_parts, width
+from statlearn.design.parts import Numeric, numeric_parts, sparse_part, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
 from statlearn.models.penalised.solver.bases import rotated_path, suits_rotation, whitened_path
 from statlearn.models.penalised.solver.cox_models import CoxGram, CoxResiduals
@@ -19,11 +20,14 @@ from statlearn.models.penalised.solver.likelihood_gram import InMemoryGram
 from statlearn.models.penalised.solver.path_solver import PathSolver
 from statlearn.models.penalised.solver.problem import CellTotals, Fits, NetProblem, NetSettings, Path
 from statlearn.models.penalised.solver.quadratic_models import GaussianGram, QuadraticModel, ResidualModel
+from statlearn.models.penalised.solver.sparse_model import CentredSparseColumns, SparseModel
 from statlearn.models.penalised.solver.spreads import column_moments, off_centre, own_spreads
+from statlearn.tables.sparse import check_can_fill
 
 MOST_GRAM_COLUMNS = 3000
 _DENSE_CELLS = 200_000_000
 _CACHED_CELLS = 200_000  # fits with larger Gram matrices of their own would drive each other out of the cache
+_FEW_SPARSE_COLUMNS = 200
 _FEW_ROWS = 2500  # up to here, a large Gram matrix comes quicker from the rows than from the cells' own
 _MANY_RESIDUALS = 15_000
 _MANY_TIMES = 1000  # rows of a Cox model, whose residuals cost more than a likelihood's
@@ -31,6 +35,7 @@ _WORK_FOR_A_THREAD = 10_000  # entries of the design, or of a Gram matrix
 _WHOLE_COST = 3  # folds. The fit to all the rows is solved more closely.
 _BYTES_AT_ONCE = 2e9
 _BYTES_PER_ENTRY = 20  # of a dense design: itself, a centred copy, and one in single precision
+_BYTES_PER_SPARSE_COLUMN = 1500  # in a fit: its penalty and state, and a path of 100 values while that is assembled
 _FEWEST_FITS_AT_ONCE = 2
 _MOST_FITS_AT_ONCE = 16
 _LEAST_ERROR_SHARE = 1e-8  # of the terms that cancel to give a squared error, which leaves it eight digits
@@ -58,6 +63,13 @@ class Paths:
         if (errors < _LEAST_ERROR_SHARE * (mixes**2 @ gram.diagonal())).any():
             return None
         return errors / (gram[0, 0] or np.nan)
+
+
+def stays_sparse(problem: NetProblem) -> bool:
+    """Whether most of the columns are sparse, and too many or too long for the dense routes to be as quick."""
+    design = problem.design
+    is_mostly_sparse = design.sparse_width > max(_FEW_SPARSE_COLUMNS, design.p / 2)
+    return is_mostly_sparse and not design.is_small and design.mix is None and problem.family != "cox"
 
 
 def uses_gram(problem: NetProblem) -> bool:
@@ -88,6 +100,8 @@ def least_memory(problem: NetProblem) -> float:
 
 def _bytes_for_a_fit(problem: NetProblem) -> float:
     """About four square matrices, and four numbers for each row."""
+    if stays_sparse(problem):
+        return _BYTES_PER_SPARSE_COLUMN * problem.design.p * len(problem.y) + 64 * problem.y.size
     side = min(problem.design.p, 2 * problem.design.n) * len(problem.y)
     needed = 32 * side**2 + 32 * problem.y.size
     if problem.family == "cox" and not uses_gram(problem):  # its own columns, with their means in the risk sets
@@ -98,19 +112,32 @@ def _bytes_for_a_fit(problem: NetProblem) -> float:
 def _shared_bytes(problem: NetProblem) -> float:
     if problem.family == "cox":  # a dense design, its sorted copy, and the risk sets' means
         return 2 * _BYTES_PER_ENTRY * problem.design.n * problem.design.p
-    if uses_gram(problem):
+    if stays_sparse(problem) or uses_gram(problem):
         return _bytes_for_a_fit(problem)
     return _BYTES_PER_ENTRY * problem.design.n * problem.design.p
 
 
 @serial_blas()
 def fit_paths(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    if settings.has_groups and stays_sparse(problem):
+        problem = _filled(problem)
     found = _with_all_digits(problem, settings, fits)
     if problem.family == "cox":  # centring left a level, which the baseline takes up
         for path in found.paths:
             for own in (path, path.relaxed or path):
                 own.values[..., 0] = 0
     return found
+
+
+def _filled(problem: NetProblem) -> NetProblem:
+    """The same problem with the zeros of its sparse terms written out, which groups need."""
+    design = problem.design
+    check_can_fill("the sparse columns", design.n * design.sparse_width, "They stay sparse only with group=False.")
+    terms = [term if (part := sparse_part(term)) is None else (Numeric(part.block(ALL)),) for term in design.terms]
+    dense = replace(problem, design=replace(design, terms=tuple(terms)))
+    if least_memory(dense) > limits.memory():
+        raise DataError(f"group=True would need {limits.memory_text(least_memory(dense))} here. Use group=False.")
+    return dense
 
 
 def _with_all_digits(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
@@ -151,7 +178,7 @@ def _in_best_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_
     singly = [fits.only(k) for k in range(len(fits.uses))]
     if settings.standardize and settings.has_groups:
         return Paths(thread_map(lambda fit: whitened_path(problem, settings, fit, _mended_path), singly))
-    if suits_rotation(problem, settings):
+    if suits_rotation(problem, settings) and not stays_sparse(problem):
         columns = CentredColumns(problem, fits.weights(problem.weights))
         _mend_spreads(problem, fits, columns.spreads, columns.off_centre)
         paths = thread_map(lambda k: rotated_path(problem, settings, singly[k], columns, k, alone), range(len(singly)))
@@ -169,6 +196,10 @@ def _mended_path(problem: NetProblem, settings: NetSettings, fit: Fits) -> Path:
 @np.errstate(over="ignore", under="ignore", invalid="ignore")
 def _in_own_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_residuals: bool) -> Paths:
     design = problem.design
+    if stays_sparse(problem):
+        weights = fits.weights(problem.weights)
+        sparse = CentredSparseColumns(problem, weights)
+        return _solve(problem, settings, fits, lambda team: SparseModel(problem, sparse, weights, team), design.n)
     if from_residuals or not uses_gram(problem):
         weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)

@@ -1,0 +1,135 @@
+"""Coordinate descent on sparse columns, hastened by Anderson's extrapolation (Bertrand and Massias 2021)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
+from statlearn.base.compiled import kernel
+from statlearn.base.errors import DataError
+from statlearn.models.penalised.solver.penalty import TWIN_MARGIN, Penalties
+from statlearn.models.penalised.solver.sparse_model import Entries, SparseModel, add_columns
+
+_SWEEPS_BETWEEN_LEAPS = 4
+_MOST_UNPENALISED = 3000  # coefficients. The search for separation takes their cube in time.
+
+
+def refuse_many_unpenalised(coefficients: int) -> None:
+    if coefficients > _MOST_UNPENALISED:
+        raise DataError(
+            f"This would fit {coefficients:,} coefficients without a penalty, and with sparse columns the limit is "
+            f"{_MOST_UNPENALISED:,}. Keep lambda and penalty_factor above zero or, with relax=True, end the path "
+            "sooner by a larger lambda_min_ratio."
+        )
+
+
+@kernel
+def _sweep(
+    entries: Entries,
+    weights: Matrix,
+    shares: Matrix,
+    state: Matrix,
+    places: Index,
+    beta: Vector,
+    curvatures: Vector,
+    penalty: Matrix,
+) -> float:
+    """Update each coefficient in turn, and return the fall in deviance that this assures.
+
+    `penalty` has rows for the lasso, the ridge and the two limits. They and the vectors follow `places`. A negative
+    curvature is one not yet known.
+    """
+    starts, rows, values = entries
+    gain = 0.0
+    for k in range(len(places)):
+        c, j = (0, places[k]) if len(state) == 1 else divmod(places[k], len(starts) - 1)
+        lasso, ridge, lower, upper = penalty[0, k], penalty[1, k], penalty[2, k], penalty[3, k]
+        slope = 0.0
+        for entry in range(starts[j], starts[j + 1]):
+            slope += values[entry] * state[c, rows[entry]]
+        if beta[k] == 0 and slope**2 <= lasso**2 * TWIN_MARGIN:
+            continue
+        if curvatures[k] < 0:
+            curvature = 0.0
+            for entry in range(starts[j], starts[j + 1]):
+                i = rows[entry]
+                curvature += values[entry] ** 2 * weights[c, i] * (1 - shares[c, i] if len(shares) else 1.0)
+            curvatures[k] = curvature
+        stiffness, pull = curvatures[k] + ridge, slope + curvatures[k] * beta[k]
+        if not stiffness > 0:
+            continue
+        new = (pull - np.copysign(lasso, pull)) / stiffness if pull**2 > lasso**2 * TWIN_MARGIN else 0.0
+        new = min(max(new, lower), upper)
+        step = new - beta[k]
+        beta[k] = new
+        gain += stiffness * step**2
+        for entry in range(starts[j], starts[j + 1]):
+            state[c, rows[entry]] -= step * values[entry] * weights[c, rows[entry]]
+        for other in range(len(shares)):
+            for entry in range(starts[j], starts[j + 1]):
+                i = rows[entry]
+                state[other, i] += step * values[entry] * weights[c, i] * shares[other, i]
+    return gain
+
+
+def _extrapolated(history: Matrix, scales: Vector) -> Vector:
+    """The mix of the sweeps' results whose mixed steps are shortest."""
+    steps = np.diff(history, axis=0) * scales
+    mix = np.linalg.lstsq(steps @ steps.T, np.ones(len(steps)))[0]
+    return mix / mix.sum() @ history[1:]
+
+
+def _penalty_value(penalty: Matrix, beta: Vector) -> float:
+    return float(penalty[0] @ np.abs(beta) + penalty[1] @ beta**2 / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseDescent:
+    """It changes `beta`, `curvatures` and the model's state in place, for the `working` coefficients."""
+
+    model: SparseModel
+    penalties: Penalties
+    beta: Matrix
+    curvatures: Matrix
+    working: Mask
+
+    def minimise(self, fit: int, strength: float, tol: float, passes: int) -> tuple[bool, float, float]:
+        """Returns whether a whole sweep gained no more than `tol`, the fall in deviance, and the penalty's rise."""
+        model, penalties = self.model, self.penalties
+        places = np.flatnonzero(self.working[fit])
+        beta, curvatures = self.beta[fit].take(places), self.curvatures[fit].take(places)
+        parts = penalties.lasso[fit], penalties.ridge[fit], penalties.lower, penalties.upper
+        penalty = np.array([part.take(places) for part in parts])
+        penalty[:2] *= strength
+        quadratic = model.entries, model.curvature[fit], model.probabilities[fit], model.state[fit]
+        before = _penalty_value(penalty, beta)
+        history, gain = [beta.copy()], 0.0
+        for _ in range(passes):
+            swept = _sweep(*quadratic, places, beta, curvatures, penalty)
+            gain += swept
+            if not swept > tol:
+                break
+            history.append(beta.copy())
+            if len(history) > _SWEEPS_BETWEEN_LEAPS:
+                goal = _extrapolated(np.array(history), np.sqrt(np.maximum(curvatures, 0)))
+                gain += self._leap(fit, places, beta, goal, penalty)
+                history = [beta.copy()]
+        self.beta[fit, places], self.curvatures[fit, places] = beta, curvatures
+        return swept <= tol, gain, _penalty_value(penalty, beta) - before
+
+    def _leap(self, fit: int, places: Index, beta: Vector, goal: Vector, penalty: Matrix) -> float:
+        """Move `beta` as far towards the goal as pays, without crossing zero or a limit. Returns the gain."""
+        model = self.model
+        lasso, ridge, lower, upper = penalty
+        change = np.clip(np.where((goal * beta > 0) | (lasso == 0), goal, 0), lower, upper) - beta
+        rise = np.zeros_like(model.state[fit])
+        add_columns(model.entries, places, change, rise)
+        fall = model.fall_of_residuals(fit, rise)
+        descent = np.vdot(model.state[fit], rise) - (lasso * np.sign(beta) + ridge * beta) @ change
+        curvature = np.vdot(fall, rise) + ridge @ change**2
+        if not (descent > 0 and curvature > 0):
+            return 0.0
+        step = min(descent / curvature, 1)
+        beta[:] = np.clip(beta + step * change, lower, upper)
+        model.state[fit] -= step * fall
+        return step * (2 * descent - step * curvature)
