@@ -21,6 +21,7 @@ from benchmarks import (
     regression,
     responses,
     selection,
+    sparse,
     time_to_event,
     workflow,
     wrapped,
@@ -32,6 +33,7 @@ GROUPS = {
     "inference": inference,
     "workflow": workflow,
     "penalised": penalised,
+    "sparse": sparse,
     "additive": additive,
     "mixed": mixed,
     "survival": time_to_event,
@@ -65,7 +67,9 @@ def report(jobs, seed, only):
         )
         ratio = ranked[0][1][0] / seconds if ranked else float("nan")
         failed |= ratio < job.target or not all(same for _, same in peers.values())
-        target = f"{job.target:.2g}x{', missed' * (ratio < job.target)}" if job.target else "none"
+        target = f"{job.target:.2g}x" if job.target else "none"
+        if ratio < job.target:
+            target += ", missed"
         against = f"{listed} | {ratio:.1f}x" if ranked else "none | "
         print(f"| {job.name} | {shown(seconds)} | {against} | {target} |", flush=True)
     return failed

@@ -16,7 +16,7 @@ import numpy as np
 folder, family, alpha = Path(sys.argv[1]), sys.argv[2], float(sys.argv[3])
 limits, layout = json.load(sys.stdin), json.loads((folder / "layout.json").read_text())
 values = np.fromfile(folder / "values").reshape(len(layout["names"]), -1)
-lambdas = np.array(limits["ours"][1:]).reshape(2, -1)[0]
+lambdas = np.array(limits["ours"][1:]).reshape(3, -1)[0]
 
 
 def run(threads):
@@ -35,7 +35,7 @@ def run(threads):
     path = {"min_ratio": lambdas[-1] / lambdas[0], "lmda_path_size": len(lambdas)}
     result = adelie.cv_grpnet(x, glm, n_folds=10, seed=1, **path, **options)
     full = adelie.grpnet(x, glm, lmda_path=result.lmdas, **options)
-    return full.devs[result.best_idx]
+    return [result.lmdas[result.best_idx] * (1 if alpha else 1000), full.devs[result.best_idx]]
 
 
 def timed(threads):
@@ -47,4 +47,4 @@ def timed(threads):
 trials = {threads: timed(threads) for threads in (1, 2)}
 threads = min(trials, key=trials.get)
 runs = [trials[threads]] + [timed(threads) for _ in range(2 * (trials[threads][0] < limits["slow"] / 2))]
-print(json.dumps({"seconds": statistics.median(seconds for seconds, _ in runs), "answer": [runs[0][1]]}))
+print(json.dumps({"seconds": statistics.median(seconds for seconds, _ in runs), "answer": runs[0][1]}))

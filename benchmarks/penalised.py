@@ -1,7 +1,8 @@
 """Ten-fold cross-validation of a whole path, at default settings.
 
-An answer is the share of deviance explained at the best lambda, then the lambdas, then the objective at each. Ours must
-be no higher than glmnet's at any lambda. The other peers get our lambda range, and must explain about as much.
+A path's answer is the share of deviance explained at the best lambda, then the lambdas, the share at each, and the
+objective at each. Ours must be no higher than glmnet's at any lambda. The other peers get our lambda range, and draw
+their own folds. Their answer is the lambda that they choose and its share, which must be ours at that lambda.
 """
 
 from functools import partial
@@ -13,31 +14,41 @@ import statlearn as sl
 from benchmarks.harness import Job, Python, R, Script
 from benchmarks.simulate import regression_data
 
-R_ANSWER = """
+SHARE_TOLERANCE = 2e-3  # the peers stop short of the optimum
+
+
+def r_answer(spreads="apply(x, 2, sd) * sqrt(1 - 1 / nrow(x))"):
+    return f"""
 fit <- result$glmnet.fit
-sds <- apply(x, 2, sd) * sqrt(1 - 1 / nrow(x))
+sds <- {spreads}
 ridge <- if (family == "gaussian") 1 / sqrt(fit$nulldev / nrow(x)) else 1
 sizes <- lapply(if (is.list(fit$beta)) fit$beta else list(fit$beta), function(b) abs(as.matrix(b)) * sds)
 penalty <- Reduce(`+`, lapply(sizes, function(b) colSums(alpha * b + (1 - alpha) * ridge * b^2 / 2)))
-c(fit$dev.ratio[result$index[1]], fit$lambda, deviance(fit) / (2 * nrow(x)) + fit$lambda * penalty)
+c(fit$dev.ratio[result$index[1]], fit$lambda, fit$dev.ratio, deviance(fit) / (2 * nrow(x)) + fit$lambda * penalty)
 """
 
 
-def our_answer(fit, family, alpha):
+def path_answer(fit, sds, family, alpha):
+    """`sds` are the columns' standard deviations."""
     path, rows = fit.glmnet_fit, fit.nobs()
-    tables, sds = path.coef(), fit.model_matrix().to_numpy().std(axis=0)[:, None]
-    if family == "cox":  # which has no intercept
-        sds = sds[1:]
-    sizes = [np.abs(table.to_numpy()) * sds for table in (tables.values() if isinstance(tables, dict) else [tables])]
+    tables = path.coef()
+    tables = tables.values() if isinstance(tables, dict) else [tables]
+    sizes = [np.abs(table.to_numpy()[-len(sds) :]) * sds[:, None] for table in tables]
     ridge = (path.nulldev / rows) ** -0.5 if family == "gaussian" else 1
     penalty = sum((alpha * size + (1 - alpha) * ridge * size**2 / 2).sum(axis=0) for size in sizes)
-    return [path.dev_ratio[fit.cvm.argmin()], *path.lambda_, *(path.deviance() / (2 * rows) + path.lambda_ * penalty)]
+    objective = path.deviance() / (2 * rows) + path.lambda_ * penalty
+    return [path.dev_ratio[fit.cvm.argmin()], *path.lambda_, *path.dev_ratio, *objective]
+
+
+def our_answer(fit, family, alpha):
+    return path_answer(fit, fit.model_matrix().to_numpy()[:, 1:].std(axis=0), family, alpha)
 
 
 def check(data, ours, theirs):
-    if len(theirs) == 1:  # other folds choose another lambda, the more so on wide data
-        return abs(ours[0] - theirs[0]) < (0.02 if len(data) > 10 * data.shape[1] else 0.4)
-    (lambdas, objective), (their_lambdas, their_objective) = ours[1:].reshape(2, -1), theirs[1:].reshape(2, -1)
+    lambdas, shares, objective = ours[1:].reshape(3, -1)
+    if len(theirs) == 2:
+        return abs(np.interp(-np.log(theirs[0]), -np.log(lambdas), shares) - theirs[1]) < SHARE_TOLERANCE
+    their_lambdas, _, their_objective = theirs[1:].reshape(3, -1)
     # On wide data glmnet's last Cox fit can diverge, and then it reports a negative deviance, which no fit has.
     their_lambdas = their_lambdas[their_objective > 0]
     shared = min(len(lambdas), len(their_lambdas))
@@ -51,6 +62,11 @@ def with_lambdas(data, family, alpha):
     return data, sl.glmnet("y ~ .", data, family, alpha=alpha).lambda_
 
 
+def chosen_and_share(result):
+    chosen, model, x, y = result
+    return [chosen, model.score(x, y)]
+
+
 def scikit_learn(family, alpha):
     def run(given):
         from sklearn.linear_model import ElasticNetCV, RidgeCV
@@ -59,11 +75,13 @@ def scikit_learn(family, alpha):
         x, y = pd.get_dummies(data.drop(columns="y"), drop_first=True).to_numpy(float), data["y"].to_numpy()
         x = (x - x.mean(axis=0)) / x.std(axis=0)
         if alpha:
-            return ElasticNetCV(l1_ratio=alpha, alphas=lambdas, cv=10, n_jobs=-1).fit(x, y), x, y
+            fit = ElasticNetCV(l1_ratio=alpha, alphas=lambdas, cv=10, n_jobs=-1).fit(x, y)
+            return fit.alpha_, fit, x, y
         # Its leave-one-out shortcut is far quicker than its ten folds.
-        return RidgeCV(alphas=lambdas * len(y) / y.std()).fit(x, y), x, y
+        fit = RidgeCV(alphas=lambdas * len(y) / y.std()).fit(x, y)
+        return fit.alpha_ * y.std() / len(y), fit, x, y
 
-    return Python(run, lambda result: result[0].score(*result[1:]), partial(with_lambdas, family=family, alpha=alpha))
+    return Python(run, chosen_and_share, partial(with_lambdas, family=family, alpha=alpha))
 
 
 def glum(family, alpha):
@@ -74,9 +92,11 @@ def glum(family, alpha):
         model = GeneralizedLinearRegressorCV(
             family=family, l1_ratio=alpha, alphas=list(lambdas), cv=10, scale_predictors=True, drop_first=True
         )
-        return model.fit(x := data.drop(columns="y"), y := data["y"]), x, y
+        x, y = data.drop(columns="y"), data["y"]
+        model.fit(x, y)
+        return model.alpha_, model, x, y
 
-    return Python(run, lambda result: result[0].score(*result[1:]), partial(with_lambdas, family=family, alpha=alpha))
+    return Python(run, chosen_and_share, partial(with_lambdas, family=family, alpha=alpha))
 
 
 def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.2, more=()):
@@ -85,7 +105,7 @@ def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.
     code = f"x <- {sparse if levels else 'as.matrix(d[-1])'}; "
     code += f"cv.glmnet(x, d$y, family = family, alpha = alpha, parallel = {'FALSE' if shape == 'small' else 'TRUE'})"
     setup = f"library(glmnet); doMC::registerDoMC(2); set.seed(1); family <- '{family}'; alpha <- {alpha}"
-    peers = {"glmnet": R(code, R_ANSWER, setup)}
+    peers = {"glmnet": R(code, r_answer(), setup)}
     peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
     peers |= {name: {"scikit-learn": scikit_learn, "glum": glum}[name](family, alpha) for name in more}
     ours = Python(
@@ -116,7 +136,7 @@ def cox_job(shape, rows, numeric, target):
     ours = Python(
         lambda data: sl.cv_glmnet("Surv(time, status) ~ .", data, "cox"), partial(our_answer, family="cox", alpha=1)
     )
-    data, peers = partial(times_data, rows=rows, numeric=numeric), {"glmnet": R(code, R_ANSWER, setup)}
+    data, peers = partial(times_data, rows=rows, numeric=numeric), {"glmnet": R(code, r_answer(), setup)}
     return Job(f"cv_glmnet, {shape} cox, {rows:,} x {numeric:,}", data, ours, peers, target, check=check)
 
 
@@ -125,13 +145,13 @@ JOBS = [
     job("small", "binomial", 400, 12, 2),
     job("tall", "gaussian", 100_000, 50, 10, more=["scikit-learn", "glum"]),
     job("tall", "gaussian", 100_000, 300, 10, more=["scikit-learn"]),
-    job("tall", "binomial", 100_000, 50, 4, more=["glum"]),
-    job("wide", "gaussian", 200, 5_000, 3, more=["scikit-learn"]),
-    job("wide", "gaussian", 300, 20_000, 3),
-    job("wide", "binomial", 200, 5_000, 3),
-    job("wide", "binomial", 300, 20_000, 3),
-    job("square", "gaussian", 1_000, 1_000, 2),
-    job("square", "binomial", 600, 600, 2),
+    job("tall", "binomial", 100_000, 50, 5, more=["glum"]),
+    job("wide", "gaussian", 200, 5_000, 4, more=["scikit-learn"]),
+    job("wide", "gaussian", 300, 20_000, 4),
+    job("wide", "binomial", 200, 5_000, 4),
+    job("wide", "binomial", 300, 20_000, 4),
+    job("square", "gaussian", 1_000, 1_000, 3),
+    job("square", "binomial", 600, 600, 3),
     job("correlated", "gaussian", 2_000, 200, 2, correlation=0.95, more=["scikit-learn"]),
     job("factor-heavy", "gaussian", 50_000, 3, 2, levels=(100, 50, 20, 10), more=["scikit-learn"]),
     job("factor-heavy", "binomial", 20_000, 3, 2, levels=(100, 50, 20, 10)),

@@ -17,7 +17,11 @@ def regression_data(rng, rows, numeric, levels=(), family="gaussian", correlatio
         codes = rng.choice(size, rows, p=rng.dirichlet(np.full(size, 8)))
         columns[f"f{j}"] = pd.Categorical.from_codes(codes, [f"l{k:04}" for k in range(size)])
         signal += rng.normal(size=size)[codes]
-    signal = (signal - signal.mean()) / signal.std()
+    return pd.DataFrame({"y": response(rng, (signal - signal.mean()) / signal.std(), family), **columns})
+
+
+def response(rng, signal, family):
+    rows = len(signal)
     responses = {
         "gaussian": lambda: signal + rng.normal(size=rows),
         "binomial": lambda: (1.5 * signal - 0.4 + rng.logistic(size=rows) > 0).astype(float),
@@ -26,7 +30,7 @@ def regression_data(rng, rows, numeric, levels=(), family="gaussian", correlatio
             (np.outer(signal, [-1, 0, 1.2]) + rng.gumbel(size=(rows, 3))).argmax(axis=1).astype(float)
         ),
     }
-    return pd.DataFrame({"y": responses[family](), **columns})
+    return responses[family]()
 
 
 def right_side(numeric, factors=0):

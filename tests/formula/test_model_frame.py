@@ -52,7 +52,7 @@ def test_missing_values_drop_a_row_once_for_everything(mixed):
         (lambda cars: sl.lm("mpg ~ weight", cars).predict(se=True), "'se'. Did you mean 'se_fit'"),
         (lambda cars: sl.lm("mpg ~ weight", cars, wieghts="year"), "'wieghts'. Did you mean 'weights'"),
         (lambda cars: sl.lm("mpg ~ weight", cars, R=9), "'R'. It takes formula, data, weights"),
-        (lambda cars: sl.glmnet(cars[["weight", "year"]], cars.mpg), '"y ~ x" needs no data'),
+        (lambda cars: sl.lm(cars[["weight", "year"]], cars.mpg), '"y ~ x" needs no data'),
     ],
 )
 def test_another_packages_way_of_calling_is_answered_with_ours(cars, call, advice):

@@ -123,7 +123,9 @@ def test_an_outlier_in_a_held_out_fold_does_not_change_that_folds_fit(mail):
     x = mail["x"].tolil()
     x[0, 0], x[1, 40] = 1e9, 1e9
     wild = mail | {"x": x}
-    fit, dense = (sl.cv_glmnet("y ~ x", one, folds=3, loss="mae", thresh=1e-13, **SHORT) for one in (wild, filled(wild)))
+    fit, dense = (
+        sl.cv_glmnet("y ~ x", one, folds=3, loss="mae", thresh=1e-13, **SHORT) for one in (wild, filled(wild))
+    )
     np.testing.assert_allclose(fit.cvm, dense.cvm, rtol=1e-5)
 
 
