@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from functools import partial
 
 import statlearn as sl
-from benchmarks.harness import Job, Python, R, Script
+from benchmarks.harness import Job, Python, R, Repeats, Script
 from benchmarks.simulate import regression_data, right_side
 
 R_ANSWER = "result['x0', 1:2]"
