@@ -112,7 +112,7 @@ def run_notes(log: FoldLog, out: Mask, scores: Scores, lost: NamedRows, unbounde
         names = [log.names[place] for place in np.flatnonzero(out).tolist()]
         notes.append(f"Left out of the comparison, for predicting under half the rows: {listing(names)}.")
     if lost.size:
-        for_all = ", and left out for every candidate" if len(out) > 1 else ""
+        for_all = ", and left out for every candidate" if len(log.names) > 1 else ""
         notes.append(
             f"{count(lost.size, 'row')} of {log.plan.rows:,} could not be scored{for_all} ({lost}){log.why_unscored()}"
         )

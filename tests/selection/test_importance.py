@@ -76,3 +76,9 @@ def test_what_cannot_be_shuffled_is_refused(data):
         sl.lm("y ~ 1", data).importance()
     with pytest.raises(ValueError, match="one or the other"):
         sl.lm("y ~ x", data).importance(data, folds=3)
+
+
+def test_the_warning_of_an_unscored_row_names_no_candidates(data):
+    fit = sl.lm("y ~ x + g", data.assign(g=data.g.mask(data.index == 0, "rare")))
+    with pytest.warns(sl.StatlearnWarning, match=r"1 row of 2,000 could not be scored \(0\)"):
+        fit.importance(folds=3)
