@@ -58,10 +58,17 @@ class _OptionalCache(caching.FunctionCache):
             Path(self.cache_path, f"{self._impl.filename_base}.nbi").unlink()
 
 
+def _compile_constants_as_variables(dispatcher: Any) -> None:
+    """numba would compile a kernel anew for each constant that another passes it, even a counter's first 0."""
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: template_for(tuple(map(numba.types.unliteral, types)), named)
+
+
 @cache
-def _dispatcher(function: Callable[..., Any], **more: bool) -> Callable[..., Any]:
-    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy", **more}
-    dispatcher = numba.njit(**options)(function)
+def _dispatcher(function: Callable[..., Any], **more: object) -> Callable[..., Any]:
+    options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options, **more)(function)
+    _compile_constants_as_variables(dispatcher)
     with suppress(RuntimeError, OSError):  # neither the install nor the user's cache folder is writable
         dispatcher._cache = _OptionalCache(function)  # noqa: SLF001, RUF100 (numba has no public way to choose one)
     return dispatcher
@@ -74,7 +81,12 @@ def kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It counts no references, which threads that share an array would fight over."""
-    return cast(Function, _dispatcher(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    return cast(Function, _dispatcher(function, _nrt=False, no_cpython_wrapper=True))
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A kernel with one caller, which is compiled as part of that. Otherwise its code is optimised once for each."""
+    return cast(Function, _dispatcher(function, inline="always"))
 
 
 class _Notice(event.Listener):

@@ -1,7 +1,6 @@
 """R's default random streams (Mersenne Twister, inversion, rejection), so that a seed means what it does in R."""
 
 import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +10,8 @@ from scipy import special
 from statlearn.base.arguments import random_state
 from statlearn.base.arrays import Index, Vector
 
-# Past this many draws, loading the compiled loop costs less than running it in Python.
+# Once a process has drawn this many places, it is likely to draw enough to repay loading the compiled loop.
 _COMPILED_FROM = 50_000
-_COMPILED_ONCE_LOADED = 1000
 
 # R's own constants, on which its draws depend.
 _STATE_WORDS = 624
@@ -22,6 +20,8 @@ _LARGEST_POOL = 1e7  # from a larger population, R redraws repeats in place of k
 _MOST_WEIGHTS = 200  # with more weights that are not negligible, R uses Walker's alias method
 _NEGLIGIBLE_WEIGHT = 0.1  # as a share of the mean weight
 _LEAST_BTPE_MEAN = 30
+_MULTIPLIERS = np.cumprod(np.full(_DISCARDED_WORDS + _STATE_WORDS, 69069), dtype=np.uint32)
+_INCREMENTS = np.cumsum([1, *_MULTIPLIERS[:-1]], dtype=np.uint32)
 
 
 def _fill_by_rejection(
@@ -84,18 +84,22 @@ class Stream:
     array([0.2655087, 0.3721239])
     """
 
+    _places_drawn = 0  # by all streams
+
     def __init__(self, seed: int) -> None:
-        word = random_state(seed)
-        words = []
-        for _ in range(_DISCARDED_WORDS + _STATE_WORDS):
-            word = (69069 * word + 1) & 0xFFFFFFFF
-            words.append(word)
-        key = np.array(words[_DISCARDED_WORDS:], np.uint32)
+        # The steps of word = 69069 * word + 1, all at once.
+        key = (_MULTIPLIERS * np.uint32(random_state(seed)) + _INCREMENTS)[_DISCARDED_WORDS:]
         self._bits = np.random.MT19937(0)
-        self._bits.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": _STATE_WORDS}}
+        self._bits.state = {"bit_generator": "MT19937", "state": {"key": key.tolist(), "pos": _STATE_WORDS}}
+        self._unused = np.empty(0, np.uint64)  # words that were made for a draw which needed fewer
+
+    def _words(self, n: int) -> Index:
+        words, self._unused = self._unused[:n], self._unused[n:]
+        fresh = self._bits.random_raw(n - len(words))
+        return np.concatenate([words, fresh]) if len(words) else fresh
 
     def uniform(self, n: int) -> Vector:
-        return np.maximum(self._bits.random_raw(n), 0.5) / 2.0**32
+        return np.maximum(self._words(n), 0.5) / 2.0**32
 
     def normal(self, n: int) -> Vector:
         coarse, fine = self.uniform(2 * n).reshape(-1, 2).T
@@ -110,7 +114,8 @@ class Stream:
             return np.array(list(found), np.int64)
         fill: Callable[..., tuple[int, int]] = _fill_by_rejection
         pool: Any = np.arange(0 if replace else population)
-        compiled = size > (_COMPILED_ONCE_LOADED if "statlearn.base.compiled" in sys.modules else _COMPILED_FROM)
+        Stream._places_drawn += size
+        compiled = Stream._places_drawn > _COMPILED_FROM
         if compiled:
             from statlearn.base.compiled import kernel
 
@@ -120,11 +125,10 @@ class Stream:
         out = np.empty(size, np.int64)
         done = 0
         while done < size:
-            before = self._bits.state
-            chunks = (self._bits.random_raw(3 * (size - done) + 64) >> 16).astype(np.int64)
+            words = self._words(3 * (size - done) + 64)
+            chunks = (words >> 16).view(np.int64)
             done, used = fill(chunks if compiled else chunks.tolist(), pool, out, done, population, replace)
-            self._bits.state = before
-            self._bits.random_raw(used, output=False)
+            self._unused = np.concatenate([words[used:], self._unused])
         return out
 
     def weighted_indices(self, probabilities: Vector, size: int, replace: bool) -> Index:

@@ -13,6 +13,7 @@ from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.protocols import HasSubmodels
 from statlearn.inference.submodels import Submodel, Submodels
 from statlearn.inference.term_changes import Term, TermColumns, droppable
+from statlearn.output.labels import as_index
 from statlearn.output.table_result import TableResult
 
 AnovaType = Literal[1, 2, 3, "I", "II", "III"]
@@ -109,7 +110,8 @@ def _sums_of_squares(submodels: Submodels, effects: _Effects, kind: int, test: s
     if kind == 1:
         columns = {"Df": dfs, "Sum Sq": squares, "Mean Sq": squares / np.where(dfs > 0, dfs, np.nan)}
     columns |= {"F value" if name == "F" else name: np.append(values, np.nan) for name, values in tests.items()}
-    table = pd.DataFrame(columns, [*effects.labels, "Residuals"])
+    table = pd.DataFrame(dict(enumerate(columns.values())), as_index([*effects.labels, "Residuals"]))
+    table.columns = as_index(list(columns))
     return table[np.append(effects.dfs > 0, True)] if kind == 1 and not effects.dfs.all() else table
 
 

@@ -104,7 +104,8 @@ class Estimates:
 
     @cached_property
     def kept(self) -> Index:
-        return np.delete(np.arange(len(self.values)), self.aliased)
+        places = np.arange(len(self.values))
+        return np.delete(places, self.aliased) if len(self.aliased) else places
 
     @property
     def design_columns(self) -> Index:

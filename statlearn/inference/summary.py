@@ -14,6 +14,7 @@ from statlearn.inference.estimates import Estimates
 from statlearn.inference.tidy import coefficient_rows
 from statlearn.output.document import Block, Heading, note_blocks
 from statlearn.output.grids import coefficient_table
+from statlearn.output.labels import as_index
 from statlearn.output.numbers import format_number
 from statlearn.output.savable import Savable
 
@@ -53,7 +54,9 @@ class Summary(Savable):
     def table(self) -> pd.DataFrame:
         """Each coefficient's estimate, standard error, statistic and p-value. As in R, aliased ones are left out."""
         kept, labels = self._estimates.kept, self._estimates.labels
-        table = pd.DataFrame(self._tests[kept], [labels[j] for j in kept], self._headers, copy=True)
+        table = pd.DataFrame(
+            self._tests[kept], as_index([labels[j] for j in kept]), as_index(self._headers), copy=False
+        )
         if isinstance(self._df, np.ndarray):
             table.insert(2, "df", self._df[kept])
         return table

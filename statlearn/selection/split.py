@@ -1,7 +1,8 @@
 """split(): training, validation and test frames."""
 
 from collections.abc import Mapping
-from typing import TypeVar, cast
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,21 @@ from statlearn.base.types import DataLike, Grouping
 from statlearn.resampling.folds import ROUNDING_SLACK, shuffled, unit_strata
 from statlearn.resampling.scheme import Scheme, strata_codes
 from statlearn.tables.levels import ranks
+from statlearn.tables.sparse import is_sparse_matrix
 from statlearn.tables.table import as_table
 
 Rows = TypeVar("Rows", bound=DataLike)
 
 
+def _rows_of(column: Any, rows: Index) -> object:
+    if is_sparse_matrix(column):
+        return column.tocsr()[rows]
+    return pd.Series(column).iloc[rows] if np.ndim(column) == 1 else np.asarray(column)[rows]
+
+
 def _taken(data: DataLike, rows: Index) -> object:
     if isinstance(data, Mapping):
-        return {
-            name: pd.Series(column).iloc[rows] if np.ndim(column) == 1 else np.asarray(column)[rows]
-            for name, column in data.items()
-        }
+        return {name: _rows_of(column, rows) for name, column in data.items()}
     return data.take(rows) if hasattr(data, "take") else data[rows]  # type: ignore[index]
 
 
@@ -34,11 +39,10 @@ def _sizes(units: int, given: dict[str, float | None]) -> dict[str, int]:
     for name, size in asked.items():
         if positive(name, size) >= 1 and size % 1:
             raise ValueError(f"{name}={size!r} is neither a share between 0 and 1 nor a whole number.")
-    ends = np.floor(np.cumsum([size * units if size < 1 else size for size in asked.values()]) + ROUNDING_SLACK).astype(
-        int
-    )
-    sizes = dict(zip(asked, np.diff(ends, prepend=0).tolist(), strict=True))
-    rest = units - int(ends[-1])
+    counts = [size * units if size < 1 else size for size in asked.values()]
+    ends = [int(end + ROUNDING_SLACK) for end in accumulate(counts, initial=0)]
+    sizes = {name: end - start for name, (start, end) in zip(asked, pairwise(ends), strict=True)}
+    rest = units - ends[-1]
     remainder = next((name for name in ("train", "test") if name not in asked), None)
     if remainder == "train" or (remainder and (rest or len(sizes) == 1)):
         sizes[remainder], rest = rest, 0
@@ -85,7 +89,7 @@ def split(
     >>> [len(part) for part in sl.split(sl.dataset("auto"), train=0.6, validation=0.2, test=0.2)]
     [235, 78, 79]
     """
-    table = as_table(data)
+    table = as_table(data, kept=False)
     scheme = Scheme.of(table, 2, 1, strata, groups, seed)
     if gaps := scheme.gaps():
         raise DataError(f"{' and '.join(gaps)} has missing values, so some rows have no place. Fill them in.")

@@ -26,30 +26,38 @@ def subtract_effects(codes: Index, effects: Vector, values: Vector) -> None:
 
 
 @kernel
+def _number_runs(groups: Index, others: Index, previous: Index, counts: Index, runs: Index) -> None:
+    for i in range(len(groups)):
+        group = np.uint32(groups[i])
+        counts[group] += previous[group] != others[i]
+        runs[i], previous[group] = counts[group] - 1, others[i]
+
+
+@kernel
+def _runs_to_cells(groups: Index, firsts: Index, cells: Index, examples: Index) -> None:
+    for i in range(len(groups)):
+        cells[i] += firsts[np.uint32(groups[i])]
+        examples[np.uint32(cells[i])] = i
+
+
 def moving_cells(groups: Index, others: Index, size: int) -> tuple[Index, Index, Index]:
     """Runs of a group's rows that share their `others`, a code for all other levels, in the groups with several runs.
 
     It gives each row's cell, or one past the last if it has none; each group's first cell; and a row in each cell.
     """
-    cells, previous, counts = np.empty(len(groups), np.int32), np.full(size, -1, np.int32), np.zeros(size, np.int32)
-    for i in range(len(groups)):
-        group = np.uint32(groups[i])
-        counts[group] += previous[group] != others[i]
-        cells[i], previous[group] = counts[group] - 1, others[i]
+    cells, counts = np.empty(len(groups), np.int32), np.zeros(size, np.int32)
+    _number_runs(groups, others, np.full(size, -1, np.int32), counts, cells)
     counts[counts == 1] = 0
     ends = np.cumsum(counts)
-    firsts = np.where(counts > 0, ends - counts, ends[-1]).astype(np.int32)
     examples = np.empty(ends[-1] + 1, np.int32)
-    for i in range(len(groups)):
-        cells[i] += firsts[np.uint32(groups[i])]
-        examples[np.uint32(cells[i])] = i
+    _runs_to_cells(groups, np.where(counts > 0, ends - counts, ends[-1]).astype(np.int32), cells, examples)
     return cells, np.append(0, ends[counts > 0]).astype(np.uint32), examples[:-1]
 
 
 @kernel
 def within_product(starts: Index, levels: Index, weights: Vector, effects: Vector) -> Vector:
     """D'W(I - P)D times the other levels' effects, where D has their dummies and P takes each group's mean."""
-    found, totals = np.zeros(len(effects)), np.empty(np.diff(starts).max())
+    found, totals = np.zeros(len(effects)), np.empty(len(weights))
     for group in range(len(starts) - 1):
         start, size, total, weight = starts[group], np.uint32(starts[group + 1] - starts[group]), 0.0, 0.0
         for cell in range(size):
@@ -76,7 +84,9 @@ def _root(parents: Index, level: int) -> int:
 @kernel
 def linked_levels(codes: Index, size: int) -> Index:
     """For each level, the first of those that rows link it to, directly or through others."""
-    parents = np.arange(size).astype(np.int32)
+    parents = np.empty(size, np.int32)
+    for level in range(size):
+        parents[level] = level
     for j in range(1, len(codes)):
         for i in range(codes.shape[1]):
             if parents[np.uint32(codes[0, i])] != parents[np.uint32(codes[j, i])]:

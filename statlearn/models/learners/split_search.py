@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.compiled import inner_kernel, kernel
+from statlearn.base.compiled import inlined_kernel, inner_kernel, kernel
 
 TIE = 1e-12  # gains this close, relative to their size, differ only by rounding
 
@@ -79,6 +79,28 @@ def sort_keys(keys: Index, size: int, highest_rank: int, spare: Index, counts: I
         highest_rank >>= _DIGIT_BITS
 
 
+@kernel
+def _stable_order(values: Vector) -> Index:
+    """By merging. numba's own argsort takes over a second to compile."""
+    count = len(values)
+    order, merged = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    for i in range(count):
+        order[i] = i
+    width = 1
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, end = min(start + width, count), min(start + 2 * width, count)
+            left, right = start, middle
+            for i in range(start, end):
+                from_left = right == end or (left < middle and values[order[left]] <= values[order[right]])
+                merged[i] = order[left if from_left else right]
+                left += from_left
+                right += not from_left
+        order, merged = merged, order
+        width *= 2
+    return order
+
+
 @inner_kernel
 def _gain(node: NodeRows, size: int, weight: float, sums: Vector) -> float:
     """The fall in impurity when rows of this number, weight and sums are parted from the rest; 0 if they may not be."""
@@ -145,7 +167,7 @@ def _best_in_order(node: NodeRows, levels: LevelTotals, slot: int) -> tuple[floa
     means = np.zeros(count)
     for level in range(count):
         means[level] = levels.sums[level, slot] / levels.weights[level]
-    order = np.argsort(means, kind="mergesort")
+    order = _stable_order(means)
     chosen, sums = np.zeros(count, np.bool_), np.zeros(len(node.means))
     size, weight = 0, 0.0
     best_gain, best_count = 0.0, 0
@@ -200,11 +222,11 @@ def _improved(node: NodeRows, levels: LevelTotals, start: Mask, gain: float) -> 
     return gain, chosen
 
 
-@kernel
+@inlined_kernel
 def _best_by_search(node: NodeRows, levels: LevelTotals) -> tuple[float, Mask]:
     """For too many levels to try all sets: sort them by each of the commonest classes, and improve on each result."""
     best_gain, best = 0.0, np.zeros(len(levels.codes), np.bool_)
-    by_share = np.argsort(node.means, kind="mergesort")
+    by_share = _stable_order(node.means)
     for i in range(min(len(by_share), _MOST_ORDERINGS)):
         slot = by_share[-1 - i]
         if node.means[slot] > 0:
@@ -215,7 +237,7 @@ def _best_by_search(node: NodeRows, levels: LevelTotals) -> tuple[float, Mask]:
     return best_gain, best
 
 
-@kernel
+@inlined_kernel
 def best_level_set(node: NodeRows, keys: Index, most_levels_tried: int) -> tuple[float, Index]:
     """The gain of the best split of an unordered factor, and the sorted codes of the levels on its lighter side.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.compiled import inner_kernel, kernel
+from statlearn.base.compiled import inlined_kernel, inner_kernel, kernel
 from statlearn.models.learners.split_search import (
     DIGITS,
     PLACE_MASK,
@@ -51,7 +51,7 @@ class _Split(NamedTuple):
     levels: Index
 
 
-@kernel
+@inlined_kernel
 def _workspace(data: TrainingRows, rows: Index, weights: Vector, seed: int) -> _Workspace:
     size = len(rows)
     random_state = np.zeros(1, np.int64)
@@ -135,7 +135,7 @@ def _sort_by_column(ranks: Index, rows: Index, work: _Workspace) -> bool:
     return lowest < highest
 
 
-@kernel
+@inlined_kernel
 def _best_split(
     data: TrainingRows, rules: GrowthRules, work: _Workspace, rows: Index, node: NodeRows, error: float
 ) -> _Split:
@@ -189,7 +189,7 @@ def _partition(x: Matrix, node: np.void, levels: Index, rows: Index, spare: Inde
     return left
 
 
-@kernel
+@inlined_kernel
 def _record(split: _Split, node: np.void, levels: Index, used: int) -> Index:
     """Write a split into its node, and its levels after the `used` ones. The array of levels grows if it must."""
     midpoint = split.low / 2 + split.high / 2

@@ -110,6 +110,9 @@ class LeastSquaresSubmodels(_RegressionSubmodels):
 
     def fit(self, columns: Index) -> Submodel:
         if len(columns) < self.estimates.rank == len(self.everything):  # nothing can be aliased
+            if (columns == self.everything[: len(columns)]).all():  # the matrix is triangular already
+                later = self.effects[len(columns) :]
+                return Submodel(self.deviance + later @ later, len(columns))
             left = np.linalg.qr(np.column_stack([self.matrix[:, columns], self.effects]), "r")[-1][-1]
             return Submodel(self.deviance + left**2, len(columns))
         found = self.solve(columns)

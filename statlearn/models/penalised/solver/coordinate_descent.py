@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.compiled import inner_kernel, kernel
+from statlearn.base.compiled import inlined_kernel, inner_kernel, kernel
 from statlearn.models.penalised.solver.penalty import TWIN_MARGIN
 
 _SPACE = 8  # vectors to work in, and so the most columns that join a factor at once
@@ -196,7 +196,7 @@ def _extend(q: Quadratic, penalty: Penalty, face: Face, count: int) -> None:
     counts[0] += count
 
 
-@inner_kernel
+@inlined_kernel
 def _update_face(q: Quadratic, beta: Vector, penalty: Penalty, groups: Index, working: Mask, face: Face) -> bool:
     """Make the factor hold the free coefficients. False if they are too many for it."""
     _, members, is_member, counts, space, moved = face
@@ -233,7 +233,7 @@ def _reach(value: float, change: float, floor: float, ceiling: float) -> float:
     return np.inf if change == 0 else max(((ceiling if change > 0 else floor) - value) / change, 0.0)
 
 
-@inner_kernel
+@inlined_kernel
 def _propose(face: Face, starts: Index, beta: Vector) -> None:
     """From a forward solve, the change that minimises the factor's own quadratic between the walls.
 
@@ -380,7 +380,7 @@ def _penalty_value(penalty: Penalty, beta: Vector, groups: Index) -> float:
     return total * penalty.strength
 
 
-@inner_kernel
+@inlined_kernel
 def _minimise(
     q: Quadratic,
     state: Matrix,
