@@ -122,7 +122,8 @@ def plain_runs(terms: Terms, table: Table) -> dict[int, int]:
 
 
 def contrasts_in_use(contrasts: Contrasts, terms: Terms, table: Table) -> dict[str, object]:
-    return {key: contrast for key, contrast in contrasts.items() if variable_label(key, table) in terms.variables}
+    used = set(terms.variables).union(*(special.arguments for special in terms.specials))
+    return {key: contrast for key, contrast in contrasts.items() if variable_label(key, table) in used}
 
 
 @dataclass(frozen=True, eq=False)

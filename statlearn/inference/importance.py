@@ -1,6 +1,7 @@
 """The result of importance()."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -8,7 +9,9 @@ import pandas as pd
 
 from statlearn.base.arguments import public, whole
 from statlearn.base.arrays import Vector
+from statlearn.base.types import FilePath
 from statlearn.output.axes import BLUE, GREY, prepared, shortened
+from statlearn.output.table_result import TableResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,6 +55,24 @@ class TermImportance(pd.DataFrame):
         ax.set_ylim(len(shown) - 0.4, -0.6)
         ax.locator_params(axis="x", nbins=4)
         return ax
+
+    @public
+    def save(self, path: FilePath) -> Path:
+        """Write the table in the format of the file's ending: .docx, .tex, .html, .md, .txt or .csv.
+
+        R: ``knitr::kable``, ``write.csv``.
+
+        Returns
+        -------
+        Path
+            The file.
+
+        Examples
+        --------
+        >>> import statlearn as sl
+        >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).importance().save("terms.docx")  # doctest: +SKIP
+        """
+        return TableResult([f"Permutation importance: the {self.measure}"], pd.DataFrame(self)).save(path)
 
 
 def ranked_importance(terms: Sequence[str], rises: Vector, errors: Vector, measure: str) -> TermImportance:

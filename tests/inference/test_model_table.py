@@ -226,3 +226,22 @@ def test_a_note_names_the_smooths_that_have_no_rows(mixed):
 
 def test_a_note_names_the_class_that_the_others_are_compared_with(mixed):
     assert "Reference class: 'low'." in sl.model_table([sl.multinom("grade ~ x", mixed)]).notes
+
+
+def test_a_table_names_a_cox_models_strata_and_robust_errors_and_a_negative_binomials_theta():
+    cats = sl.dataset("cats")
+    cox = sl.coxph("Surv(time, event) ~ black + strata(sex)", cats, robust=True)
+    text = " ".join(str(sl.model_table([cox])).split())
+    assert "Stratified by strata(sex)." in text
+    assert "errors are robust" in text
+    counts = sl.glm_nb("round(time) ~ black", cats)
+    assert f"Theta {counts.theta:.3f}" in " ".join(str(sl.model_table([counts])).split())
+
+
+def test_a_plot_of_ratios_leaves_out_what_is_no_ratio():
+    from matplotlib.figure import Figure
+
+    fit = sl.survreg("Surv(time + 1, event) ~ black", sl.dataset("cats"))
+    for exponentiate, expected in ((True, {"black"}), (False, {"black", "Log(scale)"})):
+        ax = fit.plot_coef(Figure().subplots(), exponentiate=exponentiate)
+        assert {label.get_text() for label in ax.get_yticklabels()} == expected

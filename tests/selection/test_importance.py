@@ -82,3 +82,10 @@ def test_the_warning_of_an_unscored_row_names_no_candidates(data):
     fit = sl.lm("y ~ x + g", data.assign(g=data.g.mask(data.index == 0, "rare")))
     with pytest.warns(sl.StatlearnWarning, match=r"1 row of 2,000 could not be scored \(0\)"):
         fit.importance(folds=3)
+
+
+def test_importance_saves_its_numbers_with_their_terms(tmp_path):
+    table = sl.lm("mpg ~ weight + year", sl.dataset("auto")).importance()
+    saved = pd.read_csv(table.save(tmp_path / "terms.csv"), index_col=0)
+    np.testing.assert_allclose(saved.loc[table.index], table)
+    assert "shuffled" in table.save(tmp_path / "terms.md").read_text()

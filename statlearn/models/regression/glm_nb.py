@@ -58,6 +58,10 @@ class NegativeBinomial(
         """The standard error of theta. R: ``fit$SE.theta``."""
         return self._model.statistics.theta_error
 
+    def table_rows(self) -> dict[str, float]:
+        """What `model_table` shows beneath the coefficients."""
+        return {"Theta": self.theta}
+
     def refits(self) -> Refits:
         """How `cv` and `boot` fit this model again to some of its rows."""
         return ResolvingRefits(self, self._on_resample)

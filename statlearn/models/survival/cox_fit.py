@@ -287,6 +287,12 @@ class Coxph(CoxDiagnostics, EstimateVerbs[CoxSummary], TermVerbs):
         """What `model_table` shows beneath the coefficients."""
         return {"Events": self._record.events, "Concordance": self._record.concordance[0]}
 
+    def table_notes(self) -> list[str]:
+        """What `model_table` must say of the model that its coefficients do not show."""
+        strata = [special.label for special in self.blueprint.terms.specials if special.name == "strata"]
+        notes = [f"Stratified by {', '.join(strata)}."] if strata else []
+        return notes if self._record.plain_root is None else [*notes, "The model's own standard errors are robust."]
+
     def _without_rows(self) -> Self:
         """Matched sets are so small that their means would give their rows away."""
         return replace(super()._without_rows(), _saved_curves=None if self._record.is_matched else self._curves)

@@ -1,6 +1,7 @@
 """What a model gets from its `Estimates`: the coefficients, with their summaries, intervals, tables and plots."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
@@ -18,6 +19,7 @@ from statlearn.inference.intervals import IntervalMethod, coefficient_intervals,
 from statlearn.inference.protocols import HasLinearPredictor
 from statlearn.inference.response_scale import gives_ratios
 from statlearn.inference.summary import Summary
+from statlearn.inference.table_rows import rows_of
 from statlearn.inference.tidy import coefficient_rows
 from statlearn.models.verbs.covariance_verbs import CovarianceVerbs
 from statlearn.models.verbs.likelihood_verbs import LikelihoodVerbs
@@ -218,9 +220,14 @@ class EstimateVerbs(CovarianceVerbs, LikelihoodVerbs, Generic[OwnSummary]):
         """
         table = self._coefficient_rows(True, conf_level, exponentiate, method, vcov, cluster)
         table = table.assign(term=self.estimates.labels[self._tabled])
+        shown = np.ones(len(table), bool)
         if self.blueprint.terms.intercept and not intercept:
-            table = table[self.estimates.design_columns[self._tabled] != 0]
-        table = table.dropna(subset="estimate")
+            shown = self.estimates.design_columns[self._tabled] != 0
+        if exponentiate:  # a scale or a threshold is no ratio
+            shown &= [
+                row.has_ratio for row in sorted(rows_of(self, len(table), False).values(), key=attrgetter("place"))
+            ]
+        table = table[shown].dropna(subset="estimate")
         label = f"{'exp(estimate)' if exponentiate else 'estimate'}, with {100 * conf_level:g}% interval"
         ends = table[["conf_low", "conf_high"]].to_numpy()
         return estimates_plot(ax, list(table["term"]), table["estimate"].to_numpy(), ends, label, exponentiate)

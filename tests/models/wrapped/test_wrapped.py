@@ -87,3 +87,9 @@ def test_the_adapter_sends_quantile_regression_to_rq():
 
     with pytest.raises(ValueError, match="rq is exact"):
         sl.from_statsmodels(QuantReg, "mpg ~ weight", CARS)
+
+
+def test_update_keeps_the_contrast_of_a_factor_that_is_only_after_the_bar():
+    cars = sl.dataset("auto").assign(origin=lambda cars: cars["origin"].astype(str))
+    fit = sl.hurdle("I(year %% 3) ~ weight | origin", cars, contrasts={"origin": "contr.sum"})
+    assert fit.update(". ~ . + mpg | .").coef()[-2:].to_dict() == pytest.approx(fit.coef()[-2:].to_dict())
