@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +72,14 @@ def test_knots_and_checks_draw_the_same_values_from_many_rows(spread_out, monkey
     assert_same_gam(spread, held, data[:50])
     assert "k looks too small for s(u,v)" in str(spread.summary())
     pd.testing.assert_frame_equal(spread.k_check().table, held.k_check().table, rtol=1e-5)
+
+
+def test_a_grid_about_zero_has_mgcvs_knots_however_it_is_partitioned():
+    u, v = (own.ravel() for own in np.meshgrid(*[np.linspace(-1.3, 1.3, 49)] * 2))
+    y = np.sin(2 * u) * np.cos(v) + np.random.default_rng(0).normal(size=len(u)) / 3
+    data = pd.DataFrame({"u": u, "v": v, "y": y}).sample(frac=1, random_state=1).reset_index(drop=True)
+    for rows in (data, dd.from_pandas(data, 7)):
+        assert sl.gam("y ~ s(u, v, k = 12)", rows).gcv_ubre == pytest.approx(0.113489544107, rel=1e-8)
 
 
 @pytest.mark.parametrize("formula", ["I(g == 'a') ~ s(u, k = 4) + I(x > 2)", "I(x > 1.5) ~ s(x, k = 4, fx = TRUE)"])

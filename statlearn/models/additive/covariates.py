@@ -1,7 +1,9 @@
 """What a basis needs to know of its variables' training values, wherever the rows are."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -33,6 +35,11 @@ def distinct(x: Vector) -> Vector:
 
 def _as_text(points: Matrix) -> list[str]:
     return ["*".join([f"{value:.15g}" for value in point]) for point in points.T.tolist()]
+
+
+def _exact_sum(values: list[float]) -> Fraction:
+    rounded = math.fsum(values)
+    return Fraction(rounded) + Fraction(math.fsum([*values, -rounded]))
 
 
 class _Survey(NamedTuple):
@@ -69,7 +76,11 @@ class Covariates:
 
     @property
     def means(self) -> Vector:
-        return self._survey.sums / self._survey.size
+        """Those of several variables are exact: on a grid, their last digit decides which points become knots."""
+        if self.dimension == 1:
+            return self._survey.sums / self._survey.size
+        sums = self.parts.pooled(lambda x: np.array([_exact_sum(own.tolist()) for own in x]))
+        return (sums / self._survey.size).astype(float)
 
     @property
     def ends(self) -> Vector:
