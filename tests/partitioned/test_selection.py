@@ -133,6 +133,14 @@ def test_rows_and_candidates_that_fail_are_told_of_alike(awkward, spread_out):
     assert all(words in notes for words in ("could not be fitted", "under half the rows", "could not be scored"))
 
 
+def test_rows_that_change_after_the_fits_stop_a_comparison(awkward, spread_out):
+    rows = awkward.copy()
+    fits = two(spread_out(rows))
+    rows.loc[400, "y"] += 1
+    with pytest.raises(sl.DataError, match="other rows than on an earlier pass"):
+        sl.compare(fits, 2)
+
+
 def two(data, first="y ~ x", second="y ~ u", **options):
     return [sl.lm(first, data), sl.lm(second, data, **options)]
 
