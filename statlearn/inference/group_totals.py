@@ -32,6 +32,14 @@ def example_rows(codes: Index) -> Index:
     return examples
 
 
+def merged(codes: Index, sums: Matrix) -> Matrix:
+    """From the sums in some groups to those in the larger groups that `codes` put them in."""
+    from scipy import sparse
+
+    groups = np.arange(len(codes))
+    return sparse.csr_array((np.ones(len(codes)), (codes, groups))) @ sums
+
+
 def stacked(first: Value, second: Value) -> Value:
     """One part's values and then another's, with levels in the order that the whole column would give them."""
     if not (isinstance(first, Factor) or isinstance(second, Factor)):
@@ -51,7 +59,7 @@ class GroupTotals:
     """The groups are the combinations that occur in some columns, in the order of `cell_codes`."""
 
     keys: list[Value]  # each group's value in each column
-    sums: Matrix  # groups x anything
+    sums: Matrix  # an entry or a row for each group
 
     @staticmethod
     def of(columns: Sequence[Value], cells: Index, sums: Matrix) -> "GroupTotals":
@@ -68,6 +76,4 @@ class GroupTotals:
             )
         keys = [stacked(*pair) for pair in zip(self.keys, other.keys, strict=True)]
         cells = cell_codes(keys, groups)
-        sums = np.zeros((cells.max() + 1, *self.sums.shape[1:]))
-        np.add.at(sums, cells, np.concatenate([self.sums, other.sums]))
-        return GroupTotals.of(keys, cells, sums)
+        return GroupTotals.of(keys, cells, merged(cells, np.concatenate([self.sums, other.sums])))

@@ -12,7 +12,7 @@ from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, warn
 from statlearn.formula.groupings import complete_codes
 from statlearn.inference.estimates import Estimates
-from statlearn.inference.group_totals import GroupTotals, cell_codes
+from statlearn.inference.group_totals import GroupTotals, cell_codes, merged
 from statlearn.inference.parts import Parts, by_field
 from statlearn.inference.row_scores import RowScores
 from statlearn.inference.training import GroupedParts, TrainingRows
@@ -100,16 +100,15 @@ def clustered_meat(grouped: GroupedParts, scores_of: Callable[[TrainingRows], Ro
         return GroupTotals.of(columns, cells, by_cell), _unclustered_meat(scores)
 
     totals, unclustered = grouped.parts.pooled(sums, by_field(operator.add, operator.add))
-    cases, by_column = totals.sums[:, 0], np.ascontiguousarray(totals.sums[:, 1:].T)
+    cases, by_cell = totals.sums[:, 0], totals.sums[:, 1:]
 
     def clusters_used(codes: Index) -> int:
         return int(np.count_nonzero(np.bincount(codes, cases)))
 
     def meat_of(codes: Index) -> Matrix:
-        used, sums = check_clusters(clusters_used(codes)), by_column
-        if (clusters := codes.max() + 1) < len(codes):
-            sums = np.reshape([np.bincount(codes, column) for column in by_column], (-1, clusters))
-        return sums @ sums.T * used / (used - 1)
+        used = check_clusters(clusters_used(codes))
+        sums = by_cell if codes.max() + 1 == len(codes) else merged(codes, by_cell)
+        return sums.T @ sums * used / (used - 1)
 
     ways = [cell_codes(keys, len(cases)) for keys in grouped.by_way(totals.keys)]
     return ClusteredMeat(multiway_meat(meat_of, ways), unclustered, cases.sum(), list(map(clusters_used, ways)))

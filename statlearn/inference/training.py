@@ -69,7 +69,7 @@ class Training(Protocol):
         """For a verb that needs only sums over the rows."""
 
     def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
-        """The same with each row's groups. Levels that need not be `in_order` are quicker to join."""
+        """The same with each row's groups. On Dask, it takes a pass to put categories `in_order`."""
 
     def in_memory(self) -> "TrainingRows":
         """The rows, or a NoRowsError that says why they are not there."""

@@ -1,7 +1,7 @@
 """Arguments that name columns, such as cluster= and by=, read in each partition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -72,8 +72,7 @@ class GroupingColumns:
     def _labels(self, node: Node, table: Table, rows: Index) -> Value:
         if isinstance(node, Name) and node not in self.surveyed:
             labels = take(table.column(node.key), rows)
-            # Neither unused levels nor sorting are worth their cost for millions of clusters.
-            return replace(labels.recoded(labels.used_levels()), text=False) if isinstance(labels, Factor) else labels
+            return labels.recoded(labels.used_levels()) if isinstance(labels, Factor) else labels
         labels = take(Evaluator(table, self.memory).variable(node)[0], rows)
         if isinstance(labels, Columns) and len(labels.values) > 1:
             raise DataError(f"{self.argument} is a matrix. Give its columns as a list, or name them.")

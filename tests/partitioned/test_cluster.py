@@ -22,8 +22,13 @@ FORMULA = "y ~ . - sold"
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # without a dashboard it still takes port 8787
+    settings = {
+        "distributed.worker.memory.pause": False,
+        # By default a lost worker is never replaced if that takes over 15 s, as it may on a loaded machine.
+        "distributed.deploy.lost-worker-timeout": "10 minutes",
+    }
     with (
-        dask.config.set({"distributed.worker.memory.pause": False}),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=2, threads_per_worker=1, processes=True, memory_limit=MEMORY_LIMIT, **options
         ) as cluster,
@@ -84,7 +89,7 @@ def test_a_worker_is_lost_during_the_fit(client, files, tmp_path):
     assert reads.stat().st_size > 7
     assert before - set(client.nthreads())
     pd.testing.assert_frame_equal(spread.summary().coefficients, held.summary().coefficients, rtol=1e-6)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=600)
 
 
 def test_cross_validation(client, cars):
@@ -93,6 +98,16 @@ def test_cross_validation(client, cars):
     np.testing.assert_allclose(spread.cvm, held.cvm, rtol=1e-6)
     spread, held = (sl.cv(sl.lm("mpg ~ poly(horsepower, 2)", own), 2) for own in (data, cars))
     assert spread.estimate == pytest.approx(held.estimate)
+
+
+def test_robust_errors_means_and_slopes(client, cars):
+    spread, held = (sl.lm("mpg ~ log(weight) * factor(origin)", own) for own in (dd.from_pandas(cars, 3), cars))
+    for verb in (
+        lambda fit: fit.anova(3, vcov="HC4"),
+        lambda fit: fit.emmeans("origin", weights="cells", cluster="year + cut(acceleration, 20)"),
+        lambda fit: fit.avg_slopes(by="cylinders"),
+    ):
+        pd.testing.assert_frame_equal(verb(spread).table, verb(held).table)
 
 
 def test_tune_and_boot_spread_through_joblib(client, cars):
