@@ -10,41 +10,22 @@ import pandas as pd
 
 from statlearn.base.arguments import public
 from statlearn.base.arrays import Matrix
-from statlearn.base.errors import DataError, listing, one_of, warn
+from statlearn.base.errors import DataError, one_of, warn
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Grouping
-from statlearn.design import Design
-from statlearn.formula.model_frame import ModelFrame
 from statlearn.inference.anova import AnovaType, Test, chosen_test, deviance_tests, table_of_tests
+from statlearn.inference.comparability import are_nested, check_same_rows, have_same_offsets
 from statlearn.inference.covariance import Covariance, Vcov, covariance
 from statlearn.inference.distributions import chi_square_tail, f_tail
 from statlearn.inference.hypotheses import f_test
 from statlearn.inference.named_fits import check_fit
 from statlearn.inference.protocols import HasEstimates, HasSubmodels, Model
 from statlearn.inference.submodels import Submodels
-from statlearn.inference.training import TrainingRows
+from statlearn.inference.training import Training
 from statlearn.inference.wald_terms import wald_columns, wald_test_kind
 from statlearn.output.table_result import TableResult
-from statlearn.solvers.least_squares import least_squares
 
-_ROUNDING = 1e-14  # of a sum of squares
 _LIKELIHOOD_ROUNDING = 1e-8
-
-
-def _check_same_rows(first: TrainingRows, other: TrainingRows, number: int) -> None:
-    if len(first) != len(other):
-        missing = {name: None for rows in (first, other) for name in rows.dropped.by_column}
-        why = f", because of missing values in {listing(missing, quote=False)}" if missing else ""
-        raise DataError(
-            f"Model 1 is fitted to {len(first)} rows and model {number} to {len(other)}{why}. "
-            "Fit both to the same rows."
-        )
-    if not (first.frame.index.equals(other.frame.index) and np.array_equal(first.response.y, other.response.y)):
-        ours, theirs = first.response_spec.label, other.response_spec.label
-        what = "rows" if ours == theirs else f"responses, {ours} and {theirs}"
-        raise DataError(f"Models 1 and {number} have different {what}, so no test can compare them.")
-    if not np.array_equal(first.response.row_weights, other.response.row_weights):
-        raise DataError(f"Models 1 and {number} weight the rows differently, so no test can compare them.")
 
 
 def _check_same_kind(first: Submodels, other: Submodels, number: int) -> None:
@@ -55,28 +36,6 @@ def _check_same_kind(first: Submodels, other: Submodels, number: int) -> None:
             f"Model 1 is {first.kind} and model {number} is {other.kind}, so neither is nested in the other. "
             "Use compare, or their AICs."
         )
-
-
-def _spans_within(small: ModelFrame, design: Design, large: ModelFrame, wider: Design) -> bool:
-    """Whether the larger design can give a random mixture of the smaller one's columns, and so all of them."""
-    sizes = np.sqrt(design.gram().diagonal())
-    beta = np.random.default_rng(0).normal(size=design.p) / np.where(sizes > 0, sizes, 1)
-    mixture = design.dot(beta)
-    for sign, offset in ((1, small.offset), (-1, large.offset)):
-        mixture += 0 if offset is None else sign * offset
-    # Equal names spare a solve only if the values agree too: ns(x, k) is other columns for another k.
-    by_name = dict(zip(small.blueprint.names, beta, strict=False))
-    same = np.array([by_name.get(name, 0.0) for name in large.blueprint.names])
-    left = mixture - large.design.dot(same)
-    noise = _ROUNDING * (mixture @ mixture)
-    return bool(left @ left <= noise or least_squares(wider, mixture).rss <= noise)
-
-
-def _are_nested(*pair: tuple[TrainingRows, Submodels]) -> bool:
-    (inner, small), (outer, large) = sorted(pair, key=lambda model: model[1].estimates.parameters)
-    if small.kind not in (large.kind, large.limit_of_kind) or not small.random_structure() <= large.random_structure():
-        return False
-    return _spans_within(inner.frame, small.design(inner), outer.frame, large.design(outer))
 
 
 def _deviance_table(models: Sequence[Submodels], heading: list[str], test: Test | None) -> TableResult:
@@ -137,10 +96,10 @@ def _likelihood_ratio_table(
     return TableResult(["Likelihood ratio tests", *heading], table, notes)
 
 
-def _nesting_warnings(rows: Sequence[TrainingRows], models: Sequence[Submodels]) -> list[str]:
+def _nesting_warnings(rows: Sequence[Training], models: Sequence[Submodels]) -> list[str]:
     notes = []
     for number, pair in enumerate(itertools.pairwise(zip(rows, models, strict=True)), 1):
-        if not _are_nested(*pair):
+        if not are_nested(*pair):
             notes.append(
                 f"Models {number} and {number + 1} are not nested, so that p-value is not valid. "
                 "compare suits any two models."
@@ -149,10 +108,10 @@ def _nesting_warnings(rows: Sequence[TrainingRows], models: Sequence[Submodels])
     return notes
 
 
-def _comparable(fits: Sequence[HasSubmodels]) -> tuple[list[TrainingRows], list[Submodels]]:
-    rows, models = [fit.training.in_memory() for fit in fits], [fit.submodels() for fit in fits]
+def _comparable(fits: Sequence[HasSubmodels]) -> tuple[list[Training], list[Submodels]]:
+    rows, models = [fit.training for fit in fits], [fit.submodels() for fit in fits]
     for number in range(2, len(fits) + 1):
-        _check_same_rows(rows[0], rows[number - 1], number)
+        check_same_rows(rows[0], rows[number - 1], number)
         _check_same_kind(models[0], models[number - 1], number)
     return rows, models
 
@@ -181,13 +140,12 @@ def likelihood_ratio_tests(fits: Sequence[HasSubmodels]) -> TableResult:
 def _restrictions(small: HasSubmodels, large: HasSubmodels, number: int) -> Matrix:
     """A row for each coefficient that the smaller model lacks."""
     inner, outer = ({fit.estimates.labels[j]: j for j in fit.estimates.kept} for fit in (small, large))
-    pair = [(fit.training.in_memory(), fit.submodels()) for fit in (small, large)]
+    pair = [(fit.training, fit.submodels()) for fit in (small, large)]
     if any(model.is_nonlinear for _, model in pair):
         raise ValueError("Wald's test cannot tell what values turn one curve into another. Use linear_hypothesis.")
-    offsets = [0 if rows.frame.offset is None else rows.frame.offset for rows, _ in pair]
-    is_alike = pair[0][1].kind == pair[1][1].kind and np.all(offsets[0] == offsets[1])
+    is_alike = pair[0][1].kind == pair[1][1].kind and have_same_offsets(small.training, large.training)
     restrictions = np.eye(len(large.estimates.values))[[j for label, j in outer.items() if label not in inner]]
-    if not (is_alike and inner.keys() < outer.keys() and _are_nested(*pair)):
+    if not (is_alike and inner.keys() < outer.keys() and are_nested(*pair)):
         raise DataError(
             f"Neither of models {number} and {number + 1} is the other less some coefficients, as Wald's test needs. "
             "Use linear_hypothesis, or anova without vcov= and cluster=."
@@ -199,11 +157,10 @@ def wald_tests_of_fits(
     fits: Sequence[HasSubmodels], covariance_of: Callable[[HasSubmodels], Covariance], test: Test | None
 ) -> TableResult:
     """Each fit against the one before it, by the estimates of the larger of the two."""
-    rows = [fit.training.in_memory() for fit in fits]
     kind = wald_test_kind(fits[0].estimates, test)
     tests, notes = [(np.nan, (0, np.nan), np.nan)], []
     for number, pair in enumerate(itertools.pairwise(fits), 1):
-        _check_same_rows(rows[0], rows[number], number + 1)
+        check_same_rows(fits[0].training, fits[number].training, number + 1)
         small, large = sorted(pair, key=lambda fit: fit.estimates.rank)
         restrictions, found, estimates = _restrictions(small, large, number), covariance_of(large), large.estimates
         df_residual = estimates.df_residual if kind == "F" else np.inf

@@ -1,40 +1,24 @@
 """Each term's null hypothesis as combinations of the coefficients, for Wald tests that need no refits."""
 
-import operator
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
-from statlearn.design import Coding, Design, Sums, Working
+from statlearn.design import Coding, Design
 from statlearn.formula.blueprint import Blueprint
 from statlearn.inference.anova import adjusted_for
-from statlearn.inference.parts import Parts, by_field
+from statlearn.inference.pooled_squares import pooled_r_factor
 from statlearn.inference.term_changes import TermColumns, droppable
 from statlearn.inference.training import Training, TrainingRows
 from statlearn.solvers.least_squares import r_factor_of
-from statlearn.solvers.r_factor import ALIASING_TOL, RFactor, Size, factorise_parts
 
 
 def _weighted_design(rows: TrainingRows) -> Design | None:
     if rows.nobs == len(rows):
         return rows.frame.design
     return rows.frame.design.take(np.flatnonzero(rows.response.row_weights)) if rows.nobs else None
-
-
-def _pooled_r_factor(designs: Parts[Design], rows: int) -> RFactor:
-    def scanned(design: Design) -> tuple[Sums, bool]:
-        return design.scan(None, lambda *_: Working(None, None), gram=design.p <= rows), design.is_small
-
-    sums, is_small = designs.pooled(scanned, by_field(operator.add, operator.and_))
-    return factorise_parts(
-        Size(rows, len(sums.centre), is_small),
-        sums,
-        lambda measure, join: designs.pooled(lambda design: measure(design, None), join),
-        ALIASING_TOL,
-        None,
-    )
 
 
 def _recoded_in(root: Matrix, recoding: Blueprint, rows: TrainingRows) -> Matrix:
@@ -56,7 +40,7 @@ class ColumnSpace:
     """The design's columns in its own orthonormal coordinates. `centred` recodes its factors, as type 3 needs."""
 
     def __init__(self, rows: Training, centred: bool = False) -> None:
-        own = _pooled_r_factor(rows.parts().then(_weighted_design), rows.nobs)
+        own = pooled_r_factor(rows.parts().then(_weighted_design), rows.nobs)
         self.own = self.tested = own.factor
         if centred and rows.blueprint.factors:
             measure = partial(_recoded_in, own.root, _with_centred_dummies(rows.blueprint))

@@ -22,6 +22,7 @@ from statlearn.tables.table import Table
 from statlearn.tables.values import Value, take
 
 Ranges = dict[str, tuple[float, float]]
+RowPair = tuple["TrainingRows", "TrainingRows"]
 
 
 class NoRowsError(ValueError):
@@ -53,6 +54,10 @@ class Training(Protocol):
     def nobs(self) -> int: ...
 
     @property
+    def size(self) -> int:
+        """The number of rows, with those of zero weight."""
+
+    @property
     def total_weight(self) -> float: ...
 
     @property
@@ -70,6 +75,9 @@ class Training(Protocol):
 
     def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
         """The same with each row's groups. On Dask, it takes a pass to put categories `in_order`."""
+
+    def paired_parts(self, other: "Training") -> Parts[RowPair]:
+        """Each part as this fit reads it, and as another does."""
 
     def in_memory(self) -> "TrainingRows":
         """The rows, or a NoRowsError that says why they are not there."""
@@ -90,6 +98,10 @@ class TrainingRows:
     @cached_property
     def nobs(self) -> int:
         return self.response.nobs
+
+    @property
+    def size(self) -> int:
+        return len(self)
 
     @cached_property
     def total_weight(self) -> float:
@@ -113,6 +125,9 @@ class TrainingRows:
     def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
         ways = self.in_memory().groupings(argument, given)
         return GroupedParts(OnePart((self, [way.values for way in ways])), [way.name for way in ways], [1] * len(ways))
+
+    def paired_parts(self, other: Training) -> Parts[RowPair]:
+        return OnePart((self.in_memory(), other.in_memory()))
 
     def in_memory(self) -> "TrainingRows":
         self.frame.check_unchanged()
@@ -180,6 +195,13 @@ class SavedTraining:
             ranges,
             grid,
         )
+
+    @property
+    def size(self) -> int:
+        return self.dropped.of - self.dropped.rows
+
+    def paired_parts(self, other: Training) -> NoReturn:
+        self.in_memory()
 
     def parts(self) -> NoReturn:
         self.in_memory()

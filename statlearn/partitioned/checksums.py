@@ -84,6 +84,12 @@ class FirstPasses:
 
     seen: dict[frozenset[str], tuple[int, int]] = field(default_factory=dict)
 
+    def joined(self, other: "FirstPasses") -> "FirstPasses":
+        both = FirstPasses(dict(self.seen))
+        for columns, (rows, total) in other.seen.items():
+            both.check(columns, rows, total)
+        return both
+
     def check(self, columns: frozenset[str], rows: int, total: int) -> None:
         first_rows, first_total = self.seen.setdefault(columns, (rows, total % _MODULUS))
         if rows != first_rows:

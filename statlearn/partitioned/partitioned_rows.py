@@ -1,8 +1,9 @@
 """Training rows on Dask: how to read their response, and its totals."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -27,9 +28,17 @@ from statlearn.formula.response import (
 from statlearn.inference.grid_survey import reference_grid
 from statlearn.inference.parts import Parts
 from statlearn.inference.reference_grid import ReferenceGrid
-from statlearn.inference.training import GroupedParts, NoRowsError, Ranges, SavedTraining, TrainingRows
+from statlearn.inference.training import (
+    GroupedParts,
+    NoRowsError,
+    Ranges,
+    RowPair,
+    SavedTraining,
+    Training,
+    TrainingRows,
+)
 from statlearn.partitioned.grouping_columns import GroupingColumns
-from statlearn.partitioned.partitioned_frame import PartitionedFrame
+from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.solvers.families import Family
 from statlearn.tables.values import Columns, Factor, Value, numbers
@@ -48,6 +57,12 @@ class ResponseReader:
 
     def rows(self, frame: ModelFrame) -> TrainingRows:
         return TrainingRows(frame, self.response_spec, self(frame))
+
+
+def _rows_in(reader: Reader, blueprint: Blueprint, read: ResponseReader, part: pd.DataFrame) -> TrainingRows | None:
+    table = reader.table(part)
+    frame = None if table is None else reader.frame(blueprint, table)
+    return None if frame is None else read.rows(frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +89,10 @@ class PartitionedRows:
         return self.frame.dropped
 
     @property
+    def size(self) -> int:
+        return self.frame.size
+
+    @property
     def ranges(self) -> Ranges:
         return self.frame.ranges
 
@@ -84,22 +103,40 @@ class PartitionedRows:
     def parts(self) -> Parts[TrainingRows]:
         return self.frame.frames.then(self.read.rows)
 
+    def reading(self) -> Callable[[pd.DataFrame], TrainingRows | None]:
+        """From a partition to its training rows, if it has any."""
+        return partial(_rows_in, self.frame.reader, self.blueprint, self.read)
+
     def grouped_parts(self, argument: str, given: Grouping, in_order: bool = True) -> GroupedParts:
-        reader, blueprint, read = self.frame.reader, self.blueprint, self.read
-        labels = GroupingColumns.learned(argument, given, self.frame.tables, in_order)
+        read, labels = self.reading(), GroupingColumns.learned(argument, given, self.frame.tables, in_order)
 
         def with_labels(part: pd.DataFrame) -> tuple[TrainingRows, list[Value]] | None:
-            if (table := reader.table(part)) is None or (frame := reader.frame(blueprint, table)) is None:
-                return None
-            return read.rows(frame), labels.read(part, frame.positions)
+            rows = read(part)
+            return None if rows is None else (rows, labels.read(part, rows.frame.positions))
 
         parts = self.frame.tables.with_columns(labels.columns).then(with_labels)
         return GroupedParts(parts, labels.names, list(map(len, labels.ways)))
 
+    def paired_parts(self, other: Training) -> Parts[RowPair]:
+        if not (isinstance(other, PartitionedRows) and self.frame.tables.has_same_data(other.frame.tables)):
+            raise DataError("Fits to a Dask DataFrame can be tested against each other only if it is the same frame.")
+        readings = self.reading(), other.reading()
+
+        def paired(part: pd.DataFrame) -> RowPair | None:
+            first, second = (read(part) for read in readings)
+            if first is None and second is None:
+                return None
+            # A Dask DataFrame's index may repeat, so it is the positions that tell.
+            if first is None or second is None or not np.array_equal(first.frame.positions, second.frame.positions):
+                raise DataError("The models have different rows, so no test can compare them.")
+            return first, second
+
+        return self.frame.tables.beside(other.frame.tables).then(paired)
+
     def in_memory(self) -> NoReturn:
         raise NoRowsError(
             "This needs the training rows, and a fit to a Dask DataFrame does not hold them. It has what sums over the "
-            "rows can give, such as summary, robust and clustered errors, its own anova and drop1, "
+            "rows can give, such as summary, robust and clustered errors, anova, drop1, "
             'confint(method="wald"), emmeans, avg_slopes, predict, cv and save. '
             "For the rest, fit to the .compute() of the data or of a sample."
         )

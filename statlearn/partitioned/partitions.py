@@ -111,6 +111,15 @@ class Partitions(StaysBehind):
         watched = tuple(dict.fromkeys(self.watched + wider.watched))
         return replace(wider, watched=watched, first_passes=self.first_passes)
 
+    def has_same_data(self, other: "Partitions") -> bool:
+        return bool(self.data.__dask_keys__() == other.data.__dask_keys__())
+
+    def beside(self, other: "Partitions") -> "Partitions":
+        """With the columns of both, and without the steps, for partitions of the same data."""
+        watched = tuple(dict.fromkeys(self.watched + other.watched))
+        first_passes = self.first_passes.joined(other.first_passes)
+        return replace(self.with_columns(other.columns), watched=watched, first_passes=first_passes)
+
     def then(self, step: Step) -> "Partitions":
         return replace(self, steps=(*self.steps, step))
 

@@ -53,6 +53,7 @@ def test_a_random_column_that_the_model_leaves_out_is_no_matter(cars):
         lambda fit: fit.emmeans(),
         lambda fit: fit.avg_slopes(by="origin"),
         lambda fit: fit.drop1(),
+        lambda fit: sl.anova(fit.update("~ mpg"), fit),
     ],
 )
 def test_a_file_that_is_written_again_after_the_fit_is_refused(cars, tmp_path, verb):

@@ -105,6 +105,7 @@ def test_robust_errors_means_and_slopes(client, cars):
     for verb in (
         lambda fit: fit.anova(3, vcov="HC4"),
         lambda fit: fit.emmeans("origin", weights="cells", cluster="year + cut(acceleration, 20)"),
+        lambda fit: sl.anova(fit.update("~ log(weight)"), fit, cluster="year"),
         lambda fit: fit.avg_slopes(by="cylinders"),
     ):
         pd.testing.assert_frame_equal(verb(spread).table, verb(held).table)

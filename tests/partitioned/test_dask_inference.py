@@ -136,6 +136,49 @@ def both(formula, data, cuts=CUTS):
     return [sl.lm(formula, own) for own in (partitioned(data, cuts), data)]
 
 
+@pytest.mark.parametrize(
+    ("small", "large", "options"),
+    [
+        ("z", "z + g * x", {"cluster": "firm"}),
+        ("z + stamp", "z + stamp + size", {"vcov": "HC3"}),
+        ("z + x", "z + ns(x, 3)", {}),
+        ("z + stamp + offset(z)", "z + scale(stamp) + g", {}),
+        ("z + log(x)", "z + poly(x, 2)", {}),  # which are not nested
+    ],
+)
+def test_one_fit_against_another(shop, small, large, options):
+    def tested(data):
+        return sl.anova(
+            *(sl.glm(f"count ~ {right}", data, "poisson", weights="w") for right in (small, large)), **options
+        )
+
+    assert_same(tested, [partitioned(shop), shop])
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (lambda fit, shop: fit.update("~ . + z"), "600 rows and model 2 to 597"),
+        (lambda fit, shop: fit.update("cost ~ . + g"), "different responses"),
+        (lambda fit, shop: fit.update("~ . + g", weights="w"), "weight the rows differently"),
+        (lambda fit, shop: fit.update("~ . + g", offset="x"), "Neither of models"),
+        (lambda fit, shop: fit.update("~ . + g", data=shop), "the same frame"),
+        (lambda fit, shop: fit.update("~ . + g", data=partitioned(shop[::-1])), "the same frame"),
+    ],
+)
+def test_fits_that_cannot_be_tested_against_each_other_say_so(shop, other, message):
+    fit = sl.lm("y ~ x", partitioned(shop))
+    with pytest.raises(sl.DataError, match=message):
+        sl.anova(fit, other(fit, shop), vcov="HC1")
+
+
+def test_as_many_rows_under_one_repeated_label_are_not_the_same_rows():
+    data = pd.DataFrame({"y": [1.0, 1, 2, 4, 3], "x": [None, 1, 3, 2, 5], "z": [2, None, 1, 4, 4]}, [0] * 5)
+    spread = partitioned(data, (0, 5))
+    with pytest.raises(sl.DataError, match="different rows"):
+        sl.anova(sl.lm("y ~ x", spread), sl.lm("y ~ z", spread))
+
+
 def test_a_summary_names_the_same_clusters(shop):
     spread, held = (str(fit.summary(cluster="firm + g")).split("\n\n", 1)[1] for fit in both("y ~ z", shop))
     assert spread == held
