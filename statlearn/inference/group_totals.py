@@ -9,7 +9,7 @@ from statlearn.base import limits
 from statlearn.base.arrays import Index, Matrix
 from statlearn.base.errors import DataError
 from statlearn.tables.levels import as_factor, dictionary_order, ranks, spelled_like
-from statlearn.tables.values import Factor, Value, raw, take
+from statlearn.tables.values import Columns, Dates, Factor, Logical, Value, raw, take
 
 _COPIES_IN_A_JOIN = 3  # of the sums: those that came, stacked, and added up
 
@@ -44,7 +44,7 @@ def stacked(first: Value, second: Value) -> Value:
     """One part's values and then another's, with levels in the order that the whole column would give them."""
     if not (isinstance(first, Factor) or isinstance(second, Factor)):
         both = np.concatenate([raw(first), raw(second)], axis=-1)
-        return both if isinstance(first, np.ndarray) else replace(first, values=both)
+        return replace(first, values=both) if isinstance(first, Logical | Dates | Columns) else both
     one, other = as_factor(first), as_factor(second)
     if not (one.text and other.text):  # a number's spelling depends on whether its part holds integers or floats
         other = spelled_like(other, one.levels)
