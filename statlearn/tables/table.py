@@ -269,8 +269,8 @@ def as_table(data: object, kept: bool = True) -> Table:
     """A table that is not `kept` beyond the call needs no guard against later edits."""
     if is_partitioned(data):
         raise DataError(
-            "This needs the rows in memory. Only lm, aov, glm, gam, glmnet and cv_glmnet are fitted to a Dask DataFrame, "
-            "and only predict, score and roc take one as new data. "
+            "This needs the rows in memory. Only lm, aov, glm, gam, glmnet and cv_glmnet are fitted to a Dask "
+            "DataFrame, and only predict, score and roc take one as new data. "
             "Call its .compute(), on a .sample() if it is too large."
         )
     if isinstance(data, Table):
