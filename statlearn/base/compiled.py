@@ -65,7 +65,7 @@ def _compile_constants_as_variables(dispatcher: Any) -> None:
 
 
 @cache
-def _dispatcher(function: Callable[..., Any], **more: object) -> Callable[..., Any]:
+def _dispatcher(function: Callable[..., Any], **more: Any) -> Callable[..., Any]:
     options: dict[str, Any] = {"nogil": True, "fastmath": _REORDER, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options, **more)(function)
     _compile_constants_as_variables(dispatcher)

@@ -11,17 +11,14 @@ import pandas as pd
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, suggestion
 from statlearn.formula.model_frame import ModelFrame
-from statlearn.formula.response import ResponseSpec
 from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, RowsChangedError, schema_of
 from statlearn.partitioned.partitions import DaskFrame, Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
-from statlearn.partitioned.scoring import poolable_loss
+from statlearn.partitioned.ranking import class_totals, pooled_areas
 from statlearn.resampling.folds import Folding, Holdout, Plan, check_scheme, random_plan
-from statlearn.resampling.loss_choice import LossLike
 from statlearn.resampling.losses import Loss
 from statlearn.resampling.scheme import Resampling, labelled_plan
 from statlearn.resampling.scores import Scores
-from statlearn.solvers.families import Family
 from statlearn.tables.levels import as_factor, level_codes, spelled_like
 from statlearn.tables.table import Table
 from statlearn.tables.values import Value, missing
@@ -183,18 +180,7 @@ def folds_of(frame: ModelFrame, repeat: int) -> Index:
     return frame.spec.table.frame[fold_column(repeat)].to_numpy(np.int64)[frame.positions]
 
 
-def summable_loss(loss: LossLike | None, response_spec: ResponseSpec, family: Family | None, choosing: bool) -> Loss:
-    """A loss of the means that can be found from sums over the partitions."""
-    found = poolable_loss(loss, response_spec, [family], choosing=choosing, densities=False)
-    if found.per_row is None:
-        raise ValueError(
-            'On a Dask DataFrame, cv_glmnet cannot choose by the AUC. Use a loss for each row, such as "deviance", or '
-            'tune(glmnet, ..., grid={"lambda_": values}, loss="auc").'
-        )
-    return found
-
-
-def loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) -> Matrix:
+def _loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) -> Matrix:
     """For each candidate: the rows that count, their weight, and the weighted sums of the loss and its square."""
     assert loss.per_row is not None
     if not len(y):  # which a loss of the user's need not expect
@@ -206,9 +192,21 @@ def loss_sums(loss: Loss, y: Vector, predicted: Matrix, weights: Vector | None) 
     return np.array(np.broadcast_arrays(*sums))
 
 
+def pooled_loss_sums(loss: Loss, parts: Partitions) -> Matrix:
+    """The loss sums of each fold. A part has, for each, the truth and candidates x rows of predictions."""
+    if loss.per_row is not None:
+        return parts.pooled(lambda folds: np.array([_loss_sums(loss, own.y, p, own.weights) for own, p in folds]))
+    rows, weights = parts.pooled(lambda folds: np.array([[own.nobs, own.total_weight] for own, _ in folds])).T[
+        ..., None
+    ]
+    totals = parts.then(lambda folds: [class_totals(own, one) for own, p in folds for one in p])
+    areas = pooled_areas(totals).reshape(len(rows), -1)
+    return np.stack(np.broadcast_arrays(rows, weights, areas * weights, 0), axis=1)
+
+
 @np.errstate(all="ignore")
 def scores_from(loss: Loss, plan: Folding, sums: list[Matrix]) -> Scores:
     """From the loss sums of each of the plan's splits."""
     rows, weights, losses, squares = np.stack(sums, axis=-1).reshape(4, -1, plan.repeats, plan.folds)
-    means = losses / weights
-    return Scores(loss, means, weights[0], rows[0], squares / weights - means**2 if plan.spread_by_rows else None)
+    means, has_spread = losses / weights, plan.spread_by_rows and loss.per_row is not None
+    return Scores(loss, means, weights[0], rows[0], squares / weights - means**2 if has_spread else None)

@@ -47,7 +47,7 @@ class Scores:
         squares = (means - by_repeat[..., None]) ** 2 + (0 if self.within is None else np.nan_to_num(self.within))
         units = np.where(weights > 0, 1 if self.within is None else self.rows, 0).sum(axis=2)
         # Repeats see the same rows again, so they steady the standard error and do not shrink it.
-        variances = (weights * squares).sum(axis=2) / totals / (units - 1)
+        variances = (weights * squares).sum(axis=2) / totals / np.where(units > 1, units - 1, np.nan)
         return by_repeat.mean(axis=1), np.sqrt(variances.mean(axis=1))
 
     @np.errstate(all="ignore")

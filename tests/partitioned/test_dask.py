@@ -182,6 +182,7 @@ def test_columns_shifted_by_a_trailing_separator_are_refused(shop, tmp_path):
         ("y ~ ns(x, 3) + z", {"folds": "fold", "loss": "mae", "relax": True}),
         ("y ~ 0 + x + g", {"folds": sl.holdout(0.3)}),
         ("sold ~ x + z + g", {"family": "binomial", "nlambda": 12}),
+        ("sold ~ k + g", {"family": "binomial", "nlambda": 8, "loss": "auc", "weights": "w"}),
         ("count ~ z + g", {"family": "poisson", "offset": "log(x)", "nlambda": 12}),
         ("k ~ x + z", {"family": "multinomial", "nlambda": 5}),
     ],
@@ -330,7 +331,6 @@ def ordered_as_met(part):
         (lambda data: sl.glmnet("y ~ x + g", data, group=True), "not available"),
         (lambda data: sl.glmnet("I(0 * y + 1) ~ x + g", data), "one value only"),
         (lambda data: sl.cv(sl.lm("y ~ x", data), "loo"), "put their labels in a column"),
-        (lambda data: sl.cv_glmnet("sold ~ x + z", data, "binomial", loss="auc"), "loss for each row"),
         (lambda data: sl.lm("y ~ x", data).predict(data[["z"]]), "no column 'x'"),
     ],
 )

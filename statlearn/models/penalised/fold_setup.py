@@ -21,9 +21,10 @@ from statlearn.models.penalised.setup import folds_must_relearn, pose, relearner
 from statlearn.models.penalised.solver.likelihood import SolverFamily, glm_family
 from statlearn.models.penalised.solver.problem import NetProblem, NetSettings, PooledProblem
 from statlearn.models.training_data import training_frame
-from statlearn.partitioned.fold_labels import split_partitions, summable_loss
+from statlearn.partitioned.fold_labels import split_partitions
 from statlearn.partitioned.partitioned_frame import PartitionedFrame
 from statlearn.partitioned.partitioned_rows import PartitionedRows
+from statlearn.partitioned.scoring import poolable_loss
 from statlearn.resampling.folds import Folding
 from statlearn.resampling.loss_choice import LossLike, find_loss
 from statlearn.resampling.losses import Loss
@@ -79,8 +80,9 @@ def on_partitions(
     settings = net_settings(frame.blueprint, 1, **options)
     training, problem = pose(frame, family)
     assert isinstance(problem, PartitionedProblem)
-    measure = summable_loss(loss, training.response_spec, glm_family(family), choosing=True)
+    measure = poolable_loss(loss, training.response_spec, [glm_family(family)], choosing=True, densities=False)
     folded = split_partitions(frame, folds)
+    check_loss_suits(measure, folded.plan)
     relearn = folds_must_relearn(frame.blueprint, settings.standardize)
     validate = partial(validate_path, problem, folded=folded, loss=measure, relearn=relearn)
     return CvSetup(training, problem, settings, folded.plan, measure, folds._asdict(), validate)

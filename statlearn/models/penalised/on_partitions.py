@@ -10,6 +10,7 @@ from statlearn.base.errors import DataError
 from statlearn.base.threads import serial_blas
 from statlearn.design import Sums
 from statlearn.design.moments import Bulk, cell_moments
+from statlearn.formula.response import Response
 from statlearn.models.penalised.diagnosis import diagnose_fold
 from statlearn.models.penalised.partitioned_problem import (
     Part,
@@ -25,7 +26,7 @@ from statlearn.models.penalised.solver.problem import CellTotals, NetSettings, P
 from statlearn.models.penalised.solver.quadratic_models import GaussianGram, QuadraticModel
 from statlearn.models.penalised.solver.routes import MOST_GRAM_COLUMNS
 from statlearn.models.penalised.solver.spreads import ROUNDING_OF_VALUES, column_moments, off_centre
-from statlearn.partitioned.fold_labels import Folded, loss_sums, scores_from
+from statlearn.partitioned.fold_labels import Folded, pooled_loss_sums, scores_from
 from statlearn.partitioned.partitions import Partitions
 from statlearn.resampling.folds import Folding
 from statlearn.resampling.losses import Loss
@@ -131,15 +132,15 @@ def whole_path(problem: PartitionedProblem, settings: NetSettings) -> Path:
 def _held_out_sums(parts: Partitions, read: dict[int, tuple[Path, Matrix]], loss: Loss) -> Matrix:
     """`read` has each fold's path, and its candidates."""
 
-    def sums(part: Part) -> Matrix:
+    def predicted(part: Part) -> list[tuple[Response, Matrix]]:
         problem, found = part.problem, []
         for fold, (path, values) in read.items():
             rows = np.flatnonzero(part.cells == fold + 1)
             weights = None if problem.weights is None else problem.weights[rows]
-            found.append(loss_sums(loss, part.truth[rows], means_to_score(problem, path, rows, values, loss), weights))
-        return np.array(found)
+            found.append((Response(part.truth[rows], weights), means_to_score(problem, path, rows, values, loss)))
+        return found
 
-    return parts.pooled(sums)
+    return pooled_loss_sums(loss, parts.then(predicted))
 
 
 def validate_path(

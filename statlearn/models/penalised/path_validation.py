@@ -151,5 +151,6 @@ class PathValidator:
         shape = (-1, len(plan.labels), plan.folds)
         prior = np.broadcast_to(self.problem.prior_weights(), plan.labels.shape)
         means = np.transpose([fold.means for fold in folds]).reshape(shape)
-        within = np.transpose([fold.variances for fold in folds]).reshape(shape) if plan.spread_by_rows else None
+        by_rows = plan.spread_by_rows and self.loss.per_row is not None
+        within = np.transpose([fold.variances for fold in folds]).reshape(shape) if by_rows else None
         return Scores(self.loss, means, fold_totals(plan, prior), fold_totals(plan, prior > 0), within)

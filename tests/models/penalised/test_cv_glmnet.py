@@ -105,3 +105,9 @@ def test_the_advised_lambda_min_ratio_reaches_the_best_lambda():
     assert "pass lambda_min_ratio=0.002." in " ".join(repr(short).split())
     assert longer.cvm.min() < short.cvm.min()
     assert "last lambda" not in repr(longer)
+
+
+def test_the_auc_of_one_holdout_has_no_standard_error():
+    fit = sl.cv_glmnet("I(mpg > 23) ~ weight + year", sl.dataset("auto"), "binomial", loss="auc", folds=sl.holdout())
+    assert np.isnan(fit.cvsd).all()
+    assert fit.lambda_1se == fit.lambda_min
