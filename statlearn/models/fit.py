@@ -32,6 +32,7 @@ from statlearn.models.refits import Refits
 from statlearn.models.search import Search
 from statlearn.models.updating import updated_fit
 from statlearn.output.document import Block, Heading, Printable
+from statlearn.output.savable import TABLE_ENDINGS
 from statlearn.partitioned.lazy_prediction import by_partition
 from statlearn.partitioned.partitioned_rows import PartitionedRows
 from statlearn.partitioned.scoring import are_partitioned, score_partitions
@@ -549,6 +550,11 @@ class Fit(Printable, ABC):
         >>> import statlearn as sl
         >>> sl.lm("mpg ~ weight", sl.dataset("auto")).save("cars.statlearn")  # doctest: +SKIP
         """
+        if Path(path).suffix.lower() in TABLE_ENDINGS:
+            raise ValueError(
+                f"save stores the model itself, which {Path(path).name!r} is no name for. End it in .statlearn or, "
+                "for a table, use summary().save(path)."
+            )
         return write_archive(Path(path), {"kind": saved_name(type(self)), **as_plain(self._without_rows())})
 
     def _notes(self) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ from statlearn.output.formats.word import as_word
 from statlearn.output.grids import RULE, frame_grid, has_row_labels
 from statlearn.output.page import page
 
+TABLE_ENDINGS = (".docx", ".tex", ".html", ".md", ".txt", ".csv")
+
 
 class Savable(Printable):
     """A result that can be written as a document or a spreadsheet. It has a `table`, or its own `_saved_table`."""
@@ -68,9 +70,9 @@ class Savable(Printable):
             ".csv": lambda: as_csv(self._saved_table()),
         }
         ending = Path(path).suffix.lower()
-        if ending not in writers:
+        if ending not in TABLE_ENDINGS:
             raise ValueError(
-                f"save writes this result as a table, so the file's name must end in one of {listing(writers)}, "
+                f"save writes this result as a table, so the file's name must end in one of {listing(TABLE_ENDINGS)}, "
                 f"and {Path(path).name!r} does not. {self._how_to_store()}"
             )
         return write_atomically(Path(path), writers[ending]())

@@ -109,7 +109,7 @@ def _fits(verb: str, first: Fit, others: Sequence[Other]) -> list[HasSubmodels]:
                 other = _without_terms(last, [other] if isinstance(other, str | int) else other)
             call = live_call(last)
             changed = last.update(other, **call.changes_for_other_columns())
-            if len(changed.training.in_memory()) > len(last.training.in_memory()):
+            if changed.training.size > last.training.size:
                 changed = live_call(changed).restricted(last.training.in_memory().frame).refit()
             other = changed
         fits.append(check_fit(other, verb))  # type: ignore[arg-type]

@@ -118,3 +118,10 @@ def test_a_file_holds_no_labels_that_prediction_does_not_need(tmp_path, right, k
     with zipfile.ZipFile(path := fit.save(tmp_path / "model")) as archive:
         assert set(re.findall(r"p\d+@", archive.read("model.json").decode())) <= {"p1@"}
     np.testing.assert_allclose(sl.load(path).predict(data), fit.fitted())
+
+
+@pytest.mark.parametrize("name", ["fit.csv", "fit.DOCX"])
+def test_a_model_is_not_stored_under_a_tables_name(tmp_path, name):
+    with pytest.raises(ValueError, match=r"summary\(\).save"):
+        sl.lm("mpg ~ weight", sl.dataset("auto")).save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
