@@ -176,6 +176,11 @@ class Blueprint:
         widest = self.widths.index(max(self.widths))
         return f"{sum(self.widths):,} columns, {self.widths[widest]:,} of them for {self.terms.labels[widest]}"
 
+    def _way_to_narrow(self) -> str:
+        if self.terms.labels[self.widths.index(max(self.widths))] in self.matrices:
+            return "Keep fewer of the matrix's columns. glmnet and cv_glmnet fit a sparse matrix without filling it in."
+        return "Merge levels, or leave terms out. feols and feglm absorb a factor of any size, as in y ~ x | id."
+
     def check_width(self) -> None:
         if sum(self.widths) > limits.DESIGN_COLUMNS:
             raise FormulaError(
@@ -187,8 +192,7 @@ class Blueprint:
         if needed > limits.memory():
             raise TermError(
                 f"{what} would need about {limits.memory_text(needed)}, and the limit here is "
-                f"{limits.memory_text(limits.memory())}: it has {self._widest()}. Merge levels, or leave terms out. "
-                "feols and feglm absorb a factor of any size, as in y ~ x | id."
+                f"{limits.memory_text(limits.memory())}: it has {self._widest()}. {self._way_to_narrow()}"
             )
 
     def check_memory_of_inverse(self, per_column: int = 1, copies: float = 1) -> None:

@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from statlearn.base.arrays import Matrix, Vector
-from statlearn.base.errors import DataError, one_of
+from statlearn.base.errors import DataError, listing, one_of
 from statlearn.base.types import DataLike, PerRow
 from statlearn.formula.blueprint import Blueprint, NewRows
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS, row_values
 from statlearn.formula.response import ResponseSpec
+from statlearn.formula.syntax import Name
 from statlearn.inference.protocols import Model
 from statlearn.tables.sparse import is_sparse_matrix
 from statlearn.tables.table import Table, as_table
@@ -42,10 +43,21 @@ def read_new(blueprint: Blueprint, table: Table, unseen: str, offset: PerRow | N
 
 def _with_name(data: Any, blueprint: Blueprint) -> DataLike:
     """A bare matrix stands for the model's only variable, if that is a matrix."""
-    if not (isinstance(data, np.ndarray) or is_sparse_matrix(data)) or len(blueprint.variables) > 1:
+    if not (isinstance(data, np.ndarray) or is_sparse_matrix(data)):
         return data
-    names = list(blueprint.matrices.values())
-    return {names[0]: data.reshape(1, -1) if len(data.shape) == 1 else data} if names else data
+    nodes = list(blueprint.variables.values())
+    if len(nodes) == 1 and isinstance(nodes[0], Name):
+        if blueprint.matrices:
+            return {nodes[0].key: data.reshape(1, -1) if len(data.shape) == 1 else data}
+        if data.shape[1:] == (1,) and not blueprint.factors:  # a matrix of one column is learned as a vector
+            return {nodes[0].key: data}
+    if len(nodes) > 1:
+        names = list(dict.fromkeys(name for node in nodes for name in blueprint.inputs(node)))
+        raise TypeError(
+            f"The model finds {listing(names, 3)} by name, and a bare matrix has no names. "
+            "Give a data frame or a dict that has them."
+        )
+    return data
 
 
 def means_of(model: Model, table: Table, unseen: str = "missing") -> Matrix:

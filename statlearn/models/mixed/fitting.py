@@ -42,6 +42,7 @@ def fit_mixed(
         raise ValueError("nagq above 1 needs a model with one random term of one column, such as (1 | group).")
     if (y := training.response.y[used_rows(training)]).min() == y.max():
         raise DataError(f"The response {training.response_spec.label} is the same in every row, so nothing varies.")
+    blueprint.check_memory_of_inverse()
     problem = replace(
         mixed_problem(training, components, family), reml=reml, nodes=nodes, estimates_theta=estimates_theta
     )

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from statlearn.base.errors import DataError, count
@@ -28,13 +29,31 @@ def _response_text(name: str, y: Any, family: object) -> str:
     return name
 
 
+def _as_vector(y: Any) -> Any:
+    """A response of one column as a vector, which unlike a matrix may hold labels."""
+    if np.shape(y)[1:] != (1,):
+        return y
+    if isinstance(y, pd.DataFrame):
+        return y.iloc[:, 0]
+    if isinstance(y, list):
+        return [row[0] for row in y]
+    if isinstance(y, np.matrix):
+        return np.asarray(y)[:, 0]
+    return y[:, 0] if isinstance(y, np.ndarray) else y
+
+
 def _from_matrix(x: Any, y: Any, family: object) -> tuple[str, DataLike]:
     if is_partitioned(x) or is_partitioned(y):
         raise TypeError('A Dask DataFrame needs a formula, as in glmnet("y ~ .", data).')
+    if np.ndim(x) == 1:
+        raise TypeError(
+            "x has one dimension. Give a matrix with a column for each predictor, or a formula and its data."
+        )
     if np.ndim(x) != 2 or not hasattr(y, "__len__") or isinstance(y, str):
         raise TypeError('Give a formula and its data, as in glmnet("y ~ .", data), or a matrix and a response.')
     if row_count(x) != row_count(y):
         raise DataError(f"x has {count(row_count(x), 'row')}, and y has {row_count(y):,}. Each row needs one response.")
+    y = _as_vector(y)
     if library_of(x) not in ("pandas", "polars", "pyarrow"):
         return f"{_response_text('y', y, family)} ~ {_MATRIX}", {"y": y, _MATRIX: np.array(x) if type(x) is list else x}
     table, name = as_table(x), "y"

@@ -65,3 +65,34 @@ def test_a_muddled_call_says_what_to_give(cars):
     for arguments, named in [((x,), {}), ((), {}), (("mpg ~ .", cars), {"x": x}), ((cars, "mpg ~ ."), {})]:
         with pytest.raises(TypeError, match="a formula and its data"):
             sl.glmnet(*arguments, **named)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_fit_to_a_matrix_of_one_column_predicts_one(cars, form):
+    x = form(cars[["weight"]].to_numpy())
+    expected = sl.glmnet("mpg ~ weight", cars, lambda_=0.5).fitted()
+    np.testing.assert_allclose(sl.glmnet(x, cars["mpg"], lambda_=0.5).predict(x), expected)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, np.ndarray.tolist])
+def test_a_response_of_one_column_may_hold_labels(cars, form):
+    x, labels = cars[NAMES].to_numpy(), np.where(cars["mpg"] > 25, "thrifty", "thirsty")
+    fit = sl.glmnet(x, form(labels[:, None]), "binomial", lambda_=0.01)
+    np.testing.assert_allclose(fit.coef(), sl.glmnet(x, labels, "binomial", lambda_=0.01).coef())
+
+
+def test_a_fit_to_named_columns_asks_a_bare_matrix_for_names(cars):
+    with pytest.raises(TypeError, match=r"finds 'weight', 'year'.* by name"):
+        sl.glmnet(cars[NAMES], cars["mpg"], lambda_=0.5).predict(cars[NAMES].to_numpy())
+
+
+def test_a_vector_as_x_is_told_to_be_a_matrix(cars):
+    with pytest.raises(TypeError, match="x has one dimension"):
+        sl.glmnet(cars["weight"], cars["mpg"])
+
+
+@pytest.mark.parametrize(("fitter", "formula"), [(sl.lm, "y ~ words"), (sl.lmer, "y ~ words + (1 | g)")])
+def test_other_fitters_refuse_a_very_wide_matrix_and_point_to_glmnet(fitter, formula):
+    data = {"y": np.arange(20.0), "g": np.arange(20) % 2, "words": sparse.eye_array(20, 200_000)}
+    with pytest.raises(sl.DataError, match="glmnet and cv_glmnet fit a sparse matrix"):
+        fitter(formula, data)
