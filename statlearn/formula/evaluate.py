@@ -24,7 +24,7 @@ from statlearn.formula.syntax import (
     children,
     deparse,
 )
-from statlearn.formula.transform_state import TransformState, kind_of, misread_numbers
+from statlearn.formula.transform_state import NUMBERS, TransformState, kind_of, misread_numbers
 from statlearn.formula.vectors import ifelse
 from statlearn.tables.csv_layout import misread_header
 from statlearn.tables.levels import text
@@ -175,6 +175,9 @@ class Evaluator:
         if self.learning:
             self.memory.remember(name, column)
             return column
+        held_numbers = self.memory.column_kinds.get(name, NUMBERS) == NUMBERS
+        if held_numbers and isinstance(column, Logical) and name in self.table.without_zeros:
+            return numbers(column)  # sparse dummies, which glmnet(x, y) reads as ones and zeros
         return self.memory.conformed(name, column)
 
     def _chain(self, node: Chain, dtype: np.dtype | None = None) -> Value:

@@ -20,9 +20,23 @@ def is_sparse_matrix(thing: object) -> bool:
     return library is not None and library.issparse(thing)
 
 
-def holds_sparse_numbers(dtype: object) -> bool:
-    """Whether a pandas column stores numbers and leaves out its zeros."""
-    return isinstance(dtype, pd.SparseDtype) and dtype.subtype.kind in "fiu" and dtype.fill_value == 0
+def _is_zero(value: Any) -> bool:
+    return value is not pd.NA and value == 0
+
+
+def leaves_out_zeros(dtype: object) -> bool:
+    """Whether a pandas column stores numbers without their zeros, or logicals without their falses."""
+    return isinstance(dtype, pd.SparseDtype) and dtype.subtype.kind in "fiub" and _is_zero(dtype.fill_value)
+
+
+def holds_sparse_numbers(dtype: Any) -> bool:
+    return leaves_out_zeros(dtype) and dtype.subtype.kind != "b"
+
+
+def sparse_logicals_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """As ones and zeros, since a logical column is a factor, which is filled in."""
+    labels = [label for label, dtype in frame.dtypes.items() if leaves_out_zeros(dtype) and dtype.kind == "b"]
+    return frame.astype(dict.fromkeys(labels, pd.SparseDtype(float, 0))) if labels else frame
 
 
 def from_sparse_matrix(name: str, matrix: Any) -> SparseColumns:

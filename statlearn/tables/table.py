@@ -20,6 +20,7 @@ from statlearn.tables.sparse import (
     from_sparse_columns,
     holds_sparse_numbers,
     is_sparse_matrix,
+    leaves_out_zeros,
 )
 from statlearn.tables.values import Columns, SparseColumns, Value, length, raw, take
 
@@ -136,10 +137,15 @@ class Table:
         """The columns that pandas holds as numbers without their zeros."""
         return frozenset(itertools.compress(self.names, map(holds_sparse_numbers, self.frame.dtypes.tolist())))
 
+    @cached_property
+    def without_zeros(self) -> frozenset[str]:
+        """Those and the sparse logical columns, which new data may have where a fit had numbers."""
+        return frozenset(itertools.compress(self.names, map(leaves_out_zeros, self.frame.dtypes.tolist())))
+
     def numeric_columns(self, names: Sequence[str]) -> Columns | SparseColumns | None:
         """Many plain or sparse columns at once, without pandas' cost for each. None where that gains nothing."""
         is_plain = len(names) > FEW_COLUMNS and self.plain_numbers.issuperset(names)
-        if not (is_plain or self.sparse_numbers.issuperset(names)) or not self.extras.keys().isdisjoint(names):
+        if not (is_plain or self.without_zeros.issuperset(names)) or not self.extras.keys().isdisjoint(names):
             return None
         value = self._together(names)
         if self.borrowed and tuple(names) not in self.fingerprints:
@@ -149,7 +155,7 @@ class Table:
     def _together(self, names: Sequence[str]) -> Columns | SparseColumns:
         places = np.array([self._place(name) for name in names])
         run = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
-        if names[0] in self.sparse_numbers:
+        if names[0] in self.without_zeros:
             return from_sparse_columns([column.array for _, column in self.frame.iloc[:, run].items()])
         return Columns(self.frame.iloc[:, run].to_numpy(float).T)
 
@@ -176,7 +182,7 @@ class Table:
 
     def _changed_columns(self) -> list[tuple[str, ...]]:
         def now(names: tuple[str, ...]) -> Matrix:
-            if len(names) > 1 or names[0] in self.sparse_numbers:
+            if len(names) > 1 or names[0] in self.without_zeros:
                 return _entries(self._together(names))
             return raw(column_value(names[0], self._series(names[0])))
 

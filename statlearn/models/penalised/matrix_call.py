@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from statlearn.base.errors import DataError, count
 from statlearn.base.types import DataLike, Tabular
 from statlearn.tables.conversion import library_of
+from statlearn.tables.sparse import sparse_logicals_as_numbers
 from statlearn.tables.table import as_table, is_partitioned, row_count
 
 MatrixLike: TypeAlias = ArrayLike | Tabular  # which takes in scipy's sparse matrices
@@ -57,6 +58,7 @@ def _from_matrix(x: Any, y: Any, family: object) -> tuple[str, DataLike]:
     if library_of(x) not in ("pandas", "polars", "pyarrow"):
         return f"{_response_text('y', y, family)} ~ {_MATRIX}", {"y": y, _MATRIX: np.array(x) if type(x) is list else x}
     table, name = as_table(x), "y"
+    table.frame = sparse_logicals_as_numbers(table.frame)
     while name in table:
         name += "_"
     table.extras[name] = table.per_row("y", y)

@@ -96,3 +96,22 @@ def test_other_fitters_refuse_a_very_wide_matrix_and_point_to_glmnet(fitter, for
     data = {"y": np.arange(20.0), "g": np.arange(20) % 2, "words": sparse.eye_array(20, 200_000)}
     with pytest.raises(sl.DataError, match="glmnet and cv_glmnet fit a sparse matrix"):
         fitter(formula, data)
+
+
+@pytest.mark.parametrize("levels", [5, 250])
+def test_sparse_dummies_are_ones_and_zeros_under_their_own_names(levels):
+    rng = np.random.default_rng(1)
+    codes = np.arange(1200) % levels
+    x, y = pd.get_dummies(codes, prefix="g", sparse=True), rng.normal(size=levels)[codes]
+    fit = sl.glmnet(x, y, alpha=0.5, lambda_=0.05)
+    assert list(fit.coef().index[1:]) == list(x.columns)
+    expected = sl.glmnet(np.eye(levels)[codes], y, alpha=0.5, lambda_=0.05).fitted()
+    np.testing.assert_allclose(fit.predict(x), expected, atol=1e-4)
+
+
+def test_sparse_logical_dummies_are_never_filled_in(monkeypatch):
+    monkeypatch.setattr("statlearn.tables.sparse._FILLED_SHARE", 0)
+    codes = np.arange(1200) % 250
+    x = pd.get_dummies(codes, prefix="g", sparse=True)
+    fit = sl.glmnet(x, codes, lambda_=1)
+    np.testing.assert_allclose(fit.predict(x), fit.fitted())
