@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype, is_object_dtype
 
 from statlearn.base.errors import DataError, listing
 from statlearn.base.threads import spans
+from statlearn.tables.conversion import EXACT_INTEGERS
 
 Bits = NDArray[np.uint64]
 
@@ -16,9 +18,12 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it lo
 _HALF_WIDTH = np.uint64(32)
 _BLOCK_ROWS = 32_768  # which stay in the cache while each column is mixed in
 _MODULUS = 2**64
+_MISSING = np.float64(np.nan).view(np.uint64)
+_NUMBERS_AS_OBJECTS = ("boolean", "floating")  # as pandas names them
 
 _WAY_OUT = (
-    "A random step without a seed does that, and so does a file that is written again. "
+    "A random step without a seed does that, and so does a file that is written again, or a shuffle before folds "
+    "that are drawn at random. "
     "Write the frame to Parquet, or .persist() it, and fit the model to that."
 )
 
@@ -32,24 +37,37 @@ class RowsChangedError(DataError):
         super().__init__(message)
 
 
+def _integer_bits(column: pd.Series) -> Bits:
+    """Those of the same number as a float, unless a float would round it."""
+    floats = column.to_numpy(float, na_value=np.nan)
+    if not (is_long := np.abs(floats) >= EXACT_INTEGERS).any():
+        return floats.view(np.uint64)
+    whole = column.to_numpy(f"{column.dtype.kind}8", na_value=0)
+    return np.where(is_long, whole.view(np.uint64), floats.view(np.uint64))
+
+
 def _bits(column: pd.Series) -> Bits:
-    """A number for each value, which is the same in any partition and any process."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        values = column.to_numpy()
-        return values.view(np.uint64) if values.itemsize == 8 else values.astype(float).view(np.uint64)
-    if column.dtype.kind in "iu":  # floats would round long ones
-        whole = column.to_numpy(f"{column.dtype.kind}8", na_value=0).view(np.uint64)
-        return np.where(column.isna(), _MULTIPLIER, whole)
+    """A number for each value, which is the same in any partition and any process.
+
+    Dask joins small files differently for different columns. So it must not matter whether a gap in another file
+    has turned integers into floats, or logical values into objects.
+    """
+    if is_object_dtype(column.dtype) and infer_dtype(column) in _NUMBERS_AS_OBJECTS:
+        return column.to_numpy(float, na_value=np.nan).view(np.uint64)
+    if column.dtype.kind in "iu":
+        return _integer_bits(column)
+    if column.dtype == np.float64:
+        return column.to_numpy().view(np.uint64)
     if column.dtype.kind in "fb":
         return column.to_numpy(float, na_value=np.nan).view(np.uint64)
-    if column.dtype.kind == "M":
+    if column.dtype.kind in "Mm":
         return pd.util.hash_pandas_object(column, index=False).to_numpy()
     try:
         codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError):  # lists and the like, which no formula can use
         return np.zeros(len(column), np.uint64)
     hashes = pd.util.hash_array(np.array(list(map(str, distinct)), object), categorize=False)
-    return np.append(hashes, np.uint64(0))[codes]
+    return np.append(hashes, _MISSING)[codes]
 
 
 def _mix_in(hashes: Bits, bits: Bits) -> None:

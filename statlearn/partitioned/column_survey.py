@@ -84,10 +84,8 @@ def check_not_shifted(data: DaskFrame, schema: Table) -> None:
         return bool(part.iloc[:, -1].notna().any()), shifted_columns(part)
 
     last = Partitions.of(data, schema.names[-2:])
-    for parts in (
-        replace(last, parts=last.parts[:1], watched=()),
-        last,
-    ):  # the first partition nearly always settles it
+    first_partition = replace(last, parts=last.parts[:1], watched=())  # which nearly always settles it
+    for parts in (first_partition, last):
         has_values, problem = parts.pooled(signs, by_field(operator.or_, lambda first, second: first or second))
         if has_values:
             return

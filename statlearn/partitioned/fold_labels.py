@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import pandas as pd
 from statlearn.base.arrays import Index, Matrix, Vector
 from statlearn.base.errors import DataError, count, suggestion
 from statlearn.formula.model_frame import ModelFrame
-from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, RowsChangedError, schema_of
+from statlearn.partitioned.checksums import FirstPasses, RowsChangedError
+from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader, schema_of
 from statlearn.partitioned.partitions import DaskFrame, Partitions
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.partitioned.ranking import class_totals, pooled_areas
@@ -121,7 +122,9 @@ class CommonRows:
 
     @staticmethod
     def of(frames: Sequence[PartitionedFrame], columns: Sequence[str]) -> "CommonRows":
-        common = CommonRows(frames[0].tables, frames, columns, frames[0].size)
+        first_passes = reduce(FirstPasses.joined, (frame.tables.first_passes for frame in frames))
+        source = replace(frames[0].tables, first_passes=first_passes)
+        common = CommonRows(source, frames, columns, frames[0].size)
         others_have_all = all(not frame.dropped.rows and frame.spec.subset is None for frame in frames[1:])
         return common if others_have_all else replace(common, size=common.parts().pooled(len))
 
@@ -196,9 +199,8 @@ def pooled_loss_sums(loss: Loss, parts: Partitions) -> Matrix:
     """The loss sums of each fold. A part has, for each, the truth and candidates x rows of predictions."""
     if loss.per_row is not None:
         return parts.pooled(lambda folds: np.array([_loss_sums(loss, own.y, p, own.weights) for own, p in folds]))
-    rows, weights = parts.pooled(lambda folds: np.array([[own.nobs, own.total_weight] for own, _ in folds])).T[
-        ..., None
-    ]
+    sizes = parts.pooled(lambda folds: np.array([[own.nobs, own.total_weight] for own, _ in folds]))
+    rows, weights = sizes[:, :1], sizes[:, 1:]
     totals = parts.then(lambda folds: [class_totals(own, one) for own, p in folds for one in p])
     areas = pooled_areas(totals).reshape(len(rows), -1)
     return np.stack(np.broadcast_arrays(rows, weights, areas * weights, 0), axis=1)

@@ -39,6 +39,7 @@ from statlearn.inference.training import (
 )
 from statlearn.partitioned.grouping_columns import GroupingColumns
 from statlearn.partitioned.partitioned_frame import PartitionedFrame, Reader
+from statlearn.partitioned.partitions import is_same_frame
 from statlearn.partitioned.pooled_levels import pooled_distinct
 from statlearn.solvers.families import Family
 from statlearn.tables.values import Columns, Factor, Value, numbers
@@ -118,7 +119,7 @@ class PartitionedRows:
         return GroupedParts(parts, labels.names, list(map(len, labels.ways)))
 
     def paired_parts(self, other: Training) -> Parts[RowPair]:
-        if not (isinstance(other, PartitionedRows) and self.frame.tables.has_same_data(other.frame.tables)):
+        if not (isinstance(other, PartitionedRows) and is_same_frame(self.frame.tables.data, other.frame.tables.data)):
             raise DataError("Fits to a Dask DataFrame can be tested against each other only if it is the same frame.")
         readings = self.reading(), other.reading()
 

@@ -17,7 +17,7 @@ from statlearn.partitioned.checksums import FirstPasses, checksum
 if TYPE_CHECKING:
     import dask.dataframe
 
-__all__ = ["DaskFrame", "DaskSource", "Join", "Partitions", "StaysBehind", "by_field", "on_worker"]
+__all__ = ["DaskFrame", "DaskSource", "Join", "Partitions", "StaysBehind", "by_field", "is_same_frame", "on_worker"]
 
 _JOINED_AT_ONCE = 8
 
@@ -48,6 +48,12 @@ def on_worker(steps: Sequence[Step], number: int, part: Any) -> Any:
     except (DataError, FormulaError) as error:
         raise type(error)(f"In partition {number}: {error}") from None
     return part
+
+
+def is_same_frame(first: DaskFrame, second: DaskFrame) -> bool:
+    from dask.base import tokenize
+
+    return first is second or tokenize(first) == tokenize(second)
 
 
 def _quietly(steps: Sequence[Step], number: int, part: Any) -> Any:
@@ -110,9 +116,6 @@ class Partitions(StaysBehind):
         wider = Partitions.of(self.data, [*self.columns, *more], set(self.columns).difference(self.watched[-1], more))
         watched = tuple(dict.fromkeys(self.watched + wider.watched))
         return replace(wider, watched=watched, first_passes=self.first_passes)
-
-    def has_same_data(self, other: "Partitions") -> bool:
-        return bool(self.data.__dask_keys__() == other.data.__dask_keys__())
 
     def beside(self, other: "Partitions") -> "Partitions":
         """With the columns of both, and without the steps, for partitions of the same data."""

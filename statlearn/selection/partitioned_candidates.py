@@ -26,7 +26,7 @@ from statlearn.partitioned.partitioned_frame import (
     table_standing_for,
 )
 from statlearn.partitioned.partitioned_rows import PartitionedRows
-from statlearn.partitioned.partitions import DaskFrame
+from statlearn.partitioned.partitions import DaskFrame, is_same_frame
 from statlearn.resampling.loop import Attempt
 from statlearn.selection.candidates import BackTransform, Entrant, back_transformed
 from statlearn.selection.same_target import check_same_kind, check_same_values, target_gaps
@@ -66,12 +66,6 @@ class PartitionedSearch(Search):
 
 def is_on_dask(fit: Fit) -> bool:
     return isinstance(fit.training, PartitionedRows)
-
-
-def is_same_frame(first: DaskFrame, second: DaskFrame) -> bool:
-    from dask.base import tokenize
-
-    return first is second or tokenize(first) == tokenize(second)
 
 
 def attempt_on_partitions(job: Callable[[], Result], excused: type[Exception] = DataError) -> Attempt[Result]:

@@ -22,6 +22,7 @@ from statlearn.models.model_call import ModelCall, name_of
 from statlearn.models.search import Search
 from statlearn.partitioned.fold_labels import check_folds_suit_partitions
 from statlearn.partitioned.partitioned_frame import table_standing_for
+from statlearn.partitioned.partitions import is_same_frame
 from statlearn.resampling.cv_shortcut import CvShortcut
 from statlearn.resampling.folds import Folds
 from statlearn.resampling.loop import attempt, run_all
@@ -36,7 +37,6 @@ from statlearn.selection.partitioned_candidates import (
     Refitted,
     attempt_on_partitions,
     is_on_dask,
-    is_same_frame,
     refit_to,
 )
 from statlearn.selection.partitioned_comparison import PartitionedComparison

@@ -4,7 +4,9 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import statlearn as sl
 from statlearn.partitioned.checksums import checksum
@@ -118,3 +120,35 @@ def test_a_checksum_sees_values_and_not_their_order(column):
 def test_changes_of_sign_do_not_cancel():
     rows = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
     assert len({checksum(own, ["a", "b"]) for own in (rows, -rows, rows * [1, -1], rows * [-1, 1])}) == 4
+
+
+def test_compare_notices_a_change_in_a_column_that_only_a_later_fit_reads(cars):
+    parts = [cars]
+    data = dd.from_map(lambda j: parts[j], [0])
+    fits = [sl.lm("mpg ~ year", data), sl.lm("mpg ~ year + weight", data)]
+    parts[0] = cars.assign(weight=2 * cars["weight"])
+    with pytest.raises(sl.DataError, match=CHANGED):
+        sl.compare(fits, folds=2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [([1, -2], [3, None]), ([True, False], [True, None]), ([1.5, 2], [None, None]), (["a", "b"], [np.nan, np.nan])],
+)
+def test_a_checksum_is_the_same_when_joining_partitions_changes_a_dtype(first, second):
+    parts = [pd.DataFrame({"a": first}), pd.DataFrame({"a": second})]
+    assert sum(checksum(part, ["a"]) for part in parts) % 2**64 == checksum(pd.concat(parts), ["a"])
+
+
+def test_small_files_may_be_grouped_differently_for_other_columns(cars, tmp_path):
+    """Dask joins more files when it reads fewer columns, and one file's gap makes floats of its neighbours' values."""
+    rows = cars[["mpg", "weight", "year", "cylinders"]].astype({"weight": "Int64"})
+    rows.loc[rows.index[0], "weight"] = None
+    for number in range(8):
+        table = pa.Table.from_pandas(rows.iloc[number::8], preserve_index=False)
+        parquet.write_table(table.replace_schema_metadata(), tmp_path / f"{number}.parquet")
+    data, rows = (own[own["mpg"] > 10] for own in (dd.read_parquet(tmp_path), rows))
+    assert len(data[["mpg", "weight"]].to_delayed()) < len(data.to_delayed())
+    spread, held = (sl.lm("mpg ~ weight", own) for own in (data, rows))
+    clusters = ["year", "cylinders"]
+    pd.testing.assert_frame_equal(spread.vcov(cluster=clusters), held.vcov(cluster=clusters))
