@@ -47,6 +47,8 @@ lambda_min_ratio : float, optional
     The sequence's last lambda over its first. By default 0.0001, or 0.01 with more columns than rows.
 standardize : bool
     Whether the penalty applies to columns scaled to unit standard deviation. Coefficients come back on their own scale.
+intercept : bool
+    False removes the intercept, as ``- 1`` in the formula does.
 thresh : float
     The convergence tolerance, as a share of the null deviance.
 penalty_factor : float, array or dict, optional
@@ -81,11 +83,11 @@ def solver_family(family: NetFamily, link: LinkName | None) -> FamilyName | Fami
 
 
 def leading_arguments(family: NetFamily, link: LinkName | None) -> dict[str, object]:
-    """As the call keeps them. The family goes by name where it has one, and x and y have become a formula and data."""
+    """As the call keeps them. The family goes by name where it has one. The formula has taken in the others."""
     chosen = solver_family(family, link)
     if isinstance(chosen, str):
         family, link = chosen, None
-    return {"family": family, "link": link, "x": None, "y": None}
+    return {"family": family, "link": link, "x": None, "y": None, "intercept": True}
 
 
 def _by_column(argument: str, given: ByColumn | None, default: float, blueprint: Blueprint) -> Vector:

@@ -70,6 +70,7 @@ def cv_glmnet(
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
+    intercept: bool = True,
     thresh: float = 1e-7,
     penalty_factor: ByColumn | None = None,
     lower_limits: ByColumn | None = None,
@@ -113,7 +114,7 @@ def cv_glmnet(
 
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name, alphas = solver_family(family, link), _alphas(alpha)
-    formula, data = formula_and_data(formula, data, x, y, family)
+    formula, data = formula_and_data(formula, data, x, y, family, intercept)
     model = formula, data, weights, offset, subset, na_action, contrasts
     measure = "deviance" if loss is None and name != "gaussian" else loss
     if name == "cox":

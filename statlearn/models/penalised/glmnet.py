@@ -47,6 +47,7 @@ def glmnet(
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
     standardize: bool = True,
+    intercept: bool = True,
     thresh: float = 1e-7,
     penalty_factor: ByColumn | None = None,
     lower_limits: ByColumn | None = None,
@@ -87,7 +88,7 @@ def glmnet(
     """
     options = {name: value for name, value in locals().items() if name in NET_OPTIONS}
     name = solver_family(family, link)
-    formula, data = formula_and_data(formula, data, x, y, family)
+    formula, data = formula_and_data(formula, data, x, y, family, intercept)
     model = formula, data, weights, offset, subset, na_action, contrasts
     if name == "cox":
         refuse_partitions(data)

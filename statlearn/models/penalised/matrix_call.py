@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from statlearn.base.arguments import switch
 from statlearn.base.errors import DataError, count
 from statlearn.base.types import DataLike, Tabular
 from statlearn.tables.conversion import library_of
@@ -66,11 +67,16 @@ def _from_matrix(x: Any, y: Any, family: object) -> tuple[str, DataLike]:
 
 
 def formula_and_data(
-    formula: str | MatrixLike | None, data: Any, x: MatrixLike | None, y: ArrayLike | None, family: object
+    formula: str | MatrixLike | None,
+    data: Any,
+    x: MatrixLike | None,
+    y: ArrayLike | None,
+    family: object,
+    intercept: bool,
 ) -> tuple[str, DataLike | None]:
     """From `glmnet(formula, data)`, `glmnet(x, y)` or `glmnet(x=x, y=y)`."""
-    if isinstance(formula, str) and x is None and y is None:
-        return formula, data
-    if isinstance(formula, str) or (formula is None) == (x is None) or (data is None) == (y is None):
-        raise TypeError("Give either a formula and its data, or a matrix x and a response y.")
-    return _from_matrix(x if formula is None else formula, y if data is None else data, family)
+    if not (isinstance(formula, str) and x is None and y is None):
+        if isinstance(formula, str) or (formula is None) == (x is None) or (data is None) == (y is None):
+            raise TypeError("Give either a formula and its data, or a matrix x and a response y.")
+        formula, data = _from_matrix(x if formula is None else formula, y if data is None else data, family)
+    return formula if switch("intercept", intercept) else f"{formula} - 1", data

@@ -115,3 +115,10 @@ def test_sparse_logical_dummies_are_never_filled_in(monkeypatch):
     x = pd.get_dummies(codes, prefix="g", sparse=True)
     fit = sl.glmnet(x, codes, lambda_=1)
     np.testing.assert_allclose(fit.predict(x), fit.fitted())
+
+
+def test_intercept_false_removes_the_intercept_also_in_a_refit(cars):
+    fit = sl.cv_glmnet(cars[NAMES].to_numpy(), cars["mpg"], intercept=False)
+    expected = sl.cv_glmnet("mpg ~ weight + year + horsepower - 1", cars).coef()
+    np.testing.assert_allclose(fit.coef(), expected)
+    np.testing.assert_allclose(fit.update().coef(), expected)
