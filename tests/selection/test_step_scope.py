@@ -3,8 +3,8 @@ from functools import partial
 import pytest
 
 import statlearn as sl
-from statlearn.formula.model_spec import bind
 from statlearn.formula.specials import Special
+from statlearn.models.training_data import training_frame
 
 
 def test_step_takes_only_terms_from_its_scope(cars):
@@ -52,7 +52,9 @@ def with_a_special(mixed, monkeypatch):
     special = Special(
         "smooth", lambda *given: {}, lambda state, columns: next(iter(columns.values())), lambda state: True
     )
-    monkeypatch.setattr("statlearn.models.training_data.bind", partial(bind, specials={"s": special}))
+    monkeypatch.setattr(
+        "statlearn.models.regression.lm.training_frame", partial(training_frame, specials={"s": special})
+    )
     return sl.lm("y ~ w + s(z)", mixed)
 
 
