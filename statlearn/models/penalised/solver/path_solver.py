@@ -233,12 +233,18 @@ class PathSolver:
         return relaxed
 
     def _path(self, fit: int, solutions: _Solutions, lambdas: Vector, relaxes: Path | None = None) -> Path:
-        of_class, of_column = np.divmod(np.concatenate(solutions.places), self.shape.columns)
-        columns = np.flatnonzero(np.bincount(np.append(of_column, 0))) if relaxes is None else relaxes.columns
+        classes, width = self.shape.classes, self.shape.columns
+        is_used = np.zeros((classes, width), bool)
+        is_used[:, 0] = True
+        for places in solutions.places:
+            is_used.reshape(-1)[places] = True
+        columns = np.flatnonzero(is_used.any(axis=0)) if relaxes is None else relaxes.columns
         lambdas = lambdas[: len(solutions.places)]
-        values = np.zeros((len(solutions.places), self.shape.classes, len(columns)))
-        steps = np.repeat(np.arange(len(values)), [len(places) for places in solutions.places])
-        values[steps, of_class, np.searchsorted(columns, of_column)] = np.concatenate(solutions.values)
+        values = np.zeros((len(lambdas), classes, len(columns)))
+        new_places = np.zeros((classes, width), np.intp)
+        new_places[:, columns] = np.arange(classes * len(columns)).reshape(classes, -1)
+        for row, places, found in zip(values.reshape(len(values), -1), solutions.places, solutions.values, strict=True):
+            row[new_places.take(places)] = found
         values[..., 0] -= values @ self.model.centre[columns]
         if self.shape.classes > 1:  # without a penalty or limits, only differences between the classes mean anything
             is_free = (relaxes is not None) | (lambdas[:, None] == 0) | (self.settings.penalty_factor[columns] == 0)

@@ -242,13 +242,18 @@ class Path:
         values = self.values
         if gamma != 1 and self.relaxed is not None:
             values = gamma * values + (1 - gamma) * self.relaxed.values
-        return (1 - share) * values[left] + share * values[np.minimum(left + 1, len(values) - 1)]
+        found, following = values[left], values[np.minimum(left + 1, len(values) - 1)]
+        found *= 1 - share  # in place, since a wide path is large
+        following *= share
+        return np.add(found, following, out=found)
 
     def predictor(self, design: Design, offset: Vector | None, values: Matrix) -> Matrix:
         """Lambdas x classes x rows, from values as `at` gives them."""
         flat = values.reshape(-1, values.shape[-1])
         if design.is_small:
             eta = flat @ design.dense()[:, self.columns].T
+        elif design.sparse_width:
+            eta = design.select(self.columns).dot(flat.T).T
         else:
             full = np.zeros((len(flat), design.p))
             full[:, self.columns] = flat

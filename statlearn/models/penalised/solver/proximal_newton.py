@@ -66,6 +66,8 @@ class ProximalNewton:
 
     def solve(self, fits: Index, lambdas: Vector, previous: Vector, along_path: bool) -> Index:
         """Go from the solution at the `previous` lambdas to the one at these. Returns the fits that miss it."""
+        if self.sparse is not None:
+            self.sparse.is_at_new_lambda[fits] = along_path
         screen = self.screen
         if screen is None:
             self.working[:] = self.movable.allowed

@@ -14,6 +14,8 @@ from statlearn.models.penalised.solver.likelihood import likelihood_of
 from statlearn.models.penalised.solver.problem import TINY, NetProblem
 from statlearn.models.penalised.solver.spreads import off_centre, spreads
 
+_SHORT_STEP = 0.01  # of a predictor. Within it, a row's curvature changes by about that share at most.
+
 
 class QuadraticModel:
     """By default each fit has a Hessian, and its `state` is the negative gradient."""
@@ -118,7 +120,9 @@ class ResidualModel(QuadraticModel):
         self.screen = Screen(columns, count, classes)
         self.deviance = np.zeros(count)
         self.state = np.zeros((count, *problem.y.shape))
+        self.last_state = np.zeros_like(self.state)  # where the quadratic was taken
         self.curvature = np.zeros_like(self.state)
+        self.is_renewed = np.zeros(count, bool)
         self.probabilities = np.zeros_like(self.state) if classes > 1 else np.empty((count, 0, 0))
 
     def quadratic(self) -> tuple[Matrix, Matrix, Matrix]:
@@ -127,8 +131,21 @@ class ResidualModel(QuadraticModel):
     def move(self, beta: Matrix, fits: Index, settled: Mask) -> None:
         if self.is_exact:  # descending kept the residuals up to date
             self.deviance = (self.state[:, 0] ** 2 / np.maximum(self.weights, TINY)).sum(axis=1)
-        else:
-            self.reset(beta, fits)
+            return
+        stale = [fit for fit, is_near in zip(fits, settled, strict=True) if not (is_near and self._still_holds(fit))]
+        if stale:
+            self.reset(beta, np.array(stale))
+
+    def _still_holds(self, fit: int) -> bool:
+        """Whether no row's predictor has moved far from where the quadratic was taken. If so, update the deviance."""
+        if self.probabilities.size:
+            return False
+        before, now = self.last_state[fit, 0], self.state[fit, 0]
+        rises = (before - now) / np.maximum(self.curvature[fit, 0], TINY)
+        if not np.abs(rises).max() < _SHORT_STEP:
+            return False
+        self.deviance[fit] -= rises @ (before + now)
+        return True
 
     def reset(self, beta: Matrix, fits: Index) -> None:
         problem = self.problem
@@ -141,12 +158,15 @@ class ResidualModel(QuadraticModel):
         losses, mu = self.likelihood.evaluate(eta, problem.y)
         self.deviance[chosen] = 2 * (np.vecdot(losses, weights[:, 0]) - self.saturated[chosen])
         self.state[chosen] = self.likelihood.residuals(eta, problem.y, mu) * weights
+        self.last_state[chosen], self.is_renewed[chosen] = self.state[chosen], True
         self.curvature[chosen] = self.likelihood.curvature(eta, problem.y, mu) * weights
         if self.probabilities.size:
             self.probabilities[chosen] = mu
 
     def renew(self, beta: Matrix, fits: Index, attempt: int) -> Sequence[int]:
-        return () if self.is_exact else fits.tolist()
+        renewed = fits[self.is_renewed[fits]]
+        self.is_renewed[renewed] = False
+        return renewed.tolist()
 
     def negative_gradient(self, fits: Rows = ALL) -> Matrix:
         residuals = self.state[fits]

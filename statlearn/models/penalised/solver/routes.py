@@ -197,9 +197,7 @@ def _mended_path(problem: NetProblem, settings: NetSettings, fit: Fits) -> Path:
 def _in_own_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_residuals: bool) -> Paths:
     design = problem.design
     if stays_sparse(problem):
-        weights = fits.weights(problem.weights)
-        sparse = CentredSparseColumns(problem, weights)
-        return _solve(problem, settings, fits, lambda team: SparseModel(problem, sparse, weights, team), design.n)
+        return _from_sparse_columns(problem, settings, fits)
     if from_residuals or not uses_gram(problem):
         weights = fits.weights(problem.weights)
         columns = CentredColumns(problem, weights)
@@ -211,6 +209,16 @@ def _in_own_basis(problem: NetProblem, settings: NetSettings, fits: Fits, from_r
     if design.p**2 > _CACHED_CELLS and design.n <= _FEW_ROWS:
         return _from_own_grams(problem, settings, fits)
     return _from_cell_grams(problem, settings, fits)
+
+
+def _from_sparse_columns(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
+    weights = fits.weights(problem.weights)
+    columns = CentredSparseColumns(problem, weights)
+
+    def model(team: slice) -> SparseModel:
+        return SparseModel(problem, columns, weights, team)
+
+    return _solve(problem, settings, fits, model, problem.design.n)
 
 
 def _moments(problem: NetProblem, cells: Index, count: int) -> tuple[Vector, Matrix]:

@@ -1,7 +1,5 @@
 """Coordinate descent on sparse columns, hastened by Anderson's extrapolation (Bertrand and Massias 2021)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
@@ -83,15 +81,19 @@ def _penalty_value(penalty: Matrix, beta: Vector) -> float:
     return float(penalty[0] @ np.abs(beta) + penalty[1] @ beta**2 / 2)
 
 
-@dataclass(frozen=True, eq=False)
 class SparseDescent:
     """It changes `beta`, `curvatures` and the model's state in place, for the `working` coefficients."""
 
-    model: SparseModel
-    penalties: Penalties
-    beta: Matrix
-    curvatures: Matrix
-    working: Mask
+    def __init__(
+        self, model: SparseModel, penalties: Penalties, beta: Matrix, curvatures: Matrix, working: Mask
+    ) -> None:
+        self.model = model
+        self.penalties = penalties
+        self.beta = beta
+        self.curvatures = curvatures
+        self.working = working
+        self.earlier = beta.copy()  # each fit's solution before its latest
+        self.is_at_new_lambda = np.zeros(len(beta), bool)
 
     def minimise(self, fit: int, strength: float, tol: float, passes: int) -> tuple[bool, float, float]:
         """Returns whether a whole sweep gained no more than `tol`, the fall in deviance, and the penalty's rise."""
@@ -103,7 +105,12 @@ class SparseDescent:
         penalty[:2] *= strength
         quadratic = model.entries, model.curvature[fit], model.probabilities[fit], model.state[fit]
         before = _penalty_value(penalty, beta)
-        history, gain = [beta.copy()], 0.0
+        gain = 0.0
+        if self.is_at_new_lambda[fit]:  # the path is nearly straight, so its last step is a good guess at the next
+            goal = 2 * beta - self.earlier[fit].take(places)
+            self.earlier[fit], self.is_at_new_lambda[fit] = self.beta[fit], False
+            gain = self._leap(fit, places, beta, goal, penalty)
+        history = [beta.copy()]
         for _ in range(passes):
             swept = _sweep(*quadratic, places, beta, curvatures, penalty)
             gain += swept
@@ -114,7 +121,7 @@ class SparseDescent:
                 goal = _extrapolated(np.array(history), np.sqrt(np.maximum(curvatures, 0)))
                 gain += self._leap(fit, places, beta, goal, penalty)
                 history = [beta.copy()]
-        self.beta[fit, places], self.curvatures[fit, places] = beta, curvatures
+        self.beta[fit][places], self.curvatures[fit][places] = beta, curvatures
         return swept <= tol, gain, _penalty_value(penalty, beta) - before
 
     def _leap(self, fit: int, places: Index, beta: Vector, goal: Vector, penalty: Matrix) -> float:

@@ -11,7 +11,7 @@ from statlearn.models.penalised.solver.problem import TINY, NetProblem
 from statlearn.models.penalised.solver.quadratic_models import ResidualModel
 from statlearn.models.penalised.solver.spreads import off_centre, spreads
 
-_MOSTLY_FILLED = 0.25  # of the rows. A column with more zeros lies near its centre already, for its spread.
+_MOSTLY_FILLED = 0.5  # of the rows. A column with more zeros lies near its centre already, for its spread.
 
 
 class Entries(NamedTuple):
@@ -28,7 +28,7 @@ def add_columns(entries: Entries, places: Index, coefficients: Vector, eta: Matr
     starts, rows, values = entries
     for k in range(len(places)):
         if coefficients[k] != 0:
-            c, j = divmod(places[k], len(starts) - 1)
+            c, j = (0, places[k]) if len(eta) == 1 else divmod(places[k], len(starts) - 1)
             own, coefficient = eta[c], coefficients[k]
             for entry in range(starts[j], starts[j + 1]):
                 own[rows[entry]] += coefficient * values[entry]
@@ -50,17 +50,23 @@ class CentredSparseColumns:
             self.centre[full] = bulk.centre(values[full] @ weights[0])
             if len(full):
                 values = values - sparse.csr_array(self.centre[:, None]) @ sparse.csr_array(np.ones((1, rows)))
+        if max(rows, values.nnz) < 2**31:  # passes are bound by memory, so narrow numbers are quicker
+            values.indices, values.indptr = values.indices.astype(np.int32), values.indptr.astype(np.int32)
         squares = values.power(2)
         moments = (values @ weights.T).T, (squares @ weights.T).T
         self.values = values
-        self.entries = Entries(values.indptr.astype(np.uint64), values.indices.astype(np.uint32), values.data)
+        self.entries = Entries(
+            values.indptr.astype(np.uint64), values.indices.view(f"u{values.indices.itemsize}"), values.data
+        )
         self.spreads = np.ascontiguousarray(spreads(self.centre, *moments))
         self.off_centre = np.ascontiguousarray(off_centre(*moments))
         self.lengths = np.maximum(np.sqrt(squares.sum(axis=1)), TINY)
 
     def cosines(self, directions: Matrix) -> Matrix:
         """Between each of some unit vectors and each column."""
-        return (self.values @ directions.T).T / self.lengths
+        products = self.values @ directions.T
+        products /= self.lengths[:, None]
+        return products.T
 
     def add_predictors(self, fits: Index, beta: Matrix, eta: Matrix) -> None:
         for fit, own in zip(fits, eta, strict=True):
