@@ -7,9 +7,11 @@ from statlearn.design.moments import OUTLYING, Bulk
 from statlearn.models.penalised.solver.likelihood import response_kind
 from statlearn.models.penalised.solver.problem import TINY, FitTotals, ProblemShape
 from statlearn.models.penalised.solver.quadratic_models import QuadraticModel
+from statlearn.models.penalised.solver.sparse_model import SparseModel
 
 _CLOSELY = 1e-4  # of thresh, for the fit that the user sees
 _FEW_COLUMNS = 100  # up to here, least squares costs no more to solve closely
+_FEW_ENTRIES = 100_000  # of sparse columns, likewise
 _ROUNDING = 1e-14  # of a sum of deviances
 _ROUNDING_OF_ORIGINS = 2e-15  # of a predictor, for each standard deviation that a column lies from zero
 _LEAST_SHARE = 1e-20  # of the null deviance. Any less, and the solver would chase rounding errors.
@@ -24,6 +26,8 @@ class Tolerance:
     def __init__(self, shape: ProblemShape, model: QuadraticModel, totals: FitTotals, bulk: Bulk) -> None:
         # A fold only scores lambdas, so glmnet's own standard serves where going further would cost time.
         is_cheap = model.is_exact and shape.columns <= _FEW_COLUMNS
+        if isinstance(model, SparseModel):
+            is_cheap = len(model.entries.values) <= _FEW_ENTRIES
         self.closeness = np.where((totals.sizes == shape.rows) | is_cheap, _CLOSELY, 1.0)
         # Newton's last step leaves far less than it gained, the more so if the curvature is new at every step.
         self.newton_ratio = (1 if model.screen is None else 10) / np.sqrt(self.closeness)
