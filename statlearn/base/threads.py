@@ -10,7 +10,10 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from statlearn.base import cgroups
+from statlearn.base.arrays import Matrix
 
 if TYPE_CHECKING:
     from threadpoolctl import LibController
@@ -121,6 +124,11 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
             return [job.result() for job in jobs]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def product(left: Matrix, right: Matrix) -> Matrix:
+    """`left @ right`, for contiguous arrays on a thread. The operator keeps the GIL if its result is small."""
+    return np.dot(left, right)
 
 
 def spans(length: int, size: int) -> list[slice]:

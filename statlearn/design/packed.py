@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector, spaced_rows
-from statlearn.base.threads import spans, thread_map
+from statlearn.base.threads import product, spans, thread_map
 from statlearn.design.blocks import write_term
 from statlearn.design.parts import Coded, Part, Term, numeric_parts, width
 
@@ -262,11 +262,11 @@ class Packed:
                 )
         numeric = block[: self.dense]
         if values is not None:
-            score[..., : self.dense] += values @ numeric.T
+            score[..., : self.dense] += product(values, numeric.T)
         if gram.size:
             if weights is not None:
                 numeric *= np.sqrt(weights)
-            gram[: self.dense, : self.dense] += numeric @ numeric.T
+            gram[: self.dense, : self.dense] += product(numeric, numeric.T)
 
 
 def _added(first: _ChunkSums, second: _ChunkSums) -> _ChunkSums:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix, Vector
-from statlearn.base.threads import spans, thread_map
+from statlearn.base.threads import product, spans, thread_map
 from statlearn.solvers.risk_sets import RiskSets
 
 Ties = Literal["efron", "breslow", "exact"]
@@ -23,7 +23,7 @@ def weighted_gram(rows: Matrix, weights: Vector | None) -> Matrix:
     def of_part(part: slice) -> Matrix:
         total = np.zeros((rows.shape[1],) * 2)
         for block in blocks[part]:
-            total += (rows[block].T if weights is None else rows[block].T * weights[block]) @ rows[block]
+            total += product(rows[block].T if weights is None else rows[block].T * weights[block], rows[block])
         return total
 
     parts = spans(len(blocks), len(blocks) // _PARTS + 1) if rows.size > _CELLS_FOR_THREADS else [slice(None)]

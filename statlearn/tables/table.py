@@ -11,6 +11,7 @@ import pandas as pd
 
 from statlearn.base.arrays import Index, Mask, Matrix
 from statlearn.base.errors import DataError, count, listing
+from statlearn.base.threads import thread_map
 from statlearn.tables.columns import column_value, is_series, long_integer_labels, python_value
 from statlearn.tables.conversion import as_series, from_arrow, from_polars, library_of
 from statlearn.tables.fingerprints import Fingerprint, fingerprint
@@ -28,6 +29,7 @@ from statlearn.tables.values import Columns, SparseColumns, Value, length, raw, 
 FEW_COLUMNS = 200
 # Up to this many values are copied, which takes a small part of a fit's time. More get a fingerprint.
 COPIED_CELLS = 250_000
+_ROWS_FOR_THREADS = 200_000
 RESPONSE_STATES = "response states"  # a key of Table.decided
 _NO_COLUMNS = pd.DataFrame()
 
@@ -164,12 +166,15 @@ class Table:
         if not self.borrowed:
             return
         columns = {name: self.column(name) for name in names if name in self.places and name not in self.extras}
+        shared = {}
         for name, value in columns.items():
             if isinstance(value, np.ndarray) and not value.flags.owndata and (name,) not in self.fingerprints:
                 if len(columns) * len(self) <= COPIED_CELLS or name in self.sparse_numbers:
                     self.converted[name] = value.copy()
                 else:
-                    self.fingerprints[name,] = fingerprint(value)
+                    shared[name,] = value
+        each = thread_map if len(self) > _ROWS_FOR_THREADS else map
+        self.fingerprints.update(zip(shared, each(fingerprint, list(shared.values())), strict=True))
 
     def fixed_states(self) -> dict[str, Any]:
         """What a fit to this table must take as learned already, by the text of the call."""

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from statlearn.base.arrays import ALL, Index, Matrix, Rows, Vector
-from statlearn.base.threads import spans, thread_map
+from statlearn.base.threads import product, spans, thread_map
 from statlearn.design import Design
 from statlearn.formula.blueprint import NewRows
 from statlearn.models.additive.gram import Gram
@@ -39,17 +39,17 @@ class Block(NamedTuple):
 
     def tdot(self, by_row: Vector) -> Vector:
         if not self.levels:
-            return by_row @ self.dense
-        return np.concatenate([by_row @ self.dense, np.bincount(self.codes, by_row * self.values, self.levels)])
+            return product(by_row, self.dense)
+        return np.concatenate([product(by_row, self.dense), np.bincount(self.codes, by_row * self.values, self.levels)])
 
     def gram(self, weights: Vector | None) -> Gram:
         if weights is None:
-            weights, dense = np.ones(len(self.dense)), self.dense.T @ self.dense
+            weights, dense = np.ones(len(self.dense)), product(self.dense.T, self.dense)
         elif weights.min() >= 0:
             scaled = self.dense * np.sqrt(weights)[:, None]
-            dense = scaled.T @ scaled  # which BLAS does in half the time
+            dense = product(scaled.T, scaled)  # which BLAS does in half the time
         else:
-            dense = (self.dense.T * weights) @ self.dense
+            dense = product(self.dense.T * weights, self.dense)
         if not self.levels:
             return Gram(dense, dense[:0], weights[:0])
         from scipy.sparse import csc_array

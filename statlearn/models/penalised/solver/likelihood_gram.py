@@ -19,7 +19,7 @@ _ATTEMPTS_WITH_A_SHARED_HESSIAN = 3
 _LEAST_CURVATURE_SHARE = 0.02
 _LEAST_MEAN_SHARE = 0.5
 _ALIASED = 1e-10  # of the diagonal, for directions in which no row varies
-_CACHED_PREDICTORS = 16_000  # so many, with their temporaries, stay in a core's cache
+_PREDICTORS_AT_ONCE = 100_000  # fewer would stay in the cache, but threads would then wait more for the GIL
 
 
 def likelihood_sums(
@@ -36,7 +36,7 @@ def likelihood_sums(
         if keep is not None:
             keep(rows, eta)
         totals = np.empty(len(eta))
-        for some in spans(len(eta), max(_CACHED_PREDICTORS // y.size, 1)):
+        for some in spans(len(eta), max(_PREDICTORS_AT_ONCE // y.size, 1)):
             losses, mu = likelihood.evaluate(eta[some], y)
             totals[some] = np.vecdot(losses, weights[some])
             np.multiply(likelihood.residuals(eta[some], y, mu), weights[some, None], out=eta[some])
