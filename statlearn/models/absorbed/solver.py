@@ -9,7 +9,7 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError
-from statlearn.base.threads import thread_map
+from statlearn.base.threads import product, thread_map
 from statlearn.design import Design
 from statlearn.models.absorbed.absorber import TOLERANCE, Absorber, Groupings
 from statlearn.solvers.families import Family
@@ -38,10 +38,10 @@ class WithinColumns:
 
         def absorb(j: int) -> None:
             column = self.columns[j]
-            column -= (mean := weights @ column / total)
-            self.spreads[j] = self.spreads[j] or column @ column
+            column -= (mean := product(weights, column) / total)
+            self.spreads[j] = self.spreads[j] or product(column, column)
             self.effects[j] += absorber.absorb(column, tolerance)
-            if column @ column < _ABSORBED**2 * self.spreads[j]:
+            if product(column, column) < _ABSORBED**2 * self.spreads[j]:
                 column[:] = 0
             column += mean
 

@@ -1,4 +1,4 @@
-"""Problems that are solved in another basis, one fit at a time, and then brought back to the user's columns."""
+"""The group lasso is solved in another basis, one fit at a time, and then brought back to the user's columns."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,15 +7,13 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import DataError
-from statlearn.design import Design, Numeric, Working
+from statlearn.design import Design, Working
 from statlearn.design.parts import Term, width
-from statlearn.models.penalised.solver.active_set import CentredColumns
-from statlearn.models.penalised.solver.problem import WIDE_MIN_RATIO, Fits, NetProblem, NetSettings, Path
+from statlearn.models.penalised.solver.problem import Fits, NetProblem, NetSettings, Path
 from statlearn.models.penalised.solver.spreads import spreads
 
-_LEAST_AXIS = 1e-10  # a smaller share of the variance is taken for rounding error
+LEAST_AXIS = 1e-10  # a smaller share of the variance is taken for rounding error
 _LEAST_LEVEL = 1e-6  # of the columns' means, along a direction in which they do not vary
-_MOST_LOST = 1e-12  # of a column's variance, with the axes that are left out
 
 Solve = Callable[[NetProblem, NetSettings, Fits], Path]
 
@@ -27,7 +25,7 @@ def _whitening(problem: NetProblem, term: Term, weights: Vector) -> tuple[Matrix
     spread = spreads(sums.centre[1:], means, sums.gram.diagonal()[1:])
     inverse = np.divide(1, spread, np.zeros_like(spread), where=spread > 0)
     sizes, axes = np.linalg.eigh((sums.gram[1:, 1:] - np.outer(means, means)) * np.outer(inverse, inverse))
-    kept = sizes > _LEAST_AXIS
+    kept = sizes > LEAST_AXIS
     if not problem.intercept:
         levels = (sums.centre[1:] + means) * inverse
         if np.linalg.norm(levels @ axes[:, ~kept]) > _LEAST_LEVEL * (1 + np.linalg.norm(levels)):
@@ -81,54 +79,3 @@ def whitened_path(problem: NetProblem, settings: NetSettings, fit: Fits, solve: 
         )
 
     return restored(found)
-
-
-def suits_rotation(problem: NetProblem, settings: NetSettings) -> bool:
-    """Whether this is plain ridge on many more columns than rows."""
-    unlimited = settings.is_unlimited.all()
-    plain = unlimited and settings.penalty_factor[1:].all() and not settings.has_groups
-    return bool(not settings.alpha and not settings.relax and plain and problem.design.p > 1.5 * problem.design.n)
-
-
-def rotated_path(
-    problem: NetProblem, settings: NetSettings, fit: Fits, columns: CentredColumns, k: int, solve: Solve
-) -> Path:
-    """Ridge's coefficients lie in the span of the rows, so as many principal axes as there are rows suffice."""
-    spread, factors = columns.spreads[k], settings.penalty_factor
-    used = np.flatnonzero((spread > 0) & np.isfinite(factors))
-    scales = spread[used] if settings.standardize else np.ones(len(used))
-    units = scales * np.sqrt(factors[used])
-    scaled = columns.values[used]
-    scaled /= units[:, None]
-    sizes, axes = np.linalg.eigh(scaled.T @ scaled)
-    kept = sizes > _LEAST_AXIS * sizes.max()
-    lost = np.square(scaled @ axes[:, ~kept]).sum(axis=1) / problem.design.n
-    if (lost > _MOST_LOST * (spread[used] / units) ** 2).any():  # a far larger column has drowned the others' axes
-        return solve(problem, settings, fit)
-    roots, axes = np.sqrt(sizes[kept]), axes[:, kept]
-
-    def unrotated(values: Matrix) -> Matrix:
-        return (values.reshape(-1, values.shape[-1])[:, 1:] / roots) @ axes.T @ scaled.T
-
-    def first_lambda(gradient: Matrix) -> Vector:
-        slopes = unrotated(gradient.reshape(len(problem.y), -1)) * units
-        return np.array([(np.abs(slopes) / (factors[used] * scales)).max(initial=0)])
-
-    size = len(roots) + 1
-    inner = replace(
-        settings,
-        penalty_factor=np.append(0.0, np.ones(size - 1)),
-        lower=np.full(size, -np.inf),
-        upper=np.full(size, np.inf),
-        starts=np.arange(size + 1),
-        standardize=False,
-        min_ratio=settings.min_ratio or WIDE_MIN_RATIO,
-        first_lambda=first_lambda,
-    )
-    design = Design(problem.design.n, ((), (Numeric(np.ascontiguousarray((axes * roots).T)),)))
-    found = solve(replace(problem, design=design), inner, fit)
-    rotated = np.zeros((*found.values.shape[:2], size))
-    rotated[..., found.columns] = found.values
-    slopes = (unrotated(rotated) / units).reshape(*rotated.shape[:2], -1)
-    values = np.concatenate([rotated[..., :1] - (slopes @ columns.centre[used])[..., None], slopes], axis=2)
-    return replace(found, columns=np.append(0, used), values=values, spreads=np.append(0.0, spread[used]))

@@ -12,7 +12,6 @@ from statlearn.models.penalised.solver.likelihood import INVALID_LOSS, likelihoo
 from statlearn.models.penalised.solver.problem import (
     TALL_MIN_RATIO,
     TINY,
-    WIDE_MIN_RATIO,
     FitTotals,
     NetSettings,
     Path,
@@ -24,7 +23,7 @@ from statlearn.models.penalised.solver.tolerance import Tolerance
 
 _LEAST_PATH = 5  # lambdas
 _MOST_EXPLAINED = 0.999
-_LEAST_ALPHA = 1e-3  # ridge has no lambda that zeroes everything, so glmnet starts where this alpha would
+LEAST_ALPHA = 1e-3  # ridge has no lambda that zeroes everything, so glmnet starts where this alpha would
 _WARM_START_RATIO = 0.7  # between the lambdas that only lead to one of the user's
 
 # The loosest `thresh` for the fits that others rest on, and for those that no penalty steadies.
@@ -132,18 +131,17 @@ class PathSolver:
         """Where the first penalised column enters."""
         gradient, penalties = self.model.negative_gradient(), self.penalties
         if self.settings.first_lambda is not None:
-            return self.settings.first_lambda(gradient) / _LEAST_ALPHA
+            return self.settings.first_lambda(gradient) / LEAST_ALPHA
         norms = penalties.norms(gradient)
         is_penalised = penalties.allowed & ~penalties.unpenalised
         entering = np.divide(norms, penalties.weights, np.zeros_like(norms), where=is_penalised)
-        return entering.max(axis=1) / max(self.settings.alpha, _LEAST_ALPHA)
+        return entering.max(axis=1) / max(self.settings.alpha, LEAST_ALPHA)
 
     def _sequences(self, tops: Vector) -> tuple[Matrix, Mask]:
         """Each fit's lambdas, and which are wanted. The others only give the next a warm start."""
         settings = self.settings
         if settings.lambdas is None:
-            usual = np.where(self.sizes < self.shape.columns - 1, WIDE_MIN_RATIO, TALL_MIN_RATIO)
-            ratios = usual if settings.min_ratio is None else np.full(len(tops), settings.min_ratio)
+            ratios = settings.min_ratios(self.sizes, self.shape.columns)
             sequences = tops[:, None] * ratios[:, None] ** np.linspace(0, 1, settings.nlambda)
             return sequences, np.ones(settings.nlambda, bool)
         steps: list[float] = []
@@ -165,7 +163,7 @@ class PathSolver:
         running, previous = self.all_fits, tops
         is_own_sequence = self.settings.lambdas is None
         # From these lambdas up, the start is the solution.
-        ceilings = tops if self.settings.alpha >= _LEAST_ALPHA else np.where(tops == 0, 0, np.inf)
+        ceilings = tops if self.settings.alpha >= LEAST_ALPHA else np.where(tops == 0, 0, np.inf)
         self._set_thresh()
         for lambdas, is_wanted in zip(sequences.T.copy(), wanted, strict=True):
             is_below = lambdas < ceilings

@@ -174,6 +174,11 @@ class NetSettings:
         """The blends of the relaxed and the penalised fit that cross-validation tries, as in glmnet."""
         return (0, 0.25, 0.5, 0.75, 1) if self.relax else (1,)
 
+    def min_ratios(self, rows: Index, columns: int) -> Vector:
+        """Where glmnet's sequence ends for fits to so many rows. `columns` counts the first."""
+        usual = np.where(rows < columns - 1, WIDE_MIN_RATIO, TALL_MIN_RATIO)
+        return usual if self.min_ratio is None else np.full_like(usual, self.min_ratio)
+
     @property
     def has_groups(self) -> bool:
         return len(self.starts) - 1 < len(self.penalty_factor)

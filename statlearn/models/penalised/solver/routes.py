@@ -13,13 +13,14 @@ from statlearn.base.threads import serial_blas, spans, thread_map
 from statlearn.design.moments import cell_moments
 from statlearn.design.parts import Numeric, numeric_parts, sparse_part, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
-from statlearn.models.penalised.solver.bases import rotated_path, suits_rotation, whitened_path
+from statlearn.models.penalised.solver.bases import whitened_path
 from statlearn.models.penalised.solver.cox_models import CoxGram, CoxResiduals
 from statlearn.models.penalised.solver.cox_problem import CoxProblem
 from statlearn.models.penalised.solver.likelihood_gram import InMemoryGram
 from statlearn.models.penalised.solver.path_solver import PathSolver
 from statlearn.models.penalised.solver.problem import CellTotals, Fits, NetProblem, NetSettings, Path
 from statlearn.models.penalised.solver.quadratic_models import GaussianGram, QuadraticModel, ResidualModel
+from statlearn.models.penalised.solver.ridge_axes import rotated_path, suits_rotation
 from statlearn.models.penalised.solver.sparse_model import CentredSparseColumns, SparseModel
 from statlearn.models.penalised.solver.spreads import column_moments, off_centre, own_spreads
 from statlearn.tables.sparse import check_can_fill
