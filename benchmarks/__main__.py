@@ -17,6 +17,7 @@ from benchmarks import (
     mixed,
     nonlinear,
     penalised,
+    plots,
     quantile,
     regression,
     responses,
@@ -48,6 +49,7 @@ GROUPS = {
     "selection": selection,
     "learners": learners,
     "everyday": everyday,
+    "plots": plots,
 }
 
 

@@ -1,11 +1,8 @@
 """The remaining public functions, beside the lines that a user would otherwise write."""
 
-import io
 from functools import partial
 
-import matplotlib
 import numpy as np
-from matplotlib import pyplot
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix
 
@@ -19,17 +16,6 @@ held_out <- function(f) sum(sapply(1:10, function(i)
   sum((d$y[folds == i] - predict(lm(f, d[folds != i, ]), d[folds == i, ]))^2))) / nrow(d)
 """
 FORMULAS = ["y ~ .", "y ~ x0 + x1 * f0"]
-
-
-def drawn(draw):
-    def run(data):
-        matplotlib.use("Agg")
-        draw(data)
-        pyplot.savefig(picture := io.BytesIO(), format="png")
-        pyplot.close("all")
-        return picture
-
-    return Python(run, lambda picture: picture.tell())
 
 
 def jobs(rows):
@@ -109,12 +95,6 @@ def jobs(rows):
             {"R": R("mean((d$y - predict(lm(y ~ ., d), d))^2)", "result")},
         ),
         job("lm and check", mixed, Python(lambda d: fit(d[::2]).check(d), len)),
-        job("plot of the data, to PNG", mixed, drawn(partial(sl.plot, "y ~ x0 + f0"))),
-        job("lm and its four panels, to PNG", mixed, drawn(lambda d: fit(d).plot())),
-        job("lm and plot_effect, to PNG", mixed, drawn(lambda d: fit(d).plot_effect("x0"))),
-        job("lm and plot_coef, to PNG", mixed, drawn(lambda d: fit(d).plot_coef())),
-        job("glm and its ROC curve, to PNG", classes, drawn(lambda d: logistic(d).roc().plot())),
-        job("glm and its calibration plot, to PNG", classes, drawn(lambda d: logistic(d).calibration().plot())),
     ]
 
 
