@@ -1,5 +1,6 @@
 """How numba kernels are declared. Import this only from modules that are themselves imported on first use."""
 
+import gc
 import hashlib
 import pickle
 import sys
@@ -79,14 +80,23 @@ def kernel(function: Function) -> Function:
     return cast(Function, _dispatcher(function))
 
 
-def inner_kernel(function: Function) -> Function:
+def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing. It counts no references, which threads that share an array would fight over."""
+    return cast(Function, _dispatcher(function, _nrt=False))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A `lean_kernel` that only other kernels call."""
     return cast(Function, _dispatcher(function, _nrt=False, no_cpython_wrapper=True))
 
 
 def inlined_kernel(function: Function) -> Function:
     """A kernel with one caller, which is compiled as part of that. Otherwise its code is optimised once for each."""
     return cast(Function, _dispatcher(function, inline="always"))
+
+
+def _is_ours(compiling: event.Event) -> bool:
+    return bool(compiling.data["dispatcher"].py_func.__module__.startswith("statlearn."))
 
 
 class _Notice(event.Listener):
@@ -96,8 +106,7 @@ class _Notice(event.Listener):
         self.unsaid = threading.Lock()
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("statlearn.")
-        if ours and self.unsaid.acquire(blocking=False):
+        if _is_ours(started) and self.unsaid.acquire(blocking=False):
             with suppress(OSError):  # stderr may be a file on a full disk
                 print(_NOTICE, file=sys.stderr, flush=True)
 
@@ -105,4 +114,26 @@ class _Notice(event.Listener):
         pass
 
 
+class _PausedCollector(event.Listener):
+    """Compiling makes so many objects that Python's search for garbage would be an eighth of the wait."""
+
+    def __init__(self) -> None:
+        self.depth = 0  # kernels compile those that they call, and only one thread compiles at a time
+        self.was_on = False
+
+    def on_start(self, started: event.Event) -> None:
+        if _is_ours(started):
+            if self.depth == 0:
+                self.was_on = gc.isenabled()
+                gc.disable()
+            self.depth += 1
+
+    def on_end(self, ended: event.Event) -> None:
+        if _is_ours(ended):
+            self.depth -= 1
+            if self.depth == 0 and self.was_on:
+                gc.enable()
+
+
 event.register("numba:compile", _Notice())
+event.register("numba:compile", _PausedCollector())

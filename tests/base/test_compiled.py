@@ -1,10 +1,12 @@
 """Whatever state numba's cache is in, a kernel gives its answer."""
 
 import errno
+import gc
 import importlib.util
 import os
 import sys
 
+import numba
 import numpy as np
 import pytest
 from numba.core import caching, config
@@ -84,3 +86,13 @@ def test_a_read_only_folder_does_not_stop_a_kernel(fresh_kernel, monkeypatch, tm
     monkeypatch.setattr("os.makedirs", fail_with(errno.EROFS))  # permissions would not bind a test run as root
     assert (earlier or fresh_kernel())(1.5) == 3
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_compiling_leaves_the_garbage_collector_as_it_was():
+    def doubled(x):
+        return 2 * x
+
+    doubled.__module__ = "statlearn.example"
+    assert gc.isenabled()
+    assert numba.njit(doubled)(2) == 4
+    assert gc.isenabled()

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.compiled import kernel
+from statlearn.base.compiled import kernel, lean_kernel
 from statlearn.base.threads import spans, thread_map
 from statlearn.design.moments import Bulk
 from statlearn.models.penalised.solver.penalty import Penalties
@@ -56,7 +56,7 @@ def _admit(
     return grown
 
 
-@kernel
+@lean_kernel
 def predictors(fits: Index, columns: Matrix, beta: Matrix, eta: Matrix) -> None:
     """Add each fit's X beta to `eta`, passing over the zeros in beta."""
     for place in range(len(fits)):

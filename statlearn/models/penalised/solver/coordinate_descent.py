@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
-from statlearn.base.compiled import inlined_kernel, inner_kernel, kernel
+from statlearn.base.compiled import inlined_kernel, inner_kernel, lean_kernel
 from statlearn.models.penalised.solver.penalty import TWIN_MARGIN
 
 _SPACE = 8  # vectors to work in, and so the most columns that join a factor at once
@@ -412,7 +412,7 @@ def _minimise(
     return False, gain
 
 
-@kernel
+@lean_kernel
 def descend(
     fits: Index,
     vectors: Matrix,
@@ -434,17 +434,17 @@ def descend(
     counts: Index,
     tol: Vector,
     passes: int,
-) -> Matrix:
+    results: Matrix,
+    space: Matrix,
+    moved: Matrix,
+    listed: Index,
+    slopes: Vector,
+) -> None:
     """Minimise each of `fits` over its `working` groups, in place. A negative curvature is one not yet known.
 
-    Returns, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
-    penalty's rise.
+    `results` gets, for each: whether the optimality conditions hold within `tol`, the model's fall in deviance, and the
+    penalty's rise. The arguments after it are a `workspace`.
     """
-    results = np.empty((3, len(fits)))
-    space = np.empty((_SPACE, beta.shape[1]))
-    moved = np.empty((_SPACE, state.shape[1], state.shape[2]))
-    listed = np.empty((2, working.shape[1] + 1), np.int64)
-    slopes = np.empty(beta.shape[1] - working.shape[1] + 1)
     for place in range(len(fits)):
         k, size = fits[place], 0
         for g in range(working.shape[1]):
@@ -461,4 +461,10 @@ def descend(
         results[0, place] = met
         results[1, place] = gain
         results[2, place] = _penalty_value(penalty, beta[k], groups) - before
-    return results
+
+
+def workspace(state: Matrix, beta: Matrix, working: Mask) -> tuple[Matrix, Matrix, Index, Vector]:
+    """For one call of `descend`."""
+    coefficients, groups = beta.shape[1], working.shape[1]
+    space, moved = np.empty((_SPACE, coefficients)), np.empty((_SPACE, *state.shape[1:]))
+    return space, moved, np.empty((2, groups + 1), np.int64), np.empty(coefficients - groups + 1)

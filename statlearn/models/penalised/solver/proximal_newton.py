@@ -7,7 +7,7 @@ import numpy as np
 
 from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.threads import thread_map
-from statlearn.models.penalised.solver.coordinate_descent import descend
+from statlearn.models.penalised.solver.coordinate_descent import descend, workspace
 from statlearn.models.penalised.solver.group_newton import GroupNewton
 from statlearn.models.penalised.solver.penalty import Penalties
 from statlearn.models.penalised.solver.problem import NetSettings, ProblemShape
@@ -177,7 +177,9 @@ class ProximalNewton:
         penalty = penalties.starts, penalties.lasso, penalties.ridge, penalties.lower, penalties.upper, lambdas
 
         def run(some: Index) -> Matrix:
-            return descend(some, *model.quadratic(), *unknowns, *penalty, *self.faces, tol, passes)
+            results, space = np.empty((3, len(some))), workspace(model.state, self.beta, self.working)
+            descend(some, *model.quadratic(), *unknowns, *penalty, *self.faces, tol, passes, results, *space)
+            return results
 
         if model.screen is not None or model.is_exact or self.beta.shape[1] < _THREADED_FROM:
             return run(fits)  # these come in teams, each on a thread already
