@@ -77,6 +77,13 @@ def _descending_by_heapsort(keys: Vector) -> list[int]:
     return order
 
 
+class _NoSeed(np.random.bit_generator.ISeedSequence):
+    """For a generator whose state is about to be set. numpy's own seeding is a third of the time of a small `split`."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [0] * n_words
+
+
 class Stream:
     """The numbers that R draws after set.seed(seed).
 
@@ -89,7 +96,7 @@ class Stream:
     def __init__(self, seed: int) -> None:
         # The steps of word = 69069 * word + 1, all at once.
         key = (_MULTIPLIERS * np.uint32(random_state(seed)) + _INCREMENTS)[_DISCARDED_WORDS:]
-        self._bits = np.random.MT19937(0)
+        self._bits = np.random.MT19937(_NoSeed())
         self._bits.state = {"bit_generator": "MT19937", "state": {"key": key.tolist(), "pos": _STATE_WORDS}}
         self._unused = np.empty(0, np.uint64)  # words that were made for a draw which needed fewer
 
