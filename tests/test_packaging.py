@@ -1,7 +1,10 @@
+import ast
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import statlearn as sl
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,7 +21,29 @@ def test_the_wheel_lists_every_package():
     assert packages - set((ROOT / "setup.cfg").read_text().split()) == set()
 
 
-def test_importing_statlearn_loads_no_heavy_library():
+def modules_after(code):
+    command = [sys.executable, "-c", f"import sys; {code}; print(*sys.modules)"]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True, cwd=ROOT).stdout.split())
+
+
+def test_importing_every_public_name_loads_no_heavy_library():
     heavy = {"dask", "joblib", "matplotlib", "numba", "sklearn", "statsmodels"}
-    command = [sys.executable, "-c", "import sys, statlearn; print(*sys.modules)"]
-    assert heavy & set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()) == set()
+    assert heavy & modules_after("from statlearn import *") == set()
+
+
+def test_a_first_lm_loads_no_other_family_of_models():
+    loaded = modules_after("import statlearn as sl; sl.lm('mpg ~ weight', sl.dataset('auto')).summary()")
+    assert "statlearn.models.regression" in loaded
+    assert not {"statlearn.models.mixed", "statlearn.models.additive", "statlearn.selection"} & loaded
+
+
+def test_a_new_process_loads_a_model_whose_fitter_it_has_not_used(tmp_path):
+    path = sl.gam("mpg ~ s(weight)", sl.dataset("auto")).save(tmp_path / "fit.statlearn")
+    assert "statlearn.models.additive" in modules_after(f"import statlearn; statlearn.load({str(path)!r})")
+
+
+def test_type_checkers_see_each_public_name_in_the_module_that_it_comes_from():
+    tree = ast.parse((ROOT / "statlearn" / "__init__.py").read_text())
+    imports = next(node for node in tree.body if isinstance(node, ast.If)).body
+    declared = {alias.asname: node.module for node in imports for alias in node.names}
+    assert declared == {name: getattr(sl, name).__module__ for name in sl.__all__}

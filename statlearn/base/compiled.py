@@ -22,17 +22,33 @@ _REORDER = {"reassoc", "contract", "nsz"}
 _NOTICE = "statlearn: compiling its numerical loops, a few seconds on first use."
 
 
+@cache
+def _sources_in(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).digest()
+
+
 class _ChecksummedCode(caching.CompileResultCacheImpl):
-    """Damage in the middle of machine code still unpickles, and would crash the process or change its numbers."""
+    """Damage in the middle of machine code still unpickles, and would crash the process or change its numbers.
+
+    The checksum also covers the sources beside a kernel's file. numba watches only that file, and not those of the
+    kernels that it calls.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self.folder = Path(function.__code__.co_filename).parent
+
+    def _checksum(self, content: bytes) -> bytes:
+        return hashlib.sha256(_sources_in(self.folder) + content).digest()
 
     def reduce(self, compiled: CompileResult) -> tuple[bytes, bytes]:
         content = serialize.dumps(super().reduce(compiled))
-        return hashlib.sha256(content).digest(), content
+        return self._checksum(content), content
 
     def rebuild(self, target_context: object, payload: tuple[bytes, bytes]) -> CompileResult:
         checksum, content = payload
-        if hashlib.sha256(content).digest() != checksum:
-            raise ValueError("The cached code is damaged.")
+        if self._checksum(content) != checksum:
+            raise ValueError("The cached code is damaged, or its sources have changed.")
         return super().rebuild(target_context, pickle.loads(content))
 
 

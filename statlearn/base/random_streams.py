@@ -96,7 +96,7 @@ class Stream:
     def __init__(self, seed: int) -> None:
         # The steps of word = 69069 * word + 1, all at once.
         key = (_MULTIPLIERS * np.uint32(random_state(seed)) + _INCREMENTS)[_DISCARDED_WORDS:]
-        self._bits = np.random.MT19937(_NoSeed())
+        self._bits = np.random.MT19937(_NoSeed())  # type: ignore[arg-type]
         self._bits.state = {"bit_generator": "MT19937", "state": {"key": key.tolist(), "pos": _STATE_WORDS}}
         self._unused = np.empty(0, np.uint64)  # words that were made for a draw which needed fewer
 

@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from statlearn.base.errors import FormulaError, TermError, listing, suggestion
-from statlearn.formula.blueprint import Levels, VariableKey
+from statlearn.formula.blueprint import Levels
 from statlearn.formula.contrasts import coding_for
 from statlearn.formula.model_spec import ModelSpec, column_or_expression
 from statlearn.formula.syntax import deparse
+from statlearn.formula.variables import VariableKey
 from statlearn.tables.levels import as_factor
 from statlearn.tables.table import Table
 from statlearn.tables.values import Factor, Logical, Unusable, Value, take

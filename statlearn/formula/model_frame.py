@@ -19,7 +19,7 @@ from statlearn.base.errors import (
 from statlearn.base.threads import serial_blas
 from statlearn.base.types import Contrasts, DataLike, NaAction, PerRow
 from statlearn.design import Design
-from statlearn.formula.blueprint import Blueprint, VariableKey, loose_terms, read_numbers, read_offsets, read_variables
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.complete_rows import (
     Dropped,
     check_rows_remain,
@@ -38,6 +38,7 @@ from statlearn.formula.screening import Screen
 from statlearn.formula.specials import Arguments, SpecialColumns, learn_specials, read_special_arguments, take_arguments
 from statlearn.formula.syntax import Name, Node, deparse, names_in
 from statlearn.formula.terms import Terms, expand
+from statlearn.formula.variables import VariableKey, loose_terms, read_numbers, read_offsets, read_variables
 from statlearn.tables.table import FEW_COLUMNS, RESPONSE_STATES, Table
 from statlearn.tables.totals import warn_of_totals
 from statlearn.tables.values import Columns, SparseColumns, Value, column_count, missing, take

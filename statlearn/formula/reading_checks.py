@@ -7,10 +7,10 @@ from statlearn.base.errors import (
     TermError,
     warn,
 )
-from statlearn.formula.blueprint import VariableKey
 from statlearn.formula.model_spec import ModelSpec
 from statlearn.formula.syntax import Name, deparse, names_in
 from statlearn.formula.terms import Terms
+from statlearn.formula.variables import VariableKey
 from statlearn.tables.csv_hints import doubtful_levels, misread_text
 from statlearn.tables.csv_layout import shifted_columns, unnamed_column
 from statlearn.tables.values import Factor, Value

@@ -10,7 +10,7 @@ from pandas.api.extensions import ExtensionArray
 
 from statlearn.base.arrays import Index, Mask, Vector
 from statlearn.base.errors import DataError, FormulaError, count, listing
-from statlearn.formula.blueprint import Blueprint, read_numbers
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator, kind_of
 from statlearn.formula.model_frame import ModelFrame, refuse_negative_weights
 from statlearn.formula.model_spec import ARGUMENT_COLUMNS
@@ -18,6 +18,7 @@ from statlearn.formula.screening import Screen
 from statlearn.formula.survival_times import is_survival
 from statlearn.formula.syntax import deparse
 from statlearn.formula.terms import Terms
+from statlearn.formula.variables import read_numbers
 from statlearn.output.numbers import format_number
 from statlearn.solvers.families import Family
 from statlearn.tables.levels import as_factor, spelled_like

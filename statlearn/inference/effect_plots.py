@@ -8,12 +8,12 @@ import numpy as np
 
 from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import collected_warnings, listing, warn
-from statlearn.formula.blueprint import read_offsets
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.response import Response, ResponseSpec
 from statlearn.formula.screening import Screen
 from statlearn.formula.survival import SurvivalResponse
 from statlearn.formula.syntax import Call, deparse
+from statlearn.formula.variables import read_offsets
 from statlearn.inference.averaging import Cells, Grid, reference_grid_of
 from statlearn.inference.covariance import covariance
 from statlearn.inference.data_plot import axis_of

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statlearn.base.arrays import Index, Matrix
-from statlearn.formula.blueprint import Blueprint, read_offsets
+from statlearn.formula.blueprint import Blueprint
 from statlearn.formula.evaluate import Evaluator
 from statlearn.formula.indicators import indicated_factors
 from statlearn.formula.model_frame import ModelFrame
 from statlearn.formula.screening import Screen
 from statlearn.formula.syntax import Name, children
+from statlearn.formula.variables import read_offsets
 from statlearn.inference.group_totals import example_rows, stacked
 from statlearn.inference.nesting import MOST_GRID_ROWS, NestedFactor, find_nested
 from statlearn.inference.parts import Parts, by_key

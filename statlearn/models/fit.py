@@ -1,5 +1,6 @@
 """What every fitted model is, and what it can do from its means and its call alone."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
@@ -25,7 +26,6 @@ from statlearn.inference.protocols import family_of
 from statlearn.inference.scoring import as_scored, scorable_rows
 from statlearn.inference.small_sample import Ddf, SmallSample
 from statlearn.inference.training import NoRowsError, SavedTraining, TrainingRows
-from statlearn.models.held_out_verbs import importance_of, report_of
 from statlearn.models.missing_verbs import missing_verb
 from statlearn.models.model_call import ModelCall, SavedCall
 from statlearn.models.refits import Refits
@@ -434,6 +434,8 @@ class Fit(Printable, ABC):
         >>> sl.lm("mpg ~ year + poly(weight, 2)", sl.dataset("auto")).importance().index.tolist()
         ['poly(weight, 2)', 'year']
         """
+        from statlearn.selection.importance import importance_of
+
         return importance_of(self, data, folds, loss, groups, seed)
 
     @public
@@ -465,7 +467,9 @@ class Fit(Printable, ABC):
         >>> import statlearn as sl
         >>> sl.lm("mpg ~ weight + year", sl.dataset("auto")).report("cars.html")  # doctest: +SKIP
         """
-        return report_of(self, Path(path), title, folds, loss, groups)
+        from statlearn.selection.report import write_fit_report
+
+        return write_fit_report(self, Path(path), title, folds, loss, groups)
 
     @public
     def check(self, newdata: DataLike) -> pd.DataFrame:
@@ -576,9 +580,16 @@ class Fit(Printable, ABC):
             raise AttributeError(missing_verb(name, self.call.name, dir(self.__class__)))
 
 
-def kinds_of_fit(parent: type[Fit] = Fit) -> list[type[Fit]]:
-    """Every class of model that has been imported."""
-    return [kind for child in parent.__subclasses__() for kind in (child, *kinds_of_fit(child))]
+def kinds_of_fit() -> list[type[Fit]]:
+    """All of statlearn's own, and those of the user's that are defined so far."""
+    package = sys.modules["statlearn"]
+    for name in dir(package):
+        getattr(package, name)  # which imports its module
+    return _descendants(Fit)
+
+
+def _descendants(parent: type) -> list[type[Fit]]:
+    return [kind for child in parent.__subclasses__() for kind in (child, *_descendants(child))]
 
 
 def saved_name(kind: type[Fit]) -> str:

@@ -22,7 +22,7 @@ from statlearn.storage.records import from_plain, record_from
 
 
 def _class_named(name: str, path: Path) -> type[Fit]:
-    """A file names a class that is already defined. It never has anything imported."""
+    """A file names one of statlearn's classes, or one that is already defined. It never chooses what is imported."""
     found = [kind for kind in kinds_of_fit() if saved_name(kind) == name]
     if not found:
         raise ModelFileError(

@@ -160,7 +160,7 @@ weights = _method("weights")
 
 __all__ = ["leveneTest", "rbinom", "rnorm", "runif", "sample", "set_seed"]
 __all__ += ["AIC", "BIC", "NeweyWest", "coeftest", "lrtest", "stepAIC", "vcovCL", "vcovHC", "waldtest"]
-__all__ += statlearn.__all__
+__all__ += dir(statlearn)
 __all__ += [
     name
     for name, value in list(globals().items())

@@ -17,7 +17,6 @@ from statlearn.inference.importance import TermImportance, ranked_importance
 from statlearn.inference.protocols import Model, family_of
 from statlearn.inference.scoring import Predict, predictions_for, scorable_rows
 from statlearn.models.fit import Fit
-from statlearn.models.held_out_verbs import importance_of
 from statlearn.models.refits import predicting_like
 from statlearn.resampling.folds import Folds, Plan
 from statlearn.resampling.loss_choice import LossLike, find_loss
@@ -156,8 +155,7 @@ def own_comparison(
     return comparison_of([candidate], scheme, loss, None, choosing=False)
 
 
-@importance_of.register(Fit)
-def _importance(
+def importance_of(
     fit: Fit, data: DataLike | None, folds: Folds | None, loss: LossLike | None, groups: Grouping | None, seed: int
 ) -> TermImportance:
     if data is not None and (folds is not None or groups is not None):

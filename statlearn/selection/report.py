@@ -15,7 +15,6 @@ from statlearn.base.types import Grouping
 from statlearn.inference.protocols import HasEstimates
 from statlearn.models.absorbed.absorbed_fit import Fixest
 from statlearn.models.fit import Fit
-from statlearn.models.held_out_verbs import report_of
 from statlearn.output.document import Block, Grid, Note, blocks_of
 from statlearn.output.grids import RULE
 from statlearn.output.page import Part, Script, Section, picture, report_page
@@ -187,8 +186,7 @@ def write_report(
     return _write(path, title, findings, [*notes, *raised, *(nested.notes[1:] if nested else ())], ranking, details)
 
 
-@report_of.register(Fit)
-def _write_fit_report(
+def write_fit_report(
     fit: Fit, path: Path, title: str | None, folds: Folds | None, loss: LossLike | None, groups: Grouping | None
 ) -> Path:
     comparison, notes = own_comparison(fit, folds, loss, groups, 1)

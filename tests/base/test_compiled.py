@@ -4,6 +4,7 @@ import errno
 import gc
 import importlib.util
 import os
+import subprocess
 import sys
 
 import numba
@@ -96,3 +97,13 @@ def test_compiling_leaves_the_garbage_collector_as_it_was():
     assert gc.isenabled()
     assert numba.njit(doubled)(2) == 4
     assert gc.isenabled()
+
+
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path):
+    caller = "from called import scaled\nfrom statlearn.base.compiled import kernel\n\n"
+    (tmp_path / "caller.py").write_text(f"{caller}@kernel\ndef outer(x):\n    return scaled(x)\n\nprint(outer(1))")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": os.pathsep.join(sys.path)}
+    for factor in (2, 3):
+        (tmp_path / "called.py").write_text(SOURCE.format(factor=factor))
+        command = [sys.executable, "-B", tmp_path / "caller.py"]
+        assert subprocess.check_output(command, env=environment, text=True).strip() == str(factor)

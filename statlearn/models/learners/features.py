@@ -7,8 +7,9 @@ import numpy as np
 
 from statlearn.base.arrays import Mask, Matrix, Vector
 from statlearn.design import Coded, Coding, Design, Part
-from statlearn.formula.blueprint import Blueprint, Levels, loose_terms
+from statlearn.formula.blueprint import Blueprint, Levels
 from statlearn.formula.model_frame import ModelFrame
+from statlearn.formula.variables import loose_terms
 
 _BYTES_PER_ENTRY = 24  # of a matrix of features: itself, a scaled or sorted copy, and the learner's own
 

@@ -10,7 +10,7 @@ from statlearn.base.arrays import Matrix, Vector
 from statlearn.base.errors import FormulaError
 from statlearn.base.types import Contrasts
 from statlearn.design import Coding, Design
-from statlearn.formula.blueprint import Blueprint, Levels, NewRows, VariableKey
+from statlearn.formula.blueprint import Blueprint, Levels, NewRows
 from statlearn.formula.evaluate import TransformState
 from statlearn.formula.factor_coding import learn_levels
 from statlearn.formula.model_frame import ModelFrame, learn
@@ -20,6 +20,7 @@ from statlearn.formula.specials import Arguments, Special, Specials
 from statlearn.formula.syntax import DOT, Chain, Formula, deparse, walk
 from statlearn.formula.terms import LATER_PART, SpecialTerm, Terms, expand
 from statlearn.formula.transform_state import State
+from statlearn.formula.variables import VariableKey
 from statlearn.storage.blueprint_checks import dict_of, is_levels
 from statlearn.tables.table import Table
 from statlearn.tables.values import Columns, Unusable, Value, length, vector
