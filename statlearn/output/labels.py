@@ -15,4 +15,6 @@ def _remembered(labels: tuple[str, ...]) -> pd.Index:
 
 def as_index(labels: Sequence[str]) -> pd.Index:
     """An index of text takes pandas a tenth of a small fit's time to make, and a simulation asks for the same again."""
-    return _remembered(tuple(labels)).view() if 0 < len(labels) <= _FEW_LABELS else pd.Index(labels)
+    if not 0 < len(labels) <= _FEW_LABELS:
+        return pd.Index(labels)
+    return _remembered(tuple(labels)).copy(deep=True)  # pandas lets a user write into the array beneath an index
