@@ -98,6 +98,25 @@ def test_what_cannot_stay_sparse_gives_the_dense_path_too(formula, options):
     assert_same_path(sl.glmnet(formula, mail, **settings), sl.glmnet(formula, filled(mail), **settings), mail, 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("response", "family"),
+    [("y", "gaussian"), ("spam", "binomial"), ("replies", "poisson"), ("folder", "multinomial")],
+)
+def test_an_unpenalised_raw_polynomial_beside_a_sparse_matrix_gives_the_dense_path(mail, response, family):
+    year = 2000 + 10 * np.cbrt(mail["y"]) + 50 * mail["o"]
+    data = mail | {"year": year, "square": year**2, "cube": year**3}
+    formula = f"{response} ~ x + year + square + cube"
+    free = {"year": 0, "square": 0, "cube": 0}
+    options = {"family": family, "penalty_factor": free, "nlambda": 5, "lambda_min_ratio": 0.3}
+    assert_same_path(sl.glmnet(formula, data, **options), sl.glmnet(formula, filled(data), **options), data)
+
+
+def test_one_huge_weight_in_a_sparse_matrix_gives_the_dense_path(mail):
+    data = mail | {"w": np.append(1e6, np.ones(ROWS - 1))}
+    fit, dense = (sl.glmnet("y ~ x", own, weights="w", **SHORT) for own in (data, filled(data)))
+    assert_same_path(fit, dense, data, tolerance=5e-3)
+
+
 def test_words_of_one_row_or_none_leave_the_fitted_values_as_the_dense_ones(mail):
     rare = sparse.csr_array((np.ones(200), (np.arange(200) // 4, np.arange(200))), (ROWS, 250))
     twins = mail | {"x": sparse.hstack([mail["x"], rare])}

@@ -1,4 +1,7 @@
-"""Coordinate descent on sparse columns, hastened by Anderson's extrapolation (Bertrand and Massias 2021)."""
+"""Coordinate descent on sparse columns, hastened by Anderson's extrapolation (Bertrand and Massias 2021).
+
+Newton's method settles the coefficients among which it would crawl, such as those of a raw polynomial.
+"""
 
 import numpy as np
 
@@ -9,6 +12,11 @@ from statlearn.models.penalised.solver.penalty import TWIN_MARGIN, Penalties
 from statlearn.models.penalised.solver.sparse_model import Entries, SparseModel, add_columns
 
 _SWEEPS_BETWEEN_LEAPS = 4
+_SWEEPS_OF_A_CRAWL = 200
+_MOST_FILLED = 60  # coefficients of filled columns that are settled together as a matter of course
+_MOST_JOINT = 1000  # coefficients that are settled together after a crawl
+_MOST_STOPS = 20  # at zero or a limit, in one joint step
+_DAMPING = 1e-13  # of each curvature, so that twin columns leave the Hessian regular
 _MOST_UNPENALISED = 3000  # coefficients. The search for separation takes their cube in time.
 
 
@@ -77,6 +85,33 @@ def _extrapolated(history: Matrix, scales: Vector) -> Vector:
     return mix / mix.sum() @ history[1:]
 
 
+def _joint_minimum(slopes: Vector, hessian: Matrix, beta: Vector, penalty: Matrix) -> Vector:
+    """Newton's step for all of `beta` at once. One that reaches zero or a limit stays there, and the others go on."""
+    lasso, ridge, lower, upper = penalty
+    lower = np.where((lasso > 0) & (beta > 0), 0, lower)
+    upper = np.where((lasso > 0) & (beta < 0), 0, upper)
+    slopes = slopes - lasso * np.sign(beta) - ridge * beta
+    hessian = hessian + np.diag(ridge + _DAMPING * hessian.diagonal())
+    goal, free = beta.copy(), np.flatnonzero(hessian.diagonal() > 0)
+    for _ in range(min(_MOST_STOPS, len(free))):
+        scales = np.sqrt(hessian[free, free])
+        try:
+            step = np.linalg.solve(hessian[np.ix_(free, free)] / scales / scales[:, None], slopes[free] / scales)
+        except np.linalg.LinAlgError:
+            break
+        step /= scales
+        ends = np.where(step > 0, upper[free], lower[free])
+        reach = np.divide(ends - goal[free], step, np.full(len(free), np.inf), where=step != 0)
+        first = reach.argmin()
+        goal[free] += min(reach[first], 1) * step
+        if not reach[first] < 1:
+            break
+        goal[free[first]] = ends[first]
+        slopes -= hessian[:, free] @ (reach[first] * step)
+        free = np.delete(free, first)
+    return goal
+
+
 def _penalty_value(penalty: Matrix, beta: Vector) -> float:
     return float(penalty[0] @ np.abs(beta) + penalty[1] @ beta**2 / 2)
 
@@ -111,8 +146,13 @@ class SparseDescent:
             self.earlier[fit], self.is_at_new_lambda[fit] = self.beta[fit], False
             gain = self._leap(fit, places, beta, goal, penalty)
         history = [beta.copy()]
-        for _ in range(passes):
+        filled = np.flatnonzero(model.is_filled.take(places))
+        for count in range(1, passes + 1):
             swept = _sweep(*quadratic, places, beta, curvatures, penalty)
+            if count % _SWEEPS_OF_A_CRAWL == 0:
+                swept += self._settle(fit, places, beta, penalty, np.arange(len(places)), _MOST_JOINT)
+            elif not swept > tol:  # among correlated columns, a sweep gains little even far from the optimum
+                swept += self._settle(fit, places, beta, penalty, filled, _MOST_FILLED)
             gain += swept
             if not swept > tol:
                 break
@@ -120,9 +160,26 @@ class SparseDescent:
             if len(history) > _SWEEPS_BETWEEN_LEAPS:
                 goal = _extrapolated(np.array(history), np.sqrt(np.maximum(curvatures, 0)))
                 gain += self._leap(fit, places, beta, goal, penalty)
+                gain += self._settle(fit, places, beta, penalty, filled, _MOST_FILLED)
                 history = [beta.copy()]
         self.beta[fit][places], self.curvatures[fit][places] = beta, curvatures
         return swept <= tol, gain, _penalty_value(penalty, beta) - before
+
+    def _settle(self, fit: int, places: Index, beta: Vector, penalty: Matrix, among: Index, most: int) -> float:
+        """Minimise over the free coefficients `among` the places together, if at `most` so many. Returns the gain."""
+        problem = self.model.problem
+        needless = len(problem.y) * (2 if problem.intercept else 1)  # one centred column is apart from its intercept
+        if len(among) <= needless:
+            return 0.0
+        lasso, _, lower, upper = penalty[:, among]
+        free = among[((beta[among] != 0) | (lasso == 0)) & (lower < beta[among]) & (beta[among] < upper)]
+        if not needless < len(free) <= most:
+            return 0.0
+        own, own_penalty = beta[free], penalty[:, free]
+        goal = _joint_minimum(*self.model.local_quadratic(fit, places[free]), own, own_penalty)
+        gain = self._leap(fit, places[free], own, goal, own_penalty)
+        beta[free] = own
+        return gain
 
     def _leap(self, fit: int, places: Index, beta: Vector, goal: Vector, penalty: Matrix) -> float:
         """Move `beta` as far towards the goal as pays, without crossing zero or a limit. Returns the gain."""

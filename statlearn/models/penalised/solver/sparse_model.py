@@ -44,8 +44,9 @@ class CentredSparseColumns:
         values = problem.design.sparse().T.tocsr()
         count, rows = values.shape
         self.centre = np.zeros(count)
+        self.is_filled = np.diff(values.indptr) > _MOSTLY_FILLED * rows
         if problem.intercept:
-            full = 1 + np.flatnonzero(np.diff(values.indptr[1:]) > _MOSTLY_FILLED * rows)
+            full = 1 + np.flatnonzero(self.is_filled[1:])
             bulk = Bulk(problem.bulk.median[full], problem.bulk.deviation[full])
             self.centre[full] = bulk.centre(values[full] @ weights[0])
             if len(full):
@@ -80,3 +81,19 @@ class SparseModel(ResidualModel):
     def __init__(self, problem: NetProblem, columns: CentredSparseColumns, weights: Matrix, fits: slice) -> None:
         super().__init__(problem, columns, weights, fits)
         self.entries = columns.entries
+        self.is_filled = np.tile(columns.is_filled, len(problem.y))  # for each coefficient
+        self.sparse_columns = columns.values
+
+    def local_quadratic(self, fit: int, places: Index) -> tuple[Vector, Matrix]:
+        """The negative gradient and the Hessian, among some of a fit's coefficients."""
+        classes, columns = np.divmod(places, len(self.centre))
+        values = self.sparse_columns[columns]
+        cells = np.repeat(classes, np.diff(values.indptr)), values.indices
+        weighted = values.copy()
+        weighted.data *= self.curvature[fit][cells]
+        hessian = (weighted @ values.T).toarray() * (classes[:, None] == classes)
+        if self.probabilities.size:
+            shared = values.copy()
+            shared.data *= self.probabilities[fit][cells]
+            hessian -= (weighted @ shared.T).toarray()
+        return (values @ self.state[fit].T)[np.arange(len(places)), classes], hessian
