@@ -589,7 +589,8 @@ def kinds_of_fit() -> list[type[Fit]]:
 
 
 def _descendants(parent: type) -> list[type[Fit]]:
-    return [kind for child in parent.__subclasses__() for kind in (child, *_descendants(child))]
+    children: list[type] = parent.__subclasses__()
+    return [kind for child in children for kind in (child, *_descendants(child))]
 
 
 def saved_name(kind: type[Fit]) -> str:
