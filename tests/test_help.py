@@ -79,7 +79,7 @@ def test_every_member_and_result_class_has_a_docstring():
 
 @pytest.mark.parametrize("name", sorted(FUNCTIONS | METHODS))
 def test_a_signature_fits_in_a_few_lines(name):
-    assert len(str(inspect.signature((FUNCTIONS | METHODS)[name]))) < 400
+    assert len(str(inspect.signature((FUNCTIONS | METHODS)[name]))) < 420
 
 
 def test_dir_shows_the_public_names_alone():

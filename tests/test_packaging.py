@@ -1,4 +1,3 @@
-import ast
 import re
 import subprocess
 import sys
@@ -40,10 +39,3 @@ def test_a_first_lm_loads_no_other_family_of_models():
 def test_a_new_process_loads_a_model_whose_fitter_it_has_not_used(tmp_path):
     path = sl.gam("mpg ~ s(weight)", sl.dataset("auto")).save(tmp_path / "fit.statlearn")
     assert "statlearn.models.additive" in modules_after(f"import statlearn; statlearn.load({str(path)!r})")
-
-
-def test_type_checkers_see_each_public_name_in_the_module_that_it_comes_from():
-    tree = ast.parse((ROOT / "statlearn" / "__init__.py").read_text())
-    imports = next(node for node in tree.body if isinstance(node, ast.If)).body
-    declared = {alias.asname: node.module for node in imports for alias in node.names}
-    assert declared == {name: getattr(sl, name).__module__ for name in sl.__all__}

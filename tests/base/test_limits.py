@@ -20,7 +20,7 @@ def data(levels):
     rows = np.arange(6 * levels)
     return {{"g": rows % levels, "x": np.cos(rows), "y": rows % 7, "c": np.array(list("abc"))[rows // levels % 3]}}
 
-sl.dataset("iris")  # pyarrow reserves its address space at the first text column
+sl.lm("Sepal.Width ~ Species", sl.dataset("iris"))  # pyarrow and BLAS reserve their address space on first use
 in_use = 1024 * int(open("/proc/self/status").read().split("{field}:")[1].split()[0])
 resource.setrlimit(resource.{limit}, (in_use + 800_000_000,) * 2)
 for fitter, left in [(sl.lm, "y"), (sl.glm, "y"), (sl.multinom, "c"), (sl.glmnet, "y"), (sl.model_matrix, "")]:
