@@ -26,10 +26,8 @@ def run(threads):
         blocks.append(column[None] if levels is None else np.arange(1, len(levels))[:, None] == column)
     x = np.concatenate(blocks, dtype=float) if layout["factors"] else values[1:]
     x = ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)).T
-    y = (y[:, None] == np.unique(y)).astype(float) if family == "multinomial" else y
     glm = getattr(adelie.glm, family)(y)
     options = {"alpha": alpha, "n_threads": threads, "progress_bar": False, "early_exit": False}
-    options |= {"groups": None} if family != "multinomial" else {}
     if not alpha:  # its lambdas start where the lasso's do, and glmnet's for ridge a thousand times higher
         options["penalty"] = np.full(x.shape[1], 1000 / y.std())
     path = {"min_ratio": lambdas[-1] / lambdas[0], "lmda_path_size": len(lambdas)}

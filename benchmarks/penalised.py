@@ -106,7 +106,8 @@ def job(shape, family, rows, numeric, target, levels=(), alpha=1, correlation=0.
     code += f"cv.glmnet(x, d$y, family = family, alpha = alpha, parallel = {'FALSE' if shape == 'small' else 'TRUE'})"
     setup = f"library(glmnet); doMC::registerDoMC(2); set.seed(1); family <- '{family}'; alpha <- {alpha}"
     peers = {"glmnet": R(code, r_answer(), setup)}
-    peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
+    if family != "multinomial":  # for which adelie's penalty groups the classes, and so is another one
+        peers["adelie"] = Script("adelie_peer.py", (family, str(alpha)))
     peers |= {name: {"scikit-learn": scikit_learn, "glum": glum}[name](family, alpha) for name in more}
     ours = Python(
         lambda data: sl.cv_glmnet("y ~ .", data, family, alpha=alpha), partial(our_answer, family=family, alpha=alpha)

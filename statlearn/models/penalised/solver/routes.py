@@ -9,7 +9,7 @@ import numpy as np
 from statlearn.base import limits
 from statlearn.base.arrays import ALL, Index, Mask, Matrix, Vector
 from statlearn.base.errors import DataError
-from statlearn.base.threads import serial_blas, spans, thread_map
+from statlearn.base.threads import product, serial_blas, spans, thread_map
 from statlearn.design.moments import cell_moments
 from statlearn.design.parts import Numeric, numeric_parts, sparse_part, width
 from statlearn.models.penalised.solver.active_set import CentredColumns
@@ -39,6 +39,7 @@ _BYTES_PER_ENTRY = 20  # of a dense design: itself, a centred copy, and one in s
 _BYTES_PER_SPARSE_COLUMN = 1500  # in a fit: its penalty and state, and a path of 100 values while that is assembled
 _FEWEST_FITS_AT_ONCE = 2
 _MOST_FITS_AT_ONCE = 16
+_LEAST_SHARE_LEFT = 0.01  # of a column's sum of squares, once a fold's rows are taken away
 _LEAST_ERROR_SHARE = 1e-8  # of the terms that cancel to give a squared error, which leaves it eight digits
 
 
@@ -243,14 +244,31 @@ def _from_likelihood_grams(problem: NetProblem, settings: NetSettings, fits: Fit
     return _solve(problem, settings, fits, lambda _: model, height=0, cell_totals=totals)
 
 
+def _less_rows(problem: NetProblem, centre: Vector, whole: Matrix, rows: Index) -> Matrix | None:
+    """The cross-products without some rows. None if those hold so much of a column that digits would be lost."""
+    part = problem.take(rows)
+    columns = (np.column_stack([part.design.dense(), part.y_less_offset()]) - centre).T * np.sqrt(part.prior_weights())
+    found = product(columns, columns.T)
+    np.subtract(whole, found, out=found)
+    return found if (found.diagonal() >= _LEAST_SHARE_LEFT * whole.diagonal()).all() else None
+
+
 def _from_own_grams(problem: NetProblem, settings: NetSettings, fits: Fits) -> Paths:
     problem = replace(problem, design=problem.design.compact())
     weights = fits.weights(problem.weights)
-    everything = np.ones((1, 1), bool)
+    one_cell, everything = np.zeros_like(fits.cells), np.ones((1, 1), bool)
     y_off_centre = np.zeros(len(weights), bool)
+    shared = _moments(problem, one_cell, 1) if len(weights) > 1 else None
+
+    def own_moments(fit: int) -> tuple[Vector, Matrix]:
+        if shared is not None:
+            centre, (whole,) = shared
+            if (found := _less_rows(problem, centre, whole, np.flatnonzero(~fits.rows(fit)))) is not None:
+                return centre, found[None]
+        return _moments(replace(problem, weights=weights[fit]), one_cell, 1)
 
     def model(team: slice) -> GaussianGram:
-        centre, moments = _moments(replace(problem, weights=weights[team.start]), np.zeros_like(fits.cells), 1)
+        centre, moments = own_moments(team.start)
         y_off_centre[team] = _y_off_centre(moments, everything)
         return GaussianGram(centre, moments, everything)
 
