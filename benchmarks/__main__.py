@@ -10,6 +10,7 @@ from benchmarks import (
     classifiers,
     errors,
     everyday,
+    first_calls,
     inference,
     learners,
     means,
@@ -78,7 +79,7 @@ def report(jobs, seed, only):
 
 
 def main():
-    names = [*GROUPS, "memory"]
+    names = [*GROUPS, "memory", "first_calls"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(names)}; all by default")
     parser.add_argument("-k", default="", help="only jobs whose name matches this pattern")
@@ -94,6 +95,8 @@ def main():
     if cases:
         print(end="\n" * bool(jobs))
         failed |= memory.report(cases, options.seed)
+    if "first_calls" in groups:
+        failed |= first_calls.report([name for name in first_calls.CALLS if re.search(options.k, name)])
     return failed
 
 
