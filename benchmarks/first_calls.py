@@ -19,6 +19,8 @@ CALLS = {
     "coxph": 'sl.coxph("Surv(mpg, year %% 2) ~ weight", cars).summary()',
     "feols": 'sl.feols("mpg ~ weight | year + origin", cars).summary()',
     "random_forest": 'sl.random_forest("mpg ~ .", cars, ntree=20)',
+    "random_forest, a factor": 'sl.random_forest("mpg ~ weight + factor(year)", cars, ntree=20)',
+    "random_forest, a factor and 3 classes": 'sl.random_forest("factor(origin) ~ factor(year)", cars, ntree=20)',
     "regsubsets": 'sl.regsubsets("mpg ~ .", cars)',
 }
 

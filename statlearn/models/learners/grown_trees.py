@@ -157,5 +157,8 @@ class TreeGrower:
         unit = _unit_of(weights)
         rules = self.rules._replace(nodesize=self.rules.nodesize / unit)
         seed = 0 if rng is None else int(rng.integers(1, RANDOM_MODULUS))
-        nodes, values, levels = grow(self.data, rules, np.flatnonzero(weights), weights / unit, seed)
+        data, rows = self.data, np.flatnonzero(weights)
+        is_unordered = data.is_unordered if data.is_unordered.any() else None
+        most_levels_tried = rules.most_levels_tried if is_unordered is not None and data.outputs > 2 else None
+        nodes, values, levels = grow(data, rules, rows, weights / unit, seed, is_unordered, most_levels_tried)
         return GrownTree(nodes.copy(), values * self.response_unit, levels.copy())

@@ -238,14 +238,14 @@ def _best_by_search(node: NodeRows, levels: LevelTotals) -> tuple[float, Mask]:
 
 
 @inlined_kernel
-def best_level_set(node: NodeRows, keys: Index, most_levels_tried: int) -> tuple[float, Index]:
+def best_level_set(node: NodeRows, keys: Index, most_levels_tried: int | None) -> tuple[float, Index]:
     """The gain of the best split of an unordered factor, and the sorted codes of the levels on its lighter side.
 
     For numbers or two classes, the best set is a run of the levels in the order of their means (Breiman, Friedman,
-    Olshen and Stone, 1984). For more classes there is no such order.
+    Olshen and Stone, 1984). Then `most_levels_tried` is None. For more classes there is no such order.
     """
     levels = _level_totals(node, keys)
-    if len(node.means) <= 2:
+    if most_levels_tried is None:
         gain, chosen = _best_in_order(node, levels, len(node.means) - 1)
     elif len(levels.codes) <= most_levels_tried:
         gain, chosen = _best_of_all(node, levels)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statlearn.base.arrays import Index, Matrix, Vector
+from statlearn.base.arrays import Index, Mask, Matrix, Vector
 from statlearn.base.compiled import inlined_kernel, inner_kernel, kernel
 from statlearn.models.learners.split_search import (
     DIGITS,
@@ -137,7 +137,14 @@ def _sort_by_column(ranks: Index, rows: Index, work: _Workspace) -> bool:
 
 @inlined_kernel
 def _best_split(
-    data: TrainingRows, rules: GrowthRules, work: _Workspace, rows: Index, node: NodeRows, error: float
+    data: TrainingRows,
+    rules: GrowthRules,
+    work: _Workspace,
+    rows: Index,
+    node: NodeRows,
+    error: float,
+    is_unordered: Mask | None,
+    most_levels_tried: int | None,
 ) -> _Split:
     """Among `mtry` columns. A tie goes to the first that was tried."""
     no_levels = work.spare[:0]
@@ -146,8 +153,8 @@ def _best_split(
         column = _next_column(work.columns, tried, work.random_state)
         if not _sort_by_column(data.ranks[column], rows, work):
             continue
-        if data.is_unordered[column]:
-            gain, levels = best_level_set(node, work.keys, rules.most_levels_tried)
+        if is_unordered is not None and is_unordered[column]:
+            gain, levels = best_level_set(node, work.keys, most_levels_tried)
             if gain > best.gain * (1 + TIE):
                 best = _Split(gain, column, 0.0, 0.0, levels)
         else:
@@ -221,9 +228,19 @@ def _take_next(waiting: Index, count: int, gains: Vector, best_first: bool) -> i
 
 @kernel
 def grow(
-    data: TrainingRows, rules: GrowthRules, rows: Index, weights: Vector, seed: int
+    data: TrainingRows,
+    rules: GrowthRules,
+    rows: Index,
+    weights: Vector,
+    seed: int,
+    is_unordered: Mask | None,
+    most_levels_tried: int | None,
 ) -> tuple[np.ndarray, Matrix, Index]:
-    """The nodes, values and levels of a GrownTree, as views of larger arrays. This reorders `rows`."""
+    """The nodes, values and levels of a GrownTree, as views of larger arrays. This reorders `rows`.
+
+    `is_unordered` is None without such factors, and `most_levels_tried` with under three classes. numba then leaves
+    out the searches that they are for, which are two fifths of the time to compile.
+    """
     work = _workspace(data, rows, weights, seed)
     room = 2 * max(len(rows) // rules.minbucket, 1)
     nodes, values = np.empty(room, NODE), np.empty((room, data.outputs))
@@ -247,7 +264,7 @@ def grow(
                 summed = NodeRows(
                     len(own), weight, work.means, work.slots, work.amounts, work.node_weights, rules.minbucket
                 )
-                split = _best_split(data, rules, work, own, summed, error)
+                split = _best_split(data, rules, work, own, summed, error, is_unordered, most_levels_tried)
                 if split.column >= 0:
                     levels = _record(split, node, levels, used_levels)
                     used_levels += len(split.levels)
