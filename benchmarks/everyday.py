@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix
 
 import statlearn as sl
-from benchmarks.harness import BRIEF, Job, Python, R
+from benchmarks.harness import BRIEF, Job, Python, R, Repeats
 from benchmarks.simulate import regression_data
 
 FOLDS = """
@@ -25,8 +25,8 @@ def jobs(rows):
     )
     classes = partial(mixed, family="binomial")
 
-    def job(name, data, ours, peers=None, target=0):
-        return Job(f"{name}, {rows:,} rows", data, ours, peers or {}, target, repeats=BRIEF)
+    def job(name, data, ours, peers=None, target=0, repeats=BRIEF):
+        return Job(f"{name}, {rows:,} rows", data, ours, peers or {}, target, repeats=repeats)
 
     def fit(data):
         return sl.lm("y ~ .", data)
@@ -66,6 +66,8 @@ def jobs(rows):
                     "sapply(result, function(p) sum(p$y))",
                 )
             },
+            target=1,
+            repeats=Repeats(most=2000),  # as in a simulation, which soon uses the compiled loop
         ),
         job(
             "model_table, two fits", mixed, Python(lambda d: str(sl.model_table([sl.lm(f, d) for f in FORMULAS])), len)

@@ -135,6 +135,7 @@ def test_compare_notices_a_change_in_a_column_that_only_a_later_fit_reads(cars):
     ("first", "second"),
     [([1, -2], [3, None]), ([True, False], [True, None]), ([1.5, 2], [None, None]), (["a", "b"], [np.nan, np.nan])],
 )
+@pytest.mark.filterwarnings("ignore:The behavior of DataFrame concatenation")  # pandas 2, of the all-missing part
 def test_a_checksum_is_the_same_when_joining_partitions_changes_a_dtype(first, second):
     parts = [pd.DataFrame({"a": first}), pd.DataFrame({"a": second})]
     assert sum(checksum(part, ["a"]) for part in parts) % 2**64 == checksum(pd.concat(parts), ["a"])
