@@ -5,7 +5,8 @@ import pytest
 
 import statlearn as sl
 from statlearn import r
-from statlearn.models.fit import Fit, kinds_of_fit
+from statlearn.models.fit import Fit
+from statlearn.models.kinds import kinds_of_fit
 
 
 def test_rs_spellings_reach_the_coefficient_table_and_type_two_tests(mixed):

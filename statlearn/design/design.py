@@ -90,13 +90,13 @@ class Design:
         return Design(n, tuple(tuple(taken[part] for part in term) for term in self.terms), self.mix, is_derived=True)
 
     def select(self, columns: Index) -> "Design":
+        has_intercept = bool(self.intercept and len(columns) > 0 and columns[0] == 0)
         if self.is_small:
-            return Design.of(self.dense()[:, columns], self.intercept and len(columns) > 0 and columns[0] == 0)
+            return Design.of(self.dense()[:, columns], has_intercept)
         from scipy import sparse
 
         if self.sparse_width:
-            has_intercept = int(self.intercept and len(columns) > 0 and columns[0] == 0)
-            rest = (Sparse(self.sparse()[:, columns[has_intercept:]]),)
+            rest = (Sparse(self.sparse()[:, columns[int(has_intercept) :]]),)
             return Design(self.n, ((), rest) if has_intercept else (rest,), is_derived=True)
         return self.mixed(sparse.eye_array(self.p, format="csc")[:, columns])
 

@@ -1,6 +1,5 @@
 """What every fitted model is, and what it can do from its means and its call alone."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
@@ -578,19 +577,6 @@ class Fit(Printable, ABC):
             if name.startswith("_") or "call" not in vars(self):
                 raise AttributeError(name)
             raise AttributeError(missing_verb(name, self.call.name, dir(self.__class__)))
-
-
-def kinds_of_fit() -> list[type[Fit]]:
-    """All of statlearn's own, and those of the user's that are defined so far."""
-    package = sys.modules["statlearn"]
-    for name in dir(package):
-        getattr(package, name)  # which imports its module
-    return _descendants(Fit)
-
-
-def _descendants(parent: type) -> list[type[Fit]]:
-    children: list[type] = parent.__subclasses__()
-    return [kind for child in children for kind in (child, *_descendants(child))]
 
 
 def saved_name(kind: type[Fit]) -> str:

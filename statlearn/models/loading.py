@@ -12,8 +12,9 @@ from statlearn.base.types import FilePath
 from statlearn.design import Design
 from statlearn.formula.blueprint import NewRows
 from statlearn.inference.training import SavedTraining
-from statlearn.models.fit import Fit, SeveralModelsError, kinds_of_fit, saved_name
+from statlearn.models.fit import Fit, SeveralModelsError, saved_name
 from statlearn.models.format_1 import from_format_1
+from statlearn.models.kinds import kinds_of_fit
 from statlearn.models.model_call import SavedCall
 from statlearn.models.verbs.estimate_verbs import EstimateVerbs
 from statlearn.storage.archive import DAMAGE, ModelFileError, damaged, read_archive

@@ -17,7 +17,8 @@ from statlearn.formula.model_spec import bind
 from statlearn.formula.parser import parse_formula
 from statlearn.formula.syntax import Call, Formula, deparse
 from statlearn.inference.named_fits import check_fit
-from statlearn.models.fit import AnyFit, Fit, kinds_of_fit, live_call
+from statlearn.models.fit import AnyFit, Fit, live_call
+from statlearn.models.kinds import kinds_of_fit
 from statlearn.models.model_call import ModelCall, name_of
 from statlearn.models.search import Search
 from statlearn.partitioned.fold_labels import check_folds_suit_partitions

@@ -82,12 +82,11 @@ class SparseModel(ResidualModel):
         super().__init__(problem, columns, weights, fits)
         self.entries = columns.entries
         self.is_filled = np.tile(columns.is_filled, len(problem.y))  # for each coefficient
-        self.sparse_columns = columns.values
 
     def local_quadratic(self, fit: int, places: Index) -> tuple[Vector, Matrix]:
         """The negative gradient and the Hessian, among some of a fit's coefficients."""
         classes, columns = np.divmod(places, len(self.centre))
-        values = self.sparse_columns[columns]
+        values = self.columns[columns]
         cells = np.repeat(classes, np.diff(values.indptr)), values.indices
         weighted = values.copy()
         weighted.data *= self.curvature[fit][cells]
